@@ -1,5 +1,6 @@
 """What a task works on."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 
@@ -26,3 +27,19 @@ class Split:
     def share(self) -> float | None:
         """Its part of the whole input, for progress when the number of splits isn't known."""
         return None
+
+
+@dataclass(frozen=True)
+class WrappedSplit(Split):
+    """A base for a split that adds to another, and has that one's name, bytes and share."""
+
+    split: Split
+
+    def __str__(self) -> str:
+        return str(self.split)
+
+    def extents(self) -> list[Extent]:
+        return self.split.extents()
+
+    def share(self) -> float | None:
+        return self.split.share()

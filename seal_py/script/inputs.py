@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from seal_py.core import storage
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
-from seal_py.core.split import Extent, Split
+from seal_py.core.split import WrappedSplit
 from seal_py.formats.fastq import FastqFiles, FastqSplit, open_fastq
 from seal_py.script._lines import tidy_fastq
 from seal_py.script.options import UserJobOptions
@@ -62,23 +62,9 @@ def split_inputs(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterable
 
 
 @dataclass(frozen=True)
-class _Wrapped(Source):
-    split: Split
-    url: str
-
-    def __str__(self) -> str:
-        return str(self.split)
-
-    def extents(self) -> list[Extent]:
-        return self.split.extents()
-
-    def share(self) -> float | None:
-        return self.split.share()
-
-
-@dataclass(frozen=True)
-class FastqSource(_Wrapped):
+class FastqSource(WrappedSplit, Source):
     split: FastqSplit
+    url: str
 
     @property
     def _paired(self) -> bool:
@@ -98,8 +84,9 @@ class FastqSource(_Wrapped):
 
 
 @dataclass(frozen=True)
-class AlignmentSource(_Wrapped):
+class AlignmentSource(WrappedSplit, Source):
     split: "AlignmentSplit"
+    url: str
     header: bytes
 
     def open(self) -> Feed:
