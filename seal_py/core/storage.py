@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from seal_py.core.errors import InputError, SealError
+from seal_py.core.errors import InputError, SealError, UsageError
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location]
@@ -236,6 +236,15 @@ def identity(url: str) -> object:
         status = Path(url).stat()
         return status.st_dev, status.st_ino
     return absolute(url)
+
+
+def refuse_repeats(urls: Sequence[str], advice: str = "Give it once.") -> None:
+    """A file that is read twice, under any of its names, would double its reads."""
+    seen: dict[object, str] = {}
+    for url in urls:
+        if (file := identity(url)) in seen:
+            raise UsageError(f"{seen[file]} and {url} are the same file. {advice}")
+        seen[file] = url
 
 
 def cache_folder() -> Path:

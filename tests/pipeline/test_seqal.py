@@ -220,7 +220,7 @@ def test_a_samples_name_cannot_add_header_fields(sample, bam, tmp_path, mates):
 def test_r1_given_as_r2_is_refused(sample, bam, tmp_path):
     copy = tmp_path / "copy.fq"
     copy.write_bytes(gzip.decompress(sample.first.read_bytes()))
-    with pytest.raises(InputError, match="same file"):
+    with pytest.raises(UsageError, match="same file"):
         align(sample, bam, sample.first, sample.first)
     with pytest.raises(InputError, match="R2 is a copy of R1"):
         align(sample, bam, sample.first, copy)

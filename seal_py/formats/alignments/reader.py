@@ -133,11 +133,7 @@ def _open_sources(
 ) -> list[Source]:
     if not urls:
         raise UsageError("Name at least one SAM, BAM or CRAM file to read.")
-    seen: dict[object, str] = {}
-    for url in urls:
-        if earlier := seen.get(storage.identity(url)):
-            raise UsageError(f"{earlier} and {url} are the same input. Give it once.")
-        seen[storage.identity(url)] = url
+    storage.refuse_repeats(urls)
     return [_open_source(run, storage.absolute(url), reference, infer_header) for url in urls]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from seal_py.core import storage
-from seal_py.core.errors import InputError
 from seal_py.core.run import Run
 from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.ranged import range_fastq
@@ -22,7 +21,7 @@ SPLITS_PER_INPUT = 16
 def open_fastq(run: Run, lanes: Sequence[FastqFiles]) -> FastqInput:
     """Splits of the lanes, in order. On a cluster, this runs the stages that find them."""
     urls = [url for files in lanes for url in files.urls]
-    _refuse_repeats(urls)
+    storage.refuse_repeats(urls, "Give it once; if it holds both mates, use --interleaved.")
     split_bytes = run.budget.split_bytes
     if not any(map(storage.is_stream, urls)):
         even_share = sum(map(storage.size, urls)) // SPLITS_PER_INPUT
@@ -33,15 +32,3 @@ def open_fastq(run: Run, lanes: Sequence[FastqFiles]) -> FastqInput:
     if run.executor.in_process:
         return stream_fastq(lanes, split_bytes, inflate_threads)
     return range_fastq(run, lanes, split_bytes, inflate_threads)
-
-
-def _refuse_repeats(urls: Sequence[str]) -> None:
-    seen: dict[object, str] = {}
-    for url in urls:
-        identity = storage.identity(url)
-        if identity in seen:
-            raise InputError(
-                f"{seen[identity]} and {url} are the same file. Give each file of reads once; "
-                "for one file that holds both mates, use --interleaved."
-            )
-        seen[identity] = url

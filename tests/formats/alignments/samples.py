@@ -1,6 +1,5 @@
 """Made-up alignments, and a job that copies them."""
 
-import os
 import random
 from functools import partial
 
@@ -56,8 +55,7 @@ def write_fasta(path, contigs=CONTIGS, seed=0):
 
 
 def samtools(*arguments):
-    """Without a REF_PATH, samtools would ask a public server for a CRAM's reference."""
-    return run("samtools", *arguments, env={**os.environ, "REF_PATH": os.devnull})
+    return run("samtools", *arguments)
 
 
 def view(path, *arguments):

@@ -187,7 +187,7 @@ def test_a_broken_file_is_refused(tmp_path, content, cause, pipe):
 
 def test_one_file_cannot_be_given_twice(tmp_path):
     (tmp_path / "link").symlink_to(write_sam(tmp_path / "in.sam", LINES[:1]))
-    with pytest.raises(UsageError, match="same input"):
+    with pytest.raises(UsageError, match="same file"):
         copy([tmp_path / "in.sam", tmp_path / "link"], tmp_path / "out.sam")
 
 
