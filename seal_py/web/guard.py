@@ -1,10 +1,10 @@
 """Who may use the page. It runs code, so every request is checked before any route sees it."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import urlsplit
 
-from flask import Flask, abort, g, redirect, render_template, request, session, url_for
+from flask import Flask, Request, abort, g, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
@@ -15,6 +15,7 @@ LOGIN_BYTES = 4096
 
 class Guard:
     def __init__(self, app: Flask, token: str, hosts: Iterable[str]) -> None:
+        self._app = app
         self._token = token
         self._hosts = {host.lower().strip("[]") for host in (*LOOPBACK_NAMES, *hosts)}
         app.secret_key = secrets.token_bytes(32)
@@ -26,6 +27,16 @@ class Guard:
         app.add_url_rule("/login", "login", self._login, methods=["POST"])
         app.add_url_rule("/logout", "logout", _logout, methods=["POST"])
 
+    def knows(self, environ: Mapping[str, str]) -> bool:
+        """Whether a request's headers, under their WSGI names, hold the token or a login."""
+        asked = Request(dict(environ))
+        login = self._app.session_interface.open_session(self._app, asked)
+        return self._has_token(asked) or "csrf" in (login or {})
+
+    def _has_token(self, asked: Request) -> bool:
+        scheme, _, given = asked.headers.get("Authorization", "").partition(" ")
+        return scheme.lower() in ("token", "bearer") and _same(given, self._token)
+
     def _check(self) -> ResponseReturnValue | None:
         g.nonce = secrets.token_urlsafe()
         # A page elsewhere can point its own name at this machine, so the name is checked too.
@@ -35,8 +46,7 @@ class Guard:
             abort(403, "Requests from other sites are refused. Type or paste the address instead.")
         if request.endpoint == "login":
             return None
-        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() in ("token", "bearer") and _same(given, self._token):
+        if self._has_token(request):
             return None  # No browser adds this header unasked, so it can't be forged.
         if request.method == "GET" and "token" in request.args:
             values = request.view_args or {}

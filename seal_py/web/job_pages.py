@@ -92,6 +92,8 @@ def resume(job_id: str) -> Page:
 @pages.post("/jobs/<job_id>/delete")
 def delete(job_id: str) -> Page:
     job = _job(job_id)
+    if job.is_active:
+        abort(409, "This job has not ended. Wait for it, or cancel it.")
     for other in site().store.all():
         if other.is_active and (other.folder / other.spec.input).is_relative_to(job.folder):
             abort(409, f"The job {other.spec.name} needs these files. Wait for it, or cancel it.")

@@ -7,7 +7,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import waitress
 from flask import Flask, Response, render_template, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
@@ -18,6 +17,7 @@ from seal_py.core.options import JobOptions
 from seal_py.script.parts import is_folder
 from seal_py.web import job_pages, run_pages
 from seal_py.web.guard import LOOPBACK_NAMES, Guard
+from seal_py.web.listener import listen
 from seal_py.web.options import WebOptions, describe_size
 from seal_py.web.site import Site, site
 from seal_py.web.store import JobStore
@@ -27,7 +27,6 @@ from seal_py.web.supervisor import Supervisor
 MAX_FIELD_BYTES = 16 << 20
 # Bytes of a request that are not its upload.
 FORM_BYTES = 64 << 10
-SERVER_THREADS = 8
 
 
 def serve(
@@ -39,17 +38,7 @@ def serve(
     web, options, token = web or WebOptions(), options or JobOptions(), secrets.token_hex(24)
     with open_app(web, options, token) as app:
         try:
-            # Waitress stores a body before the page sees it. Up to this size, it is the page that
-            # refuses one, and a browser that is still sending gets to hear why.
-            body_bytes = 2 * (web.limits.upload + FORM_BYTES)
-            server = waitress.create_server(
-                app,
-                host=web.host,
-                port=web.port,
-                threads=SERVER_THREADS,
-                max_request_body_size=body_bytes,
-                ident="Seal",
-            )
+            server = listen(app, web.host, web.port, app.extensions["guard"].knows)
         except (OSError, ValueError) as error:
             raise SealError(
                 f"Can't listen on {web.host}, port {web.port}: {error}. Try another --port."
@@ -94,7 +83,8 @@ def _create_app(state: Site, token: str) -> Flask:
     app.config["MAX_FORM_MEMORY_SIZE"] = MAX_FIELD_BYTES
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters |= {"size": describe_size, "when": _when, "duration": _duration}
-    Guard(app, token, [state.options.host, *state.options.allowed_hosts])
+    hosts = [state.options.host, *state.options.allowed_hosts]
+    app.extensions["guard"] = Guard(app, token, hosts)
     app.register_blueprint(job_pages.pages)
     app.register_blueprint(run_pages.pages)
     app.register_error_handler(RequestEntityTooLarge, _too_large)

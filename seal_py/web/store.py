@@ -81,7 +81,7 @@ class JobStore:
 
     def new_folder(self) -> Path:
         folder = self.folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(4)}"
-        folder.mkdir()
+        folder.mkdir(mode=0o700)
         return folder
 
     def get(self, job_id: str) -> Job | None:

@@ -85,10 +85,31 @@ def test_a_form_needs_its_sessions_proof(server, routes):
     assert server.send("/test", WORD_COUNT_FORM | {"csrf": csrf}, headers).status == 200
 
 
+@pytest.mark.parametrize(
+    ("headers", "size", "status"), [({}, 900_000, 403), (None, 2_000_000, 413)]
+)
+def test_an_upload_that_is_refused_is_never_written_to_disk(server, headers, size, status):
+    def written():
+        return psutil.Process(server.process.pid).io_counters().write_chars
+
+    form = WORD_COUNT_FORM | {"text": "x" * size}
+    server.send("/jobs", form, headers)  # Python may write its compiled modules the first time.
+    before = written()
+    assert server.send("/jobs", form, headers).status == status
+    assert written() - before < 10_000
+
+
+def test_a_login_may_upload(server):
+    headers = log_in(server)
+    csrf = re.search(r'name="csrf" value="(.*?)"', server.send("/new", None, headers).text)[1]
+    form = WORD_COUNT_FORM | {"text": "cat\n" * 150_000, "csrf": csrf}
+    assert server.output(server.send("/jobs", form, headers).headers["Location"]) == "cat\t150000\n"
+
+
 def test_it_listens_on_the_loopback_and_keeps_its_jobs_private(server):
     sockets = psutil.Process(server.process.pid).net_connections()
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
-    assert server.jobs.stat().st_mode & 0o077 == 0
+    assert {path.stat().st_mode & 0o077 for path in (server.jobs, *server.jobs.glob("2*"))} == {0}
 
 
 def test_only_listed_files_can_be_named(server, home):

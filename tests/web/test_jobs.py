@@ -60,6 +60,16 @@ def test_a_test_reads_only_the_start_of_a_data_set(server, home, name, content, 
     assert f"<td>all</td><td>{records}</td>" in page
 
 
+def test_a_job_on_a_data_set_is_not_deleted_until_it_has_ended(server, home):
+    (path := home / "data" / "line.txt").write_text("a line\n")
+    job = server.submit(mapper=ENDLESS, source="dataset", dataset=str(path))
+    assert server.send(f"{job}/delete", {}).status == 409
+    server.send(f"{job}/cancel", {})
+    assert server.finish(job)["state"] == "cancelled"
+    assert server.send(f"{job}/delete", {}).status == 303
+    assert server.send(job).status == 404
+
+
 def test_an_error_has_the_line_number_of_its_box(server):
     record = server.finish(server.submit(reducer="def reducer(key, values, writer):\n    1 / 0"))
     assert record["state"] == "failed"
