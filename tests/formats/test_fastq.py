@@ -2,6 +2,8 @@ import gzip
 import os
 import random
 import threading
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,16 +16,27 @@ from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.formats import bgzf
-from seal_py.formats.fastq import FastqChunk, FastqFiles, detect_encoding, pieces, ranged
+from seal_py.formats.fastq import (
+    FastqChunk,
+    FastqFiles,
+    counted,
+    detect_encoding,
+    indexed,
+    ranged,
+    staged,
+)
+from seal_py.formats.fastq._scan import scan_outcomes, skip_records
 from seal_py.formats.fastq.ranged import range_fastq
 from seal_py.formats.fastq.records import whole_records
 from seal_py.formats.fastq.streamed import stream_fastq
 from tests.core.clusters import flip_a_byte
+from tests.formats.test_gzip_ranges import member
 from tests.support import shared
 
 PACKINGS = {
     "plain": lambda text: text,
     "gzip": gzip.compress,
+    "small_blocks": member,
     "members": lambda text: gzip.compress(text[:999]) + gzip.compress(text[999:]),
     "bgzf": lambda text: bgzf.compress(text) + bgzf.EOF,
     "bgzf_then_gzip": lambda text: bgzf.compress(text[:70_000]) + gzip.compress(text[70_000:]),
@@ -31,7 +44,8 @@ PACKINGS = {
 OPENERS = {
     "streamed": lambda run, lanes: stream_fastq(lanes, 30_000, 1),
     "parallel": lambda run, lanes: stream_fastq(lanes, 30_000, 2),
-    "ranged": lambda run, lanes: range_fastq(run, lanes, 30_000, 1),
+    "ranged": lambda run, lanes: range_fastq(run, lanes, 30_000),
+    "split_gzip": lambda run, lanes: range_fastq(run, lanes, 30_000),
 }
 
 
@@ -66,8 +80,10 @@ def one_chunk(*texts):
 @pytest.fixture(params=OPENERS)
 def read(request, tmp_path, monkeypatch):
     """Reads files of the given contents through a job, in many small splits."""
-    monkeypatch.setattr(pieces, "COUNT_BYTES", 20_000)
+    monkeypatch.setattr(counted, "COUNT_BYTES", 20_000)
     monkeypatch.setattr(ranged, "PIECE_BYTES", 8000)
+    if request.param == "split_gzip":
+        monkeypatch.setattr(ranged, "range_counts", lambda sizes, slots: [7] * len(sizes))
 
     def read_split(split, task):
         return [row for c in split.chunks() for row in zip(*map(unpack, c.reads()), strict=True)]
@@ -96,26 +112,80 @@ def test_mates_stay_in_step_however_they_are_packed(read, packing):
     assert read(*contents) == list(zip(first, second, strict=True))
 
 
-@pytest.mark.parametrize("memory", [0, 1 << 40], ids=["compressed", "plain"])
-def test_staged_reads_that_are_damaged_are_staged_again(tmp_path, monkeypatch, memory):
-    monkeypatch.setattr(pieces, "granted_memory", lambda: memory)
-    monkeypatch.setattr(ranged, "PIECE_BYTES", 8000)
-    reads, url, plans = random_reads(1), str(tmp_path / "R1.fq.gz"), []
-    (tmp_path / "R1.fq.gz").write_bytes(gzip.compress(as_text(reads)))
+def read_ranged(tmp_path, content, threads=2, before_reading=lambda: None):
+    """The reads of one file, and the tasks of each stage that found its pieces."""
+    url = str(tmp_path / "R1.fq.gz")
+    (tmp_path / "R1.fq.gz").write_bytes(content)
 
     def read_split(split, task):
         return [row for chunk in split.chunks() for row in unpack(chunk.reads()[0])]
 
     def plan(run):
-        splits = range_fastq(run, [FastqFiles((url,))], 10_000, 1).splits
-        plans.append({extent.url for split in splits for extent in split.extents()})
-        if len(plans) == 1:
-            flip_a_byte(max(plans[0]))
-        return [row for rows in run.map("read", splits, read_split).values for row in rows]
+        splits = range_fastq(run, [FastqFiles((url,))], 10_000).splits
+        tasks = {stage.name: len(stage.values) for stage in run.stages}
+        before_reading()
+        return [row for rows in run.map("read", splits, read_split).values for row in rows], tasks
 
-    run = Run("read", JobOptions(threads=2), inputs=[url], output=str(tmp_path / "out"))
-    assert run.perform(plan) == reads
-    assert [len(stripes) for stripes in plans] == [7, 7]
+    options = JobOptions(threads=threads, work_dir=tmp_path / "work")
+    return Run("read", options, inputs=[url], output=str(tmp_path / "out")).perform(plan)
+
+
+def flip_bytes(path):
+    """A split reads only the first of its pieces' windows."""
+    for at in range(50, Path(path).stat().st_size, 100):
+        flip_a_byte(path, at)
+
+
+@pytest.mark.parametrize("damage", [flip_bytes, os.remove, lambda path: os.truncate(path, 9)])
+@pytest.mark.parametrize(
+    ("memory", "threads", "files"),
+    [(0, 2, ".reads"), (1 << 40, 2, ".reads"), (0, 5, ".windows")],
+    ids=["compressed", "plain", "windows"],
+)
+def test_damaged_work_files_are_made_again(tmp_path, monkeypatch, memory, threads, files, damage):
+    monkeypatch.setattr(staged, "granted_memory", lambda: memory)
+    monkeypatch.setattr(ranged, "PIECE_BYTES", 8000)
+    monkeypatch.setattr(indexed, "LEAST_RANGE_BYTES", 1)
+    reads, plans = random_reads(1), []
+
+    def damage_once():
+        plans.append(sorted(map(str, tmp_path.rglob(f"*{files}"))))
+        if len(plans) == 1:
+            damage(plans[0][-2])
+
+    assert read_ranged(tmp_path, member(as_text(reads)), threads, damage_once)[0] == reads
+    assert [len(paths) for paths in plans] == [{".reads": 7, ".windows": 5}[files]] * 2
+
+
+def test_gzip_is_split_only_where_cores_far_outnumber_files(tmp_path, monkeypatch):
+    gigabytes = [10**9] * 6
+    assert indexed.range_counts(gigabytes, 768) == [119] * 6
+    assert indexed.range_counts(gigabytes, 24) == [4] * 6
+    assert indexed.range_counts(gigabytes, 23) == indexed.range_counts([10**7] * 2, 768) == []
+    monkeypatch.setattr(indexed, "LEAST_RANGE_BYTES", 1)
+    reads = random_reads(1)
+    content = member(as_text(reads))
+    assert read_ranged(tmp_path, content, 3) == (reads, {"stage-reads": 1})
+    assert read_ranged(tmp_path, content, 4) == (reads, {"survey-gzip": 4, "index-gzip": 4})
+
+
+def test_a_wrong_guess_at_a_block_is_made_good_by_reading_in_order(tmp_path, monkeypatch):
+    def survey(part, task):
+        found = true_survey(part, task)
+        return replace(found, start=found.start + (task.index == 2))
+
+    true_survey, reads = indexed._survey, random_reads(1)
+    monkeypatch.setattr(indexed, "LEAST_RANGE_BYTES", 1)
+    monkeypatch.setattr(indexed, "_survey", survey)
+    found = read_ranged(tmp_path, member(as_text(reads)), 4)
+    assert found == (reads, {"survey-gzip": 4, "stage-reads": 1})
+
+
+@given(st.lists(st.sampled_from([b"@", b"+", b"\n", b"\n+\n", b"\r\n", b"A\n", b" "])))
+def test_one_scan_gives_the_outcome_of_a_scan_from_each_state(parts):
+    text = np.frombuffer(b"".join(parts), np.uint8)
+    one_by_one = [list(skip_records(text, state)[::2]) for state in range(8)]
+    assert scan_outcomes(text).tolist() == one_by_one
 
 
 def test_interleaved_mates_are_paired(read):
@@ -143,13 +213,15 @@ def test_an_empty_file_has_no_reads(read, packing):
     assert read(PACKINGS[packing](b""), b"") == []
 
 
-@pytest.mark.parametrize("packing", ["gzip", "bgzf"])
+@pytest.mark.parametrize("packing", ["gzip", "small_blocks", "bgzf"])
 def test_truncated_and_corrupt_gzip_are_named(read, packing):
     content = PACKINGS[packing](as_text(random_reads(1)))
     with pytest.raises(InputError, match=r"R1\.fq (ends in the middle|has corrupt)"):
         read(content[:-3000])
     with pytest.raises(InputError, match=r"R1\.fq"):
         read(content[:9000] + b"damage" + content[9006:])
+    with pytest.raises(InputError, match=r"R1\.fq (has|is) corrupt"):
+        read(content[:-8] + b"CRC!" + content[-4:])
 
 
 def test_unequal_numbers_of_mates_are_named(read):
@@ -269,7 +341,10 @@ def test_picards_bad_files_are_refused_and_its_odd_ones_read():
         assert [len(reads) for reads in one_chunk(*texts).reads()] == [count, count]
 
 
-@pytest.mark.parametrize(("slots", "size"), [(8, 200_000_000), (2000, 100_000_000)])
-def test_a_genome_on_a_cluster_gets_few_splits_but_one_for_every_core(slots, size):
-    assert ranged.grown_split_bytes(200 * 10**9, slots, Budget(768 << 20)) == size
-    assert ranged.grown_split_bytes(200 * 10**9, slots, Budget(96 << 20)) == 32 << 20
+@pytest.mark.parametrize(
+    ("slots", "memory", "splits"),
+    [(8, 768, 1000), (2000, 768, 2000), (768, 768, 768), (768, 96, 6144)],
+)
+def test_a_genome_on_a_cluster_gets_few_splits_in_whole_waves(slots, memory, splits):
+    text = 192 * 10**9
+    assert ranged.grown_split_bytes(text, slots, Budget(memory << 20)) == text // splits

@@ -6,8 +6,6 @@ from numpy.typing import NDArray
 from seal_py.core.batch import Bytes, Column, Offsets
 from seal_py.formats.reads import Reads
 
-STATES: int
-
 class Fault(IntEnum):
     READ_OK = 0
     NO_AT_SIGN = 1
@@ -22,6 +20,7 @@ class Fault(IntEnum):
     OTHER_ENCODING = 10
 
 def skip_records(text: Bytes, state: int, limit: int = ...) -> tuple[int, int, int]: ...
+def scan_outcomes(text: Bytes) -> NDArray[np.int64]: ...
 def record_offsets(text: Bytes) -> tuple[Offsets, bool]: ...
 def parse_records(
     records: Column, offset: int, highest_usual: int

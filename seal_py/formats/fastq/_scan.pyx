@@ -25,10 +25,9 @@ cdef extern from "formats/fastq/scan.h" nogil:
     int64_t scan_records(
         const uint8_t *text, int64_t size, int64_t *at, int *state, int64_t limit, int64_t *ends
     )
+    void scan_from_each_state(const uint8_t *text, int64_t size, int64_t (*outcomes)[2])
     int parse_read(uint8_t *text, int64_t start, int64_t end, read_rules rules, read_fields *read)
     int match_names(const uint8_t *a, read_fields *first, const uint8_t *b, read_fields *second)
-
-STATES = SCAN_STATES
 
 
 def skip_records(const uint8_t[::1] text, int state, int64_t limit=INT64_MAX):
@@ -37,6 +36,15 @@ def skip_records(const uint8_t[::1] text, int state, int64_t limit=INT64_MAX):
     with nogil:
         found = scan_records(&text[0], text.shape[0], &at, &state, limit, NULL)
     return found, at, state
+
+
+def scan_outcomes(const uint8_t[::1] text):
+    """For each state that a scan may start in: the records that end, and the last state."""
+    outcomes = np.empty((SCAN_STATES, 2), np.int64)
+    cdef int64_t[:, ::1] rows = outcomes
+    with nogil:
+        scan_from_each_state(&text[0], text.shape[0], <int64_t (*)[2]>&rows[0, 0])
+    return outcomes
 
 
 def record_offsets(const uint8_t[::1] text):

@@ -31,4 +31,4 @@ def open_fastq(run: Run, lanes: Sequence[FastqFiles]) -> FastqInput:
     inflate_threads = run.remember("inflate-threads", lambda: wanted)
     if run.executor.in_process:
         return stream_fastq(lanes, split_bytes, inflate_threads)
-    return range_fastq(run, lanes, split_bytes, inflate_threads)
+    return range_fastq(run, lanes, split_bytes)

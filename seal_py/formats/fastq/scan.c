@@ -31,6 +31,39 @@ int64_t scan_records(const uint8_t *text, int64_t size, int64_t *at, int *state,
     return found;
 }
 
+static void scan_each(const uint8_t *text, int64_t size, int64_t outcomes[SCAN_STATES][2]) {
+    for (int from = 0; from < SCAN_STATES; from++) {
+        int64_t at = 0;
+        int state = outcomes[from][1];
+        outcomes[from][0] += scan_records(text, size, &at, &state, INT64_MAX, NULL);
+        outcomes[from][1] = state;
+    }
+}
+
+/* Whole lines are found once for all the states. An empty read counts as four lines too. */
+void scan_from_each_state(const uint8_t *text, int64_t size, int64_t outcomes[SCAN_STATES][2]) {
+    const uint8_t *end = text + size, *newline = memchr(text, '\n', size);
+    const uint8_t *next = newline ? newline + 1 : end;
+    int64_t lines = 0, lead[SCAN_STATES];
+    for (int from = 0; from < SCAN_STATES; from++) outcomes[from][0] = 0, outcomes[from][1] = from;
+    scan_each(text, next - text, outcomes);
+    if (!newline) return;
+    for (int from = 0; from < SCAN_STATES; from++)
+        lead[from] = 4 * outcomes[from][0] + outcomes[from][1] / 2;
+    for (; (newline = memchr(next, '\n', end - next)); next = newline + 1) {
+        while (next < newline && is_blank(*next)) next++;
+        if (*next == '+')
+            for (int from = 0; from < SCAN_STATES; from++)
+                lead[from] += 2 * (((lead[from] + lines) & 3) == BEFORE_BASES / 2);
+        lines += next < newline;
+    }
+    for (int from = 0; from < SCAN_STATES; from++) {
+        outcomes[from][0] = (lead[from] + lines) / 4;
+        outcomes[from][1] = (lead[from] + lines) % 4 * 2;
+    }
+    scan_each(next, end - next, outcomes);
+}
+
 typedef struct {
     uint8_t *start;
     int64_t length; /* without the blanks around it */

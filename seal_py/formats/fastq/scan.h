@@ -17,6 +17,9 @@ enum {
 int64_t scan_records(const uint8_t *text, int64_t size, int64_t *at, int *state, int64_t limit,
                      int64_t *ends);
 
+/* What `scan_records` would find in all of `text` from each state: the records, and the state. */
+void scan_from_each_state(const uint8_t *text, int64_t size, int64_t outcomes[SCAN_STATES][2]);
+
 typedef enum read_fault {
     READ_OK, NO_AT_SIGN, CUT_SHORT, BAD_NAME, NAME_TOO_LONG, READ_TOO_LONG, NO_PLUS_SIGN,
     UNEQUAL_LENGTHS, BAD_BASE, BAD_QUALITY, OTHER_ENCODING,

@@ -1,0 +1,95 @@
+"""What is read in order: one task counts it and stages it, in stripes dealt round the workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import zstandard
+
+from seal_py.core import storage
+from seal_py.core.batch import Bytes
+from seal_py.core.errors import LostWork
+from seal_py.core.fast_zlib import zlib
+from seal_py.core.resources import granted_memory
+from seal_py.core.run import Run
+from seal_py.core.shuffle import FAST
+from seal_py.core.split import Extent, Split
+from seal_py.core.task import Task
+from seal_py.formats.fastq._scan import skip_records
+from seal_py.formats.fastq.pieces import Pieces, Stretch
+from seal_py.formats.text_stream import TextStream
+
+STAGING = "stage-reads"
+# Staged text stays uncompressed if this many times its gzip fits in memory: gzip shrinks reads
+# about fivefold, and the page cache may have a quarter.
+MEMORY_PER_GZIP_BYTE = 20
+
+
+@dataclass(frozen=True)
+class _Stripe(Stretch):
+    """A mark ends with the CRC-32 of the file up to it."""
+
+    compressed: bool
+    """Each piece is then a zstd frame."""
+
+    def text(self) -> Bytes:
+        try:
+            data = storage.read_range(*self.extent())
+        except FileNotFoundError as error:
+            raise LostWork(self.url) from error
+        if zlib.crc32(data, self.marks.item(0, 2)) != self.marks.item(-1, 2):
+            raise LostWork(self.url)
+        if self.compressed:
+            frames = zstandard.ZstdDecompressor().stream_reader(data, read_across_frames=True)
+            data = frames.read(self.text_bytes)
+        return np.frombuffer(data, np.uint8)
+
+
+@dataclass(frozen=True)
+class _Whole(Split):
+    url: str
+    compress: bool
+    piece_bytes: int
+    stripe_records: int
+
+    def extent(self) -> Extent | None:
+        return Extent(self.url, 0, 0 if storage.is_stream(self.url) else storage.size(self.url))
+
+    def __str__(self) -> str:
+        return self.url
+
+
+def stage_files(
+    run: Run, urls: Sequence[str], piece_bytes: int, stripe_records: int
+) -> dict[str, Pieces]:
+    if not urls:
+        return {}
+    compress = _is_worth_compressing(run, urls)
+    wholes = [_Whole(url, compress, piece_bytes, stripe_records) for url in urls]
+    return dict(zip(urls, run.map(STAGING, wholes, _stage).values, strict=True))
+
+
+def _is_worth_compressing(run: Run, urls: Sequence[str]) -> bool:
+    """Compressing costs as much as inflating did, so it must save a disk or a network."""
+    if not run.executor.on_this_machine or any(map(storage.is_stream, urls)):
+        return True
+    return MEMORY_PER_GZIP_BYTE * sum(map(storage.size, urls)) >= granted_memory()
+
+
+def _stage(whole: _Whole, task: Task) -> Pieces:
+    compressor = zstandard.ZstdCompressor(level=FAST)
+    stripes, states, before = [], [0], [0]
+    texts = task.until_cancelled(TextStream(whole.url, whole.piece_bytes))
+    # Stripes go by the record, not the byte, so that both mates of a pair land on one worker.
+    for stripe, its_texts in groupby(texts, lambda _: before[-1] // whole.stripe_records):
+        marks = [(0, 0, 0)]
+        with task.create(".reads", stripe) as out:
+            for text in its_texts:
+                records, _, state = skip_records(text, states[-1])
+                states.append(state)
+                before.append(before[-1] + records)
+                out.write(compressor.compress(text.data) if whole.compress else text)
+                marks.append((out.file.size, marks[-1][1] + len(text), out.file.crc32))
+        stripes.append(_Stripe(out.file.url, np.array(marks), whole.compress))
+    return Pieces(stripes, np.array(states), np.array(before))
