@@ -1,9 +1,7 @@
-"""Seal's part of a worker: it serves the worker's disk, and cancels its tasks."""
+"""Seal's part of a worker: it serves the worker's disk, and takes its tasks."""
 
 import asyncio
 import os
-import threading
-import time
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -17,6 +15,7 @@ from seal_py.core import storage
 from seal_py.core.cluster import calls
 from seal_py.core.cluster.link import Link
 from seal_py.core.cluster.members import Member
+from seal_py.core.executors.feed import FEED, FeedServer
 from seal_py.core.options import JobOptions
 from seal_py.core.resources import granted_cores
 from seal_py.core.side_data import SideData
@@ -25,8 +24,6 @@ from seal_py.core.store.holder import Holder
 
 # The name of the figure that each heartbeat carries.
 FREE_BYTES = "seal_free_bytes"
-# Seconds to wait for cancelled tasks to stop writing.
-CANCEL_SECONDS = 2
 # Of a worker's memory limit, the share for its tasks. Dask counts the mapped index there too.
 LIMIT_SHARE = 0.3
 
@@ -41,8 +38,6 @@ class Agent(WorkerPlugin):
         self._rack = rack
         self._task_memory = task_memory
         self.told_to_leave = False
-        self.running: dict[str, threading.Event] = {}
-        """The event that cancels each task under way."""
 
     def setup(self, worker: Worker) -> None:
         self._worker = worker
@@ -66,8 +61,10 @@ class Agent(WorkerPlugin):
         holder = Holder(disk, link)
         self._upkeep = loop.create_task(holder.maintain())
         worker.metrics[FREE_BYTES] = lambda _: disk.free_bytes()
+        self._feeds = FeedServer(worker.executor)
+        worker.handlers[FEED] = self._feeds.serve
         worker.handlers[calls.SEAL] = calls.handler(
-            *(self.version, self.describe, self.answer, self.leave, self.settle),
+            *(self.version, self.describe, self.leave),
             *(holder.fetch_block, holder.check_blocks, holder.read_block),
             *map(_in_a_thread, disk.methods()),
             *(_in_a_thread(storage.stamp), _in_a_thread(SideData.is_here)),
@@ -75,13 +72,7 @@ class Agent(WorkerPlugin):
 
     def teardown(self, worker: Worker) -> None:
         self._upkeep.cancel()
-        for cancel in list(self.running.values()):
-            cancel.set()
-
-    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
-        """Dask can't interrupt a thread, so tell the task that nobody wants it."""
-        if finish == "released" and (cancel := self.running.get(key)):
-            cancel.set()
+        self._feeds.close()
 
     async def version(self) -> str:
         return __version__
@@ -89,18 +80,9 @@ class Agent(WorkerPlugin):
     async def describe(self) -> Member:
         return self._member
 
-    async def answer(self, key: str) -> object:
-        return self._worker.data[key]
-
     async def leave(self) -> None:
         self.told_to_leave = True
         self._worker.loop.call_later(0.05, self._worker.close, executor_wait=False)
-
-    async def settle(self, run: str) -> None:
-        """Wait for the last attempts of a run, so that none writes after its clean-up."""
-        deadline = time.monotonic() + CANCEL_SECONDS
-        while any(run in key for key in list(self.running)) and time.monotonic() < deadline:
-            await asyncio.sleep(0.02)
 
 
 def _task_memory(worker: Worker) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from distributed import Scheduler, SchedulerPlugin
+from distributed.scheduler import WorkerState
 
 from seal_py import __version__
 from seal_py.core.cluster import calls
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 # Seconds for which the list of members is reused: the store asks for it at every block.
 MEMBERS_SECONDS = 0.1
+# Seconds after a client's last look at the workers for which its job counts as running.
+IN_USE_SECONDS = 60
 
 
 class Keeper(SchedulerPlugin):
@@ -47,6 +50,7 @@ class Keeper(SchedulerPlugin):
         self._joined: dict[str, Member] = {}
         self._members: dict[str, Member] = {}
         self._members_until = 0.0
+        self._in_use_until = 0.0
         self._refusals: dict[str, str] = {}
         self._catalogue = Catalogue(self, self.folder, self.patience)
         scheduler.handlers[calls.SEAL] = calls.handler(
@@ -68,10 +72,18 @@ class Keeper(SchedulerPlugin):
         self._members_until = 0.0
         self._refusals.pop(worker, None)
 
+    def valid_workers_downscaling(
+        self, scheduler: Scheduler, workers: list[WorkerState]
+    ) -> list[WorkerState]:
+        """An adaptive cluster must not shrink under a job, whose tasks and spills it can't see."""
+        return [] if time.monotonic() < self._in_use_until else workers
+
     async def version(self) -> str:
         return __version__
 
     async def view(self) -> View:
+        self._in_use_until = time.monotonic() + IN_USE_SECONDS
+        self._scheduler.idle_since = None  # Or a centre's idle timeout would end it under a job.
         refusals = list(self._refusals.values())
         return View(
             self.members(), refusals, self.on_one_machine, self.promised_slots, self.failure

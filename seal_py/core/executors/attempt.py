@@ -1,44 +1,55 @@
-"""What Dask runs on a worker. Work and answers travel as bytes that the scheduler never opens."""
+"""One attempt at a task on a worker, and the bytes in which its work and its answer travel."""
 
 import pickle
 import threading
 import traceback
-from typing import Any, cast
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import cloudpickle
-from distributed import get_worker
 
 from seal_py.core import storage
-from seal_py.core.cluster.agent import Agent
-from seal_py.core.cluster.calls import SEAL
-from seal_py.core.executors.base import Work
-from seal_py.core.executors.dispatch import Unfit
+from seal_py.core.errors import SealError
 
 
-def pack(work: Work[Any], stamps: dict[str, str | None]) -> bytes:
-    """`stamps` has what the client sees of each local file that the work needs."""
-    return bytes(cloudpickle.dumps((work.call, stamps)))
+class Unfit(SealError):
+    """This worker can't do the stage's tasks, though another may."""
 
 
-def attempt(name: bytes, packed: bytes) -> bytes:
-    worker, key = get_worker(), name.decode()
-    running = cast(Agent, worker.plugins[SEAL]).running
-    cancel = running[key] = threading.Event()
+class Packed(NamedTuple):
+    function: bytes
+    arguments: bytes
+
+
+class Packer:
+    """A stage's tasks call one function, which may hold large tables. It is pickled once."""
+
+    def __init__(self) -> None:
+        self._function: object = None
+        self._pickled = b""
+
+    def pack(self, call: Callable[..., Any], stamps: Mapping[str, str | None]) -> Packed:
+        """`stamps` has what the client sees of each local file that the call needs."""
+        call = partial(call)
+        if call.func != self._function:
+            self._function, self._pickled = call.func, cloudpickle.dumps(call.func)
+        return Packed(self._pickled, cloudpickle.dumps((call.args, call.keywords, stamps)))
+
+
+def perform(packed: Packed, cancel: threading.Event) -> bytes:
     try:
-        if key not in worker.state.tasks or worker.state.tasks[key].state == "cancelled":
-            cancel.set()
-        call, stamps = pickle.loads(packed)
+        arguments, keywords, stamps = pickle.loads(packed.arguments)
         for path, stamp in stamps.items():
             if storage.stamp(path) != stamp:
                 raise Unfit(
                     f"The workers don't see {path} as this machine does. Put it on a file system "
                     "that they share, on S3, or in the store with `seal store put`."
                 )
-        return bytes(cloudpickle.dumps((call(cancel), None)))
+        value = pickle.loads(packed.function)(*arguments, cancel, **keywords)
+        return bytes(cloudpickle.dumps((value, None)))
     except BaseException as error:
         return _pack_error(error)
-    finally:
-        del running[key]
 
 
 def unpack(answer: bytes) -> Any:

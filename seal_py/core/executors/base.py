@@ -5,7 +5,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, TypeVar
 
 from seal_py.core import storage
@@ -26,11 +25,6 @@ class Work(Generic[T]):
     label: str
     call: Callable[[threading.Event], T]
     extents: Sequence[Extent] = ()
-
-    @cached_property
-    def in_client(self) -> bool:
-        """Whether it reads a pipe, which only this process can."""
-        return any(storage.is_stream(extent.url) for extent in self.extents)
 
 
 class Executor(ABC):

@@ -1,34 +1,31 @@
 """The executor behind `--cluster`: tasks run on a Dask cluster's workers."""
 
-import asyncio
 import hashlib
 import math
 import os
 import threading
 import time
 import uuid
-from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, InvalidStateError
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from concurrent.futures import InvalidStateError
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
-
-from distributed import Client
+from typing import TypeVar
 
 from seal_py.core import storage
 from seal_py.core.cluster.connection import Connection
-from seal_py.core.cluster.link import CONNECT_SECONDS, Link, connect, quiet_dask
+from seal_py.core.cluster.link import Link, connect, quiet_dask
 from seal_py.core.cluster.members import Member
 from seal_py.core.errors import SealError
-from seal_py.core.executors.attempt import attempt, pack, unpack
+from seal_py.core.executors.attempt import Packer
 from seal_py.core.executors.base import Executor, Work
-from seal_py.core.executors.dispatch import Dispatcher
+from seal_py.core.executors.dispatch import Dispatcher, Progressing
+from seal_py.core.executors.feed import Feed
+from seal_py.core.executors.nearness import Nearness
 from seal_py.core.options import JobOptions
 from seal_py.core.side_data import SideData
-from seal_py.core.split import Extent
-from seal_py.core.store import placement
 from seal_py.core.work_file import WorkFile, WorkFileWriter
 
 T = TypeVar("T")
@@ -37,44 +34,27 @@ T = TypeVar("T")
 NOTE_SECONDS, WAIT_SECONDS = 3, 600
 # Bytes in each piece of side data. They lie on different disks, so no one worker serves all nodes.
 SIDE_PIECE_BYTES = 64 << 20
-# A worker is as near as the nearest if it holds this share of what that one does of the input.
-NEAR_SHARE = 0.95
+# Seconds to wait for cancelled tasks to stop writing.
+CANCEL_SECONDS = 2
 
 
 @contextmanager
 def cluster_executor(where: str, options: JobOptions) -> Iterator["ClusterExecutor"]:
-    connection = Connection.find(where)
-    with ExitStack() as stack:
-        stack.enter_context(quiet_dask())
-        link = stack.enter_context(closing(connect(connection)))
-        client = link.wait(_open_client(connection))
-        stack.callback(lambda: link.wait(_close_client(client)))
-        yield ClusterExecutor(link, client, options)
-
-
-async def _open_client(connection: Connection) -> Any:
-    return await Client(
-        connection.address,
-        security=connection.security(),
-        asynchronous=True,
-        set_as_default=False,
-        name="seal",
-    )
-
-
-async def _close_client(client: Client) -> None:
-    with suppress(OSError):
-        await asyncio.wait_for(client.close(), CONNECT_SECONDS)
+    with (
+        quiet_dask(),
+        closing(connect(Connection.find(where))) as link,
+        closing(ClusterExecutor(link, options)) as executor,
+    ):
+        yield executor
 
 
 class ClusterExecutor(Executor):
     in_process = False
 
-    def __init__(self, link: Link, client: Client, options: JobOptions) -> None:
+    def __init__(self, link: Link, options: JobOptions) -> None:
         self._link = link
-        self._client = client
         self._options = options
-        self._token = uuid.uuid4().hex[:12]
+        self._feeds: dict[str, Feed] = {}
         self._told: set[str] = set()
         self._shared_folder: str | None = None
         self.on_this_machine = link.view().on_one_machine
@@ -90,7 +70,7 @@ class ClusterExecutor(Executor):
         return max(sum(member.threads for member in view.members.values()), view.promised_slots, 1)
 
     def run(self, work: Iterable[Work[T]]) -> Generator[tuple[int, T], None, None]:
-        return Dispatcher(self, work).results()
+        return Dispatcher(_Stage(self, self._link, self._shared_folder), work).results()
 
     def sees(self, path: str) -> bool:
         if self.on_this_machine:
@@ -128,8 +108,21 @@ class ClusterExecutor(Executor):
         return replace(data, pieces=tuple(self._upload(url, at, scratch) for at in starts))
 
     def settle(self) -> None:
+        deadline = time.monotonic() + CANCEL_SECONDS
         with suppress(SealError):
-            self._link.call_all("settle", self._token)
+            while time.monotonic() < deadline and any(
+                self.feed(member).is_busy for member in self._link.view().members.values()
+            ):
+                time.sleep(0.01)
+
+    def close(self) -> None:
+        for feed in self._feeds.values():
+            self._link.wait(feed.close())
+
+    def feed(self, member: Member) -> Feed:
+        if member.address not in self._feeds:
+            self._feeds[member.address] = Feed(self._link.loop, self._link.pool, member.address)
+        return self._feeds[member.address]
 
     def members(self) -> Mapping[str, Member]:
         started = time.monotonic()
@@ -151,45 +144,6 @@ class ClusterExecutor(Executor):
                 self._tell("Waiting for a worker to join the cluster.")
             time.sleep(0.1)
 
-    def nearest(self, work: Work[T]) -> Mapping[str, int]:
-        held = _holdings(work.extents)
-        members = self._link.view().members
-        most = max((size for name, size in held.items() if name in members), default=0)
-        best = [each for name, each in members.items() if held[name] >= NEAR_SHARE * most > 0]
-        distances = {
-            name: min(max(placement.distance(holder, member), 1) for holder in best)
-            for name, member in members.items()
-            if best
-        }
-        return {name: distance for name, distance in distances.items() if distance < 3}
-
-    def start(self, work: Work[T], member: Member | None) -> Future[T]:
-        if member is None:
-            return _in_a_thread(work)
-        paths = {extent.url for extent in work.extents} | {self._shared_folder}
-        needed = () if self.on_this_machine else filter(storage.is_local, filter(None, paths))
-        packed = pack(work, {path: storage.stamp(path) for path in needed})
-        return asyncio.run_coroutine_threadsafe(self._attempt(packed, member), self._link.loop)
-
-    async def _attempt(self, packed: bytes, member: Member) -> Any:
-        key = f"seal-{self._token}{uuid.uuid4().hex[:20]}"
-        # The key is an argument too, inside bytes: Dask would take a bare one for a dependency.
-        future = self._client.submit(
-            attempt, key.encode(), packed, key=key, workers=[member.address]
-        )
-        try:
-            if error := await future.exception():
-                raise error
-            # Dask fetches results in batches, in which one hung worker would hold up all.
-            answer = await self._link.calling(member, "answer", key)
-        except Exception:
-            # Dask itself failed, so the worker or the scheduler may be gone. The view will say.
-            await asyncio.sleep(1)
-            raise
-        finally:
-            future.release()
-        return unpack(answer)
-
     def _upload(self, url: str, start: int, scratch: str) -> WorkFile:
         data = storage.read_range(url, start, start + SIDE_PIECE_BYTES)
         for last in (False, False, True):
@@ -210,18 +164,38 @@ class ClusterExecutor(Executor):
             self._options.progress.note(message)
 
 
-def _holdings(extents: Sequence[Extent]) -> Counter[str]:
-    """How many of the bytes each worker has."""
-    stored = [each for each in extents if each.url.startswith(storage.STORE_SCHEME)]
-    held: Counter[str] = storage.remote(stored[0].url)[0].holdings(stored) if stored else Counter()
-    for url, start, end in extents:
-        if url.startswith(storage.WORK_SCHEME):
-            held[url.removeprefix(storage.WORK_SCHEME).partition("/")[0]] += end - start
-    return held
+class _Stage:
+    """The workers as one stage sees them. What its tasks have in common is worked out once."""
+
+    def __init__(self, executor: ClusterExecutor, link: Link, shared_folder: str | None) -> None:
+        self._executor = executor
+        self._link = link
+        self._shared = {shared_folder} if shared_folder else set()
+        self._nearness = Nearness()
+        self._packer = Packer()
+        self._stamp = cache(storage.stamp)
+        self._is_stream = cache(storage.is_stream)
+
+    def members(self) -> Mapping[str, Member]:
+        return self._executor.members()
+
+    def nearest(self, work: Work[T]) -> Mapping[str, int]:
+        return self._nearness.distances(work.extents, self._link.view().members)
+
+    def in_client(self, work: Work[T]) -> bool:
+        return any(self._is_stream(extent.url) for extent in work.extents)
+
+    def start(self, work: Work[T], member: Member | None) -> Progressing[T]:
+        if member is None:
+            return _in_a_thread(work)
+        paths = {extent.url for extent in work.extents} | self._shared
+        needed = () if self._executor.on_this_machine else filter(storage.is_local, paths)
+        packed = self._packer.pack(work.call, {path: self._stamp(path) for path in needed})
+        return self._executor.feed(member).start(packed)
 
 
-def _in_a_thread(work: Work[T]) -> Future[T]:
-    future: Future[T] = Future()
+def _in_a_thread(work: Work[T]) -> Progressing[T]:
+    future = Progressing[T]()
     cancel = threading.Event()
     future.add_done_callback(lambda _: cancel.set())
 

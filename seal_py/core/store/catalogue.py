@@ -5,7 +5,6 @@ import errno
 import logging
 import os
 import time
-from collections import Counter
 from collections.abc import Iterator
 from functools import wraps
 from itertools import islice
@@ -67,7 +66,7 @@ class Catalogue:
         """What clients and workers may call."""
         upkeep = self._upkeep
         when_open: list[Method] = [
-            *(self.stat, self.listing, self.locate, self.locate_block, self.holdings),
+            *(self.stat, self.listing, self.locate, self.locate_block, self.holders),
             *(self.allocate, self.replicate, self.commit, self.move, self.remove),
             *(self.trash, self.restore, upkeep.check, upkeep.balance),
         ]
@@ -134,14 +133,12 @@ class Catalogue:
             offset += block.size
         return found
 
-    async def holdings(self, ranges: list[tuple[str, int, int]]) -> Counter[str]:
-        """How many bytes of these ranges of files each disk has."""
-        held: Counter[str] = Counter()
-        for path, start, end in ranges:
-            for at, block, holders, _ in await self.locate(path, start, end):
-                overlap = min(end, at + block.size) - max(start, at)
-                held.update({holder.id: overlap for holder in holders})
-        return held
+    async def holders(self, paths: list[str]) -> list[list[tuple[int, int, list[str]]]]:
+        """For each file, where each block starts and ends, and the disks that have it."""
+        return [
+            [(at, at + block.size, [each.id for each in holders]) for at, block, holders, _ in file]
+            for file in [await self.locate(path, 0, None) for path in paths]
+        ]
 
     async def locate_block(self, start: int, block: Block) -> Located:
         return self._located(start, block, self._copies.disks())

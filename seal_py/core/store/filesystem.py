@@ -3,8 +3,6 @@
 import errno
 import io
 import posixpath
-from collections import Counter
-from collections.abc import Iterable
 from functools import partial
 from typing import Any, cast
 
@@ -12,7 +10,6 @@ from fsspec import AbstractFileSystem
 
 from seal_py.core.cluster.connection import Connection
 from seal_py.core.cluster.link import Link, current_link, lasting_link
-from seal_py.core.split import Extent
 from seal_py.core.store.catalogue import Entry, Located
 from seal_py.core.store.reading import open_ranges, read_blocks
 from seal_py.core.store.upkeep import Status
@@ -67,10 +64,9 @@ class SealFileSystem(AbstractFileSystem):
     def locate(self, path: str, start: int = 0, end: int | None = None) -> list[Located]:
         return list(self.link.ask("locate", self._strip_protocol(path), start, end))
 
-    def holdings(self, extents: Iterable[Extent]) -> Counter[str]:
-        """How many of the bytes each worker has."""
-        ranges = [(self._strip_protocol(url), start, end) for url, start, end in extents]
-        return Counter(self.link.ask("holdings", ranges))
+    def holders(self, paths: list[str]) -> list[list[tuple[int, int, list[str]]]]:
+        """For each file, where each block starts and ends, and the disks that have it."""
+        return list(self.link.ask("holders", self._strip_protocol(paths)))
 
     def cat_file(
         self, path: str, start: int | None = None, end: int | None = None, **_: Any

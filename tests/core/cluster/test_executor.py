@@ -26,6 +26,7 @@ from seal_py.core.cluster.connection import Connection
 from seal_py.core.cluster.launch import cluster_view, open_cluster
 from seal_py.core.cluster.link import connect
 from seal_py.core.errors import InputError, SealError, UsageError
+from seal_py.core.executors import dispatch
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from tests.core.clusters import Cluster, pids_of, running, wait_until
@@ -99,26 +100,43 @@ def test_a_straggler_gets_a_copy_and_is_cancelled(cluster, out, tmp_path):
     wait_until((tmp_path / "cancelled").exists)
 
 
-def test_a_worker_that_hangs_with_a_result_holds_up_no_others(cluster, out, tmp_path):
-    def hang_after_one(seed, task):
+def test_a_stages_only_task_gets_a_copy_if_it_hangs_but_not_if_it_works(
+    four_local, out, tmp_path, monkeypatch
+):
+    def hang_then_work(_, task):
+        with (tmp_path / "tries").open("a") as log:
+            print(os.getpid(), file=log)
         if is_first_call(tmp_path / "hung"):
-            from distributed import get_worker
+            task.cancelled.wait(100)
+        until = time.monotonic() + 3.5
+        while time.monotonic() < until and not task.cancelled.wait(0.005):
+            sum(range(50_000))
+        return os.getpid()
 
-            # By then the scheduler has heard that the task is done, but nobody has its result.
-            worker = get_worker()
-            handle = worker.handlers["seal"]
+    monkeypatch.setattr(dispatch, "STALL_SECONDS", 2.5)
+    (pid,) = map_on(four_local, out, [0], hang_then_work).values
+    assert (tmp_path / "tries").read_text().split()[1:] == [str(pid)]
 
-            def hang(request):
-                if b"answer" in request:
-                    worker.handlers["seal"] = handle
-                    os.kill(os.getpid(), signal.SIGSTOP)
-                return handle(request)
 
-            worker.handlers["seal"] = hang
+def test_the_tasks_of_a_client_that_is_killed_are_cancelled(cluster, tmp_path):
+    (tmp_path / "in.txt").write_text("a\n")
+    command = ["stream", "--mapper", "sleep 100", "in.txt", "out", "--cluster", cluster.file]
+    client = subprocess.Popen([*SEAL, *command], cwd=tmp_path)
+    workers = [psutil.Process(worker.pid) for worker in cluster.workers.values()]
+    programs = wait_until(lambda: [child for each in workers for child in each.children()])
+    client.kill()
+    client.wait()
+    wait_until(lambda: all(map(has_ended, programs)), 10)
+
+
+def test_a_worker_that_hangs_holds_up_no_others(cluster, out, tmp_path):
+    def hang_once(seed, task):
+        if is_first_call(tmp_path / "hung"):
+            os.kill(os.getpid(), signal.SIGSTOP)
         return seed
 
     try:
-        assert map_on(cluster.file, out, range(8), hang_after_one).values == list(range(8))
+        assert map_on(cluster.file, out, range(8), hang_once).values == list(range(8))
         states = [psutil.Process(worker.pid).status() for worker in cluster.workers.values()]
         assert states.count(psutil.STATUS_STOPPED) == 1
     finally:
