@@ -30,7 +30,9 @@ class Outputs:
     """Collects what to write while the plan runs; the run publishes it when the plan has ended."""
 
     def __init__(self, inputs: Iterable[str], work_folder: str) -> None:
-        self._inputs = {storage.identity(url): url for url in inputs if not storage.is_stream(url)}
+        named = ("/dev/stdin" if url == "-" else url for url in inputs)
+        files = (url for url in named if not storage.is_stream(url) or Path(url).is_file())
+        self._inputs = {storage.identity(url): url for url in files}
         self._mark = hashlib.sha256(os.fsencode(work_folder)).hexdigest()[:8]
         self._files: dict[str, list[Piece]] = {}
         self._outdated: list[str] = []
@@ -45,6 +47,15 @@ class Outputs:
         if source := self._inputs.get(storage.identity(url)):
             raise UsageError(f"Writing {url} would overwrite the input {source}. Name another.")
 
+    def reserve(self, url: str) -> None:
+        """Name an output before the work, so that a bad name is refused at once."""
+        if storage.is_stream(url):
+            return
+        self.check(url)
+        if storage.is_folder(url):
+            raise _folder_refusal(url)
+        self._files.setdefault(url, [])
+
     def append(self, url: str, *pieces: Piece) -> None:
         """Add to an output. Files appear in the order of their first mention, main file first.
 
@@ -56,7 +67,7 @@ class Outputs:
         if url not in self._files:
             self.check(url)
             if storage.is_local(url) and Path(url).is_dir():
-                raise SealError(f"{url} is a folder. Name a file to write.")
+                raise _folder_refusal(url)
         self._files.setdefault(url, []).extend(pieces)
 
     def remove(self, url: str) -> None:
@@ -98,7 +109,7 @@ class Outputs:
                         receipts[url][number] = receipt
             # The old side files go first: a new main file must never stand beside an old index.
             for url in (*self._outdated, *list(self._files)[1:]):
-                storage.remove(os.path.realpath(url) if url in hidden else url)
+                storage.remove_file(os.path.realpath(url) if url in hidden else url)
             for url in self._files:
                 unshown[url].show([receipt for _, receipt in sorted(receipts[url].items())])
                 del unshown[url]
@@ -125,14 +136,18 @@ class Outputs:
         }
 
     def _send(self, url: str, pieces: Sequence[Piece]) -> None:
-        if url not in self._streams:
-            self._streams[url] = storage.open_write(url)
         with storage.naming(url):
+            if url not in self._streams:
+                self._streams[url] = storage.open_write(url)
             self._streams[url].writelines(chunks_of(pieces))
             self._streams[url].flush()
         for piece in pieces:
             if isinstance(piece, WorkFile):
                 storage.remove(piece.url)
+
+
+def _folder_refusal(url: str) -> SealError:
+    return SealError(f"{url} is a folder. Name a file to write.")
 
 
 def _destination(url: str, hidden: str | None, pieces: list[Piece]) -> Destination:

@@ -8,6 +8,7 @@ import errno
 import fcntl
 import glob
 import os
+import re
 import shutil
 import stat
 import sys
@@ -28,6 +29,7 @@ ANY_DISK = "any"
 cluster_in_use: str | None = None
 """The cluster whose disks those two schemes name in this process."""
 
+_STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
 _libc = ctypes.CDLL(None)
 
@@ -37,17 +39,34 @@ def is_local(url: str) -> bool:
 
 
 def is_stream(url: str) -> bool:
-    """Whether `url` can be read or written only once, in order: `-`, a pipe or a device."""
-    if url == "-":
+    """Whether `url` can be read or written only once, in order: `-`, a pipe or a device.
+
+    So is `/dev/stderr` when it leads to a job's log, which must never be replaced.
+    """
+    if url == "-" or _descriptor(url) is not None:
         return True
     path = Path(url)
     return is_local(url) and path.exists() and not (path.is_file() or path.is_dir())
 
 
+def _descriptor(url: str) -> int | None:
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", url)
+    return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(url)
+
+
+def is_folder(url: str) -> bool:
+    if is_local(url):
+        return Path(url).is_dir()
+    with reaching(url) as (filesystem, path):
+        return bool(filesystem.isdir(path))
+
+
 def absolute(url: Location) -> str:
     """A name for `url` that means the same in any working folder."""
     url = os.fspath(url).removeprefix("file://")
-    return url if url == "-" or not is_local(url) else str(Path(url).absolute())
+    if url == "-" or not is_local(url):
+        return url
+    return str(Path(os.path.expanduser(url)).absolute())  # noqa: PTH111 - Path's fails on ~name
 
 
 def absolutes(given: Locations | None) -> list[str]:
@@ -119,6 +138,8 @@ def open_write(url: str) -> BinaryIO:
     """Create `url` and the folders above it. For a job's outputs, use `Run.outputs`."""
     if url == "-":
         return open(sys.stdout.fileno(), "wb", closefd=False)
+    if (descriptor := _descriptor(url)) is not None:
+        return open(descriptor, "wb", closefd=False)
     if is_local(url):
         Path(url).parent.mkdir(parents=True, exist_ok=True)
         return open(url, "wb")
@@ -136,13 +157,14 @@ def read_range(url: str, start: int, end: int) -> bytes:
     if not is_local(url):
         with reaching(url) as (filesystem, path):
             try:
-                return bytes(
-                    filesystem.cat_file(path, start=start, end=end) if start < end else b""
-                )
+                data = filesystem.cat_file(path, start=start, end=end) if start < end else b""
             except OSError as error:
                 if error.errno == errno.EINVAL and start >= filesystem.size(path):
                     return b""  # S3 refuses a range that starts at the end.
                 raise
+        if len(data) > max(end - start, 0):
+            raise InputError(f"The server of {url} can't send a part of it. Download it first.")
+        return bytes(data)
     descriptor = os.open(url, os.O_RDONLY)
     try:
         return os.pread(descriptor, end - start, start)
@@ -205,6 +227,16 @@ def remove(url: str) -> None:
             Path(url).unlink()
 
 
+def remove_file(url: str) -> None:
+    """Remove a file, if there is one. A folder of that name stays; the store keeps its trash."""
+    with suppress(FileNotFoundError, IsADirectoryError):
+        if is_local(url):
+            Path(url).unlink()
+        else:
+            with reaching(url) as (filesystem, path):
+                filesystem.rm_file(path)
+
+
 def release_range(path: str, start: int, end: int) -> None:
     """Give back the disk under part of a local file, where its file system can. It reads as 0."""
     with suppress(FileNotFoundError), open(path, "r+b", buffering=0) as file:
@@ -218,6 +250,9 @@ def fingerprint(url: str) -> str:
         status = Path(url).stat()
         return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     with reaching(url) as (filesystem, path):
+        if url.startswith(("http://", "https://")):  # Their `ukey` is the same for ever.
+            # A redirection's target may be signed, and new each time.
+            return str({**filesystem.info(path), "url": None})
         return str(filesystem.ukey(path))
 
 

@@ -74,7 +74,8 @@ class Reference:
         )
 
     def _folder(self) -> Path:
-        facts = ascii((CACHE_FORMAT, self.fasta.url, self.fasta.version))
+        # Asking for the path fetches a remote FASTA again, if this node's copy has gone.
+        facts = ascii((CACHE_FORMAT, self.fasta.path(), self.fasta.version))
         folder = storage.cache_folder() / f"{hashlib.sha256(facts.encode()).hexdigest()}.cram"
         folder.mkdir(exist_ok=True)
         return folder

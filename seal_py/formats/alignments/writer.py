@@ -7,6 +7,7 @@
 where `write(writer, batches, task)` returns `writer.write_part(records, task)`.
 """
 
+import os
 from itertools import accumulate
 
 from seal_py.core import storage
@@ -32,6 +33,14 @@ def output_format(url: str) -> str:
     )
 
 
+def _index_stems(url: str) -> set[str]:
+    """Where readers look for an index: `x.bam` and `x`, also for the file behind a link."""
+    names = {url, os.path.realpath(url)} if storage.is_local(url) else {url}
+    stems = {name.rpartition(".")[0] for name in names if name.lower().endswith((".bam", ".cram"))}
+    # The index of `x.bam` is not that of `x.bam.bam`.
+    return names | {stem for stem in stems if not stem.endswith((".bam", ".cram"))}
+
+
 class AlignmentOutput:
     """A file whose header claims coordinate order gets an index beside it."""
 
@@ -44,10 +53,10 @@ class AlignmentOutput:
         self._parts: list[Part] = []
         # A pipe gets nothing yet, so that a bad input leaves it empty.
         if self._is_file:
-            run.outputs.append(url)
-            for extension in self.writer.index_extensions:
-                run.outputs.remove(f"{url}.{extension}")
-                run.outputs.remove(f"{url.rpartition('.')[0]}.{extension}")
+            run.outputs.reserve(url)
+            for stem in _index_stems(url):
+                for extension in self.writer.index_extensions:
+                    run.outputs.remove(f"{stem}.{extension}")
 
     def add(self, part: Part) -> None:
         """Append the next part."""

@@ -44,6 +44,8 @@ def compare(
         raise UsageError("Only one of the two files can come from standard input.")
 
     def plan(run: Run) -> Comparison:
+        if target:
+            run.outputs.reserve(target)
         sides = [
             open_alignments(run, [url], fasta, f"input-{side}")
             for side, url in zip("ab", urls, strict=True)

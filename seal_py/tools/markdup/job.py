@@ -65,7 +65,7 @@ def markdup(
         header = source.header.with_order("coordinate") if by_coordinate else source.header
         out = AlignmentOutput(run, target, header.with_program("seal-markdup", command_line), fasta)
         if metrics_url:
-            run.outputs.check(metrics_url)
+            run.outputs.reserve(metrics_url)
 
         rules = _choose_rules(source, by_coordinate, settings)
         joined = join_templates(run, rules, source.splits, settings.optical_distance)

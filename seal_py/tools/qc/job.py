@@ -29,6 +29,7 @@ def qc(
     bed, fasta = (None if each is None else absolute(each) for each in (intervals, reference))
 
     def plan(run: Run) -> dict[str, Any]:
+        run.outputs.reserve(target)
         header, splits = stream_alignments(run, [url], fasta)
         measure = QcPlan.prepare(run, header, bed)
         figures = measure.figures(run.map("measure", splits, partial(gather, measure)).values)

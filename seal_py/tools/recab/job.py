@@ -39,6 +39,7 @@ def recab_table(
     _check_format(format, rules, has_inputs=bool(fasta and sites))
 
     def plan(run: Run) -> Counter[str]:
+        run.outputs.reserve(target)
         # The original Seal's SAM files have no header.
         headerless = format == "seal" and not fasta
         header, splits = stream_alignments(run, urls, fasta, infer_header=headerless)

@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.tools.readsort.job import readsort
 from tests.formats.alignments.samples import (
@@ -70,6 +71,16 @@ def test_nothing_is_written_beside_the_reference(given, tmp_path, compress):
     fasta.write_bytes(compress((given / "ref.fa").read_bytes()))
     assert readsort(given / "in.cram", tmp_path / "out.cram", reference=fasta) == 3000
     assert list(fasta.parent.iterdir()) == [fasta]
+
+
+def test_a_remote_reference_is_fetched_again_when_its_copy_has_gone(given, tmp_path, monkeypatch):
+    monkeypatch.setenv("SEAL_CACHE", str(tmp_path))
+    fasta = f"memory://{tmp_path.name}/ref.fa"
+    storage.write_atomically(fasta, (given / "ref.fa").read_bytes())
+    for _ in range(2):
+        assert readsort(given / "in.cram", tmp_path / "out.bam", reference=fasta) == 3000
+        (fetched,) = tmp_path.glob("*/*.side")
+        fetched.unlink()
 
 
 def test_a_missing_reference_is_not_looked_up(given, tmp_path, monkeypatch):
