@@ -6,16 +6,14 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seal_py.core import storage
 from seal_py.core.errors import InputError
-from seal_py.formats.text_stream import TextStream
+from seal_py.formats.unzipped import open_unzipped
 
-PIECE_BYTES = 1 << 20
 MAX_LINE_LENGTH = 1 << 20
 # Lines of title and column names that may stand above the first interval.
 MAX_TITLE_LINES = 20
@@ -116,34 +114,6 @@ def _plain_name(contig: str) -> str:
 def _some(names: Iterable[str]) -> str:
     listed = [name[:40] for name in names]
     return ", ".join(listed[:3]) + (", ..." if len(listed) > 3 else "")
-
-
-class _Pieces(io.RawIOBase):
-    def __init__(self, url: str) -> None:
-        self._text = TextStream(url, PIECE_BYTES)
-        self._pieces = iter(self._text)
-        self._piece = io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not (size := self._piece.readinto(buffer)):
-            if (piece := next(self._pieces, None)) is None:
-                if self._text.lacks_bgzf_end:
-                    raise InputError(
-                        f"{self._text.url} lacks BGZF's end marker. It may be a partial copy."
-                    )
-                break
-            self._piece = io.BytesIO(piece.data)
-        return size
-
-
-def open_unzipped(url: str) -> io.BufferedReader:
-    """The content of a plain or gzip file."""
-    if url != "-" and not storage.exists(url):
-        raise InputError(f"{url} does not exist. Check its name and folder.")
-    return io.BufferedReader(_Pieces(url))
 
 
 def parse_intervals(url: str, stream: BinaryIO, contigs: Mapping[str, int]) -> Iterator[Interval]:

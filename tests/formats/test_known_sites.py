@@ -151,7 +151,7 @@ def test_real_files_with_real_flaws_fit():
         ("a.vcf", "chr1\t-5\t.\tA\tC\n", "line 1 is not VCF: POS"),
         ("a.vcf", "", "is empty"),
         ("a.txt", "<html>Not found</html>\n", "not VCF or BCF"),
-        ("a.vcf.gz", bgzf.compress((HEADER + SITES).encode(), None), "partial copy"),
+        ("a.vcf.gz", bgzf.compress((HEADER + SITES).encode(), None), "cut short"),
         ("a.bcf", b"BCF\2\2\xff\xff\xff\xff##", "header .* cut short"),
     ],
 )

@@ -31,6 +31,7 @@ from seal_py.formats.alignments.source import (
     groups,
     in_batches,
 )
+from seal_py.formats.unzipped import missing_end
 
 # Bytes of well-formed records that make a guess. Chance can't fake a tenth of them.
 PROOF_BYTES = 48 << 10
@@ -191,10 +192,6 @@ def records_in(
             yield records
     if waiting:
         raise misfit or _cut_short(where)
-
-
-def missing_end(url: str) -> InputError:
-    return InputError(f"{url} lacks the end-of-file block, so it is cut short. Copy it again.")
 
 
 def _cut_short(url: str) -> InputError:

@@ -17,6 +17,7 @@ SAM_VERSION = "1.6"
 BAM_MAGIC = b"BAM\x01"
 # Bytes. A million contigs, each with its checksum and URL, take some 200 MB.
 MAX_HEADER_BYTES = 256 << 20
+# Bases. BAM holds positions in 31 bits.
 MAX_CONTIG_LENGTH = 2**31 - 1
 
 _READ_GROUP_TAGS = ("SM", "LB", "PL", "PU", "CN", "DT", "PI", "PM", "BC")

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from io import BufferedReader
 from itertools import chain
 
 from seal_py.core import storage
-from seal_py.core.batch import Bytes, Column
+from seal_py.core.batch import Column
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
 from seal_py.core.split import Extent
@@ -17,13 +16,11 @@ from seal_py.formats.alignments import bam_reader, sam
 from seal_py.formats.alignments.cram_containers import MAGIC as CRAM_MAGIC
 from seal_py.formats.alignments.header import BAM_MAGIC, Header
 from seal_py.formats.alignments.merge import Translation, merge_headers
-from seal_py.formats.alignments.source import BATCH_BYTES, AlignmentSplit, ChunkStream, Source
-from seal_py.formats.text_stream import GZIP_MAGIC, TextStream
+from seal_py.formats.alignments.source import BATCH_BYTES, AlignmentSplit, Source
+from seal_py.formats.text_stream import GZIP_MAGIC
+from seal_py.formats.unzipped import as_file, unzipped_pieces
 
 __all__ = ["AlignmentInputs", "AlignmentSplit", "open_alignments", "stream_alignments"]
-
-# Bytes read at a time from a stream. Several such pieces are read ahead, outside any task's memory.
-STREAM_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -154,7 +151,7 @@ def _open_source(run: Run, url: str, reference: str | None, infer_header: bool) 
 def _open_stream(run: Run, url: str, reference: str | None) -> Source:
     """An input that can only be read in order: a pipe, or a file in plain gzip."""
     name = "standard input" if url == "-" else url
-    content = _content(TextStream(url, min(run.budget.batch_bytes, STREAM_BYTES)), name)
+    content = unzipped_pieces(url, run.budget.batch_bytes)
     first = next((piece for piece in content if len(piece)), None)
     if first is None:
         raise InputError(f"{name} is empty. Check the command that was to write it.")
@@ -162,16 +159,10 @@ def _open_stream(run: Run, url: str, reference: str | None) -> Source:
     if _is_cram(head):
         from seal_py.formats.alignments import cram_reader
 
-        return cram_reader.open_stream(run, BufferedReader(ChunkStream(content)), name, reference)
+        return cram_reader.open_stream(run, as_file(content), name, reference)
     reader = bam_reader if head.startswith(BAM_MAGIC) else sam
     source: Source = reader.open_stream(content, name, run.budget.split_bytes)
     return source
-
-
-def _content(stream: TextStream, name: str) -> Iterator[Bytes]:
-    yield from stream
-    if stream.lacks_bgzf_end:
-        raise bam_reader.missing_end(name)
 
 
 def _is_cram(head: bytes) -> bool:

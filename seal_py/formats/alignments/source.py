@@ -1,12 +1,11 @@
 """What the three formats' readers have in common."""
 
-import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from seal_py.core.batch import Bytes, Column
+from seal_py.core.batch import Column
 from seal_py.core.split import Extent, Split
 from seal_py.formats.alignments.header import Header
 
@@ -75,20 +74,3 @@ def groups(items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterat
             group, total = [], 0
     if group:
         yield group
-
-
-class ChunkStream(io.RawIOBase):
-    """Chunks of bytes, as a file to read."""
-
-    def __init__(self, chunks: Iterable[Bytes]) -> None:
-        self._chunks = (chunk.data for chunk in chunks if len(chunk))
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or next(self._chunks, self._rest)
-        size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size

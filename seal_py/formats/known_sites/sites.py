@@ -9,8 +9,9 @@ from itertools import islice
 
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
-from seal_py.formats.intervals import check_contig_names, open_unzipped, parse_intervals
+from seal_py.formats.intervals import check_contig_names, parse_intervals
 from seal_py.formats.known_sites._marker import Marker
+from seal_py.formats.unzipped import open_unzipped
 
 CHUNK_BYTES = 4 << 20
 CHUNK_INTERVALS = 50_000

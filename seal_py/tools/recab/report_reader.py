@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from seal_py.core.errors import InputError, UsageError
-from seal_py.formats.intervals import open_unzipped
+from seal_py.formats.unzipped import open_unzipped
 from seal_py.tools.recab._kernels import MAX_QUALITY, MAX_READ_LENGTH
 from seal_py.tools.recab.options import CountOptions
 from seal_py.tools.recab.report_writer import COVARIATES, context_names
