@@ -43,4 +43,4 @@ class Budget:
 
     def read_bytes(self, spills: int) -> int:
         """What a merge of so many spills reads at once from each. It reads a block at least."""
-        return min(self.memory // (8 * spills), 1 << 20)
+        return min(self.memory // (8 * spills), 8 << 20)

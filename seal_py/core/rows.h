@@ -18,7 +18,18 @@ typedef struct {
 /* Writes the rows' numbers in key order; equal keys keep their order. Returns 0 without memory. */
 int sort_rows(const row *rows, uint32_t count, uint32_t *order);
 
-/* One sorted input of a merge, at the next row of its current block (see _rows.pyx). */
+/* Sorted rows lie all over memory, so ask for them well before they are copied. */
+static inline void prefetch_ahead(const row *rows, const uint32_t *order, int64_t at,
+                                  int64_t count) {
+    enum { AHEAD = 8 };
+    if (at + AHEAD >= count) return;
+    const row *soon = rows + order[at + AHEAD];
+    __builtin_prefetch(soon->key);
+    __builtin_prefetch(soon->value);
+    __builtin_prefetch(soon->value + soon->value_size / 2);
+}
+
+/* One sorted input of a merge, at the next row of its current block (see _blocks.pyx). */
 typedef struct {
     const uint8_t *key, *value;
     const uint32_t *key_size, *value_size;

@@ -1,12 +1,13 @@
 """The map side of a shuffle: what a task emits becomes one sorted spill."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch
 from seal_py.core.partition import BalancedRanges, Partitioner
-from seal_py.core.sorting import sort_batches, sorted_pieces
+from seal_py.core.sorting import sort_batches
 from seal_py.core.spill import Spill, SpillSlice, read_spills, write_spill
 
 if TYPE_CHECKING:
@@ -64,8 +65,7 @@ class SortBuffer:
         if self._shuffle.combine and batches:
             batches = [sort_batches(batches)]
             batches = [self._shuffle.partition.route(self._shuffle.combine(batches.pop()))]
-        pieces = sorted_pieces(batches, self._task.budget.batch_bytes)
-        return _write(pieces, self._task, self._shuffle.spill_level)
+        return write_spill([Rows(batches)], self._task, self._shuffle.spill_level)
 
     def _merge(self, spills: Sequence[SpillSlice]) -> Spill:
         merged = merge_spills(spills, self._task, self._shuffle.spill_level)
@@ -75,9 +75,5 @@ class SortBuffer:
 
 
 def merge_spills(spills: Sequence[SpillSlice], task: "Task", level: int) -> Spill:
-    return _write(read_spills(spills, task.budget), task, level)
-
-
-def _write(batches: Iterable[Batch], task: "Task", level: int) -> Spill:
-    with task.create(".spill") as out:
-        return write_spill(out, task.until_cancelled(batches), task.budget, level)
+    merged = read_spills(spills, task.budget)
+    return write_spill((Rows([batch], in_order=True) for batch in merged), task, level)

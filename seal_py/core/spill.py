@@ -4,26 +4,23 @@ A spill is a row of zstd frames, each a checksummed block of records. Its sparse
 and last key of every block, is kept in the task's commit, so a reader asks only for its blocks.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
-import zstandard
 
 from seal_py.core import storage
-from seal_py.core._rows import BadBlock, Merge, pack_blocks
+from seal_py.core._blocks import BadBlock, Merge, Packer
+from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.budget import Budget
 from seal_py.core.errors import LostWork
 from seal_py.core.split import Extent, Split
-from seal_py.core.work_file import WorkFileWriter
 
-# A frame that claims to be larger is damaged. A block passes its usual size by one record at most.
-MAX_BLOCK_BYTES = 1 << 30
-# Neighbouring records share long strings or none. Seeking only those, in a table that fits the L1
-# cache, takes 60% of the time of zstd's level 1, for a spill 2% larger.
-_ZSTD_SETTINGS = {"min_match": 7, "hash_log": 11, "write_checksum": 1}
+if TYPE_CHECKING:
+    from seal_py.core.task import Task
 
 
 @dataclass(frozen=True)
@@ -39,20 +36,22 @@ class SpillSlice(Split):
     def __str__(self) -> str:
         return self.url
 
-    def blocks(self, decompressor: zstandard.ZstdDecompressor, read_bytes: int) -> Iterator[bytes]:
-        """Reads `read_bytes` at a time, and holds no file open in between."""
-        data, data_start, last = memoryview(b""), 0, int(self.offsets[-1])
+    def frames(self, read_bytes: int) -> Iterator[bytes]:
+        """Whole blocks, up to `read_bytes` at a time. No file stays open in between."""
+        offsets, block = self.offsets.tolist(), 0
+        while block < len(offsets) - 1:
+            start = offsets[block]
+            block = max(bisect_right(offsets, start + read_bytes) - 1, block + 1)
+            yield self._read(start, offsets[block])
+
+    def _read(self, start: int, end: int) -> bytes:
         try:
-            for start, end in pairwise(self.offsets.tolist()):
-                if end > data_start + len(data):
-                    stop = min(max(end, start + read_bytes), last)
-                    data, data_start = memoryview(storage.read_range(self.url, start, stop)), start
-                frame = data[start - data_start : end - data_start]
-                if zstandard.frame_content_size(frame) > MAX_BLOCK_BYTES:
-                    raise LostWork(self.url)
-                yield decompressor.decompress(frame)
-        except (FileNotFoundError, zstandard.ZstdError) as error:
+            frames = storage.read_range(self.url, start, end)
+        except FileNotFoundError as error:
             raise LostWork(self.url) from error
+        if len(frames) != end - start:
+            raise LostWork(self.url)
+        return frames
 
 
 @dataclass(frozen=True)
@@ -67,23 +66,28 @@ class Spill:
         return SpillSlice(self.url, self.offsets)
 
 
-def write_spill(out: WorkFileWriter, batches: Iterable[Batch], budget: Budget, level: int) -> Spill:
-    parameters = zstandard.ZstdCompressionParameters.from_level(level, **_ZSTD_SETTINGS)
-    compressor = zstandard.ZstdCompressor(compression_params=parameters)
-    sizes, raw_sizes, first_keys, last_keys = [0], [], [], []
-    for batch in batches:
-        frames = []
-        for block, first_key, last_key in pack_blocks(batch, budget.block_bytes):
-            frames.append(compressor.compress(block))
-            raw_sizes.append(len(block))
-            first_keys.append(first_key)
-            last_keys.append(last_key)
-        sizes += map(len, frames)
-        out.write(b"".join(frames))
+def write_spill(stretches: Iterable[Rows], task: "Task", level: int) -> Spill:
+    """Each stretch of rows must follow the one before in order."""
+    budget = task.budget
+    sizes, raw_sizes, first_keys, last_keys = (
+        [np.zeros(1, np.int64)],
+        [np.zeros(0, np.int64)],
+        [],
+        [],
+    )
+    with task.create(".spill") as out:
+        for rows in stretches:
+            packer = Packer(rows, level, budget.block_bytes, budget.batch_bytes)
+            for frames, its_sizes, its_raw_sizes, firsts, lasts in task.until_cancelled(packer):
+                out.write(frames)
+                sizes.append(its_sizes)
+                raw_sizes.append(its_raw_sizes)
+                first_keys += firsts
+                last_keys += lasts
     return Spill(
         out.file.url,
-        np.cumsum(sizes, dtype=np.int64),
-        np.array(raw_sizes, np.int64),
+        np.concatenate(sizes).cumsum(),
+        np.concatenate(raw_sizes),
         Column.of(first_keys),
         Column.of(last_keys),
     )
@@ -97,8 +101,7 @@ def read_spills(
     key_skip: int = 0,
 ) -> Iterator[Batch]:
     """The records with `low <= key < high`, merged, less each key's first `key_skip` bytes."""
-    decompressor = zstandard.ZstdDecompressor()
-    streams = [spill.blocks(decompressor, budget.read_bytes(len(spills))) for spill in spills]
+    streams = [spill.frames(budget.read_bytes(len(spills))) for spill in spills]
     try:
         yield from Merge(streams, budget.batch_bytes, low, high, key_skip)
     except BadBlock as error:

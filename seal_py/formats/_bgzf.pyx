@@ -5,10 +5,9 @@ A block is a gzip member: 12 bytes of header, extra fields among which `BC` give
 size, a deflate stream, and the CRC-32 and length of the content.
 """
 
-import ctypes
-
 import numpy as np
-from deflate import _deflate
+
+from seal_py.core.wheel_symbols import address_in
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcmp, memcpy
@@ -43,8 +42,6 @@ CONTENT_BYTES = CONTENT
 
 cdef const char *HEADER_START = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
 
-# The `deflate` wheel holds libdeflate but ships no header. Its Python functions would take the
-# GIL, make a new compressor and copy the result for every block, so call the library itself.
 ctypedef void *(*NewCompressor)(int) noexcept nogil
 ctypedef void *(*NewDecompressor)() noexcept nogil
 ctypedef void (*Free)(void *) noexcept nogil
@@ -52,11 +49,9 @@ ctypedef size_t (*Compress)(void *, const void *, size_t, void *, size_t) noexce
 ctypedef int (*Decompress)(void *, const void *, size_t, void *, size_t, size_t *) noexcept nogil
 ctypedef uint32_t (*Crc32)(uint32_t, const void *, size_t) noexcept nogil
 
-_library = ctypes.CDLL(_deflate.__file__)
-
 
 cdef void *_function(str name) except NULL:
-    return <void *><size_t>ctypes.cast(_library["libdeflate_" + name], ctypes.c_void_p).value
+    return <void *><size_t>address_in("deflate._deflate", "libdeflate_" + name)
 
 
 cdef NewCompressor new_compressor = <NewCompressor>_function("alloc_compressor")

@@ -1,9 +1,13 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seal_py.core._rows import BadBlock, Merge, pack_blocks
+from seal_py.core._blocks import BadBlock, Merge, Packer
+from seal_py.core._rows import Rows
 from seal_py.core.batch import Column
 from seal_py.core.sorting import group_starts, key_order, sort_batches, sorted_pieces
 from tests.core.jobs import batch_of, pairs_in
@@ -36,9 +40,17 @@ def test_very_long_equal_keys_keep_their_order():
     assert pairs_in([sort_batches([batch_of(pairs)])]) == pairs
 
 
+@given(PAIRS, SIZES)
+def test_pieces_hold_all_the_records_in_order(pairs, piece_bytes):
+    assert pairs_in(sorted_pieces([batch_of(pairs)], piece_bytes)) == by_key(pairs)
+
+
+def packed(pairs, block_bytes):
+    return Packer(Rows([batch_of(pairs)]), 1, block_bytes, 3 * block_bytes)
+
+
 def blocks_of(pairs, block_bytes):
-    for piece in sorted_pieces([batch_of(pairs)], 3 * block_bytes):
-        yield from (bytes(block) for block, _, _ in pack_blocks(piece, block_bytes))
+    return (frames.tobytes() for frames, *_ in packed(pairs, block_bytes))
 
 
 @given(st.lists(PAIRS, max_size=6), SIZES, SIZES, st.none() | KEYS, st.none() | KEYS)
@@ -54,15 +66,29 @@ def test_the_merge_is_stable_and_keeps_to_its_range(lists, block_bytes, batch_by
 
 @given(PAIRS, SIZES)
 def test_a_block_is_indexed_by_its_first_and_last_keys(pairs, block_bytes):
-    for block, first, last in pack_blocks(batch_of(by_key(pairs)), block_bytes):
-        held = pairs_in(Merge([[bytes(block)]], 1000))
-        assert (first, last) == (held[0][0], held[-1][0])
+    for frames, sizes, *facts in packed(pairs, block_bytes):
+        blocks = map(bytes, np.split(frames, sizes.cumsum()[:-1]))
+        for block, raw_size, first, last in zip(blocks, *facts, strict=True):
+            held = pairs_in(Merge([[block]], 1000))
+            assert (first, last) == (held[0][0], held[-1][0])
+            assert len(zstandard.decompress(block)) == raw_size
 
 
 @pytest.mark.parametrize("block", [b"", b"\0" * 4, b"\xff" * 64, b"\1\0\0\0" + b"\xff" * 9])
 def test_a_block_with_lying_sizes_is_refused(block):
     with pytest.raises(BadBlock):
-        Merge([[block]], 1000)
+        Merge([[zstandard.compress(block)]], 1000)
+
+
+def test_a_block_with_any_byte_changed_or_cut_off_is_refused_or_unharmed():
+    pairs = [(b"%03d" % row, b"value") for row in range(20)]
+    [block] = blocks_of(pairs, 1 << 20)
+    for at in range(len(block)):
+        with pytest.raises(BadBlock):
+            Merge([[block[:at]]], 1000)
+        with suppress(BadBlock):
+            changed = block[:at] + bytes([block[at] ^ 4]) + block[at + 1 :]
+            assert pairs_in(Merge([[changed]], 1000)) == pairs
 
 
 def test_groups_start_where_the_leading_bytes_change():

@@ -1,0 +1,24 @@
+from collections.abc import Iterable
+from typing import Self
+
+from seal_py.core._rows import Rows
+from seal_py.core.batch import Batch, Bytes, Offsets
+
+class Packer:
+    def __init__(self, rows: Rows, level: int, block_bytes: int, batch_bytes: int) -> None: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> tuple[Bytes, Offsets, Offsets, list[bytes], list[bytes]]: ...
+
+class BadBlock(ValueError): ...
+
+class Merge:
+    def __init__(
+        self,
+        streams: Iterable[Iterable[bytes]],
+        batch_bytes: int,
+        low: bytes | None = None,
+        high: bytes | None = None,
+        key_skip: int = 0,
+    ) -> None: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> Batch: ...

@@ -1,0 +1,308 @@
+# distutils: sources = seal_py/core/merge.c
+"""A spill's blocks: packing sorted rows into them and merging them again, without the GIL.
+
+A block is one checksummed zstd frame. It holds little-endian 32-bit numbers, and bytes:
+
+    count | each key's size | each value's size | keys | values
+"""
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+from seal_py.core._rows cimport Rows, allocate_batch, batch_view, prefetch_ahead, row, view_of
+
+import numpy as np
+
+from seal_py.core.batch import Batch, Column
+from seal_py.core.wheel_symbols import address_in
+
+cdef extern from "core/rows.h" nogil:
+    ctypedef struct merge_cursor:
+        const uint32_t *key_size
+        const uint32_t *value_size
+        uint32_t rows_left
+
+    ctypedef struct merger:
+        merge_cursor *cursors
+        uint32_t *heap
+        uint32_t heap_size, key_skip
+        merge_cursor low, high
+
+    ctypedef struct merge_room:
+        int64_t rows, key_bytes, value_bytes
+
+    void merge_bound(merge_cursor *bound, const uint8_t *key, const uint32_t *size)
+    int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size)
+    int64_t merge_into(merger *m, batch_view *out, merge_room room)
+
+cdef enum:
+    # Rows from which a merged batch's share of keys and values is judged.
+    ROOM_SAMPLE_ROWS = 64
+    # A frame that claims to be larger is damaged. A block passes its usual size by one record.
+    MAX_BLOCK_BYTES = 1 << 30
+    # From `ZSTD_cParameter`, in zstd's stable interface.
+    LEVEL = 100
+    HASH_LOG = 102
+    MIN_MATCH = 105
+    CHECKSUM = 201
+
+ctypedef void *(*NewContext)() noexcept nogil
+ctypedef size_t (*FreeContext)(void *) noexcept nogil
+ctypedef size_t (*SetParameter)(void *, int, int) noexcept nogil
+ctypedef size_t (*Transform)(void *, void *, size_t, const void *, size_t) noexcept nogil
+ctypedef size_t (*Bound)(size_t) noexcept nogil
+ctypedef uint64_t (*FrameSize)(const void *, size_t) noexcept nogil
+ctypedef unsigned (*IsError)(size_t) noexcept nogil
+
+
+cdef void *zstd(str name) except NULL:
+    return <void *><size_t>address_in("zstandard._cffi", "ZSTD_" + name)
+
+
+cdef NewContext new_compressor = <NewContext>zstd("createCCtx")
+cdef NewContext new_decompressor = <NewContext>zstd("createDCtx")
+cdef FreeContext free_compressor = <FreeContext>zstd("freeCCtx")
+cdef FreeContext free_decompressor = <FreeContext>zstd("freeDCtx")
+cdef SetParameter set_parameter = <SetParameter>zstd("CCtx_setParameter")
+cdef Transform compress = <Transform>zstd("compress2")
+cdef Transform decompress = <Transform>zstd("decompressDCtx")
+cdef Bound compress_bound = <Bound>zstd("compressBound")
+cdef FrameSize frame_size = <FrameSize>zstd("findFrameCompressedSize")
+cdef FrameSize content_size = <FrameSize>zstd("getFrameContentSize")
+cdef IsError is_error = <IsError>zstd("isError")
+
+ctypedef struct buffer:
+    uint8_t *data
+    size_t capacity
+
+
+cdef bint reserve(buffer *space, size_t size) noexcept nogil:
+    """The content is lost if it has to grow."""
+    if size >= space.capacity:
+        free(space.data)
+        space.capacity = size + size // 8 + 1
+        space.data = <uint8_t *>malloc(space.capacity)
+    return space.data != NULL
+
+
+cdef class Packer:
+    """Yields the rows as even blocks of about `block_bytes`, some `batch_bytes` of them at a time.
+
+    Each item is the frames, their sizes, their contents' sizes, and their first and last keys.
+    """
+
+    cdef Rows rows
+    cdef void *compressor
+    cdef buffer block
+    cdef int64_t start, left, block_bytes, batch_bytes
+
+    def __cinit__(self, Rows rows, int level, int64_t block_bytes, int64_t batch_bytes):
+        self.rows, self.batch_bytes, self.left = rows, batch_bytes, rows.size + 8 * len(rows)
+        self.block_bytes = self.left // (self.left // block_bytes + 1) + 1
+        self.compressor = new_compressor()
+        if not self.compressor:
+            raise MemoryError
+        set_parameter(self.compressor, LEVEL, level)
+        set_parameter(self.compressor, CHECKSUM, 1)
+        # Neighbouring records share long strings or none. Seeking only those, in a table that fits
+        # the L1 cache, takes 60% of the time of zstd's level 1, for a spill 2% larger.
+        set_parameter(self.compressor, MIN_MATCH, 7)
+        set_parameter(self.compressor, HASH_LOG, 11)
+
+    def __dealloc__(self):
+        free_compressor(self.compressor)
+        free(self.block.data)
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if not self.left:
+            raise StopIteration
+        cdef int64_t most = min(self.left, 4 * self.batch_bytes) // self.block_bytes + 1
+        cdef int64_t size, stop, used = 0, count = 0
+        stop = self.block_end(&size)
+        cdef int64_t room = min(self.left, self.batch_bytes) + compress_bound(size)
+        frames, table = np.empty(room, np.uint8), np.empty((4, most), np.int64)
+        cdef uint8_t[::1] out = frames
+        cdef int64_t[:, ::1] facts = table
+        cdef size_t packed
+        with nogil:
+            while self.left and count < most and used + <int64_t>compress_bound(size) <= room:
+                if not reserve(&self.block, size):
+                    raise MemoryError
+                self.pack(stop)
+                packed = compress(self.compressor, &out[used], room - used, self.block.data, size)
+                if is_error(packed):
+                    raise MemoryError
+                facts[0, count], facts[1, count] = packed, size
+                facts[2, count], facts[3, count] = self.start, stop - 1
+                used, count = used + packed, count + 1
+                self.start, self.left = stop, self.left - (size - 4)
+                stop = self.block_end(&size)
+        first_keys, last_keys = self.keys_of(facts[2, :count]), self.keys_of(facts[3, :count])
+        return frames[:used], table[0, :count], table[1, :count], first_keys, last_keys
+
+    cdef inline const row *at(self, int64_t rank) noexcept nogil:
+        return self.rows.rows + self.rows.ranked[rank]
+
+    cdef int64_t block_end(self, int64_t *size) noexcept nogil:
+        """The row after the next block, whose `size` it sets."""
+        cdef int64_t stop = self.start, held = 0
+        while held < min(self.block_bytes, self.left):
+            held += <int64_t>8 + self.at(stop).key_size + self.at(stop).value_size
+            stop += 1
+        size[0] = 4 + held
+        return stop
+
+    cdef void pack(self, int64_t stop) noexcept nogil:
+        cdef uint32_t *numbers = <uint32_t *>self.block.data
+        cdef int64_t count = stop - self.start, total = self.rows.ranked.shape[0], i
+        cdef uint8_t *keys = self.block.data + 4 + 8 * count
+        cdef uint8_t *values = keys
+        cdef const row *source
+        numbers[0] = count
+        for i in range(count):
+            source = self.at(self.start + i)
+            numbers[1 + i], numbers[1 + count + i] = source.key_size, source.value_size
+            values += source.key_size
+        for i in range(self.start, stop):
+            prefetch_ahead(self.rows.rows, &self.rows.ranked[0], i, total)
+            source = self.at(i)
+            memcpy(keys, source.key, source.key_size)
+            memcpy(values, source.value, source.value_size)
+            keys, values = keys + source.key_size, values + source.value_size
+
+    cdef list keys_of(self, const int64_t[:] ranks):
+        cdef int64_t i
+        return [self.at(ranks[i]).key[:self.at(ranks[i]).key_size] for i in range(ranks.shape[0])]
+
+
+class BadBlock(ValueError):
+    """A block is damaged. Its argument is the stream's number."""
+
+
+# A stream's frames that have been read but not opened, and the block that its cursor is in.
+ctypedef struct source:
+    const uint8_t *frames
+    size_t frame_bytes
+    buffer block
+
+
+cdef class Merge:
+    """Sorted streams as one stream of batches, of the keys from `low` up to `high`.
+
+    A stream yields one or more whole frames at a time. Of equal keys, an earlier stream's go first.
+    """
+
+    cdef merger state
+    cdef source *sources
+    cdef void *decompressor
+    cdef list streams, held
+    cdef bytes low, high
+    cdef uint32_t low_size, high_size, count
+    cdef int64_t batch_bytes
+
+    def __cinit__(
+        self, streams, int64_t batch_bytes, bytes low=None, bytes high=None, uint32_t key_skip=0
+    ):
+        self.streams = [iter(stream) for stream in streams]
+        self.held = [None] * len(self.streams)
+        self.batch_bytes = batch_bytes
+        self.state.key_skip = key_skip
+        if low is not None:
+            self.low, self.low_size = low, len(low)
+            merge_bound(&self.state.low, low, &self.low_size)
+        if high is not None:
+            self.high, self.high_size = high, len(high)
+            merge_bound(&self.state.high, high, &self.high_size)
+        self.state.cursors = <merge_cursor *>PyMem_Calloc(len(self.streams), sizeof(merge_cursor))
+        self.state.heap = <uint32_t *>PyMem_Calloc(len(self.streams), sizeof(uint32_t))
+        self.sources = <source *>PyMem_Calloc(len(self.streams), sizeof(source))
+        self.decompressor = new_decompressor()
+        if not (self.state.cursors and self.state.heap and self.sources and self.decompressor):
+            raise MemoryError
+        self.count = len(self.streams)
+        cdef uint32_t number
+        with nogil:
+            for number in range(self.count):
+                self.open_next_block(number)
+
+    def __dealloc__(self):
+        cdef uint32_t number
+        for number in range(self.count):
+            free(self.sources[number].block.data)
+        free_decompressor(self.decompressor)
+        PyMem_Free(self.sources)
+        PyMem_Free(self.state.cursors)
+        PyMem_Free(self.state.heap)
+
+    cdef bint read_frames(self, uint32_t number) except -1 with gil:
+        self.held[number] = None
+        cdef bytes frames = next(self.streams[number], None)
+        if frames is not None:
+            self.held[number] = frames
+            self.sources[number].frames, self.sources[number].frame_bytes = frames, len(frames)
+        return frames is not None
+
+    cdef int open_next_block(self, uint32_t number) except -1 nogil:
+        cdef source *stream = self.sources + number
+        cdef buffer *block = &stream.block
+        if not stream.frame_bytes and not self.read_frames(number):
+            return 0
+        cdef size_t packed = frame_size(stream.frames, stream.frame_bytes)
+        cdef uint64_t size = content_size(stream.frames, stream.frame_bytes)
+        cdef bint whole = not is_error(packed) and size <= MAX_BLOCK_BYTES
+        if whole and not reserve(block, size):
+            raise MemoryError
+        if not (
+            whole
+            and decompress(self.decompressor, block.data, size, stream.frames, packed) == size
+            and merge_push(&self.state, number, block.data, size)
+        ):
+            with gil:
+                raise BadBlock(number)
+        stream.frames, stream.frame_bytes = stream.frames + packed, stream.frame_bytes - packed
+        return 0
+
+    cdef merge_room room(self) noexcept:
+        """About `batch_bytes`, shared out as in the first cursor's next rows, of which one fits."""
+        cdef merge_cursor *first = self.state.cursors + self.state.heap[0]
+        cdef int64_t count = min(<int64_t>first.rows_left, ROOM_SAMPLE_ROWS)
+        cdef int64_t keys = 0, values = 0, i
+        for i in range(count):
+            keys += first.key_size[i]
+            values += first.value_size[i]
+        cdef double scale = <double>self.batch_bytes / (keys + values + 16 * count)
+        return merge_room(
+            <int64_t>(count * scale) + 1,
+            <int64_t>(keys * scale) + first.key_size[0],
+            <int64_t>(values * scale) + first.value_size[0],
+        )
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        while self.state.heap_size:
+            if len(batch := self.next_batch()):
+                return batch
+        raise StopIteration
+
+    cdef next_batch(self):
+        cdef merge_room room = self.room()
+        batch = allocate_batch(room.rows, room.key_bytes, room.value_bytes)
+        cdef batch_view out = view_of(batch)
+        cdef int64_t ended
+        out.count = 0
+        with nogil:
+            while (ended := merge_into(&self.state, &out, room)) >= 0:
+                self.open_next_block(ended)
+        return Batch(
+            Column(batch.keys.data[:out.key_offsets[out.count]],
+                   batch.keys.offsets[:out.count + 1]),
+            Column(batch.values.data[:out.value_offsets[out.count]],
+                   batch.values.offsets[:out.count + 1]),
+        )
