@@ -10,6 +10,7 @@ from seal_py.core.side_data import SideData
 from seal_py.core.task import Task
 from seal_py.formats.alignments.header import Fields
 from seal_py.formats.fastq import Encoding, FastqChunk, FastqSplit, detect_encoding
+from seal_py.formats.fastq.split import SAMPLE_TEMPLATES
 from seal_py.formats.reads import Reads
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.read_groups import (
@@ -87,21 +88,27 @@ def _inspect(index: SideData, offset: int | None, sample: FastqSplit, task: Task
     url = chunk.files.urls[0]
     encoding = Encoding(offset) if offset else detect_encoding(chunk.reads(), url)
     first, *second = chunk.reads(encoding)
-    rows = range(0, len(first), len(first) // READS_LOOKED_AT + 1)
+    rows = _spread(len(first))
     if second:
         _refuse_copies(chunk, first, second[0], rows)
     step = chunk.files.records_per_template
     names = [chunk.records[0][row * step].lstrip()[1:].split(b"\n")[0] for row in rows]
     return _Findings(
-        Origin.of([name.decode("latin-1") for name in names]),
+        Origin.of([name.decode("latin-1") for name in names], len(first) < SAMPLE_TEMPLATES),
         encoding,
         estimate_inserts(index.load(Index), first, second[0]) if second else None,
         default_optical_distance(first.name(0) if len(first) else ""),
     )
 
 
-def _refuse_copies(chunk: FastqChunk, first: Reads, second: Reads, rows: range) -> None:
-    called = [row for row in rows if first.bases(row).strip(b"Nn.")]
+def _spread(count: int) -> list[int]:
+    """Some of `count` rows, with the first and the last."""
+    return [*range(0, count - 1, count // READS_LOOKED_AT + 1), count - 1] if count else []
+
+
+def _refuse_copies(chunk: FastqChunk, first: Reads, second: Reads, rows: list[int]) -> None:
+    # Clusters with no signal are runs of N or G in both reads.
+    called = [row for row in rows if len(set(first.bases(row)) - set(b"Nn.")) > 1]
     if called and all(
         first.bases(row) == second.bases(row) and first.qualities(row) == second.qualities(row)
         for row in called

@@ -18,6 +18,7 @@ _EXTENSION = re.compile(r"(\.(fastq|fq|txt|bam|sam|cram))?(\.(gz|bgz|bgzf))?$", 
 _ILLUMINA_SUFFIX = re.compile(r"(_S\d+)?(_L\d{3})?[._-]R[12]([._-][^._-]+)?$", re.IGNORECASE)
 _MATE_SUFFIX = re.compile(r"(_L\d{3})?[._-]1$")
 _NO_LANE_SPLITTING = re.compile(r"_S\d+_R[12]_001$")
+_LANE_IN_FILE_NAME = re.compile(r"(?<![a-z0-9])(?:l|lane[._-]?)0*(\d+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,11 @@ class Origin:
     flowcell: str = ""
     lane: str = ""
     barcode: str = ""
+    is_whole: bool = False
+    """No more reads follow those that were seen."""
 
     @classmethod
-    def of(cls, name_lines: Sequence[str]) -> "Origin":
+    def of(cls, name_lines: Sequence[str], is_whole: bool = False) -> "Origin":
         """From FASTQ name lines, without their `@`."""
         names = [_ILLUMINA_NAME.fullmatch(line.split()[0]) for line in name_lines]
         flowcells = {name and (name[2] or name[1]) for name in names}
@@ -41,6 +44,7 @@ class Origin:
             flowcell=flowcells.pop() or "",
             lane=(lanes.pop() or "") if len(lanes) == 1 else "",
             barcode=max(barcodes, key=barcodes.__getitem__, default=""),
+            is_whole=is_whole,
         )
 
 
@@ -76,10 +80,10 @@ def derive_read_groups(
     """Each lane's ID and PU."""
     groups: list[Fields] = []
     for number, (files, origin) in enumerate(zip(lanes, origins, strict=True), 1):
-        # Such a file goes on to other lanes after the reads that we have seen.
-        lane = "" if _NO_LANE_SPLITTING.search(_stem(files.urls[0])) else origin.lane
+        lane = origin.lane if _is_one_lane(_stem(files.urls[0]), origin, origins) else ""
         unit = ".".join(filter(None, [origin.flowcell[:200], lane[:8]])) or f"lane{number}"
-        name = unused_id(unit, (group["ID"] for group in groups))
+        taken = [group["ID"] for group in groups]
+        name = unused_id(f"{unit}-{number}" if unit in taken else unit, taken)  # .2 is a lane.
         groups.append({"ID": name, "PU": f"{unit}.{origin.barcode or sample}"})
     return groups
 
@@ -88,6 +92,15 @@ def complete_read_group(group: Fields, sample: str, library: str | None) -> Fiel
     """Add the tags that GATK and Picard need, where they are absent."""
     needed = {"SM": sample, "LB": library or group.get("SM", sample), "PL": "ILLUMINA"}
     return {**group, **{tag: value for tag, value in needed.items() if tag not in group}}
+
+
+def _is_one_lane(stem: str, origin: Origin, origins: Sequence[Origin]) -> bool:
+    """A file of joined lanes starts like its first lane's own, so that takes more evidence."""
+    if _NO_LANE_SPLITTING.search(stem):
+        return False
+    first_lanes = {other.lane for other in origins if other.flowcell == origin.flowcell}
+    named = origin.lane in _LANE_IN_FILE_NAME.findall(stem)
+    return named or origin.is_whole or len(first_lanes - {""}) > 1
 
 
 def _stem(url: str) -> str:

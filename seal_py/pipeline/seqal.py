@@ -5,9 +5,10 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from seal_py.core import storage
@@ -20,12 +21,13 @@ from seal_py.formats.fastq import FastqFiles, open_fastq
 from seal_py.formats.known_sites import check_known_sites
 from seal_py.pipeline.lanes import Lane, describe_lanes
 from seal_py.pipeline.options import SeqalOptions
-from seal_py.pipeline.plan import FusedPlan
+from seal_py.pipeline.plan import METRICS_SUFFIX, TABLE_SUFFIX, FusedPlan
 from seal_py.pipeline.tasks import Align
 from seal_py.tools.seqal import Index, ensure_index
 
 # The version of x.job.json.
 RECORD_FORMAT = 1
+RECORD_SUFFIX = "job.json"
 
 
 def seqal(
@@ -88,12 +90,30 @@ def _plan(
             {"files": each.urls, **asdict(lane)} for each, lane in zip(files, lanes, strict=True)
         ],
         **plan.figures,
+        "output": PurePath(output).name,
     }
     text = json.dumps(record, default=os.fspath)
     if not storage.is_stream(output):
-        for suffix, content in {**plan.side_files, "job.json": f"{text}\n".encode()}.items():
-            run.outputs.append(f"{output.rpartition('.')[0]}.{suffix}", content)
+        side_files = {**plan.side_files, RECORD_SUFFIX: f"{text}\n".encode()}
+        for suffix, content in side_files.items():
+            run.outputs.append(_beside(output, suffix), content)
+        for suffix in _earlier_side_files(output) - side_files.keys():
+            run.outputs.remove(_beside(output, suffix))
     return dict(json.loads(text))
+
+
+def _beside(output: str, suffix: str) -> str:
+    return f"{output.rpartition('.')[0]}.{suffix}"
+
+
+def _earlier_side_files(output: str) -> set[str]:
+    """Those that the job which wrote `output` before has on record. Others may be the user's."""
+    with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+        record = json.loads(storage.read_bytes(_beside(output, RECORD_SUFFIX)))
+        if record["output"] == PurePath(output).name:
+            figures = {"duplication": METRICS_SUFFIX, "recalibration": TABLE_SUFFIX}
+            return {suffix for key, suffix in figures.items() if key in record}
+    return set()
 
 
 def _header(index: Index, lanes: Sequence[Lane]) -> Header:

@@ -48,9 +48,25 @@ def test_read_groups_differ_and_claim_no_lane_that_they_may_not_be():
     groups = derive_read_groups(lanes, [Origin("FC", "1")] * 3, "s")
     assert [(group["ID"], group["PU"]) for group in groups] == [
         ("FC.1", "FC.1.s"),
-        ("FC.1.1", "FC.1.s"),
+        ("FC.1-2", "FC.1.s"),
         ("FC", "FC.s"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("first_lanes", "ids"),
+    [
+        ({"joined_R1.fq": "1"}, ["FC"]),
+        ({"a_R1.fq": "1", "b_R1.fq": "1"}, ["FC", "FC-2"]),
+        ({"cell1_R1.fq": "1", "L2_R1.fq": "1"}, ["FC", "FC-2"]),
+        ({"s.lane3.1.fq": "3"}, ["FC.3"]),
+        ({"a.fq": "1", "b.fq": "2"}, ["FC.1", "FC.2"]),
+    ],
+)
+def test_first_reads_alone_do_not_show_that_a_file_is_one_lane(first_lanes, ids):
+    lanes = [FastqFiles((name,)) for name in first_lanes]
+    origins = [Origin("FC", lane) for lane in first_lanes.values()]
+    assert [group["ID"] for group in derive_read_groups(lanes, origins, "s")] == ids
 
 
 def test_a_users_read_group_gains_only_what_it_lacks():

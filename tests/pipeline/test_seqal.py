@@ -151,6 +151,34 @@ def test_duplicates_may_be_removed_or_left_unmarked(sample, finished, bam):
     assert len(kept(bam)) == len(reads_in(finished))
 
 
+def test_an_earlier_jobs_side_files_go_but_the_users_own_stay(sample, bam, tmp_path, mates):
+    def suffixes(**settings):
+        align(sample, bam, write_fastq(tmp_path / "r.fq", mates[0]), **settings)
+        return {path.suffix for path in bam.parent.iterdir()} - {".bam", ".json"}
+
+    assert suffixes(known_sites=[sample.sites]) == {".bai", ".txt", ".table"}
+    assert suffixes() == {".bai", ".txt"}
+    bam.with_suffix(".recal.table").write_text("the user's")
+    assert suffixes(unsorted=True) == {".table"}
+
+
+@pytest.mark.parametrize(
+    ("counts", "unit"), [((500,), "FC.1"), ((500, 1), "FC"), ((10_000, 500), "FC")]
+)
+def test_a_file_of_joined_lanes_claims_no_lane(sample, bam, tmp_path, counts, unit):
+    lanes = [lane for lane, count in enumerate(counts, 1) for _ in range(count)]
+    names = [f"M1:7:FC:{lane}:1101:{x}:5 1:N:0:ACGT" for x, lane in enumerate(lanes)]
+    reads = write_fastq(tmp_path / "s_R1.fq", first_records(sample.first, len(names)), names)
+    align(sample, bam, reads, unsorted=True)
+    assert [(group["ID"], group["PU"]) for group in read_groups_in(bam)] == [(unit, f"{unit}.ACGT")]
+
+
+def test_mates_with_no_signal_are_not_taken_for_copies(sample, bam, tmp_path):
+    dark = [["@r", "G" * 50, "+", "F" * 50]]
+    align(sample, bam, *(write_fastq(tmp_path / f"{n}.fq", dark) for n in (1, 2)))
+    assert len(reads_in(bam)) == 2
+
+
 def test_an_empty_file_gives_a_valid_empty_bam(sample, bam, tmp_path):
     first, second = (write_fastq(tmp_path / name, []) for name in ("e_R1.fq", "e_R2.fq"))
     align(sample, bam, first, second, known_sites=[sample.sites])
