@@ -1,6 +1,8 @@
 """What tests need from outside: other programs, the shared data, and the `seal` command."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -44,4 +46,25 @@ def seal(*arguments, status=0, **options):
     done = subprocess.run([*SEAL, *map(str, arguments)], capture_output=True, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in str(done.stderr), done.stderr
+    return done
+
+
+def blocks(page, language):
+    """The fenced blocks of one language in a page of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
+
+
+def run_blocks(page, folder, *needed):
+    """Run a page's shell blocks as one script, with the outside programs `needed` on its path."""
+    script = ["set -euo pipefail", f'seal() {{ {shlex.join(SEAL)} "$@"; }}', *blocks(page, "sh")]
+    folders = [Path(each).parent for each in (sys.executable, *map(program, needed))]
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    done = subprocess.run(
+        ["bash", "-c", "\n".join(script)],
+        cwd=folder,
+        env={**os.environ, "PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
     return done

@@ -1,32 +1,12 @@
-import os
 import re
-import shlex
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import PROJECT, SEAL, program, seal
+from tests.support import PROJECT, blocks, run_blocks, seal
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
-
-
-def run_blocks(page, folder):
-    script = ["set -euo pipefail", f'seal() {{ {shlex.join(SEAL)} "$@"; }}', *blocks(page, "sh")]
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
-    done = subprocess.run(
-        ["bash", "-c", "\n".join(script)],
-        cwd=folder,
-        env={**os.environ, "PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +32,7 @@ def test_variant_callers_find_the_demos_variants(demo):
         lines = (demo / name).read_text().splitlines()
         return {tuple(line.split("\t")[:2]) for line in lines if line[0] != "#"}
 
-    program("bcftools"), program("freebayes")
-    run_blocks("docs/migrating.md", demo)
+    run_blocks("docs/migrating.md", demo, "bcftools", "freebayes")
     true = places("input/known-sites.vcf")
     for name in ("alpha.vcf", "alpha.freebayes.vcf"):
         assert len(places(name) & true) > 0.9 * len(true)
