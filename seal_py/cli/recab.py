@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import click
 
-from seal_py.cli.options import command_line, job_options
+from seal_py.cli.options import command_line, given, job_options
 from seal_py.core.options import JobOptions
 
 _SITES_FILE = re.compile(r"\.(vcf|bcf|bed)(\.b?gz)?$", re.IGNORECASE)
@@ -19,10 +19,6 @@ _least_quality = click.option(
 _original_qualities = click.option(
     "--use-original-qualities", "-OQ", is_flag=True, help="Start from the OQ tag, if there is one."
 )
-
-
-def _given(flags: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in flags.items() if value is not None}
 
 
 @click.group("recab")
@@ -108,7 +104,7 @@ def table(
         known_sites=[*known_sites, *more_sites],
         intervals=intervals,
         format=format,
-        rules=CountOptions(**_given(flags)),
+        rules=CountOptions(**given(flags)),
         options=options,
     )
 
@@ -165,7 +161,7 @@ def apply(
         output,
         table=table,
         reference=reference,
-        rules=ApplyOptions(**_given(flags)),
+        rules=ApplyOptions(**given(flags)),
         options=options,
         command_line=command_line(),
     )

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seal_py.cli.demux import run_folder_options
 from seal_py.cli.options import job_options
 from seal_py.core.errors import SealError
 
@@ -36,6 +37,8 @@ class SnakemakeCommand(click.Command):
 @click.option("--known-sites", multiple=True, metavar="VCF", help="Recalibrate with it. Repeats.")
 @click.option("--intervals", metavar="BED", help="The targets of an exome or panel.")
 @click.option("--sample-sheet", metavar="SHEET", help="[default: SampleSheet.csv in the run]")
+@run_folder_options
+@click.option("--quality-offset", type=int, metavar="33|64", help="[default: detected]")
 @click.option(
     "--duplicates", type=click.Choice(["mark", "remove", "ignore"]), help="[default: mark]"
 )

@@ -1,10 +1,11 @@
 """The arguments, flags and summary that `seal script` and `seal stream` share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
+from seal_py.cli.options import given, together
 from seal_py.script.options import INPUT_FORMATS, from_properties, parse_settings
 
 
@@ -13,7 +14,7 @@ def separator(text: str) -> str:
     return text.replace("\\t", "\t")
 
 
-_PARAMETERS = [
+user_job_parameters = together(
     click.argument("inputs", metavar="IN...", nargs=-1, required=True),
     click.argument("output", metavar="OUT"),
     click.option(
@@ -44,19 +45,12 @@ _PARAMETERS = [
         help=f"{', '.join(INPUT_FORMATS[1:])}. [default: by the inputs' extensions]",
     ),
     click.option("-r", "--reference", metavar="FASTA", help="The reference of a CRAM input."),
-]
-
-
-def user_job_parameters(command: Callable[..., None]) -> Callable[..., None]:
-    for parameter in reversed(_PARAMETERS):
-        parameter(command)
-    return command
+)
 
 
 def with_properties(flags: Mapping[str, Any], properties: Mapping[str, str]) -> dict[str, Any]:
     """The flags that were given, over what Hadoop's properties among the settings say."""
-    given = {name: value for name, value in flags.items() if value is not None}
-    return from_properties(flags["settings"], properties) | given
+    return from_properties(flags["settings"], properties) | given(flags)
 
 
 def show_counters(record: Mapping[str, Any]) -> None:

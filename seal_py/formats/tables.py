@@ -17,6 +17,8 @@ WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # What comes along, unseen, with text pasted from a web page or from another file.
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\x1a"))
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# What a spreadsheet saves for a formula that failed: #N/A, #REF!, #DIV/0!, #NAME?
+FAILED_FORMULA = re.compile(r"#(N/A|[A-Z][A-Z0-9/]+[!?])")
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,6 @@ class Row:
     @property
     def keys(self) -> list[str]:
         return [key_of(cell) for cell in self.cells]
-
-    def by_column(self, header: "Row") -> dict[str, str]:
-        """The cells that are not empty, by the keys of their columns."""
-        return {key: cell for key, cell in zip(header.keys, self.cells, strict=False) if cell}
 
 
 def key_of(name: str) -> str:

@@ -9,11 +9,15 @@ from seal_py.workflow.plan import Plan, Sample
 
 def demux_arguments(plan: Plan, output: str) -> list[str]:
     flowcell = plan.flowcells[output]
+    choices = flowcell.choices
     return [
         flowcell.folder,
         *_flag("--sample-sheet", flowcell.sample_sheet),
-        *_flag("--mismatches", flowcell.mismatches),
-        *_flag("--lanes", ",".join(map(str, flowcell.lanes)) or None),
+        *_flag("--mismatches", choices.get("mismatches")),
+        *_flag("--lanes", ",".join(map(str, choices.get("lanes", ()))) or None),
+        *_flag("--tiles", choices.get("tiles")),
+        *_flag("--i5", choices.get("i5")),
+        *(["--ignore-damaged-files"] if choices.get("ignore_damaged_files") else []),
         *compression_arguments(plan),
     ]
 
@@ -29,10 +33,13 @@ def reference(sample: Sample) -> list[str]:
 def reads(sample: Sample) -> list[str]:
     """Read groups get their IDs from the read names, which know the flowcell and the lane."""
     mates = [zip(("-1", "-2"), lane.files, strict=False) for lane in sample.lanes]
+    # What Seal has demultiplexed needs no guess, which a sample's few reads could get wrong.
+    offset = 33 if all(lane.flowcell for lane in sample.lanes) else sample.quality_offset
     return [
         *(word for pairs in mates for pair in pairs for word in pair),
         *_flag("--sample", sample.name),
         *_flag("--library", *(lane.library for lane in sample.lanes)),
+        *_flag("--quality-offset", offset),
     ]
 
 
@@ -54,17 +61,18 @@ def targets(sample: Sample) -> list[str]:
 def read_versions(plan: Plan, sample: Sample, checksums: Iterable[str]) -> list[str]:
     """`checksums` are the lists of the sample's flowcells.
 
-    So after a sheet is corrected, a sample whose files are the same is not aligned again.
+    So after a sheet is corrected, a sample with the same files and barcodes is not aligned again.
     """
     made = {
         flowcell: _read_checksums(Path(path), Path(path).stat().st_mtime_ns)
         for flowcell, path in zip(sample.flowcells, checksums, strict=True)
     }
-    return [
+    files = (
         (made[lane.flowcell] if lane.flowcell else plan.versions)[file]
         for lane in sample.lanes
         for file in lane.files
-    ]
+    )
+    return [*files, *(barcode for lane in sample.lanes for barcode in lane.barcodes)]
 
 
 def site_versions(plan: Plan, sample: Sample) -> list[str]:

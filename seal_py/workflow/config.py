@@ -118,7 +118,7 @@ def _checked(source: str, content: object, folders: list[Path]) -> Config:
     for error in validator.iter_errors(_without_blanks(config)):
         where = _where([source, *error.absolute_path])
         if error.validator == "enum" and isinstance(error.instance, str):
-            advice = suggestion(error.instance, error.validator_value)
+            advice = suggestion(error.instance, map(str, error.validator_value))
             raise InputError(f"{where} can't be {error.instance!r}. {advice}")
         raise InputError(f"{where}: {error.message[-300:]}.")
     return config
@@ -151,6 +151,8 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
     if kind in ("integer", "number") and (match := _NUMBER.fullmatch(text.lower())):
         number = float("".join(match.groups("")).replace(",", ""))
         return int(number) if number.is_integer() else number
+    if kind == "boolean":
+        return {"true": True, "yes": True, "false": False, "no": False}.get(text.lower(), text)
     if rule.get("format") == "path":
         return locate(text, folders[:1] if at[-1] == "output" else folders)
     return text.lower() if "enum" in rule else text

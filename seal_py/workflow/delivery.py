@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from seal_py.core import storage
+from seal_py.core.errors import SealError
 from seal_py.core.storage import Location
 from seal_py.report.flowcell import read_flowcell_figures
 from seal_py.report.multiqc import SUFFIXES, multiqc_files
 from seal_py.report.page import RunFigures, report_page, samples_table
 from seal_py.report.sample import SampleFigures, read_duplicate_share, read_quality_counts
 from seal_py.report.timing import StageTime, stage_times
-from seal_py.workflow.plan import Plan, read_record
+from seal_py.workflow.plan import Plan, Sample, read_record
 from seal_py.workflow.status import SAMPLES_TABLE, SampleStatus, jobs_of, run_status
 
 _INDEXES = {"bam": (".bai", ".csi"), "cram": (".crai",)}
@@ -26,7 +27,10 @@ def deliver(folder: Location) -> None:
     output = Path(folder).absolute()
     record = read_record(output)
     plan: Plan = record["plan"]
-    statuses = dict(zip(plan.samples, run_status(output).samples, strict=True))
+    run = run_status(output)
+    if run.state == "stopped":  # Files that it had yet to replace would pass for its own.
+        raise SealError(f"The run in {output} was stopped. Give its seal run command again.")
+    statuses = dict(zip(plan.samples, run.samples, strict=True))
     samples = [_sample_figures(output, plan, stem, each) for stem, each in statuses.items()]
     flowcells = [
         read_flowcell_figures(flowcell.id, output / flowcell.output / "Reports")
@@ -67,24 +71,31 @@ def set_aside_superseded(earlier: Plan, plan: Plan, output: Path) -> list[str]:
     After a sheet is corrected, a BAM under a wrong name must not be sent out with the rest. And
     one with reads that its successor will lack may be their only copy.
     """
-
-    def reads(of: Plan, stem: str) -> set[Path]:
-        return {output / file for lane in of.samples[stem].lanes for file in lane.files}
-
     stale: list[Path] = []
-    for stem in earlier.samples:
-        goes_on = stem in plan.samples and reads(earlier, stem) <= reads(plan, stem)
+    for stem, sample in earlier.samples.items():
+        goes_on = stem in plan.samples and _has_reads_of(plan.samples[stem], sample, output)
         wanted = set(_files_of(plan, stem)) if goes_on else set()
         stale += [output / name for name in _files_of(earlier, stem) if name not in wanted]
     aside = output / "superseded" / datetime.now().strftime("%Y-%m-%d_%H%M%S.%f")
     for path in filter(Path.exists, stale):
-        if path.name.endswith((".duplicates.txt", ".recal.table", *SUFFIXES)):
+        if path.name.endswith((".duplicates.txt", ".table", *SUFFIXES)):
             path.unlink()  # MultiQC would take them for this run's.
         else:
             aside.mkdir(parents=True, exist_ok=True)
             path.rename(aside / path.name)
     moved = ", ".join(sorted(path.name for path in aside.glob(f"*.{earlier.format}")))
     return [f"Moved what this run has superseded to {aside}: {moved}."] if moved else []
+
+
+def _has_reads_of(successor: Sample, sample: Sample, output: Path) -> bool:
+    """A run's files are known by their barcodes, since a row's place in the sheet names them."""
+    barcodes = {barcode for lane in successor.lanes for barcode in lane.barcodes}
+    files = {output / file for lane in successor.lanes if not lane.flowcell for file in lane.files}
+    return all(
+        (lane.barcodes and barcodes.issuperset(lane.barcodes))
+        or files.issuperset(output / file for file in lane.files)
+        for lane in sample.lanes
+    )
 
 
 def _files_of(plan: Plan, stem: str) -> Iterator[str]:
@@ -97,6 +108,13 @@ def _files_of(plan: Plan, stem: str) -> Iterator[str]:
     if sample.known_sites:
         yield f"bam/{stem}.recal.table"
     yield from (f"qc/{stem}{suffix}" for suffix in SUFFIXES)
+    if plan.mode == "steps":
+        marked = [] if sample.duplicates == "ignore" else ["marked.bam"]
+        in_order = ["sorted.bam", "sorted.bam.bai", "sorted.bam.csi"] if sample.known_sites else []
+        names = ["aligned.bam", "aligned.job.json", *marked, *in_order]
+        yield from (f"steps/{stem}.{name}" for name in names)
+        if sample.known_sites:
+            yield plan.recount(stem)
 
 
 def _checksum_lines(output: Path, plan: Plan) -> Iterator[str]:

@@ -2,15 +2,19 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Container
 from contextlib import suppress
+from dataclasses import fields
 from itertools import count
 from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.tools.demux.inputs import open_input
-from seal_py.tools.demux.plan import DemuxOptions, SampleFiles, make_plan
+from seal_py.tools.demux.lane import SampleFiles
+from seal_py.tools.demux.options import DemuxOptions
+from seal_py.tools.demux.plan import Plan, make_plan
 from seal_py.tools.demux.record import RECORD
 from seal_py.tools.demux.sheet import read_sheet
 from seal_py.workflow.config import Config
@@ -19,8 +23,11 @@ from seal_py.workflow.plan import Flowcell, digest, file_version
 
 def read_flowcell(
     entry: Config, output: Path, taken: Container[str]
-) -> tuple[Flowcell, list[SampleFiles]]:
-    """`entry` is one of the config's `runs`. A faulty sheet or a missing cycle is refused here."""
+) -> tuple[Flowcell, dict[SampleFiles, list[str]]]:
+    """`entry` is one of the config's `runs`. A faulty sheet or a missing cycle is refused here.
+
+    Each set of files comes with the barcodes that go into it.
+    """
     folder = entry["folder"].rstrip("/")
     sheet_url = entry.get("sample_sheet") or f"{folder}/SampleSheet.csv"
     if not storage.exists(folder):
@@ -30,8 +37,9 @@ def read_flowcell(
             f"{sheet_url} does not exist. Name the run's sheet with --sample-sheet, or in the "
             "config. For FASTQ files, give a samples table in place of their folder."
         )
-    lanes, mismatches = entry.get("lanes", []), entry.get("mismatches")
-    options = DemuxOptions(mismatches=mismatches, lanes=tuple(lanes))
+    names = (field.name for field in fields(DemuxOptions))
+    choices = {name: entry[name] for name in names if entry.get(name) not in (None, [])}
+    options = DemuxOptions(**choices)
     sheet = read_sheet(sheet_url)
     source = open_input(folder, sheet)
     demux = make_plan(source.info, sheet, options)
@@ -41,13 +49,22 @@ def read_flowcell(
         run=demux.run.id,
         folder=folder,
         sample_sheet=sheet_url,
-        mismatches=mismatches,
-        lanes=lanes,
+        choices=choices,
         output=_fastq_folder(demux.run.id, output, taken),
         size=sum(map(storage.size, files)),
         version=digest([storage.read_bytes(sheet_url).hex(), *map(file_version, files)]),
     )
-    return flowcell, demux.samples
+    return flowcell, _barcodes(demux)
+
+
+def _barcodes(demux: Plan) -> dict[SampleFiles, list[str]]:
+    found = defaultdict(list)
+    for lane in demux.lanes.values():
+        for sample in lane.samples:
+            for row in lane.rows[sample.first_row : sample.first_row + len(sample.layouts)]:
+                indexes = "+".join(row.barcode.indexes)
+                found[sample.output].append(f"{demux.run.id}:{lane.number}:{indexes}")
+    return found
 
 
 def _fastq_folder(run: str, output: Path, taken: Container[str]) -> str:

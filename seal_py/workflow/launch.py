@@ -16,10 +16,10 @@ from typing import IO
 from seal_py.core import storage
 from seal_py.core.cluster.launch import open_cluster
 from seal_py.core.errors import InputError, SealError, UsageError
-from seal_py.core.options import JobOptions
+from seal_py.core.options import DEFAULT_MEMORY_SHARE, JobOptions
 from seal_py.core.progress import Progress
 from seal_py.core.resources import granted_memory
-from seal_py.core.storage import Location
+from seal_py.core.storage import Location, Locations
 from seal_py.workflow import WORKFLOW
 from seal_py.workflow.config import Config, load_config
 from seal_py.workflow.plan import digest
@@ -34,13 +34,19 @@ _EXECUTOR_FLAGS = ("--profile", "--executor", "-e")
 
 
 def run_workflow(
-    inputs: Location | Sequence[Location],
+    inputs: Locations,
     output: Location | None = None,
     *,
     reference: Location | None = None,
-    known_sites: Sequence[Location] = (),
+    known_sites: Locations = (),
     intervals: Location | None = None,
     sample_sheet: Location | None = None,
+    mismatches: int | None = None,
+    lanes: Sequence[int] | None = None,
+    tiles: str | None = None,
+    i5: str | None = None,
+    ignore_damaged_files: bool = False,
+    quality_offset: int | None = None,
     duplicates: str | None = None,
     format: str | None = None,
     mode: str | None = None,
@@ -54,19 +60,27 @@ def run_workflow(
     Snakemake's own output is shown, and the result is None if they kept it from running jobs.
     """
     options = options or JobOptions()
-    names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     config = _config(
-        [os.fspath(name) for name in names],
-        sample_sheet,
+        storage.absolutes(inputs),
         output=output,
         reference=reference,
-        known_sites=list(known_sites) or None,
+        known_sites=storage.absolutes(known_sites) or None,
         intervals=intervals,
+        quality_offset=quality_offset,
         duplicates=duplicates,
         format=format,
         mode=mode,
         compression_level=options.compression_level,
         scratch=options.work_dir and storage.absolute(options.work_dir),
+    )
+    _set_for_the_run_folder(
+        config,
+        sample_sheet=sample_sheet and storage.absolute(sample_sheet),
+        mismatches=mismatches,
+        lanes=list(lanes) if lanes else None,
+        tiles=tiles,
+        i5=i5,
+        ignore_damaged_files=ignore_damaged_files or None,
     )
     if not config.get("output") or not storage.is_local(config["output"]):
         raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")
@@ -94,18 +108,25 @@ def copy_workflow(folder: Location) -> Path:
     return shutil.copytree(WORKFLOW, target, dirs_exist_ok=True)
 
 
-def _config(inputs: list[str], sheet: Location | None, **settings: object) -> Config:
+def _config(inputs: list[str], **settings: object) -> Config:
     files = [name for name in inputs if name.lower().endswith((".yaml", ".yml"))]
     runs = [name for name in inputs if _is_folder(name)]
     tables = [name for name in inputs if name not in files and name not in runs]
     given = settings | {"runs": runs or None, "samples": tables or None}
     given = {key: value for key, value in given.items() if value is not None}
-    config = load_config(files, given, Path.cwd())
-    if sheet:
+    return load_config(files, given, Path.cwd())
+
+
+def _set_for_the_run_folder(config: Config, **settings: object) -> None:
+    for key, value in settings.items():
+        if value is None:
+            continue
         if len(config.get("runs", [])) != 1:
-            raise UsageError("--sample-sheet is for one run folder. For several, write a config.")
-        config["runs"][0]["sample_sheet"] = storage.absolute(sheet)
-    return config
+            raise UsageError(
+                f"--{key.replace('_', '-')} is for one run folder. For several, write a config, "
+                f"and set {key} in a run's entry."
+            )
+        config["runs"][0][key] = value
 
 
 def _is_folder(url: str) -> bool:
@@ -117,12 +138,12 @@ def _profile_arguments(profile: Location, options: JobOptions) -> list[str]:
     folder = WORKFLOW / "profiles" / profile if shipped else Path(profile).absolute()
     if not folder.exists():
         raise UsageError(f"--profile takes local, slurm or a folder, and {profile} is none.")
-    limits = [f"own_mb={options.memory >> 20}"] if options.memory else []
-    arguments = ["--profile", str(folder)]
+    arguments, memory = ["--profile", str(folder)], options.memory
     if profile == "local":
-        limits.append(f"mem_mb={granted_memory() >> 20}")
+        # Not mem_mb, which counts the index for each job: on one machine they share it.
+        memory = memory or int(granted_memory() * DEFAULT_MEMORY_SHARE)
         arguments += ["--cores", str(options.threads)]
-    return [*arguments, "--resources", *limits] if limits else arguments
+    return [*arguments, "--resources", f"own_mb={memory >> 20}"] if memory else arguments
 
 
 def _perform(

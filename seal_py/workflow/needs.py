@@ -12,17 +12,21 @@ BYTES_PER_THREAD = 8 * MB
 MAX_THREADS = 256
 # MB for each thread, at least and at most, and for the interpreters of Snakemake and Seal.
 THREAD_MB, INTERPRETERS_MB = (128, 768), 400
-# Compressed input that one thread is sure to finish in a minute, even on a crowded node.
-BYTES_PER_THREAD_MINUTE = 30 * MB
+# Input that one thread is sure to finish in a minute, even on a crowded node: about a tenth of
+# what the benchmarks give. A wider margin would ask for more time than partitions allow.
+READ_BYTES_A_MINUTE, BASE_CALL_BYTES_A_MINUTE = 30 * MB, 200 * MB
 SPARE_MINUTES = 15
+# --memory is a budget, which a job may pass a little; a scheduler's limit kills it.
+MEMORY_HEADROOM = 1.25
 # How much smaller gzip makes FASTQ and FASTA.
 GZIP_RATIO = 4
 # Compressed FASTQ over base calls, at the least.
 FASTQ_RATIO = 0.6
 # Spills, and then the output's parts, over compressed input.
 SPILL_RATIO = 2
-# Bytes for each base of the reference.
-INDEX_BYTES, INDEXING_BYTES, RECALIBRATION_BYTES = 2.6, 5.0, 0.5
+# Bytes for each base of the reference. On a genome of human size, the index takes 1.9 and building
+# it 1.0; the reference and the known sites take 3 bits.
+INDEX_BYTES, INDEXING_BYTES, RECALIBRATION_BYTES = 2.6, 2.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Needs:
     """Bytes of input, as if compressed."""
     shared: float = 0
     """Bytes of the index and the like, which are apart from a job's --memory."""
+    bytes_a_minute: int = READ_BYTES_A_MINUTE
 
     @property
     def threads(self) -> int:
@@ -45,10 +50,11 @@ class Needs:
         return threads * min(max(4 * GZIP_RATIO * self.size // threads // MB, least), most)
 
     def mem_mb(self, threads: int) -> int:
-        return self.own_mb(threads) + math.ceil(self.shared / MB) + INTERPRETERS_MB
+        own = MEMORY_HEADROOM * self.own_mb(threads)
+        return math.ceil(own + self.shared / MB) + INTERPRETERS_MB
 
     def minutes(self, threads: int) -> int:
-        return SPARE_MINUTES + self.size // (threads * BYTES_PER_THREAD_MINUTE)
+        return SPARE_MINUTES + self.size // (threads * self.bytes_a_minute)
 
 
 def indexing(reference: str) -> Needs:
@@ -56,7 +62,7 @@ def indexing(reference: str) -> Needs:
 
 
 def demultiplexing(flowcell: Flowcell) -> Needs:
-    return Needs(flowcell.size)
+    return Needs(flowcell.size, bytes_a_minute=BASE_CALL_BYTES_A_MINUTE)
 
 
 def aligning(sample: Sample) -> Needs:

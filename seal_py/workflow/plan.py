@@ -5,7 +5,7 @@ Paths of inputs are absolute. Paths of what the run makes count from the output 
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -35,8 +35,8 @@ class Flowcell:
     run: str
     folder: str
     sample_sheet: str
-    mismatches: int | None
-    lanes: list[int]
+    choices: dict[str, Any]
+    """The fields of `DemuxOptions` that the user has set."""
     output: str
     """Where its FASTQ files go: `fastq`, then `fastq-2` and so on."""
     size: int
@@ -51,6 +51,8 @@ class Lane:
     library: str
     flowcell: str | None = None
     """The `output` of the flowcell whose demultiplexing makes the files, if any does."""
+    barcodes: list[str] = field(default_factory=list)
+    """Then also the run, lane and indexes of each of its rows in the sheet."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Sample:
     duplicates: str
     optical_distance: int | None
     thresholds: dict[str, float]
+    quality_offset: int | None = None
 
     @property
     def flowcells(self) -> list[str]:

@@ -9,9 +9,10 @@ from unicodedata import normalize
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.tools.seqal.alt_contigs import read_alt_file
 from seal_py.workflow.config import Config, overlaid, schema, suggestion
 from seal_py.workflow.flowcells import read_flowcell
-from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, file_version
+from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest, file_version
 from seal_py.workflow.samples_table import read_samples_table
 
 # Bytes. Leaves room for the longest suffix in a file name of 255.
@@ -54,11 +55,12 @@ def _run_sources(config: Config, output: Path, flowcells: dict[str, Flowcell]) -
     for entry in config.get("runs", []):
         flowcell, rows = read_flowcell(entry, output, taken=flowcells)
         for other in flowcells.values():
-            apart = flowcell.lanes and other.lanes and set(flowcell.lanes).isdisjoint(other.lanes)
+            ours, theirs = (set(each.choices.get("lanes", ())) for each in (flowcell, other))
+            apart = ours and theirs and ours.isdisjoint(theirs)
             if other.run == flowcell.run and not apart:
                 raise InputError(f"The run {flowcell.folder} is given twice. Remove one.")
         flowcells[flowcell.output] = flowcell
-        for row in rows:
+        for row, barcodes in rows.items():
             files = [f"{flowcell.output}/{path}" for read, path in row.files.items() if "R" in read]
             if len(files) not in (1, 2):
                 raise InputError(
@@ -66,7 +68,7 @@ def _run_sources(config: Config, output: Path, flowcells: dict[str, Flowcell]) -
                     "not one or two. Mark the others with U or N in OverrideCycles."
                 )
             library = ".".join(filter(None, [row.sample, entry.get("library")]))
-            lane = Lane(files, library, flowcell.output)
+            lane = Lane(files, library, flowcell.output, barcodes)
             yield _Source(flowcell.sample_sheet, row.sample, row.project or None, lane, {})
 
 
@@ -177,6 +179,9 @@ def _versions(samples: dict[str, Sample]) -> dict[str, str]:
             if file not in versions:
                 _check_is_file(file, f"For the sample {sample.name}")
                 versions[file] = file_version(file)
+    for reference in {sample.reference for sample in samples.values()}:
+        if alt_file := read_alt_file(reference):
+            versions[reference] += f":{digest(alt_file.hex())}"
     return versions
 
 

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
-from seal_py.formats.tables import Row, find_header, key_of, read_rows, whole_number
+from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, key_of, read_rows
 from seal_py.workflow.config import locate
 
 # Each column, then what other programs call it.
@@ -24,7 +24,7 @@ COLUMNS = {
 _COLUMN_OF = {key_of(name): ours for ours, others in COLUMNS.items() for name in (ours, *others)}
 _PATH_COLUMNS = ("fastq_1", "fastq_2", "reference", "intervals")
 # What spreadsheets, R and BCL Convert write where there is no value.
-_BLANKS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "unknownlibrary"}
+_BLANKS = {"na", "n/a", "nan", "null", "none", "-", "unknownlibrary"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,6 @@ class TableRow:
     sample: str
     fastq_1: str
     fastq_2: str | None = None
-    lane: str | None = None
     library: str | None = None
     project: str | None = None
     reference: str | None = None
@@ -103,8 +102,10 @@ def _table_row(where: str, row: Row, columns: list[str | None], folders: list[Pa
     for needed in ("sample", "fastq_1"):
         if needed not in cells:
             raise InputError(f"{where} has no {needed}. Fill it in, or remove the row.")
-    if (lane := whole_number(cells.get("lane", ""))) is not None:
-        cells["lane"] = str(lane)
+    cells.pop("lane", None)  # The reads' names know it better.
+    for column, cell in cells.items():
+        if FAILED_FORMULA.fullmatch(cell):
+            raise InputError(f"{where} has {cell} as its {column}. Mend the spreadsheet's formula.")
     if any("\N{REPLACEMENT CHARACTER}" in cell for cell in cells.values()):
         raise InputError(f"{where} has a letter that is not UTF-8. Save the table as CSV UTF-8.")
     names = {column: normalize("NFC", cell) for column, cell in cells.items()}

@@ -2,6 +2,7 @@
 
 import csv
 import fcntl
+import json
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -78,7 +79,8 @@ def run_status(output: Location) -> RunStatus:
     samples = [_sample_status(output, plan, stem, state) for stem in plan.samples]
     report = output / "report.html"
     found = report if report.exists() else None
-    return RunStatus(output, record["started"], state, samples, found, record["notes"])
+    notes = [*record["notes"], *(_flowcell_notes(output, plan) if found else ())]
+    return RunStatus(output, record["started"], state, samples, found, notes)
 
 
 def jobs_of(plan: Plan, stem: str) -> Iterator[tuple[str, str]]:
@@ -97,6 +99,15 @@ def cause_in(log: Path, start: int = 0) -> str:
     lines = [line for line in _tail(log, start) if not line.startswith(EXIT_LINE)]
     errors = [number for number, line in enumerate(lines) if line.startswith("Error: ")]
     return "\n".join(lines[errors[-1] :] if errors else lines[-12:]).removeprefix("Error: ")
+
+
+def _flowcell_notes(output: Path, plan: Plan) -> Iterator[str]:
+    """Such as why most of a lane matches no sample."""
+    for flowcell in plan.flowcells.values():
+        record = output / flowcell.output / "Reports/job.json"
+        if record.exists() and (output / flowcell.output / "checksums.md5").exists():
+            notes = json.loads(record.read_bytes())["notes"]
+            yield from (f"Flowcell {flowcell.id}: {note}" for note in notes)
 
 
 def _sample_status(output: Path, plan: Plan, stem: str, run: State) -> SampleStatus:

@@ -26,7 +26,7 @@ def rows_of(tmp_path, content):
 def test_every_way_of_saving_reads_the_same(tmp_path, content):
     rows = rows_of(tmp_path, content)
     header, row = rows[find_header(rows, COLUMNS) :]
-    assert row.by_column(header) == {"sample": "007", "fastq1": "a,b;c"}
+    assert (header.keys, row.cells) == (["sample", "fastq1"], ("007", "a,b;c"))
 
 
 def test_rows_are_numbered_as_in_a_spreadsheet(tmp_path):

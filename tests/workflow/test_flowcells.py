@@ -7,10 +7,12 @@ import pytest
 
 from seal_py.core.errors import InputError, SealError
 from seal_py.simulate import Flowcell, write_flowcell
+from seal_py.tools.demux.barcodes import reverse_complement
 from seal_py.workflow.checks import check_before_work
+from seal_py.workflow.commands import demux_arguments
 from seal_py.workflow.config import load_config
 from seal_py.workflow.planning import make_plan
-from tests.support import run, seal
+from tests.support import run, seal, shared
 from tests.workflow.runs import ODD, modified, read_groups, records, verdicts, write_reference
 
 SAMPLES = ("007", "a.b_S1_c", "third")
@@ -74,6 +76,39 @@ def test_a_corrected_sheet_and_a_top_up_redo_only_the_samples_that_they_touch(la
     run("md5sum", "--check", "checksums.md5", cwd=out)
 
 
+def test_swapped_barcodes_set_their_bams_aside_but_renumbered_rows_do_not(lab):
+    truth = sequence(lab, "first", samples=("gone", "a", "b", "kept"))
+    command, out = ["run", "first", "-r", "ref.fa", "-o", "out"], lab / "out"
+    seal(*command, cwd=lab)
+    gone, a, b, _ = (",".join(indexes) for indexes in truth.indexes)
+    edit_sheet(lab / "first", (f"gone,{gone}\n", ""), (f"a,{a}", f"a,{b}"), (f"b,{b}", f"b,{a}"))
+    seal(*command, cwd=lab)
+    assert {path.stem for path in out.glob("superseded/*/*.bam")} == {"gone", "a", "b"}
+    for name, true in {"a": "b", "b": "a", "kept": "kept"}.items():
+        assert names_in(out / f"bam/{name}.bam") == names_of(truth, true)
+
+
+def test_the_advice_for_a_wrong_i5_or_a_damaged_cycle_is_shown_and_can_be_followed(lab):
+    truth = sequence(lab, "first", samples=("a",))
+    edit_sheet(lab / "first", (truth.indexes[0][1], reverse_complement(truth.indexes[0][1])))
+    next(lab.glob("first/**/C7.1/*.cbcl")).unlink()
+    command = ["run", "first", "-r", "ref.fa", "-o", "out", "--ignore-damaged-files"]
+    notes = seal(*command, cwd=lab).stderr
+    assert "cycle 7 has N" in notes
+    assert "Give --i5 reverse-complement" in notes
+    seal(*command, "--i5", "reverse-complement", cwd=lab)
+    assert names_in(lab / "out/bam/a.bam") == names_of(truth, "a")
+
+
+def test_a_runs_own_qualities_are_never_taken_for_phred_64(lab):
+    write_reference(lab)
+    run("tar", "xzf", shared("illumina/runs/nextseq_bgzf_noindex/run.tar.gz"), cwd=lab)
+    [info] = lab.glob("*/RunInfo.xml")
+    seal("run", info.parent, "--tiles", "11101", "-r", "ref.fa", "-o", "out", cwd=lab)
+    reads = records(lab / "out/bam/lib01.bam")
+    assert (len(reads), max(max(read.query_qualities) for read in reads)) == (2 * 260, 63)
+
+
 def test_fastq_written_without_lane_splitting_keeps_all_reads_and_claims_no_lane(lab):
     truth = sequence(lab, "first", samples=("007",), lanes=2)
     sheet = "first/SampleSheet.csv"
@@ -105,6 +140,13 @@ def test_a_new_preparation_is_a_library_of_its_own(lab):
         ("fastq", "007"),
         ("fastq-2", "007.b"),
     ]
+
+
+def test_a_runs_entry_gives_demux_its_flags(lab):
+    sequence(lab, "first")
+    entry = {"folder": "first", "mismatches": "0", "lanes": "1", "ignore_damaged_files": "No"}
+    arguments = demux_arguments(plan_of(lab, runs=[entry | {"i5": "As-Read"}]), "fastq")
+    assert arguments[2:] == ["--mismatches=0", "--lanes=1", "--i5=as-read"]
 
 
 def test_a_copy_of_a_run_is_not_a_top_up(lab):

@@ -67,7 +67,7 @@ def test_ctrl_c_and_sigterm_leave_no_process_and_no_bam(lab, send, number):
         send(process.pid, number)
         assert process.wait() == -number
         assert not survivors(family)
-    assert run_status(lab / "out").state == "stopped"
+    assert "was stopped" in seal("report", lab / "out", status=1).stderr
     assert not (lab / "out/bam/a.bam").exists()
 
 

@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 from seal_py.core.errors import InputError
-from seal_py.workflow import needs
+from seal_py.workflow import commands, needs
 from seal_py.workflow.config import load_config
 from seal_py.workflow.planning import make_plan
 
@@ -98,6 +100,7 @@ def test_a_file_name_never_leaves_the_folder_or_reaches_a_shell(plan):
         ("sample,fastq_1\na,b,a1\n", {}, "more cells than the header"),
         ("sample,fastq_1,project\na,a1,Lab A\na,b1,lab_a.\n", {}, "Spell them alike"),
         ("sample,fastq_1\nM\xfcller,a1\n", {"encoding": "cp1252"}, "row 2 .* CSV UTF-8"),
+        ("sample,fastq_1\n#N/A,a1\n#N/A,b1\n", {}, "row 2 has #N/A as its sample"),
         ("sample,fastq_1\n", {}, "lists no samples"),
         ("a,a1,a2\n", {}, "no header"),
         ("sample,fastq_1\nS1,a1\ns1,b1\n", {}, "'S1' and 's1' would share a file name"),
@@ -120,3 +123,19 @@ def test_a_genome_asks_for_room_for_its_index_and_spills(plan, tmp_path):
     assert (tiny.threads, genome.threads) == (1, needs.MAX_THREADS)
     assert 7_000 < tiny.mem_mb(1) - tiny.own_mb(1) < 10_000
     assert genome.disk_mb > 120_000
+    assert genome.mem_mb(16) > genome.own_mb(16) + 8_000
+
+
+def test_a_large_flowcell_asks_for_less_than_a_day():
+    assert 120 < needs.demultiplexing(SimpleNamespace(size=1_500 << 30)).minutes(16) < 24 * 60
+
+
+def test_a_new_alt_file_makes_it_another_reference(plan, tmp_path):
+    before = plan(CLEAN).references
+    (tmp_path / "ref.alt").write_text("chr1_other\n")
+    assert plan(CLEAN).references.keys() != before.keys()
+
+
+def test_a_tables_quality_offset_reaches_the_aligner(plan):
+    samples = plan(CLEAN, per_sample={"007": {"quality_offset": "64"}}).samples.values()
+    assert ["--quality-offset=64" in commands.reads(each) for each in samples] == [True, False]

@@ -117,6 +117,11 @@ def test_a_failed_sample_stops_no_other_and_mending_it_or_adding_one_runs_that_a
     redone = [name for name, time in modified(out).items() if time != before[name]]
     assert [name for name in redone if name.endswith(".bam")] == ["bam/a.bam"]
 
+    # A sample that fails this time keeps nothing of the last.
+    (lab / "a_2.fq").write_text("")
+    seal(*command, cwd=lab, status=1)
+    assert not list(out.glob("[bq]*/a.*"))
+
 
 def test_a_bam_is_kept_when_its_successor_lacks_its_reads_and_a_lost_one_is_made_again(lab):
     command = ["run", "samples.csv", "-r", "ref.fa", "-o", "out", "--memory", "100M"]
@@ -183,3 +188,7 @@ def test_cram_and_each_way_with_duplicates_are_the_same_in_both_modes(lab):
     with (lab / "out/qc/samples.csv").open() as file:
         shares = [row["duplicate_percent"] for row in csv.DictReader(file)]
     assert shares == [str((400 - len(removed)) / 4), ""]
+
+    write_table(lab / "samples.csv", [["b", "b_1.fq"]])
+    seal("run", "config.yaml", "-o", "out", "--mode", "steps", cwd=lab)
+    assert not list(lab.glob("out/*/a.*"))

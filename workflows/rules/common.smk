@@ -17,7 +17,7 @@ session = Session.open(
     is_job=not workflow.is_main_process,
 )
 plan = session.plan
-# `seal`, `logged`, `checksum` and `warm` come from scripts/job.sh.
+# `seal`, `logged` and the rules' other shell functions come from scripts/job.sh.
 shell.prefix(session.shell_prefix().replace("{", "{{").replace("}", "}}"))
 
 ALIGNMENTS = plan.alignments("{sample}")

@@ -28,6 +28,7 @@ rule seqal:
     shell:
         """
         logged {log:q}
+        remove_side_files {output.alignments:q}
         warm {input.index:q}
         seal seqal {params.arguments:q} {params.compression:q} -o {output.alignments:q} \
             -t {threads} --memory {resources.own_mb}M

@@ -52,6 +52,7 @@ checkpoint demux:
         version=lambda wildcards: plan.flowcells[wildcards.flowcell].version,
     shell:
         """
+        spill_beside_output
         logged {log:q}
         seal demux {params.arguments:q} -o {wildcards.flowcell} \
             -t {threads} --memory {resources.own_mb}M

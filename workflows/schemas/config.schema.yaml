@@ -28,6 +28,10 @@ $defs:
       type: integer
       minimum: 0
       description: Pixels. The default follows the instrument in the read names.
+    quality_offset:
+      type: integer
+      enum: [33, 64]
+      description: For a table's FASTQ files, where their encoding can't be told.
     thresholds:
       type: object
       additionalProperties: false
@@ -60,6 +64,9 @@ properties:
         sample_sheet: {<<: *path, description: By default SampleSheet.csv in the folder.}
         mismatches: {type: integer, minimum: 0, maximum: 2}
         lanes: {type: array, items: {type: integer, minimum: 1}}
+        tiles: {type: string, description: As seal demux takes it.}
+        i5: {type: string, enum: [auto, as-read, reverse-complement]}
+        ignore_damaged_files: {type: boolean}
         library:
           type: string
           description: Names a new preparation of this run's samples. Duplicates are sought
@@ -81,5 +88,5 @@ properties:
   scratch:
     type: string
     description: Where spills go. It is read where the job runs, and may name environment
-      variables. By default beside the outputs, and on a cluster the node's $TMPDIR.
+      variables. By default beside the outputs; a sample's job on a cluster uses the node's $TMPDIR.
   custom: {type: object, description: Any settings for rules of your own.}

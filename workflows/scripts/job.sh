@@ -16,6 +16,13 @@ logged() {
     fi
 }
 
+# A flowcell's spills are as large as all its FASTQ, which few nodes have room for. Beside the
+# output they need no copy, and outlast a time limit. Call it before `logged`.
+spill_beside_output() { [[ $SCRATCH ]] || ON_NODE=; }
+
+# Snakemake has removed the old alignments $1, but doesn't know what lay beside them.
+remove_side_files() { rm -f -- "$1".{bai,csi,crai} "${1%.*}".{duplicates.txt,recal.table}; }
+
 # The next attempt may run on another node, so nothing is left on this one.
 finish() {
     if [[ $ON_NODE && $SPILLS == "$SCRATCH"/seal-* ]]; then rm -rf "$SPILLS"; fi

@@ -6,9 +6,10 @@ from seal_py.core import storage
 from seal_py.formats.reads import MAX_READ_LENGTH
 from seal_py.formats.tables import table_bytes
 from seal_py.tools.demux._kernels import MOST_READS
+from seal_py.tools.demux.inputs import open_input
 from seal_py.tools.demux.layout import parse_cycles
 from seal_py.tools.demux.options import DemuxOptions
-from seal_py.tools.demux.plan import Plan, make_plan, plan_demux
+from seal_py.tools.demux.plan import Plan, make_plan
 from seal_py.tools.demux.run_info import RunInfo, RunRead
 from seal_py.tools.demux.sheet import Sheet, read_sheet
 
@@ -21,11 +22,11 @@ def check_sample_sheet(
     settings: DemuxOptions | None = None,
 ) -> Plan:
     """Raises InputError with everything that is wrong. The run's base calls need not exist yet."""
-    if run_folder is not None:
-        return plan_demux(run_folder, sample_sheet, settings)
     sheet = read_sheet(storage.absolute(sample_sheet))
+    if run_folder is not None:
+        return make_plan(open_input(storage.absolute(run_folder), sheet).info, sheet, settings)
     lanes = () if any(row.lane for row in sheet.rows) else (settings and settings.lanes) or ()
-    return make_plan(RunInfo(_implied_reads(sheet), lanes), sheet, settings)
+    return make_plan(RunInfo(_implied_reads(sheet), tuple(lanes)), sheet, settings)
 
 
 def describe_rows(plan: Plan) -> bytes:

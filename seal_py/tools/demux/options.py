@@ -1,6 +1,7 @@
 """What the user can choose about demultiplexing, beyond the sample sheet."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -15,7 +16,7 @@ Orientation = Literal["auto", "as-read", "reverse-complement"]
 class DemuxOptions:
     mismatches: int | None = None
     """Allowed in each index, whatever the sheet says. Else the sheet's setting, or 1."""
-    lanes: tuple[int, ...] | None = None
+    lanes: Sequence[int] | None = None
     tiles: str | None = None
     """Regular expressions, joined by `+` or `,`, to search for in names such as `s_1_1101`."""
     i5: Orientation = "auto"

@@ -5,17 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import groupby
 
-from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.tools.demux.barcodes import Barcode, collisions
-from seal_py.tools.demux.inputs import open_input
 from seal_py.tools.demux.lane import Lane, LaneRow, LaneSample, SampleFiles
 from seal_py.tools.demux.layout import Layout, lay_out
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.run_info import RunInfo, RunRead
-from seal_py.tools.demux.sheet import UNDETERMINED, Sheet, SheetRow, read_sheet
-
-__all__ = ["DemuxOptions", "Plan", "SampleFiles", "make_plan", "plan_demux"]
+from seal_py.tools.demux.sheet import UNDETERMINED, Sheet, SheetRow
 
 # Rows of one lane. Each is compared with every other, which takes seconds at this size.
 MAX_LANE_ROWS = 100_000
@@ -45,14 +41,6 @@ class Plan:
     @property
     def undetermined(self) -> list[SampleFiles]:
         return [output for output in self.outputs if not output.number]
-
-
-def plan_demux(
-    run: storage.Location, sheet: storage.Location, settings: DemuxOptions | None = None
-) -> Plan:
-    """What `demux` would write, from the sheet and RunInfo.xml. InputError lists every problem."""
-    parsed = read_sheet(storage.absolute(sheet))
-    return make_plan(open_input(storage.absolute(run), parsed).info, parsed, settings)
 
 
 def make_plan(run: RunInfo, sheet: Sheet, options: DemuxOptions | None = None) -> Plan:

@@ -9,7 +9,7 @@ import numpy as np
 from seal_py.core.batch import Column
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
-from seal_py.core.split import Extent
+from seal_py.core.split import WrappedSplit
 from seal_py.core.task import Task
 from seal_py.formats.fastq import (
     Encoding,
@@ -48,7 +48,7 @@ class FileSet:
 
 
 @dataclass(frozen=True)
-class TextSplit(ClusterSplit):
+class TextSplit(WrappedSplit, ClusterSplit):
     """`lane` is that of all its reads, or None if each read's name must tell."""
 
     split: FastqSplit
@@ -57,15 +57,6 @@ class TextSplit(ClusterSplit):
     lane: int | None
     lanes_differ: bool
     """The sheet has other samples for each lane, so a read in the wrong file can't be let by."""
-
-    def __str__(self) -> str:
-        return str(self.split)
-
-    def extents(self) -> list[Extent]:
-        return self.split.extents()
-
-    def share(self) -> float | None:
-        return self.split.share()
 
     def clusters(
         self, lanes: Mapping[int, Lane], task: Task, notes: list[str]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seal_py.core.errors import InputError
-from seal_py.formats.tables import Row, find_header, key_of, read_rows, whole_number
+from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, key_of, read_rows, whole_number
 from seal_py.tools.demux._kernels import LONGEST_INDEX
 from seal_py.tools.demux.run_info import MAX_LANES
 from seal_py.tools.demux.settings import NO_VALUE, Settings, is_setting, parse_setting
@@ -105,7 +105,7 @@ def _sections(rows: list[Row]) -> dict[str, list[Row]]:
         row = Row(row.number, row.cells[indent:])
         if title := re.fullmatch(r"\[([^]]*)\][,;\s]*", row.cells[0]):
             current = sections.setdefault(key_of(title[1]), [])
-        elif not row.cells[0].startswith("#"):
+        elif not row.cells[0].startswith("#") or FAILED_FORMULA.fullmatch(row.cells[0]):
             current.append(row)
     return sections
 

@@ -17,8 +17,8 @@ from seal_py.core.options import JobOptions
 from seal_py.formats import bgzf
 from seal_py.simulate import Flowcell, Genome, Library, write_flowcell
 from seal_py.tools.demux import job, sorter
+from seal_py.tools.demux.check import check_sample_sheet
 from seal_py.tools.demux.parts import write_parts
-from seal_py.tools.demux.plan import plan_demux
 from tests.support import SEAL, seal
 from tests.tools.demux.runs import contents, records, report, run_demux
 
@@ -122,7 +122,7 @@ def test_the_plan_names_the_files_before_any_work(simulated, tmp_path):
     folder, _ = simulated
     (tmp_path / "early").mkdir()
     shutil.copy(folder / "RunInfo.xml", tmp_path / "early")
-    plan = plan_demux(tmp_path / "early", folder / "SampleSheet.csv")
+    plan = check_sample_sheet(folder / "SampleSheet.csv", tmp_path / "early")
     output, _ = run_demux(folder, output=tmp_path / "out")
     planned = {path for each in plan.samples + plan.undetermined for path in each.files.values()}
     assert planned == {path.name for path in output.glob("*.gz")}
@@ -180,14 +180,16 @@ def test_a_run_in_which_nothing_passes_gives_empty_files(tmp_path):
     assert_as_simulated(run_demux(tmp_path / "run")[0], truth)
 
 
-def test_a_killed_run_resumes_to_the_same_output(tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_run_resumes_to_the_same_output(tmp_path, number):
     write_flowcell(tmp_path / "run", GENOME, replace(SMALL, tiles=20, clusters=1000))
     arguments = ["demux", tmp_path / "run", "-o", tmp_path / "out", "-t", "1", "-q"]
     with subprocess.Popen([*SEAL, *map(str, arguments)]) as process:
         while not (tmp_path / "out.seal-work/journal/demux/2").exists():
             assert process.poll() is None
             time.sleep(0.005)
-        process.send_signal(signal.SIGKILL)
+        process.send_signal(number)
+    assert process.returncode == -number
     assert not (tmp_path / "out").exists()
     output, record = run_demux(tmp_path / "run")
     assert 2 <= record["stages"][0]["resumed_tasks"] < 40

@@ -142,3 +142,11 @@ def test_a_v1_sheets_unknown_setting_is_only_a_note(tmp_path):
     plan = checked(tmp_path, "[Settings]\nAligner,bwa\nReverseComplement,0\n[Data]\nSample_ID\na\n")
     assert len(plan.notes) == 1
     assert "row 2: Seal does not know the setting 'Aligner'" in plan.notes[0]
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "#REF!", "#DIV/0!", "#NAME?"])
+def test_a_failed_formula_does_not_turn_its_row_into_a_comment(tmp_path, cell):
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text(f"Sample_ID,Index\n#old,GGGGCCCC\na,ACGTACGT\n{cell},TTTTAAAA\n")
+    with pytest.raises(InputError, match="a problem:\n  row 4: Sample_ID '#"):
+        check_sample_sheet(sheet)
