@@ -17,6 +17,9 @@ SAM_VERSION = "1.6"
 BAM_MAGIC = b"BAM\x01"
 # Bytes. A million contigs, each with its checksum and URL, take some 200 MB.
 MAX_HEADER_BYTES = 256 << 20
+# Room for the most contigs that a reference may have. Parsed, a line takes some 400 bytes.
+MAX_HEADER_LINES = 2_100_000
+MAX_HEADER_FIELDS = 6 * MAX_HEADER_LINES
 # Bases. BAM holds positions in 31 bits.
 MAX_CONTIG_LENGTH = 2**31 - 1
 
@@ -39,6 +42,11 @@ class Header:
     @classmethod
     def from_text(cls, text: str, source: str = "The header") -> Self:
         """`source` names the file in an error."""
+        if text.count("\n") > MAX_HEADER_LINES or text.count("\t") > MAX_HEADER_FIELDS:
+            raise InputError(
+                f"{source} has a header of over {MAX_HEADER_LINES:,} lines or "
+                f"{MAX_HEADER_FIELDS:,} fields. Join the reference's small contigs."
+            )
         lines: dict[str, list[Fields]] = {"@HD": [], "@SQ": [], "@RG": [], "@PG": []}
         comments = []
         for number, line in enumerate(text.rstrip("\0").split("\n"), 1):
@@ -71,8 +79,8 @@ class Header:
             text, at = _sized_text(data, 4, source)
             (count,) = struct.unpack_from("<I", data, at)
             at += 4
-            if count > MAX_HEADER_BYTES // 64:
-                raise InputError(f"{source} is corrupt: its header claims {count:,} contigs.")
+            if count > MAX_HEADER_LINES:
+                raise InputError(f"{source} claims {count:,} contigs: too many, or it is corrupt.")
             listed = []
             for _ in range(count):
                 name, at = _sized_text(data, at, source)

@@ -8,7 +8,7 @@ from seal_py.core import storage
 from seal_py.core.batch import Column
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
-from seal_py.core.split import Extent
+from seal_py.core.split import Extent, WrappedSplit
 from seal_py.core.task import Task
 from seal_py.core.work_file import WorkFile
 from seal_py.formats import bgzf
@@ -73,15 +73,9 @@ def _for_many_passes(run: Run, sources: list[Source], name: str) -> AlignmentInp
 
 
 @dataclass(frozen=True)
-class _TranslatedSplit(AlignmentSplit):
+class _TranslatedSplit(WrappedSplit, AlignmentSplit):
     split: AlignmentSplit
     translation: Translation
-
-    def __str__(self) -> str:
-        return str(self.split)
-
-    def extent(self) -> Extent | None:
-        return self.split.extent()
 
     def records(self, batch_bytes: int = BATCH_BYTES) -> Iterator[Column]:
         return map(self.translation.apply, self.split.records(batch_bytes))

@@ -71,3 +71,9 @@ def test_a_new_order_drops_the_old_claims():
 def test_a_bad_line_is_named(text, cause):
     with pytest.raises(InputError, match=cause):
         Header.from_text(text, "x.sam")
+
+
+@pytest.mark.parametrize(("piece", "count"), [("@CO\n", 2_100_001), ("\t", 12_600_001)])
+def test_a_header_that_would_not_fit_in_memory_is_refused(piece, count):
+    with pytest.raises(InputError, match="over 2,100,000 lines"):
+        Header.from_text(piece * count)
