@@ -43,7 +43,7 @@ typedef struct PACKED {
 typedef struct PACKED {
     uint64_t position, umi;
     int32_t contig, start, five_prime;
-    int32_t tile, x, y;
+    int32_t tile /* with the lane in its top byte */, x, y;
     int16_t score;
     uint16_t read_group, flag;
     uint8_t place;

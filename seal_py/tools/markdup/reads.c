@@ -99,7 +99,7 @@ static bool leading_number(const char *field, int32_t *number) {
     return digit > field + negative;
 }
 
-/* Illumina names have five or seven fields that end in tile:x:y, and perhaps a UMI after them. */
+/* Illumina names have five or seven fields that end in lane:tile:x:y, and perhaps then a UMI. */
 static void find_place(const char *name, size_t size, read_facts *read) {
     const char *fields[MOST_NAME_FIELDS] = {name}, *end = name + size;
     int count = 1;
@@ -108,12 +108,14 @@ static void find_place(const char *name, size_t size, read_facts *read) {
         if (count == MOST_NAME_FIELDS) return;
         fields[count++] = at + 1;
     }
-    int32_t tile, x, y;
+    int32_t lane, tile, x, y;
     bool has_umi = count == 8 || (count == 6 && !leading_number(fields[5], &y));
     count -= has_umi;
     if ((count == 5 || count == 7) && leading_number(fields[count - 3], &tile) &&
         leading_number(fields[count - 2], &x) && leading_number(fields[count - 1], &y)) {
-        read->tile = tile, read->x = x, read->y = y;
+        /* One read group may hold several lanes, which all number their tiles alike. */
+        leading_number(fields[count - 4], &lane);
+        read->tile = tile ^ (uint32_t)lane << 24, read->x = x, read->y = y;
         read->place = has_umi ? PLACE_BEFORE_UMI : PLACE_AT_END;
     }
 }

@@ -12,11 +12,11 @@ UNPATTERNED_DISTANCE, PATTERNED_DISTANCE = 100, 2500
 MAX_OPTICAL_DISTANCE = 1_000_000_000
 MAX_READ_GROUPS = 65_535
 
-# Serial numbers of HiSeq X (E), 3000 (J) and 4000 (K), NovaSeq 6000 (A) and X (LH),
-# NextSeq 1000 and 2000 (VL, VH), iSeq (FS) and MiSeq i100 (SH, SL).
-_PATTERNED_INSTRUMENT = re.compile(r"(?:[A-Z]+-)?(?:[AEJK]|LH|V[HL]|FS|S[HL])\d{5,}[A-Z]?")
+# Serial numbers of HiSeq X (E), 3000 (J) and 4000 (K), NovaSeq 6000 (A, ADX) and X
+# (LH, LL), NextSeq 1000 and 2000 (VL, VH), iSeq (FS) and MiSeq i100 (SH, SL).
+_PATTERNED_INSTRUMENT = re.compile(r"(?:[A-Z]+-)?(?:[AEJK]|ADX|L[HL]|V[HL]|FS|S[HL])\d{5,}[A-Z]?")
 # Centres rename their instruments, but a flowcell's barcode ends in its kind.
-_PATTERNED_FLOWCELL = re.compile(r"[A-Z0-9]{5}(?:(?:AL|CC|BB|D[MRS])X[A-Z0-9]|[A-Z0-9]LT\d)")
+_PATTERNED_FLOWCELL = re.compile(r"[A-Z0-9]{5}(?:(?:AL|CC|BB|D[MRS])..|.LT.|..(?:M5|HV|NX))")
 
 
 def default_optical_distance(read_name: str) -> int:

@@ -136,6 +136,11 @@ def test_the_optical_distance_goes_by_the_flowcell_unless_it_is_given(mark):
     assert optical_count(mark, names, optical_distance=2501) == 2
 
 
+def test_copies_in_different_lanes_of_one_read_group_are_not_optical(mark):
+    places = [(1, 1000), (2, 1001), (2, 1002)]
+    assert optical_count(mark, [f"M1:8:FC:{lane}:1101:{x}:1000" for lane, x in places]) == 1
+
+
 @pytest.mark.parametrize("distance", [0, 3, 6, 9])
 def test_optical_clusters_are_those_that_comparing_all_pairs_finds(mark, distance):
     rng = random.Random(distance)
