@@ -24,6 +24,8 @@ CASES = {
     "bam-header-text": ("readsort bomb.gz -o out.bam", b"BAM\1\0\0\0\x3f", b"A"),
     "bam-record": ("markdup bomb.gz -o out.bam", BAM_HEADER + b"\xff\xff\xff\x7f", b"\0"),
     "vcf": (f"{RECAB} bomb.gz", b"##fileformat=VCFv4.2\n", b"A"),
+    "bcf-header": (f"{RECAB} bomb.gz", b"BCF\2\2\xff\xff\xff\x7f", b"A"),
+    "bcf-record": (f"{RECAB} bomb.gz", b"BCF\2\2\1\0\0\0\0\xff\xff\xff\x7f", b"\0"),
     "bed": (f"{RECAB} sites.vcf --intervals bomb.gz", b"", b"A"),
     "table": ("recab apply in.sam -o out.bam --table bomb.gz", b"", b"A"),
     "sheet": ("demux --check --sample-sheet bomb.gz", b"", b"A"),
