@@ -113,6 +113,18 @@ def status_bytes(pid: int, name: str) -> int:
     return 0
 
 
+def family_usage(pid: int) -> dict[str, float]:
+    """Of a process and its descendants: their `own` memory, and the most `files` open in one."""
+    own = files = 0
+    with suppress(psutil.Error):
+        first = psutil.Process(pid)
+        for process in (first, *first.children(recursive=True)):
+            own += status_bytes(process.pid, "RssAnon")
+            with suppress(psutil.Error):
+                files = max(files, process.num_fds())
+    return {"own": own, "files": files}
+
+
 def _wait(process: subprocess.Popen[bytes]) -> float:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)

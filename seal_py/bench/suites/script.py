@@ -11,16 +11,8 @@ from seal_py.bench.session import Bench
 from seal_py.core.errors import SealError
 
 TEXT_BYTES, VOCABULARY, WORDS_IN_A_LINE, LINES_AT_ONCE = 100_000_000, 200_000, 12, 1000
-FOR_SEAL = """
-def mapper(offset, line, writer):
-    for word in line.split():
-        writer.emit(word, 1)
-
-def reducer(word, counts, writer):
-    writer.emit(word, sum(map(int, counts)))
-
-combiner = reducer
-"""
+# A link to examples/word_count.py, so that the wheel has it.
+FOR_SEAL = Path(__file__).with_name("word_count.job")
 FOR_MRJOB = """
 from mrjob.job import MRJob
 
@@ -40,14 +32,13 @@ WordCount.run()
 
 
 def prepare(bench: Bench) -> None:
-    _text(bench)
+    random_text(bench)
 
 
 def run(bench: Bench) -> Findings:
-    text, work = _text(bench), bench.work
+    text, work = random_text(bench), bench.work
     yield f"{text.stat().st_size / 1e6:.0f} MB of random words, as frequent as Zipf's law says."
-    (work / "count.py").write_text(FOR_SEAL)
-    command = bench.seal("script", work / "count.py", text, work / "counts")
+    command = bench.seal("script", FOR_SEAL, text, work / "counts")
     costs = {"Seal": bench.time("Seal script", command, into=work / "counts")}
     if find_spec("mrjob"):
         (work / "mr_count.py").write_text(FOR_MRJOB)
@@ -69,8 +60,8 @@ def run(bench: Bench) -> Findings:
         yield Bars(f"{unit} time", "Seconds", seconds)
 
 
-def _text(bench: Bench) -> Path:
-    size = bench.options.scaled(TEXT_BYTES)
+def random_text(bench: Bench, share: float = 1) -> Path:
+    size = bench.options.scaled(TEXT_BYTES * share)
 
     def make(folder: Path) -> None:
         random, ranks = np.random.default_rng(1), np.arange(1, VOCABULARY + 1)
