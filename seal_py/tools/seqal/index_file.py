@@ -8,6 +8,7 @@ and holds their checksums; the trailer holds the summary's.
 
 import json
 import mmap
+import os
 import struct
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ VERSION = 1
 HEADER = MAGIC + struct.pack("<I", VERSION)
 # The summary's size and CRC-32.
 TRAILER = struct.Struct("<QI")
+# More than the system reads ahead of the header, and less than a large page.
+HEAD_BYTES = 1 << 20
 
 
 class IndexedContig(NamedTuple):
@@ -94,6 +97,12 @@ def unusable(url: str, why: str) -> InputError:
     return InputError(f"The index {url} {why}. Build it again with `seal index` on its FASTA.")
 
 
+def forget_cached_pages(path: str, size: int = 0) -> None:
+    """Writes and plain reads leave small pages in the cache, where a map would bring large ones."""
+    with open(path, "rb") as file, suppress(AttributeError):
+        os.posix_fadvise(file.fileno(), 0, size, os.POSIX_FADV_DONTNEED)
+
+
 def map_file(path: str) -> Bytes:
     with open(path, "rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -108,6 +117,8 @@ class Index:
 
     def __init__(self, path: str) -> None:
         summary = read_summary(path)
+        # Linux would carry on from the header's small pages, through the whole file.
+        forget_cached_pages(path, HEAD_BYTES)
         file, start = map_file(path), 0
         for size, crc32 in summary.parts:
             if zlib.crc32(file[start : start + size].data) != crc32:

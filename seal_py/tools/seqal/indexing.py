@@ -3,7 +3,6 @@
 import hashlib
 import os
 import uuid
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,14 @@ from seal_py.core.fast_zlib import zlib
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.tools.seqal.alt_contigs import listed_names, read_alt_file
-from seal_py.tools.seqal.index_file import VERSION, Source, Summary, read_summary, unusable
+from seal_py.tools.seqal.index_file import (
+    VERSION,
+    Source,
+    Summary,
+    forget_cached_pages,
+    read_summary,
+    unusable,
+)
 from seal_py.tools.seqal.job import index_plan
 
 SUFFIX = ".seal"
@@ -91,14 +97,8 @@ def _build(reference: str, url: str, options: JobOptions) -> Summary:
     run = Run("index", options, inputs=[reference], output=url, settings=(VERSION, source))
     summary = run.perform(partial(index_plan, reference, listed_names(alt_file), source, url))
     if storage.is_local(url):
-        _forget_cached_pages(url)
+        forget_cached_pages(url)
     return summary
-
-
-def _forget_cached_pages(path: str) -> None:
-    """Writing leaves small pages in the cache. `Index` reads the file back into large ones."""
-    with open(path, "rb") as file, suppress(AttributeError):
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _index_pipe(reference: str, options: JobOptions) -> str:

@@ -14,20 +14,21 @@ typedef struct {
     query queries[IN_FLIGHT][2];
 } workspace;
 
-static void start_lookups(const alignment_task *task, int64_t template, query *reads) {
-    for (int mate = 0; mate < task->read_count; mate++) {
-        const read_batch *batch = task->reads + mate;
-        prepare_query(reads + mate, task->kernels, batch->text, batch->fields[template]);
-        probe_first_seeds(reads + mate, task->table);
-    }
-}
-
-static void prefetch_places(const alignment_task *task, query *reads) {
-    for (query *q = reads; q < reads + task->read_count; q++) {
+/* Takes one read of each of two later templates a step on. The mates take turns, with other work
+ * between them, as memory can't be asked for all their lines at once. */
+static void look_ahead(const alignment_task *task, workspace *work, int64_t first, int64_t next,
+                       int mate) {
+    if (mate == task->read_count) return;
+    int64_t probed = next + LAG, fresh = next + 2 * LAG;
+    if (probed >= first && probed < task->template_count) {
+        query *q = &work->queries[probed % IN_FLIGHT][mate];
         finish_probes(q);
-        for (const seed *seed = q->seeds; seed < q->seeds + q->seed_count; seed++)
-            if (seed->found.count == 1) prefetch_position(task->genome, seed->found.value >> 1);
-            else __builtin_prefetch(seed->probe.lists + seed->found.value);
+        prefetch_places(task->genome, q);
+    }
+    if (fresh < task->template_count) {
+        query *q = &work->queries[fresh % IN_FLIGHT][mate];
+        prepare_query(q, task->kernels, task->reads[mate].text, task->reads[mate].fields[fresh]);
+        probe_first_seeds(q, task->table);
     }
 }
 
@@ -49,12 +50,10 @@ int64_t align_templates(const alignment_task *task, int64_t first, output *out) 
 
     int64_t next = first - 2 * LAG;
     for (; next < task->template_count; next++) {
-        if (next + 2 * LAG < task->template_count)
-            start_lookups(task, next + 2 * LAG, work->queries[(next + 2 * LAG) % IN_FLIGHT]);
-        if (next + LAG >= first && next + LAG < task->template_count)
-            prefetch_places(task, work->queries[(next + LAG) % IN_FLIGHT]);
+        look_ahead(task, work, first, next, 0);
+        if (next >= first) align_template(s, work->queries[next % IN_FLIGHT]);
+        look_ahead(task, work, first, next, 1);
         if (next < first) continue;
-        align_template(s, work->queries[next % IN_FLIGHT]);
         if (out->count + 2 * MAX_PIECES > out->max_count ||
             out->size + most_record_bytes(s, read_group_length) > out->capacity)
             break;

@@ -39,10 +39,17 @@ static inline const stretch *stretch_from(const stretches *all, int64_t position
     return all->items + low;
 }
 
-static inline void prefetch_position(const genome *genome, uint64_t position) {
-    __builtin_prefetch(genome->packed + position / BASES_PER_WORD);
-    __builtin_prefetch(genome->contigs.first_in_block + (position >> GENOME_BLOCK_BITS));
-    __builtin_prefetch(genome->ambiguous.first_in_block + (position >> GENOME_BLOCK_BITS));
+/* A look-up in a human index misses the caches and the TLB, and takes some 300 ns. A CPU drops the
+ * prefetches that it has no room for: those past a dozen, or two dozen if they are for the second
+ * cache, as these are. So ask for each line once, and for few at a time. */
+static inline void prefetch(const void *address) { __builtin_prefetch(address, 0, 2); }
+
+static inline const uint64_t *word_of(const genome *genome, uint64_t position) {
+    return genome->packed + position / BASES_PER_WORD;
+}
+
+static inline void prefetch_stretches(const stretches *all, uint64_t position) {
+    prefetch(all->first_in_block + (position >> GENOME_BLOCK_BITS));
 }
 
 /* Packs upper-case letters into whole words. Returns how many ambiguous runs they have. */

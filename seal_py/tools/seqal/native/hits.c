@@ -2,7 +2,7 @@
 #include "search.h"
 
 /* Places: enough work to cover a cache miss. */
-enum { PREFETCH_DISTANCE = 20 };
+enum { PREFETCH_DISTANCE = 10 };
 
 static int bin_of(int mate, bool reverse, int64_t stretch) {
     return (uint32_t)(stretch * 4 + mate * 2 + reverse) * 0x9e3779b1u / ((1ull << 32) / HIT_BINS);
@@ -13,9 +13,9 @@ void clear_hits(search *s) {
     s->hit_count = s->settled_count = s->cigar_count = 0;
 }
 
-static inline void prefetch_diagonal(const search *s, const query *q, int64_t diagonal) {
-    __builtin_prefetch(s->genome->packed + (uint64_t)diagonal / BASES_PER_WORD);
-    __builtin_prefetch(s->genome->packed + (uint64_t)(diagonal + q->length) / BASES_PER_WORD + 1);
+static inline void prefetch_diagonal(const genome *genome, const query *q, int64_t diagonal) {
+    prefetch(word_of(genome, diagonal));
+    prefetch(word_of(genome, diagonal + q->length) + 1);
 }
 
 hit *find_hit(const search *s, int mate, bool reverse, int64_t diagonal) {
@@ -29,7 +29,6 @@ hit *find_hit(const search *s, int mate, bool reverse, int64_t diagonal) {
 hit *add_hit(search *s, int mate, bool reverse, int64_t diagonal) {
     if (find_hit(s, mate, reverse, diagonal) || s->hit_count == MAX_HITS) return NULL;
     int bin = bin_of(mate, reverse, diagonal >> HIT_BIN_BITS);
-    prefetch_diagonal(s, s->reads[mate], diagonal);
     hit *h = s->hits + s->hit_count++;
     *h = (hit){.diagonal = diagonal, .next_in_bin = s->bins[bin], .bin = bin, .mate = mate,
                .reverse = reverse};
@@ -60,8 +59,23 @@ static uint64_t place_of(const seed *seed, int index) {
 }
 
 void add_places(search *s, int mate, const seed *seed) {
-    for (int i = 0; i < seed->found.count; i++)
-        add_candidate(s, mate, candidate_at(s->reads[mate], seed, place_of(seed, i)));
+    const query *q = s->reads[mate];
+    for (int i = 0; i < seed->found.count; i++) {
+        const hit *h = add_candidate(s, mate, candidate_at(q, seed, place_of(seed, i)));
+        if (h) prefetch_diagonal(s->genome, q, h->diagonal);
+    }
+}
+
+/* Asks for what the first seeds' hits will need. Most of them are one hit. */
+void prefetch_places(const genome *genome, const query *q) {
+    int64_t last = 0;
+    for (const seed *seed = q->seeds; seed < q->seeds + q->seed_count; seed++) {
+        if (seed->found.count > 1) prefetch(seed->probe.lists + seed->found.value);
+        if (seed->found.count != 1) continue;
+        int64_t diagonal = candidate_at(q, seed, seed->found.value).diagonal;
+        if (diagonal != last) prefetch_diagonal(genome, q, last = diagonal);
+    }
+    prefetch_stretches(&genome->contigs, last), prefetch_stretches(&genome->ambiguous, last);
 }
 
 /* A low estimate of a candidate's cost with gaps, from the mismatches in each word of bases. A
@@ -91,7 +105,7 @@ void sift_places(search *s, int mate, const seed *seed, int first, int end) {
     int highest = highest_read_cost(s, mate);
     for (int i = first, ahead = first; i < end; i++) {
         for (; ahead < min_int(i + PREFETCH_DISTANCE, end); ahead++)
-            prefetch_diagonal(s, q, candidate_at(q, seed, place_of(seed, ahead)).diagonal);
+            prefetch_diagonal(s->genome, q, candidate_at(q, seed, place_of(seed, ahead)).diagonal);
         candidate c = candidate_at(q, seed, place_of(seed, i));
         hit *h = rough_cost(s, q, c) <= highest ? add_candidate(s, mate, c) : NULL;
         if (h) admit_hit(s, h), highest = highest_read_cost(s, mate);

@@ -3,6 +3,7 @@
 
 enum {
     FIRST_SEEDS = 4,   /* looked up before any other: three still match after an error */
+    USUAL_WALK = 5,    /* slots past its home, within which most keys lie */
     MAX_LIT_BASES = 2, /* in a seed that is passed over as poly-G */
 };
 
@@ -69,6 +70,7 @@ void probe_first_seeds(query *q, const seed_table *table) {
         probe_seed(q, table, offset);
         from = offset + SEED_LENGTH;
     }
+    for (int i = 0; i < q->seed_count; i++) prefetch(q->seeds[i].probe.home + USUAL_WALK);
 }
 
 void probe_all_seeds(query *q, const seed_table *table) {

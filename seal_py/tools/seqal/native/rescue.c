@@ -83,7 +83,7 @@ void rescue_mate(search *s, hit *h) {
     h->searched_beside = true;
     if (end - start < WORD_LENGTH) return;
     for (int64_t position = start; position < end + 256; position += 256)
-        __builtin_prefetch(s->genome->packed + position / BASES_PER_WORD);
+        prefetch(word_of(s->genome, position));
 
     word_table *table = &s->words[mate][reverse];
     if (!table->current) fill_word_table(table, q->packed[reverse], q->length);

@@ -112,6 +112,7 @@ bool has_untaken_seeds(const search *s, const hit *h);
 void clear_hits(search *s);
 hit *find_hit(const search *s, int mate, bool reverse, int64_t diagonal);
 hit *add_hit(search *s, int mate, bool reverse, int64_t diagonal);
+void prefetch_places(const genome *genome, const query *q);
 void add_places(search *s, int mate, const seed *seed);
 void sift_places(search *s, int mate, const seed *seed, int first, int end);
 int hits_beside(const search *s, const hit *h, hit **mates, int most);

@@ -55,8 +55,7 @@ static inline probe start_probe(const seed_table *table, uint64_t hash) {
     const shard *shard = table->shards + shard_of(hash, table->shard_count);
     uint64_t key = key_of(hash_in_shard(hash), shard->homes);
     const slot *home = (const slot *)(table->file + shard->slots) + (key >> KEY_EXTRA_BITS);
-    __builtin_prefetch(home);
-    __builtin_prefetch(home + 5);
+    prefetch(home);
     return (probe){home, table->file + shard->lists, key};
 }
 
