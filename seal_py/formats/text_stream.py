@@ -3,7 +3,7 @@
 import io
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from seal_py.core import storage
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
-from seal_py.core.fast_zlib import gzip, zlib
+from seal_py.core.fast_zlib import HAS_ISAL, gzip_reader, zlib
 from seal_py.formats import bgzf
+from seal_py.formats.gzip_ranges import Fillable, InOrder
 
 GZIP_MAGIC = b"\x1f\x8b"
 # Enough of a file's start to tell its compression.
@@ -33,6 +34,7 @@ class TextStream:
         self.lacks_bgzf_end = False
         """Once it is read: whether it is BGZF without the block that marks the end."""
         self._piece_bytes = piece_bytes
+        self._read_bytes = max(piece_bytes // 4, bgzf.MAX_BLOCK_BYTES)
         self._threads = threads
 
     def __iter__(self) -> Iterator[Bytes]:
@@ -40,7 +42,7 @@ class TextStream:
 
     def _pieces(self) -> Iterator[Bytes]:
         with storage.naming(self.url), storage.open_read(self.url) as file:
-            source = _Source(file, self)
+            source = _Source(file, self._reached)
             head = source.read(HEAD_BYTES)
             source.put_back(head)
             if not head.startswith(GZIP_MAGIC):
@@ -51,15 +53,21 @@ class TextStream:
                 yield from self._inflate_blocks(source)
                 yield from self._inflate_members(source)
 
-    def _filled(self, file: Any) -> Iterator[Bytes]:
-        while piece := file.read(self._piece_bytes):
-            yield np.frombuffer(piece, np.uint8)
+    def _filled(self, file: Fillable) -> Iterator[Bytes]:
+        """Cut at the same bytes whatever reads them, so that a run resumes on any machine."""
+        filled = self._piece_bytes
+        while filled == self._piece_bytes:
+            piece, filled = np.empty(self._piece_bytes, np.uint8), 0
+            while filled < len(piece) and (size := file.readinto(piece[filled:])):
+                filled += size
+            if filled:
+                yield piece[:filled]
 
     def _inflate_blocks(self, source: "_Source") -> Iterator[Bytes]:
         """BGZF inflates faster than other gzip. This stops at the first thing that is not BGZF."""
-        while data := source.read(max(self._piece_bytes // 4, bgzf.MAX_BLOCK_BYTES)):
+        while data := source.read(self._read_bytes):
             try:
-                blocks = bgzf.Blocks.find(data, self.url, self.position - len(data))
+                blocks = bgzf.Blocks.find(data, self.url, source.position - len(data))
             except InputError:
                 blocks = None
             source.put_back(data[len(blocks.data) :] if blocks else data)
@@ -70,15 +78,22 @@ class TextStream:
                 yield piece.inflate()
 
     def _inflate_members(self, source: "_Source") -> Iterator[Bytes]:
+        file = gzip_reader(source, self._read_bytes)
+        is_whole_file = not source.position and not storage.is_stream(self.url)
+        # Seal's inflater is quicker than zlib-ng's. It has not been measured against ISA-L's.
+        if is_whole_file and storage.is_local(self.url) and not HAS_ISAL:
+            file = InOrder(self.url, self._piece_bytes, file, self._reached)
         try:
-            with gzip.open(source) as file:
-                yield from self._filled(file)
+            yield from self._filled(file)
         except EOFError as error:
             raise self._cut_short() from error
         except (zlib.error, OSError) as error:
             if getattr(error, "errno", None):
                 raise
             raise self._corrupt(error) from error
+
+    def _reached(self, position: int) -> None:
+        self.position = max(self.position, position)
 
     def _inflate_in_parallel(self) -> Iterator[Bytes]:
         import rapidgzip
@@ -106,14 +121,15 @@ class TextStream:
 class _Source(io.RawIOBase):
     """A file, perhaps a pipe, whose last bytes can be put back."""
 
-    def __init__(self, file: BinaryIO, stream: TextStream) -> None:
+    def __init__(self, file: BinaryIO, reached: Callable[[int], None]) -> None:
+        self.position = 0
         self._file = file
-        self._stream = stream
+        self._reached = reached
         self._returned = b""
 
     def put_back(self, data: bytes) -> None:
         self._returned = data + self._returned
-        self._stream.position -= len(data)
+        self.position -= len(data)
 
     def readable(self) -> bool:
         return True
@@ -123,7 +139,8 @@ class _Source(io.RawIOBase):
         size = min(len(self._returned), len(view))
         view[:size], self._returned = self._returned[:size], self._returned[size:]
         size += int(self._file.readinto(view[size:]))  # type: ignore[attr-defined]
-        self._stream.position += size
+        self.position += size
+        self._reached(self.position)
         return size
 
 

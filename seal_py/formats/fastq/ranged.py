@@ -34,8 +34,8 @@ from seal_py.formats.text_stream import GZIP_MAGIC, HEAD_BYTES
 SPLITS_PER_STRIPE = 16
 # The text of a usual pair, which only sizes the stripes.
 TEMPLATE_BYTES = 700
-# One scheduler hands out some hundreds of tasks a second, so a large input gets larger splits, not
-# more, as long as every core still has one.
+# One client hands out the tasks, and every reducer reads from each one's spill. So a large input
+# gets larger splits, not more, as long as every core still has one.
 USUAL_MOST_SPLITS = 1000
 
 

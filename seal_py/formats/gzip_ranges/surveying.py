@@ -1,6 +1,7 @@
 """Finding where ranges of a gzip file start, and their windows. Positions count bits."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from seal_py.core import storage
 from seal_py.core.split import Extent
 from seal_py.core.task import Task
-from seal_py.formats.gzip_ranges._inflate import WINDOW, first_block, guess_block
+from seal_py.formats.gzip_ranges._inflate import WINDOW, guess_block
 from seal_py.formats.gzip_ranges.reading import Range, Unsplittable, pack_window, unpack_window
 
 # Symbol 256 + i stands for byte i of the window that the range starts with.
 BYTE_VALUES = 256
 # Bytes searched at a time, and more than the longest header of a dynamic block.
-SEARCH_BYTES, HEADER_BYTES = 256 << 10, 1024
+SEARCH_BYTES, BLOCK_HEADER_BYTES = 256 << 10, 1024
 # Symbols inflated at a time: they stay in the L2 cache.
 STEP_SYMBOLS = 256 << 10
 
@@ -45,12 +46,12 @@ def survey(extent: Extent, file_bytes: int, task: Task) -> Survey | None:
 def _guesses(extent: Extent, task: Task) -> Iterator[int]:
     url, start, end = extent
     if start == 0:
-        if (bit := first_block(storage.read_range(url, 0, SEARCH_BYTES))) >= 0:
-            yield bit
+        with suppress(Unsplittable):
+            yield Range.whole(url).start
         return
     for first in task.until_cancelled(range(start, end, SEARCH_BYTES)):
         size, bit = min(SEARCH_BYTES, end - first), -1
-        data = storage.read_range(url, first, first + size + HEADER_BYTES)
+        data = storage.read_range(url, first, first + size + BLOCK_HEADER_BYTES)
         while (bit := guess_block(data, bit + 1, 8 * size)) >= 0:
             yield 8 * first + bit
 
