@@ -17,9 +17,11 @@ from types import SimpleNamespace
 import numpy as np
 import pysam
 import pytest
+import zstandard
 
 from seal_py import api
-from seal_py.core._rows import BadBlock, Merge, pack_blocks
+from seal_py.core._blocks import BadBlock, Merge, Packer
+from seal_py.core._rows import Rows
 from seal_py.core.batch import Column
 from seal_py.core.store.disk import BadCopy, Disk
 from seal_py.formats import bgzf
@@ -184,11 +186,12 @@ def test_a_streaming_mappers_lines():
 
 
 def test_a_spills_blocks():
-    ((whole, _, _),) = pack_blocks(batch_of(sorted(random_pairs(1, 20))), 1 << 20)
+    [(frames, *_)] = Packer(Rows([batch_of(random_pairs(1, 20))]), 1, 1 << 20, 1 << 20)
+    whole = zstandard.decompress(frames)
 
     def attempt(rng):
-        block = damaged(bytes(whole), rng)
-        pairs = pairs_in(Merge([[block]], 100))
+        block = damaged(whole, rng)
+        pairs = pairs_in(Merge([[zstandard.compress(block)]], 100))
         assert sum(8 + len(key) + len(value) for key, value in pairs) == len(block) - 4
 
     assert fuzz(attempt, 500, BadBlock)

@@ -22,6 +22,11 @@ class Budget:
         return 1 << _between(1 << 16, self.memory // 4, 32 << 20).bit_length() - 1
 
     @property
+    def held_bytes(self) -> int:
+        """The most input that one split may hold, where a job makes few and large splits."""
+        return min(self.memory // 5, 256 << 20)
+
+    @property
     def sort_bytes(self) -> int:
         """Records that a map task holds before it spills them."""
         return min(self.memory // 2, 1 << 30)

@@ -71,7 +71,7 @@ def _plan(
     run: Run,
 ) -> dict[str, Any]:
     index = run.share(index_url)
-    fastq = open_fastq(run, files)
+    fastq = open_fastq(run, files, tapered=True)
     lanes = describe_lanes(run, fastq.samples, index, settings, output)
     header = _header(index.load(Index), lanes).with_program("seal-seqal", command_line)
     plan = FusedPlan(run, settings, reference, header, Align(index, lanes), output)

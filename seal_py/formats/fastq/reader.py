@@ -7,7 +7,8 @@ from seal_py.core.run import Run
 from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.ranged import range_fastq
 from seal_py.formats.fastq.split import FastqInput
-from seal_py.formats.fastq.streamed import stream_fastq
+from seal_py.formats.fastq.streamed import Taper, stream_fastq
+from seal_py.formats.text_stream import GZIP_MAGIC
 
 # Cores that one serial gzip stream keeps busy aligning.
 CORES_PER_STREAM = 8
@@ -16,19 +17,31 @@ MAX_INFLATE_THREADS = 8
 # A small input is cut finer, so that all cores have work until its end; but not below this.
 LEAST_SPLIT_BYTES = 2 << 20
 SPLITS_PER_INPUT = 16
+# What gzip does to reads, roughly. It only paces the sizes of splits.
+TEXT_PER_GZIP_BYTE = 4
 
 
-def open_fastq(run: Run, lanes: Sequence[FastqFiles]) -> FastqInput:
-    """Splits of the lanes, in order. On a cluster, this runs the stages that find them."""
+def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) -> FastqInput:
+    """Splits of the lanes, in order. On a cluster, this runs the stages that find them.
+
+    `tapered` is for tasks that are quick, and that take their split a chunk at a time.
+    """
     urls = [url for files in lanes for url in files.urls]
     storage.refuse_repeats(urls, "Give it once; if it holds both mates, use --interleaved.")
     split_bytes = run.budget.split_bytes
-    if not any(map(storage.is_stream, urls)):
+    piped = any(map(storage.is_stream, urls))
+    if not piped:
         even_share = sum(map(storage.size, urls)) // SPLITS_PER_INPUT
         split_bytes = min(split_bytes, max(even_share, LEAST_SPLIT_BYTES))
-    wanted = min(-(-run.executor.slots // CORES_PER_STREAM), MAX_INFLATE_THREADS)
-    # Serial and parallel readers cut BGZF at different places, so a resumed run keeps its choice.
-    inflate_threads = run.remember("inflate-threads", lambda: wanted)
-    if run.executor.in_process:
-        return stream_fastq(lanes, split_bytes, inflate_threads)
-    return range_fastq(run, lanes, split_bytes)
+    if not run.executor.in_process:
+        return range_fastq(run, lanes, split_bytes)
+    # These decide where the text is cut, so a resumed run keeps them.
+    cores, most = run.remember("fastq-cuts", lambda: (run.executor.slots, run.budget.held_bytes))
+    inflate_threads = min(-(-cores // CORES_PER_STREAM), MAX_INFLATE_THREADS)
+    taper = Taper(sum(map(_expected_text, urls)), cores, most) if tapered and not piped else None
+    return stream_fastq(lanes, split_bytes, inflate_threads, taper)
+
+
+def _expected_text(url: str) -> int:
+    is_gzip = storage.read_range(url, 0, len(GZIP_MAGIC)) == GZIP_MAGIC
+    return storage.size(url) * (TEXT_PER_GZIP_BYTE if is_gzip else 1)

@@ -21,6 +21,23 @@ from seal_py.formats.text_stream import TextStream
 FULL = 0.4
 
 
+@dataclass
+class Taper:
+    """Large splits while much text is left, and small ones to end on.
+
+    Python's steps for each task hold the GIL, so tasks should be few; but the cores should finish
+    together. Only the text's own size counts, so that a resumed run cuts at the same reads.
+    """
+
+    expected_bytes: int = 0
+    cores: int = 1
+    most_bytes: int = 0
+
+    @property
+    def next_bytes(self) -> int:
+        return min(self.expected_bytes // (2 * self.cores), self.most_bytes)
+
+
 @dataclass(frozen=True)
 class _Held(FastqSplit):
     held: list[FastqChunk] = field(repr=False)
@@ -54,7 +71,10 @@ class _Reader:
         return list(first_templates(iter(seen), templates))
 
 
-def stream_fastq(lanes: Sequence[FastqFiles], split_bytes: int, inflate_threads: int) -> FastqInput:
+def stream_fastq(
+    lanes: Sequence[FastqFiles], split_bytes: int, inflate_threads: int, taper: Taper | None = None
+) -> FastqInput:
+    taper = taper or Taper()
     piped = [any(map(storage.is_stream, files.urls)) for files in lanes]
     # Large pieces keep Python's steps few. A pipe's are small, as several are read ahead.
     text_bytes = min(split_bytes // 4, PIECE_BYTES) if any(piped) else split_bytes
@@ -67,18 +87,22 @@ def stream_fastq(lanes: Sequence[FastqFiles], split_bytes: int, inflate_threads:
         for lane, files in enumerate(lanes)
     ]
     splits = (
-        _splits(lane, reader, split_bytes, total_bytes) for lane, reader in enumerate(readers)
+        _splits(lane, reader, split_bytes, taper, total_bytes)
+        for lane, reader in enumerate(readers)
     )
     return FastqInput(samples, chain.from_iterable(splits))
 
 
-def _splits(lane: int, reader: _Reader, split_bytes: int, total_bytes: int) -> Iterator[FastqSplit]:
+def _splits(
+    lane: int, reader: _Reader, split_bytes: int, taper: Taper, total_bytes: int
+) -> Iterator[FastqSplit]:
     held: list[FastqChunk] = []
     position = 0
 
     def cut() -> FastqSplit:
         nonlocal held, position
         chunks, held = held, []
+        taper.expected_bytes -= _text_bytes(chunks)
         start, position = position, reader.texts[0].position
         share = (position - start) / total_bytes if total_bytes else None
         return _Held(lane, chunks[0].files, chunks[0].first_template, chunks, share)
@@ -86,10 +110,7 @@ def _splits(lane: int, reader: _Reader, split_bytes: int, total_bytes: int) -> I
     try:
         for chunk in reader.chunks:
             held.append(chunk)
-            if (
-                sum(len(records.data) for each in held for records in each.records)
-                > split_bytes * FULL
-            ):
+            if _text_bytes(held) > max(split_bytes * FULL, taper.next_bytes - split_bytes):
                 yield cut()
     except InputError:
         # A faulty read among those held is the better explanation, and its task is heard first.
@@ -98,3 +119,7 @@ def _splits(lane: int, reader: _Reader, split_bytes: int, total_bytes: int) -> I
         raise
     if held:
         yield cut()
+
+
+def _text_bytes(chunks: Sequence[FastqChunk]) -> int:
+    return sum(len(records.data) for chunk in chunks for records in chunk.records)
