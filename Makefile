@@ -7,7 +7,7 @@ COMPILED := $(shell find seal_py -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SANITIZED := build/sanitized
 SANITIZER_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/formats/test_fastq.py \
+KERNEL_TESTS ?= tests/test_fuzz.py tests/formats/test_gzip_ranges.py tests/core/test_sorting.py tests/formats/test_fastq.py \
 	tests/formats/test_bgzf.py tests/formats/test_fastq_deflate.py tests/script/test_pairs.py \
 	tests/tools/seqal/test_alignment.py tests/tools/seqal/test_placement.py \
 	tests/tools/demux/test_records.py tests/tools/demux/test_matching.py \

@@ -62,6 +62,9 @@ class Column:
         offsets = self.offsets[start : stop + 1]
         return Column(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
 
+    def first(self, count: int) -> "Column":
+        return Column(self.data[: self.offsets[count]].copy(), self.offsets[: count + 1].copy())
+
     @property
     def nbytes(self) -> int:
         return self.data.nbytes + self.offsets.nbytes
@@ -83,6 +86,10 @@ class Batch:
 
     def slice(self, start: int, stop: int) -> "Batch":
         return Batch(self.keys.slice(start, stop), self.values.slice(start, stop))
+
+    def first(self, count: int) -> "Batch":
+        """A copy, which keeps no larger buffer alive: a sort buffer counts no slack."""
+        return Batch(self.keys.first(count), self.values.first(count))
 
     @property
     def nbytes(self) -> int:

@@ -24,7 +24,7 @@ class Budget:
     @property
     def held_bytes(self) -> int:
         """The most input that one split may hold, where a job makes few and large splits."""
-        return min(self.memory // 5, 256 << 20)
+        return min(self.memory // 6, 256 << 20)
 
     @property
     def sort_bytes(self) -> int:

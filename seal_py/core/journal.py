@@ -19,8 +19,10 @@ from seal_py.core.task import Outcome
 # A task whose files are lost more often than this has a bad disk under it.
 MAX_LOSSES = 8
 
-# Seconds of commits that share a page where each write costs round trips. A kill may lose them.
+# Seconds of commits that share a page, and that a kill may lose. A remote write costs round trips.
 REMOTE_PAGE_SECONDS = 2
+# Tasks that each get a page before pages are shared on a local path too, which may be on NFS.
+UNSHARED_PAGES, LOCAL_PAGE_SECONDS = 100, 0.2
 
 TaskName = tuple[str, int]
 
@@ -28,7 +30,8 @@ TaskName = tuple[str, int]
 class Journal:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._page_seconds = 0 if storage.is_local(folder) else REMOTE_PAGE_SECONDS
+        self._is_local = storage.is_local(folder)
+        self._page_seconds = LOCAL_PAGE_SECONDS if self._is_local else REMOTE_PAGE_SECONDS
         self._flushed = time.monotonic()
         self._pages: dict[str, int] = {}
         self._unwritten: defaultdict[str, dict[int, Any]] = defaultdict(dict)
@@ -52,7 +55,8 @@ class Journal:
         """`consumed` names the work files that will be freed, wholly or in part, for this task."""
         self._unwritten[stage][index] = outcome, consumed
         self._track((stage, index), outcome, consumed)
-        if consumed or time.monotonic() - self._flushed >= self._page_seconds:
+        is_due = time.monotonic() - self._flushed >= self._page_seconds
+        if consumed or is_due or (self._is_local and self._pages[stage] < UNSHARED_PAGES):
             self.flush()
 
     def flush(self) -> None:

@@ -118,7 +118,9 @@ class Run:
         reduce_range = partial(_reduce_range, reducer, shuffled.partition.prefix_bytes)
 
         def frees(index: int) -> Iterable[Extent]:
-            return ranges[index].own_extents() if storage.is_local(self._scratch) else ()
+            # On a shared file system, one client would spend minutes on a cluster's spills.
+            is_near = self.executor.on_this_machine and storage.is_local(self._scratch)
+            return ranges[index].own_extents() if is_near else ()
 
         return self._stage(name, ranges, reduce_range, shuffles or {}, deliver, frees)
 
@@ -255,5 +257,5 @@ class Run:
 
 
 def _reduce_range(reducer: Reducer[T], key_skip: int, keys: KeyRange, task: Task) -> T:
-    batches = read_spills(keys.slices, task.budget, keys.low, keys.high, key_skip)
+    batches = read_spills(keys.slices(), task.budget, keys.low, keys.high, key_skip)
     return reducer(task.until_cancelled(batches), task)

@@ -49,8 +49,11 @@ class Stage(Generic[T]):
     resumed_tasks: int = 0
     task_cpu_seconds: list[float] = field(default_factory=list)
     wall_seconds: float = 0.0
+    client_cpu_seconds: float | None = None
+    """On a cluster, what handing out the tasks and committing them cost. No node can share it."""
 
     def summary(self) -> dict[str, Any]:
+        client = self.client_cpu_seconds
         return {
             "name": self.name,
             "tasks": len(self.values),
@@ -58,6 +61,7 @@ class Stage(Generic[T]):
             "wall_seconds": round(self.wall_seconds, 3),
             "cpu_seconds": round(sum(self.task_cpu_seconds), 3),
             "longest_task_cpu_seconds": round(max(self.task_cpu_seconds, default=0), 3),
+            **({} if client is None else {"client_cpu_seconds": round(client, 4)}),
             "counters": dict(sorted(self.counters.items())),
             **({"reads": locality(self.reads)} if self.reads else {}),
         }
@@ -76,7 +80,7 @@ class StageRunner(Generic[T]):
 
     def run(self, splits: Iterable[Any]) -> None:
         """Fills in `stage`. Its `shuffled` gets one spill for each task, empty ones too."""
-        started = time.monotonic()
+        started, cpu_at_start = time.monotonic(), time.process_time()
         self.stage.shuffled = {
             name: Shuffled([], shuffle.partition) for name, shuffle in self.plan.shuffles.items()
         }
@@ -97,6 +101,8 @@ class StageRunner(Generic[T]):
                 self.journal.flush()
             self.progress.finish()
         self.stage.wall_seconds = time.monotonic() - started
+        if not self.executor.in_process:
+            self.stage.client_cpu_seconds = time.process_time() - cpu_at_start
 
     def _resume(self) -> None:
         for index, outcome in self.journal.committed(self.stage.name):

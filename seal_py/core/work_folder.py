@@ -12,7 +12,7 @@ from seal_py.core import storage
 from seal_py.core.errors import SealError
 
 # The version of everything in a work folder: the journal, and the spills' blocks.
-WORK_FORMAT = 1
+WORK_FORMAT = 2
 _LOCK = "lock"
 
 

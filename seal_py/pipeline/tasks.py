@@ -13,7 +13,7 @@ from seal_py.formats.fastq import FastqSplit
 from seal_py.pipeline.lanes import Lane
 from seal_py.tools.markdup.duplicate_set import DuplicateSet
 from seal_py.tools.markdup.rules import DuplicateRules
-from seal_py.tools.markdup.stages import emit_signatures
+from seal_py.tools.markdup.stages import signed
 from seal_py.tools.qc.collect import Collector, RangeFigures
 from seal_py.tools.qc.plan import QcPlan
 from seal_py.tools.recab.accuracy import Recount
@@ -29,10 +29,8 @@ class Align:
 
     def emit(self, rules: DuplicateRules | None, split: FastqSplit, task: Task) -> None:
         """Emit the records by coordinate and, with `rules`, each template's signature."""
-        position = task.index << 32
-        for records in self._records(split, task):
-            if rules:
-                emit_signatures(rules, records, position, task)
+        batches, position = self._records(split, task), task.index << 32
+        for records in signed(rules, batches, task) if rules else batches:
             task.emit(coordinate_batch(records, position))
             position += len(records)
 

@@ -35,7 +35,7 @@ class Taper:
 
     @property
     def next_bytes(self) -> int:
-        return min(self.expected_bytes // (2 * self.cores), self.most_bytes)
+        return min(self.expected_bytes // (3 * self.cores), self.most_bytes)
 
 
 @dataclass(frozen=True)

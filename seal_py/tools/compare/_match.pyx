@@ -8,8 +8,6 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport llabs
 from libc.string cimport memcmp, memcpy
 
-import copy
-
 import numpy as np
 
 from seal_py.core.batch import Batch, Column
@@ -150,7 +148,7 @@ def summarise(records, uint8_t side, const int32_t[::1] contig_numbers):
             value_ends[count + 1] = qualities_of(read) + read.quality_count - &values[0]
             count += 1
     # A copy, as a sort buffer counts no slack.
-    return copy.deepcopy(Batch(key_column, value_column).slice(0, count))
+    return Batch(key_column, value_column).first(count)
 
 
 def unpack(bytes value):

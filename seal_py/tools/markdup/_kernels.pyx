@@ -4,8 +4,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-import copy
-
 import numpy as np
 
 from seal_py.core.batch import Batch, Column
@@ -102,7 +100,7 @@ cdef class Signing:
         self.keys.count = self.values.count = 0
 
     cdef signatures(self):
-        return copy.deepcopy(self.room.slice(0, self.keys.count))  # A sort buffer counts no slack.
+        return self.room.first(self.keys.count)
 
 
 cdef class Signer:
@@ -157,7 +155,7 @@ cdef class Signer:
         cdef int64_t left
         with nogil:
             left = sign_neighbours(&self.rules, s.ids, s.reads, s.count, &s.keys, &s.values)
-        return s.signatures(), copy.deepcopy(reads.slice(0, left))
+        return s.signatures(), reads.first(left)
 
 
 cdef class Judge(Signer):

@@ -6,7 +6,7 @@
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -38,14 +38,16 @@ class Duplicates:
     metrics: DuplicationMetrics
 
 
-def emit_signatures(
-    rules: DuplicateRules, records: Column, first_position: int, task: Task
-) -> None:
-    """For BAM records among which each template lies together, and whole."""
-    signer = Signer(rules)
-    reads, _ = signer.describe(records, first_position)
-    signatures, _ = signer.sign(reads, last=True)
-    task.emit(signatures, SIGNATURES)
+def signed(rules: DuplicateRules, batches: Iterable[Column], task: Task) -> Iterator[Column]:
+    """A task's BAM records, passed on as their signatures are emitted. In a batch, each template
+    must lie together, and whole."""
+    signer, position = Signer(rules), task.index << 32
+    for records in batches:
+        reads, _ = signer.describe(records, position)
+        signatures, _ = signer.sign(reads, last=True)
+        task.emit(signatures, SIGNATURES)
+        position += len(records)
+        yield records
     task.tally(COUNTS, signer.counts)
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from seal_py.core.errors import UsageError
 from seal_py.core.options import JobOptions
-from seal_py.tools.markdup import LibraryMetrics
 from seal_py.tools.markdup.job import MarkdupOptions, markdup
+from seal_py.tools.markdup.metrics import LibraryMetrics
 from tests.support import seal, shared
 from tests.tools.markdup.reads import (
     HEADER,

@@ -10,15 +10,8 @@ from seal_py.core.batch import Batch, Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.formats.alignments.reader import open_alignments
-from seal_py.tools.markdup import (
-    SIGNATURE_SHUFFLES,
-    SIGNATURES,
-    DuplicateRules,
-    ReadGroupRule,
-    default_optical_distance,
-    emit_signatures,
-    find_duplicates,
-)
+from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule, default_optical_distance
+from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, SIGNATURES, find_duplicates, signed
 from tests.tools.markdup.reads import LIBRARIES, metrics_of, picard, random_templates, write_sam
 
 RULES = DuplicateRules(tuple(ReadGroupRule(*each) for each in LIBRARIES.items()))
@@ -48,11 +41,11 @@ def mark_in_splits(records, folder, templates_in_split, memory=None, remove=Fals
     ]
 
     def sign(split, task):
-        emit_signatures(RULES, split, task.index << 32, task)
+        list(signed(RULES, [split], task))
 
     def plan(run):
-        signed = run.map("sign", splits, sign, SIGNATURE_SHUFFLES)
-        found = find_duplicates(run, RULES, signed.shuffled[SIGNATURES], signed.tallies)
+        mapped = run.map("sign", splits, sign, SIGNATURE_SHUFFLES)
+        found = find_duplicates(run, RULES, mapped.shuffled[SIGNATURES], mapped.tallies)
         marked = []
         for index, split in enumerate(splits):
             keys = Column.of_rows(((index << 32) + np.arange(len(split))).astype(">u8"))
