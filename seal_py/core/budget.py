@@ -39,7 +39,7 @@ class Budget:
     @property
     def batch_bytes(self) -> int:
         """What compiled code gets at a time. Python's step between two takes some 0.2 ms."""
-        return _between(32 << 10, self.memory // 32, 16 << 20)
+        return _between(32 << 10, self.memory // 32, 24 << 20)
 
     @property
     def fan_in(self) -> int:

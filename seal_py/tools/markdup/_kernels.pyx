@@ -4,6 +4,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from seal_py.core.buffers cimport address
+
 import numpy as np
 
 from seal_py.core.batch import Batch, Column
@@ -68,11 +70,6 @@ cdef extern from * nogil:
     uint64_t swap_bytes "__builtin_bswap64" (uint64_t number)
 
 END_BYTES = KIND_OFFSET
-
-
-cdef void *address(array) except? NULL:
-    cdef const uint8_t[::1] view = array.reshape(-1).view(np.uint8)
-    return <void *>&view[0]
 
 
 cdef column view_of(items) except *:

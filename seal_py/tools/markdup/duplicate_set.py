@@ -85,6 +85,6 @@ def _rows_by_split(batches: Iterator[Batch]) -> Iterator[tuple[int, NDArray[np.u
 
 
 def _open(path: str) -> tuple[Offsets, Bytes]:
-    content = np.memmap(path, np.uint8, "r")
+    content = np.asarray(np.memmap(path, np.uint8, "r"))
     bits_start = 8 * (3 + int(content[8:16].view("<i8")[0]))
     return content[16:bits_start].view("<i8"), content[bits_start:]
