@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,6 +23,8 @@ MAX_LOCAL_WORKERS = 256
 # One process's Python keeps about this many threads busy.
 THREADS_PER_WORKER = 16
 START_SECONDS = 120
+# What the client has imported of these, its tasks are made of.
+TASK_PACKAGES = ("seal_py.core.", "seal_py.formats.", "seal_py.tools.", "seal_py.pipeline.")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Layout:
     dashboard: int | None = None
     rack: str = ""
     patience: float = PATIENCE
+    modules: Sequence[str] = ()
+    """Those that the tasks will need, to be imported once for all the workers."""
 
     @property
     def file(self) -> Path:
@@ -166,7 +170,9 @@ def _local_cluster(count: str, options: JobOptions) -> Iterator[Path]:
     if not count.isdecimal() or int(count) < 1:
         raise UsageError(f"In --cluster local:{count}, give the number of workers, as in local:4.")
     shares = _share_out(options, int(count))
-    layout = Layout(tempfile.mkdtemp(prefix="seal-cluster-"), int(count), *shares, temporary=True)
+    modules = [name for name in list(sys.modules) if name.startswith(TASK_PACKAGES)]
+    folder = tempfile.mkdtemp(prefix="seal-cluster-")
+    layout = Layout(folder, int(count), *shares, temporary=True, modules=modules)
     with _start(layout):  # Leaving closes its input, at which it ends all and removes its folder.
         yield layout.file
 

@@ -13,14 +13,16 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import psutil
+from distributed.versions import get_versions
 
 from seal_py.core import storage
 from seal_py.core.cluster.keeper import Keeper
@@ -40,6 +42,7 @@ def supervise(layout: Layout) -> None:
 
     def start(server: Server) -> BaseProcess:
         child = multiprocessing.get_context("fork").Process(target=_child, args=(server,))
+        gc.freeze()  # Or the child's collector would copy every page that it shares.
         child.start()
         children[child] = server
         return child
@@ -47,8 +50,7 @@ def supervise(layout: Layout) -> None:
     try:
         _run(layout, start, children)
     finally:
-        for child in children:
-            _end(child)
+        _end(children)
 
 
 def _run(
@@ -61,6 +63,8 @@ def _run(
     )
     earlier = _version_of(layout.file)
     first = start(scheduler)
+    for name in layout.modules:
+        import_module(name)
     while _version_of(layout.file) == earlier:
         if wait([first.sentinel], 0.005):
             return
@@ -71,7 +75,7 @@ def _run(
     while sys.stdin.fileno() not in wait([*owner, *(child.sentinel for child in children)]):
         for child in [each for each in children if wait([each.sentinel], 0)]:
             server = children.pop(child)
-            _end(child)
+            child.join()
             if server is scheduler:
                 return
             if (child.exitcode or 0) < 0 and child.exitcode != -signal.SIGTERM:
@@ -99,21 +103,20 @@ def _child(server: Server) -> None:
     os._exit(0)  # A task's thread may still be running.
 
 
-def _end(child: BaseProcess) -> None:
+def _end(children: Iterable[BaseProcess]) -> None:
     """With the programs that a user's mapper may have started."""
-    family = psutil.Process(child.pid).children(recursive=True) if child.is_alive() else []
-    child.kill()
-    for process in family:
+    for process in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    child.join()
+    for child in children:
+        child.join()
 
 
 def main() -> None:
     layout = Layout(**json.loads(sys.argv[1]))
     start_logging()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    gc.freeze()
+    get_versions()  # Dask remembers them, and would otherwise look them up in every process.
     with ExitStack() as stack:
         if layout.temporary:
             stack.callback(shutil.rmtree, layout.folder, ignore_errors=True)
