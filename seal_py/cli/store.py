@@ -253,8 +253,14 @@ def drain(store: "SealFileSystem", worker: str) -> None:
       seal store drain 19c40febe7a3
     """
     store.drain(worker)
+    state = store.status()
+    _report(store, state)
+    if state.lost_files:
+        raise SealError(
+            f"Keep the data folder of {worker}: it may have what is left of the files marked Lost. "
+            "Start the workers that are down, or remove those files, and drain it again."
+        )
     click.echo(f"The store no longer needs {worker}.")
-    _report(store, store.status())
 
 
 def _report(store: "SealFileSystem", state: "Status") -> None:

@@ -38,6 +38,7 @@ class Agent(WorkerPlugin):
         self._rack = rack
         self._task_memory = task_memory
         self.told_to_leave = False
+        self.refusal: str | None = None
 
     def setup(self, worker: Worker) -> None:
         self._worker = worker
@@ -80,8 +81,8 @@ class Agent(WorkerPlugin):
     async def describe(self) -> Member:
         return self._member
 
-    async def leave(self) -> None:
-        self.told_to_leave = True
+    async def leave(self, refusal: str | None = None) -> None:
+        self.told_to_leave, self.refusal = True, refusal
         self._worker.loop.call_later(0.05, self._worker.close, executor_wait=False)
 
 

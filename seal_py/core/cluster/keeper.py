@@ -168,7 +168,11 @@ class Keeper(SchedulerPlugin):
             # It may be this worker's own earlier life, which will fall silent.
             raise calls.Unreachable(f"its data folder is, or is a copy of, that of {twin}.")
         if member.lasting:
-            await self._catalogue.join(member)
+            try:
+                await self._catalogue.join(member)
+            except SealError as error:
+                await self.call(member, "leave", str(error))
+                raise
         self._joined = {at: each for at, each in self._joined.items() if each.id != member.id}
         self._joined[member.address] = member
         self._members_until = 0.0

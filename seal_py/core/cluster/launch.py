@@ -96,9 +96,9 @@ def start_cluster(
     options = options or JobOptions()
     folder = Path(folder).absolute()
     if workers is None:
-        workers = len(list(folder.glob("worker-*/"))) or math.ceil(
-            options.threads / THREADS_PER_WORKER
-        )
+        workers = len(list(folder.glob("worker-*/")))
+        if not workers and not (folder / CONNECTION_FILE).exists():
+            workers = math.ceil(options.threads / THREADS_PER_WORKER)
     threads, task_memory = _share_out(options, max(workers, 1))
     layout = Layout(
         str(folder), workers, threads, task_memory, False, host, port, dashboard, rack, patience

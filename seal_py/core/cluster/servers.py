@@ -32,7 +32,7 @@ DASK_SETTINGS = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.tick.interval": "500ms",
-    # Seal says where each task runs, and its results are small and fetched at once.
+    # Seal says where each task runs, and leaves no results with Dask.
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
     # These pages would ask for no keys.
@@ -81,7 +81,6 @@ def serve_worker(
     file: storage.Location, disk: Disk, rack: str, threads: int, task_memory: int, host: str | None
 ) -> None:
     """Serve until the cluster is stopped. A scheduler that is lost is waited for."""
-
     reuse_freed_memory(task_memory)
 
     async def serve_once() -> bool:
@@ -101,6 +100,8 @@ def serve_worker(
             startup_information={calls.SEAL: lambda _: True},
         ) as worker:
             await worker.finished()
+        if agent.refusal:
+            raise SealError(f"The worker in {disk.folder} is refused: {agent.refusal}")
         return agent.told_to_leave
 
     async def serve() -> None:

@@ -76,6 +76,7 @@ class Catalogue:
     async def join(self, member: Member) -> None:
         changes = await self._keeper.call(member, "read_log")
         blocks = await self._keeper.call(member, "list_blocks")
+        self._ledger.refuse_foreign(changes)
         self._copies.learn(member.id, blocks)
         self._ledger.join(member.id, changes)
         if not self._ledger.is_sure():
@@ -168,10 +169,11 @@ class Catalogue:
     async def commit(self, path: str, blocks: list[Block], overwrite: bool) -> None:
         """A file that was at `path` goes to the trash."""
         disks = self._copies.disks()
-        for block in blocks:
-            whole = not self._copies.is_short(block, disks) or await self._secure(block)
-            if not whole or block.id not in self._copies.wanted:
-                raise LostBlock(f"Part of seal://{path} was lost as it was written. Try again.")
+        short = [block for block in blocks if self._copies.is_short(block, disks)]
+        secured = all([await self._secure(block) for block in short])
+        # Only after the last wait, in which a writer that is stopped may give its blocks up.
+        if not secured or any(block.id not in self._copies.wanted for block in blocks):
+            raise LostBlock(f"Part of seal://{path} was lost as it was written. Try again.")
         self._check_room_for(path, overwrite)
         replaced = self._in_trash({path: old}) if (old := self._names.file(path)) else {}
         await self._ledger.commit({path: File(tuple(blocks), time.time()), **replaced}, [])
@@ -181,7 +183,8 @@ class Catalogue:
         if not source or source in (target, *folders_above(target)):
             raise SealError(f"Can't move seal://{source} into itself.")
         files = self._existing(source)
-        await self._rename({target + name[len(source) :]: files[name] for name in files}, [source])
+        moved = {(target + name[len(source) :]).lstrip("/"): files[name] for name in files}
+        await self._rename(moved, [source])
 
     async def remove(self, path: str, forever: bool) -> None:
         if not path:

@@ -9,6 +9,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -118,6 +119,7 @@ class Copies:
         """Bring a block to its number of copies, as far as the disks allow."""
         async with self._locks.setdefault(name, asyncio.Lock()):
             if block := self.wanted.get(name):
+                await self._redeem(block)
                 await self._fill(block)
                 await self._trim(block)
             elif name not in self._unnamed:
@@ -131,6 +133,16 @@ class Copies:
         """One from before this scheduler's time may be named in a log that has yet to come."""
         if block not in self.wanted and not block.startswith(self._life):
             self._unnamed.setdefault(block, time.monotonic())
+
+    async def _redeem(self, block: Block) -> None:
+        """Where no good copy is known, try the others again: a read can fail for a while only."""
+        disks = self.disks()
+        for holder in (
+            [] if self.holders(block.id, disks) else self.damaged_holders(block.id, disks)
+        ):
+            with suppress(OSError):
+                if not await self._keeper.call(holder, "check_blocks", [block]):
+                    self.add(block.id, holder.id)
 
     async def _fill(self, block: Block) -> None:
         failed: set[str] = set()

@@ -1,6 +1,7 @@
 """The namespace, made safe: each change goes to every disk, and counts once three have it."""
 
 import asyncio
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -53,6 +54,13 @@ class Ledger:
     def give_up_on(self, disk: str) -> None:
         self._heard_from.add(disk)
 
+    def refuse_foreign(self, changes: list[Change]) -> None:
+        if len({self.names.store, *(change.store for change in changes)} - {""}) > 1:
+            raise SealError(
+                "its data folder belongs to another cluster's store. Give it an empty folder. To "
+                "reach the files in this one, start a cluster with only that store's workers."
+            )
+
     def join(self, disk: str, changes: list[Change]) -> None:
         news, touched = self._merge(changes)
         self._account_for(touched)
@@ -67,7 +75,11 @@ class Ledger:
         roll = {name: str(member) for name, member in disks.items()}
         changed_roll = roll.keys() != self.names.disks.keys()
         change = Change(
-            self.names.next_generation(), files, removed, roll if changed_roll else None
+            self.names.next_generation(),
+            files,
+            removed,
+            roll if changed_roll else None,
+            self.names.store or uuid.uuid4().hex[:12],
         )
         if self._log:
             self._log.append_log([change])

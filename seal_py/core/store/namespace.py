@@ -1,13 +1,14 @@
 """The store's names, as the sum of numbered changes.
 
 Changes may be applied in any order and any number of times, with the same result: the highest
-generation wins, and a removal is remembered. So the logs of any set of disks can be merged.
+generation wins, and a removal is remembered. So any logs of one store can be merged.
 """
 
 import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from sortedcontainers import SortedDict
@@ -42,6 +43,8 @@ class Change:
     """Each takes whatever is older at that path or below it."""
     disks: dict[str, str] | None = None
     """From now on, changes go to these disks. Each has a description."""
+    store: str = ""
+    """Whose change it is. Merged into another store, a removal would take that one's files."""
 
 
 class Namespace:
@@ -50,6 +53,7 @@ class Namespace:
         self._removals: dict[str, int] = {}
         self._disks_generation = 0
         self.disks: dict[str, str] = {}
+        self.store = ""
         self.generation = 0
         self.uses: Counter[Block] = Counter()
 
@@ -72,6 +76,7 @@ class Namespace:
         """Whether it was news, and the blocks whose need it may have changed."""
         generation = change.generation
         self.generation = max(self.generation, generation)
+        self.store = self.store or change.store
         news = False
         touched = {block for file in change.files.values() for block in file.blocks}
         if change.disks is not None and generation > self._disks_generation:
@@ -97,10 +102,11 @@ class Namespace:
             for path, generation in self._removals.items()
             if generation == self._removed_at(path)
         }
+        change = partial(Change, store=self.store)
         return [
-            Change(self._disks_generation, disks=self.disks),
-            *(Change(generation, removed=[path]) for path, generation in self._removals.items()),
-            *(Change(generation, {path: file}) for path, (generation, file) in self._files.items()),
+            change(self._disks_generation, disks=self.disks),
+            *(change(generation, removed=[path]) for path, generation in self._removals.items()),
+            *(change(generation, {path: file}) for path, (generation, file) in self._files.items()),
         ]
 
     def _removed_at(self, path: str) -> int:

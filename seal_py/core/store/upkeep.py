@@ -64,7 +64,9 @@ class Upkeep:
         async def serve() -> None:
             while queue and disks.keys() <= (now := copies.disks()).keys():
                 await copies.mend(name := queue.pop())
-                if name in copies.wanted and copies.is_short(copies.wanted[name], now):
+                block = copies.wanted.get(name)
+                # One without a good copy waits for the next review.
+                if block and copies.holders(name, now) and copies.is_short(block, now):
                     self._to_retry.add(name)
                 await asyncio.sleep(0)  # Most blocks need nothing, and the scheduler has work.
 
@@ -151,9 +153,16 @@ class Upkeep:
             return
         if not named:
             raise SealError(f"The store has no worker {name}. `seal store status` lists them.")
+        if not self._ledger.is_sure():
+            raise SealError(
+                f"The store is closed, so it can't tell which blocks of {name} are needed. Start "
+                "the workers that `seal store status` lists as down, or give them up first."
+            )
         if not disks.keys() - copies.draining - set(named):
             raise SealError(f"No other worker could take the blocks of {name}. Add one first.")
         copies.draining.update(named)
+        copies.review()
+        await self.repair()
         before = math.inf
         while blocks := [block for each in named for block in copies.held_by(each)]:
             if len(blocks) >= before:

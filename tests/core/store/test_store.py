@@ -150,6 +150,39 @@ def test_bad_copies_are_found_and_replaced(cluster, store, finder):
     wait_until(is_mended, {"reading": 8, "scan": 60, "check": 2}[finder])
 
 
+def test_a_last_copy_that_could_not_be_read_for_a_while_counts_again(cluster, store):
+    write(store, "f", content(1, BLOCK), copies=1)
+    (path,) = paths_of(cluster, store, "f")
+    (holder,) = store.locate("f")[0].holders
+    aside = path.rename(path.with_suffix(".aside"))
+    assert "Lost: seal://f" in cluster.seal("store", "check", status=1).stdout
+    refused = cluster.seal("store", "drain", holder.id, status=1)
+    assert "Keep the data folder" in refused.stderr
+    aside.rename(path)
+    store.drain(holder.id)
+    assert not path.exists()
+    assert store.cat_file("f") == content(1, BLOCK)
+    cluster.restart_scheduler()  # So that the worker takes blocks again.
+
+
+def test_a_data_folder_of_another_store_is_refused_and_removes_nothing(cluster, store, tmp_path):
+    write(store, "runs/f", content(1))
+    with running(Cluster(tmp_path), 1) as other:
+        other_store = SealFileSystem(str(other.file))
+        other_store.pipe_file("runs/g", b"theirs")
+        other_store.rm("runs", recursive=True)
+    arguments = ["cluster", "worker", cluster.file, "--data-dir", other.data(0)]
+    assert "another cluster's store" in cluster.seal(*arguments, status=1, timeout=30).stderr
+    assert store.cat(store.find("")) == {"runs/f": content(1)}
+    assert len(other.blocks(0)) == 1
+
+
+def test_a_folder_moves_into_the_root(store):
+    store.pipe_file("a/b/x", b"x")
+    store.mv("a", "/")
+    assert store.cat(store.find("")) == {"b/x": b"x"}
+
+
 def test_renaming_and_the_trash(store):
     for name in ("a/x", "a/b/y", "a0", "a.txt"):
         store.pipe_file(name, name.encode())
@@ -186,6 +219,8 @@ def test_stale_data_stays_out_of_view_even_if_its_worker_is_first_back(cluster, 
     cluster.start_workers(0)
     with pytest.raises(SealError, match="closed until more of its workers are back"):
         store.ls("")
+    with pytest.raises(SealError, match="can't tell which blocks"):
+        store.drain(str(cluster.data(0)))
     cluster.start_workers(1, 2, 3)
     assert store.cat(store.find("")) == {"replaced": b"new", "there": content("moved")}
     wait_until(lambda: len(cluster.blocks(0)) <= 11)  # Of 15; the replaced file is in the trash.
