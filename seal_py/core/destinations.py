@@ -64,6 +64,7 @@ class LocalFile(Destination):
         self._hidden = hidden
         with storage.naming(url):
             storage.open_write(hidden).close()
+            _keep_private(hidden, url)
             only = pieces[0] if len(pieces) == 1 else None
             self._linked = isinstance(only, WorkFile) and _link_over(hidden, only.url)
 
@@ -85,6 +86,12 @@ class LocalFile(Destination):
 
     def abandon(self, receipts: list[Any]) -> None:
         storage.remove(self._hidden)
+
+
+def _keep_private(path: str, old: str) -> None:
+    """Give others no access to `path` that they lack to the `old` file that it will replace."""
+    with suppress(OSError):
+        Path(path).chmod(Path(path).stat().st_mode & (Path(old).stat().st_mode | 0o700))
 
 
 def _link_over(path: str, source: str) -> bool:

@@ -20,7 +20,7 @@ from seal_py.core.destinations import (
     chunks_of,
     size_of,
 )
-from seal_py.core.errors import SealError, UsageError
+from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.executors.base import Executor, Work
 from seal_py.core.split import Extent
 from seal_py.core.work_file import WorkFile
@@ -54,7 +54,9 @@ class Outputs:
         self.check(url)
         if storage.is_folder(url):
             raise _folder_refusal(url)
-        self._files.setdefault(url, [])
+        if url in self._files or url in self._outdated:
+            raise UsageError(f"{url} is another output's name, or its index's. Name another.")
+        self._files[url] = []
 
     def append(self, url: str, *pieces: Piece) -> None:
         """Add to an output. Files appear in the order of their first mention, main file first.
@@ -146,8 +148,8 @@ class Outputs:
                 storage.remove(piece.url)
 
 
-def _folder_refusal(url: str) -> SealError:
-    return SealError(f"{url} is a folder. Name a file to write.")
+def _folder_refusal(url: str) -> InputError:
+    return InputError(f"{url} is a folder. Name a file to write.")
 
 
 def _destination(url: str, hidden: str | None, pieces: list[Piece]) -> Destination:

@@ -167,7 +167,8 @@ def read_range(url: str, start: int, end: int) -> bytes:
         return bytes(data)
     descriptor = os.open(url, os.O_RDONLY)
     try:
-        return os.pread(descriptor, end - start, start)
+        with naming(url):
+            return os.pread(descriptor, end - start, start)
     finally:
         os.close(descriptor)
 

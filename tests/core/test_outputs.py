@@ -5,7 +5,7 @@ import subprocess
 import fsspec
 import pytest
 
-from seal_py.core.errors import SealError
+from seal_py.core.errors import InputError, UsageError
 from seal_py.tools.markdup.job import markdup
 from seal_py.tools.readsort.job import readsort
 from tests.formats.alignments.samples import line, view, write_sam
@@ -37,7 +37,7 @@ def test_the_file_behind_standard_input_is_not_overwritten(source):
 def test_a_remote_folder_given_as_a_side_file_keeps_its_files(source, tmp_path):
     folder, remote = f"memory://{tmp_path.name}/results", fsspec.filesystem("memory")
     remote.pipe_file(f"{folder}/only-copy", b"reads")
-    with pytest.raises(SealError, match="is a folder"):
+    with pytest.raises(InputError, match="is a folder"):
         markdup(source, tmp_path / "x.bam", metrics=folder)
     assert remote.cat_file(f"{folder}/only-copy") == b"reads"
 
@@ -67,3 +67,23 @@ def test_a_tilde_that_no_shell_expanded_means_the_home_folder(source, tmp_path, 
     monkeypatch.chdir(tmp_path)
     readsort("~/in.sam", "~/x.sam")
     assert view(tmp_path / "x.sam") == [line()]
+
+
+def test_a_private_file_is_replaced_by_a_private_one(source, tmp_path):
+    (tmp_path / "x.bam").touch(0o400)
+    readsort(source, tmp_path / "x.bam")
+    assert (tmp_path / "x.bam").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_side_file_cannot_take_the_name_of_the_index(source, tmp_path):
+    with pytest.raises(UsageError, match="index"):
+        markdup(source, tmp_path / "x.bam", metrics=tmp_path / "x.bam.bai")
+
+
+def test_a_folder_given_for_a_file_is_named_and_nothing_is_left(source, tmp_path):
+    folder = tmp_path / "x.bam"
+    folder.mkdir()
+    with pytest.raises(InputError, match=r"x\.bam is a folder"):
+        readsort(source, folder)
+    assert sorted(tmp_path.iterdir()) == [source, folder]
+    assert f"{folder}: Is a directory" in seal("readsort", folder, "-o", "-", status=1).stderr
