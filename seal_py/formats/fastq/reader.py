@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from seal_py.core import storage
+from seal_py.core.fast_zlib import GZIP_WINDOW, zlib
 from seal_py.core.run import Run
 from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.ranged import range_fastq
 from seal_py.formats.fastq.split import FastqInput
 from seal_py.formats.fastq.streamed import Taper, stream_fastq
-from seal_py.formats.text_stream import GZIP_MAGIC
 
 # Cores that one serial gzip stream keeps busy aligning.
 CORES_PER_STREAM = 8
@@ -17,8 +17,8 @@ MAX_INFLATE_THREADS = 8
 # A small input is cut finer, so that all cores have work until its end; but not below this.
 LEAST_SPLIT_BYTES = 2 << 20
 SPLITS_PER_INPUT = 16
-# What gzip does to reads, roughly. It only paces the sizes of splits.
-TEXT_PER_GZIP_BYTE = 4
+# Of a gzip file, to see how much text it holds.
+SAMPLED_BYTES = 64 << 10
 
 
 def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) -> FastqInput:
@@ -35,13 +35,22 @@ def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) 
         split_bytes = min(split_bytes, max(even_share, LEAST_SPLIT_BYTES))
     if not run.executor.in_process:
         return range_fastq(run, lanes, split_bytes)
+    paced = urls if tapered and not piped else []
     # These decide where the text is cut, so a resumed run keeps them.
-    cores, most = run.remember("fastq-cuts", lambda: (run.executor.slots, run.budget.held_bytes))
-    inflate_threads = min(-(-cores // CORES_PER_STREAM), MAX_INFLATE_THREADS)
-    taper = Taper(sum(map(_expected_text, urls)), cores, most) if tapered and not piped else None
+    facts = run.remember(
+        "fastq-cuts",
+        lambda: (sum(map(_expected_text, paced)), run.executor.slots, run.budget.held_bytes),
+    )
+    taper = Taper(*facts)
+    inflate_threads = min(-(-taper.cores // CORES_PER_STREAM), MAX_INFLATE_THREADS)
     return stream_fastq(lanes, split_bytes, inflate_threads, taper)
 
 
 def _expected_text(url: str) -> int:
-    is_gzip = storage.read_range(url, 0, len(GZIP_MAGIC)) == GZIP_MAGIC
-    return storage.size(url) * (TEXT_PER_GZIP_BYTE if is_gzip else 1)
+    """As if the whole file were compressed as well as its start."""
+    head, inflater = storage.read_range(url, 0, SAMPLED_BYTES), zlib.decompressobj(GZIP_WINDOW)
+    try:
+        text = inflater.decompress(head)
+    except zlib.error:
+        return storage.size(url)
+    return storage.size(url) * len(text) // max(len(head) - len(inflater.unused_data), 1)
