@@ -2,14 +2,16 @@
 
 import hashlib
 import os
+import random
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
@@ -21,6 +23,8 @@ T = TypeVar("T")
 
 # Seconds for which a node keeps a fetched file that no job has opened.
 KEEP_SECONDS = 24 * 3600
+# Bytes of a stored file that are fetched at a time.
+STRETCH_BYTES = 8 << 20
 
 _loading = threading.RLock()
 
@@ -73,13 +77,27 @@ class SideData:
         return _node_folder() / f"{name}.side"
 
     def _fetch(self, target: BinaryIO) -> None:
-        if not storage.is_local(self.url):
+        """Each node takes a cluster's pieces in an order of its own, or all would queue for one."""
+        if self.url.startswith(storage.STORE_SCHEME):
+            with storage.open_read(self.url) as source:
+                for start in _shuffled(range(0, storage.size(self.url), STRETCH_BYTES)):
+                    source.seek(start)
+                    target.seek(start)
+                    target.write(source.read(STRETCH_BYTES))
+        elif not storage.is_local(self.url):
             with storage.open_read(self.url) as source:
                 shutil.copyfileobj(source, target, READ_BYTES)
         elif self.pieces:
-            target.writelines(chunk for piece in self.pieces for chunk in piece.chunks())
+            starts = accumulate((piece.size for piece in self.pieces), initial=0)
+            for start, piece in _shuffled(list(zip(starts, self.pieces, strict=False))):
+                target.seek(start)
+                target.writelines(piece.chunks())
         else:
             raise LostWork(self.url)  # This worker joined after the others were asked.
+
+
+def _shuffled(items: Sequence[T]) -> list[T]:
+    return random.SystemRandom().sample(items, len(items))
 
 
 @lru_cache(maxsize=16)
