@@ -1,10 +1,10 @@
 """The arguments that rules give to `seal`. Snakemake runs a job again when they change."""
 
-from collections.abc import Iterable
+import json
 from functools import lru_cache
 from pathlib import Path
 
-from seal_py.workflow.plan import Plan, Sample
+from seal_py.workflow.plan import DEMUX_RECORD, Plan, Sample
 
 
 def demux_arguments(plan: Plan, output: str) -> list[str]:
@@ -58,14 +58,14 @@ def targets(sample: Sample) -> list[str]:
     return _flag("--intervals", sample.intervals)
 
 
-def read_versions(plan: Plan, sample: Sample, checksums: Iterable[str]) -> list[str]:
-    """`checksums` are the lists of the sample's flowcells.
+def read_versions(plan: Plan, sample: Sample) -> list[str]:
+    """Call it once the sample's flowcells are demultiplexed.
 
-    So after a sheet is corrected, a sample with the same files and barcodes is not aligned again.
+    After a sheet is corrected, a sample with the same reads and barcodes is not aligned again.
     """
     made = {
-        flowcell: _read_checksums(Path(path), Path(path).stat().st_mtime_ns)
-        for flowcell, path in zip(sample.flowcells, checksums, strict=True)
+        folder: _text_checksums(folder, Path(folder, DEMUX_RECORD).stat().st_mtime_ns)
+        for folder in sample.flowcells
     }
     files = (
         (made[lane.flowcell] if lane.flowcell else plan.versions)[file]
@@ -80,8 +80,9 @@ def site_versions(plan: Plan, sample: Sample) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _read_checksums(path: Path, _modified: int) -> dict[str, str]:
-    return {str(path.parent / line[34:]): line[:32] for line in path.read_text().splitlines()}
+def _text_checksums(folder: str, _modified: int) -> dict[str, str]:
+    checksums = json.loads(Path(folder, DEMUX_RECORD).read_bytes())["crc32"]
+    return {f"{folder}/{path}": checksum for path, checksum in checksums.items()}
 
 
 def _flag(name: str, *values: object) -> list[str]:

@@ -15,10 +15,9 @@ from seal_py.tools.demux.inputs import open_input
 from seal_py.tools.demux.lane import SampleFiles
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.plan import Plan, make_plan
-from seal_py.tools.demux.record import RECORD
 from seal_py.tools.demux.sheet import read_sheet
 from seal_py.workflow.config import Config
-from seal_py.workflow.plan import Flowcell, digest, file_version
+from seal_py.workflow.plan import DEMUX_RECORD, Flowcell, digest, file_version
 
 
 def read_flowcell(
@@ -73,7 +72,7 @@ def _fastq_folder(run: str, output: Path, taken: Container[str]) -> str:
     for name in storage.list_names(str(output)):
         if re.fullmatch(r"fastq(-\d+)?", name):
             with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-                holders[name] = json.loads((output / name / RECORD).read_bytes())["run"]
+                holders[name] = json.loads((output / name / DEMUX_RECORD).read_bytes())["run"]
     names = (f"fastq-{number}".removesuffix("-1") for number in count(1))
     own = (name for name, held in holders.items() if held == run and name not in taken)
     return next(own, None) or next(n for n in names if n not in holders and n not in taken)

@@ -15,6 +15,8 @@ from seal_py.core.errors import InputError
 
 RECORD = "run.json"
 RECORD_FORMAT = 1
+# In a flowcell's `output`. Importing the name from demux would slow every start of Snakemake.
+DEMUX_RECORD = "Reports/job.json"
 
 
 def digest(facts: object) -> str:

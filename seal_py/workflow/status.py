@@ -13,7 +13,7 @@ from typing import Literal
 
 from seal_py.core.errors import InputError
 from seal_py.core.storage import Location
-from seal_py.workflow.plan import RECORD, Plan, read_record
+from seal_py.workflow.plan import DEMUX_RECORD, RECORD, Plan, read_record
 
 LOCK = ".seal/lock"
 SAMPLES_TABLE = "qc/samples.csv"
@@ -104,7 +104,7 @@ def cause_in(log: Path, start: int = 0) -> str:
 def _flowcell_notes(output: Path, plan: Plan) -> Iterator[str]:
     """Such as why most of a lane matches no sample."""
     for flowcell in plan.flowcells.values():
-        record = output / flowcell.output / "Reports/job.json"
+        record = output / flowcell.output / DEMUX_RECORD
         if record.exists() and (output / flowcell.output / "checksums.md5").exists():
             notes = json.loads(record.read_bytes())["notes"]
             yield from (f"Flowcell {flowcell.id}: {note}" for note in notes)

@@ -76,6 +76,21 @@ def test_a_corrected_sheet_and_a_top_up_redo_only_the_samples_that_they_touch(la
     run("md5sum", "--check", "checksums.md5", cwd=out)
 
 
+def test_a_forgotten_row_changes_the_other_samples_bytes_but_not_their_bams(lab):
+    truth = sequence(lab, "first", samples=("a", "late"), clusters=15_000)
+    command, out = ["run", "first", "-r", "ref.fa", "-o", "out", "--memory", "64M"], lab / "out"
+    edit_sheet(lab / "first", ("late,", "#late,"))
+    seal(*command, cwd=lab)
+    fastq = out / "fastq/a_S1_L001_R1_001.fastq.gz"
+    written, compressed = modified(out)["bam/a.bam"], fastq.read_bytes()
+    edit_sheet(lab / "first", ("#late,", "late,"))
+    seal(*command, cwd=lab)
+    assert fastq.read_bytes() != compressed
+    assert modified(out)["bam/a.bam"] == written
+    assert names_in(out / "bam/late.bam") == names_of(truth, "late")
+    run("md5sum", "--check", "checksums.md5", cwd=out)
+
+
 def test_swapped_barcodes_set_their_bams_aside_but_renumbered_rows_do_not(lab):
     truth = sequence(lab, "first", samples=("gone", "a", "b", "kept"))
     command, out = ["run", "first", "-r", "ref.fa", "-o", "out"], lab / "out"

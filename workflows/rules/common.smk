@@ -43,13 +43,14 @@ def index_of(wildcards):
 
 
 def fastq_checksums(wildcards):
-    """Ancient, since the sample's own lines in them decide whether it is aligned again."""
+    """Ancient, since the sample's own reads decide whether it is aligned again."""
     flowcells = sample_of(wildcards).flowcells
     return [ancient(checkpoints.demux.get(flowcell=each).output[0]) for each in flowcells]
 
 
 def read_versions(wildcards):
-    return commands.read_versions(plan, sample_of(wildcards), fastq_checksums(wildcards))
+    fastq_checksums(wildcards)  # Waits for demultiplexing.
+    return commands.read_versions(plan, sample_of(wildcards))
 
 
 def site_versions(wildcards):

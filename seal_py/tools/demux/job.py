@@ -15,7 +15,7 @@ from seal_py.core.task import MAIN
 from seal_py.tools.demux.diagnosis import summarize
 from seal_py.tools.demux.inputs import open_input
 from seal_py.tools.demux.options import DemuxOptions
-from seal_py.tools.demux.parts import check_counts, piece_shuffle, write_parts
+from seal_py.tools.demux.parts import check_counts, piece_shuffle, text_checksums, write_parts
 from seal_py.tools.demux.plan import make_plan
 from seal_py.tools.demux.record import Record
 from seal_py.tools.demux.reports import reports
@@ -63,6 +63,6 @@ def demux(
         tables = reports(plan, mapped.tallies, merge_counts(unknown.values), folder)
         for name, content in tables.items():
             run.outputs.append(f"{folder}/Reports/{name}", content)
-        return record.publish(run, settings)
+        return record.publish(run, settings, text_checksums(paths, parts))
 
     return Run("demux", options, inputs=inputs, output=folder, settings=settings).perform(perform)

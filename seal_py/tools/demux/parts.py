@@ -8,6 +8,7 @@ from itertools import groupby
 
 from seal_py.core.batch import Batch, Bytes
 from seal_py.core.errors import SealError
+from seal_py.core.fast_zlib import zlib
 from seal_py.core.partition import BalancedRanges
 from seal_py.core.run import Run
 from seal_py.core.shuffle import STORED, Shuffle
@@ -20,10 +21,24 @@ from seal_py.tools.demux.reports import matches_of
 from seal_py.tools.demux.sorter import FILE_BYTES, PIECE_KEY
 
 
+@dataclass
+class Text:
+    """Some of a file's FASTQ, before compression."""
+
+    records: int = 0
+    size: int = 0
+    crc32: int = 0
+
+    def extend(self, more: "Text") -> None:
+        self.records += more.records
+        self.size += more.size
+        self.crc32 = zlib.crc32_combine(self.crc32, more.crc32, more.size)  # type: ignore[attr-defined]
+
+
 @dataclass(frozen=True)
 class Part:
     file: int
-    records: int
+    text: Text
     content: WorkFile
 
 
@@ -55,21 +70,29 @@ def join_pieces(ending: bytes, batches: Iterator[Batch], task: Task) -> list[Par
     """A part for each file that has pieces in this range."""
     parts = []
     for file, pieces in groupby(_pieces(batches), lambda piece: piece[0]):
-        records = 0
+        text = Text()
         with task.create() as out:
-            for _, count, blocks in pieces:
+            for _, more, blocks in pieces:
                 out.write(blocks)
-                records += count
+                text.extend(more)
             out.write(ending)
-        task.count("records_written", records)
-        parts.append(Part(file, records, out.file))
+        task.count("records_written", text.records)
+        parts.append(Part(file, text, out.file))
     return parts
 
 
-def _pieces(batches: Iterator[Batch]) -> Iterator[tuple[int, int, Bytes]]:
+def _pieces(batches: Iterator[Batch]) -> Iterator[tuple[int, Text, Bytes]]:
     for batch in batches:
-        for at, (file, _, _, count) in enumerate(PIECE_KEY.iter_unpack(batch.keys.data.tobytes())):
-            yield file, count, batch.values.slice(at, at + 1).data
+        for at, (file, _, _, *text) in enumerate(PIECE_KEY.iter_unpack(batch.keys.data.tobytes())):
+            yield file, Text(*text), batch.values.slice(at, at + 1).data
+
+
+def text_checksums(paths: Sequence[str], parts: list[Part]) -> dict[str, str]:
+    """Unlike a file's own bytes, these don't depend on the memory or on the other samples."""
+    texts = [Text() for _ in paths]
+    for part in parts:
+        texts[part.file].extend(part.text)
+    return {path: f"{text.crc32:08x}" for path, text in zip(paths, texts, strict=True)}
 
 
 def check_counts(
@@ -84,7 +107,7 @@ def check_counts(
             matched += count
             expected.update({file_numbers[path]: count for path in sample.output.files.values()})
     for part in parts:
-        written[part.file] += part.records
+        written[part.file] += part.text.records
     if matched != clusters or written != expected:
         raise SealError(
             f"The counts don't add up: {clusters:,} clusters were read and {matched:,} matched; "

@@ -29,7 +29,7 @@ class Record:
                     self._files.setdefault(path, []).append(lane.number)
         self._earlier = self._read_earlier()
 
-    def publish(self, run: Run, options: DemuxOptions) -> dict[str, Any]:
+    def publish(self, run: Run, options: DemuxOptions, checksums: dict[str, str]) -> dict[str, Any]:
         """After a sheet is corrected, a file under a wrong sample's name must not stay."""
         files = dict(self._files)
         for path, lanes in self._earlier.items():
@@ -41,7 +41,7 @@ class Record:
                 files[path] = lanes
                 run.note("Reports/ now covers only this run's lanes. Other lanes' files are kept.")
         facts = {"run": self._plan.run.id, "options": asdict(options), "files": files}
-        record = {"format": RECORD_FORMAT, **run.record(), **facts}
+        record = {"format": RECORD_FORMAT, **run.record(), **facts, "crc32": checksums}
         run.outputs.append(f"{self._folder}/{RECORD}", json.dumps(record, indent=1).encode())
         return record
 

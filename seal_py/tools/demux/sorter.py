@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seal_py.core.batch import Batch, Bytes, Column, Offsets
+from seal_py.core.fast_zlib import zlib
 from seal_py.core.task import Task
 from seal_py.formats import bgzf
 from seal_py.formats._bgzf import Deflater
@@ -19,8 +20,9 @@ from seal_py.tools.demux.options import MAX_MISMATCHES
 from seal_py.tools.demux.source import ClusterSplit
 from seal_py.tools.demux.unknown import UNKNOWN, barcode_batch
 
-# A piece's key: its file, its task and its turn there, which order it; then its count of records.
-PIECE_KEY = struct.Struct(">4I")
+# A piece's key: its file, its task and its turn there, which order it; then its text's count of
+# records, size and CRC-32.
+PIECE_KEY = struct.Struct(">6I")
 FILE_BYTES = 4
 # Bytes of FASTQ made at once, so that it is still in the L2 cache when it is compressed.
 TEXT_BYTES = 1 << 20
@@ -93,9 +95,10 @@ class _Writer:
         self._task.tally(f"quality-{lane.number}", figures)
 
     def _compress(self, label: str, path: str, records: int, size: int) -> None:
-        self._pieces.append(self._deflaters[label].compress(self._text[:size], fastq=True))
-        file = self._job.file_numbers[path]
-        self._keys.append(PIECE_KEY.pack(file, self._task.index, self._turn, records))
+        text = self._text[:size]
+        self._pieces.append(self._deflaters[label].compress(text, fastq=True))
+        order = self._job.file_numbers[path], self._task.index, self._turn
+        self._keys.append(PIECE_KEY.pack(*order, records, size, zlib.crc32(text.data)))
         self._turn += 1
         self._held += len(self._pieces[-1])
         if self._held >= self._task.budget.batch_bytes:

@@ -1,10 +1,12 @@
 """Simulated flowcells against their truth."""
 
+import gzip
 import resource
 import shutil
 import signal
 import subprocess
 import time
+import zlib
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -116,6 +118,14 @@ def test_the_reports_agree_with_the_files(simulated, tmp_path):
         for row in report(output, "Top_Unknown_Barcodes.csv")
         if row["Lane"] == "2"
     ] == sorted((-count, barcode) for barcode, count in unknown.items())[:1000]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_the_record_has_the_checksum_of_each_files_text(simulated, tmp_path, monkeypatch, whole):
+    monkeypatch.setattr("seal_py.tools.demux.parts._keeps_files_whole", lambda _: whole)
+    output, record = run_demux(simulated[0], output=tmp_path, job=JobOptions(memory=1 << 20))
+    texts = {path.name: gzip.decompress(path.read_bytes()) for path in output.glob("*.gz")}
+    assert record["crc32"] == {name: f"{zlib.crc32(text):08x}" for name, text in texts.items()}
 
 
 def test_the_plan_names_the_files_before_any_work(simulated, tmp_path):
