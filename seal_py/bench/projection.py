@@ -1,23 +1,29 @@
 """A model of `seal seqal`'s wall time on a cluster, from runs on a smaller one.
 
-It adds up its terms as if none overlapped. It leaves out slow disks, stragglers, lost workers, and
-the extra merge that a job with over a thousand spills makes.
+It adds up its terms. The client does hand out tasks while others run, but on the largest clusters a
+stage is one wave of tasks, whose last starts only when all are handed out. On smaller ones the sum
+is too long by a part of the scheduling.
+
+It leaves out slow disks and shared storage, stragglers, lost workers, what a reducer pays for each
+spill that it reads from, and the extra merge that a job with over a thousand spills makes.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from seal_py.core.budget import Budget
 from seal_py.core.options import MOST_DEFAULT_TASK_MEMORY
+from seal_py.formats.fastq.counted import COUNT_BYTES
+from seal_py.formats.fastq.indexed import INDEXING, SURVEYING, range_counts
 from seal_py.formats.fastq.ranged import grown_split_bytes
+from seal_py.formats.fastq.staged import STAGING
 
 BUDGET = Budget(MOST_DEFAULT_TASK_MEMORY)
-# Tasks for each split: one aligns it, one counts its bases, and the reduces have about one more.
-TASKS_PER_SPLIT = 3
-# The reads cross the network staged, as spills and as parts, and into the output.
-CROSSINGS = 4
-STAGING = "stage-reads"
+# Tasks for each split: one aligns it, one counts its bases, and each of two reduces has about one.
+TASKS_PER_SPLIT = 4
+# After alignment, the reads cross the network as spills, as parts, and into the output.
+LATER_CROSSINGS = 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Workload:
     pairs: int
     files: int
     gzip: bool = True
-    """Plain gzip is staged by one task for each file, taken here as one core. BGZF needs none."""
+    """Or else BGZF."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +52,29 @@ class Observed:
     wall: float
     stages: list[Mapping[str, Any]]
 
-    def cpu(self, *, staging: bool) -> float:
-        return sum(s["cpu_seconds"] for s in self.stages if (s["name"] == STAGING) == staging)
+    def total(self, figure: str, without: Sequence[str] = ()) -> Any:
+        return sum(stage[figure] for stage in self.stages if stage["name"] not in without)
 
-    @property
-    def between_stages(self) -> float:
-        return float(self.wall - sum(stage["wall_seconds"] for stage in self.stages))
+
+@dataclass(frozen=True)
+class Passes:
+    """CPU seconds for a pair, in each pass that may be made over gzip."""
+
+    staging: float
+    surveying: float
+    indexing: float
+    rereading: float
+    linking: float
+    """This one is the client's, for a range."""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What it takes to get the reads to the tasks that align them."""
+
+    seconds: float
+    tasks: float
+    crossings: int
 
 
 @dataclass(frozen=True)
@@ -61,8 +84,8 @@ class Model:
     start: float
     least_tasks: int
     dispatch: float
-    """What the client and the scheduler spend on a task."""
-    staging_per_pair: float
+    """The client's CPU time for a task."""
+    passes: Passes
     work_per_pair: float
     text_per_pair: float
     packed_per_pair: float
@@ -71,28 +94,41 @@ class Model:
 
     @classmethod
     def fit(cls, small: Observed, large: Observed, **measured: Any) -> "Model":
-        """Fixed costs come from the small run, and each pair's cost from the large one."""
+        """Fixed costs come from the small run, and each pair's and task's from the large one."""
+        reading = STAGING, SURVEYING, INDEXING
         return cls(
-            start=small.between_stages,
-            least_tasks=sum(stage["tasks"] for stage in small.stages),
-            staging_per_pair=large.cpu(staging=True) / large.workload.pairs,
-            work_per_pair=large.cpu(staging=False) / large.workload.pairs,
+            start=small.wall - small.total("wall_seconds"),
+            least_tasks=small.total("tasks", without=reading),
+            dispatch=large.total("client_cpu_seconds") / large.total("tasks"),
+            work_per_pair=large.total("cpu_seconds", without=reading) / large.workload.pairs,
             **measured,
         )
 
     def terms(self, job: Workload, cluster: Cluster) -> dict[str, float]:
         text = round(job.pairs * self.text_per_pair)
         splits = text / max(BUDGET.split_bytes, grown_split_bytes(text, cluster.cores, BUDGET))
-        tasks = max(TASKS_PER_SPLIT * splits, self.least_tasks)
-        readers = min(job.files, cluster.cores) if job.gzip else cluster.cores
-        per_node = self.index_bytes + CROSSINGS * job.pairs * self.packed_per_pair / cluster.nodes
+        reading = self._reading(job, cluster.cores)
+        tasks = reading.tasks + max(TASKS_PER_SPLIT * splits, self.least_tasks)
+        moved = (reading.crossings + LATER_CROSSINGS) * job.pairs * self.packed_per_pair
         return {
             "Start": self.start,
-            "Inflating": job.pairs * self.staging_per_pair / readers,
+            "Inflating": reading.seconds,
             "Tasks": job.pairs * self.work_per_pair / cluster.cores,
             "Scheduling": tasks * self.dispatch,
-            "Network": per_node / cluster.bytes_per_second,
+            "Network": (self.index_bytes + moved / cluster.nodes) / cluster.bytes_per_second,
         }
 
     def seconds(self, job: Workload, cluster: Cluster) -> float:
         return sum(self.terms(job, cluster).values())
+
+    def _reading(self, job: Workload, cores: int) -> _Reading:
+        """By the plan's own choice. BGZF is charged the last two passes over split gzip."""
+        passes, size = self.passes, round(job.pairs * self.packed_per_pair / job.files)
+        rereading = job.pairs * passes.rereading / cores
+        if not job.gzip:
+            tasks = job.files * -(-size // COUNT_BYTES)
+            return _Reading(job.pairs * passes.indexing / min(tasks, cores) + rereading, tasks, 2)
+        if ranges := sum(range_counts([size] * job.files, cores)):
+            splitting = job.pairs * (passes.surveying + passes.indexing) / min(ranges, cores)
+            return _Reading(splitting + ranges * passes.linking + rereading, 2 * ranges, 3)
+        return _Reading(job.pairs * passes.staging / min(job.files, cores), job.files, 2)

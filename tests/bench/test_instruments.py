@@ -7,7 +7,7 @@ import pytest
 
 from seal_py.bench import gil, measure, placements
 from seal_py.bench.options import BenchOptions
-from seal_py.bench.projection import BUDGET, Cluster, Model, Workload
+from seal_py.bench.projection import BUDGET, Cluster, Model, Passes, Workload
 from seal_py.bench.results import at_least, at_most
 from seal_py.bench.session import Bench
 from seal_py.core.errors import SealError
@@ -84,10 +84,15 @@ def test_a_verdict_follows_the_targets_side():
     assert [at_most(25, 5).verdict(x) for x in (26, 25, 5)] == ["missed", "met", "aim met"]
 
 
-def test_plain_gzip_is_inflated_by_no_more_cores_than_it_has_files():
-    model = Model(1, 10, 0.01, 2, 10, BUDGET.split_bytes, 100, 5000)
-    cluster = Cluster(nodes=10, cores=100, bytes_per_second=1000)
-    assert model.terms(Workload(1000, 4), cluster) == pytest.approx(
-        {"Start": 1, "Inflating": 500, "Tasks": 100, "Scheduling": 30, "Network": 45}
+def test_the_model_stages_or_splits_gzip_as_the_plan_would():
+    passes = Passes(staging=2, surveying=3, indexing=4, rereading=5, linking=0.5)
+    model = Model(1, 10, 0.01, passes, 10, BUDGET.split_bytes, 4_000_000, 5_000_000)
+    job, many = Workload(1000, 4), Cluster(nodes=10, cores=100, bytes_per_second=1e6)
+    assert model.terms(job, Cluster(nodes=1, cores=10, bytes_per_second=1e6)) == pytest.approx(
+        {"Start": 1, "Inflating": 500, "Tasks": 1000, "Scheduling": 40.04, "Network": 20_005}
     )
-    assert model.terms(Workload(1000, 4, gzip=False), cluster)["Inflating"] == 20
+    assert model.terms(job, many) == pytest.approx(
+        {"Start": 1, "Inflating": 170, "Tasks": 100, "Scheduling": 42, "Network": 2405}
+    )
+    bgzf = model.terms(Workload(1000, 4, gzip=False), many)
+    assert bgzf["Inflating"] == pytest.approx(4000 / 60 + 50)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seal_py.bench import aligners
-from seal_py.bench.projection import Cluster, Model, Observed, Workload
+from seal_py.bench.projection import Cluster, Model, Observed, Passes, Workload
 from seal_py.bench.reads import Reads, Recipe, simulated
 from seal_py.bench.references import human_like, standard_reference
 from seal_py.bench.results import Bars, Figure, Findings, Lines
@@ -16,12 +16,17 @@ from seal_py.core.cluster.launch import cluster_view, open_cluster
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.task import Task
+from seal_py.formats.fastq.indexed import INDEXING, SURVEYING, index_files
+from seal_py.formats.fastq.pieces import Excerpt
+from seal_py.formats.fastq.split import PIECE_BYTES
+from seal_py.formats.fastq.staged import STAGING, stage_files
 
 DATASETS = ("B3", "MR1", "MR3", "MR8")
 # Hours that the original Seal took on MR3 in 2011, by nodes, and the workflow before it on 16.
 ORIGINAL_HOURS = {16: 5.4, 32: 2.7, 64: 1.4, 96: 0.9}
 EARLIER_HOURS = 29.1
-IDLE_TASKS = 300
+# Ranges of a file when its passes are timed: enough to share out the stages' fixed costs.
+RANGES_TIMED = 16
 # Bytes of a FASTQ record apart from its bases and qualities, with an Illumina name.
 RECORD_OVERHEAD = 70
 
@@ -44,7 +49,6 @@ def run(bench: Bench) -> Findings:
             # The first job waits for the workers, and for each to map the index.
             warm_up = (*datasets["B3"].arguments, "--cluster", file, "-o", bench.work / "warm.bam")
             bench.run(bench.seal("seqal", *warm_up))
-            dispatch = _dispatch_seconds(bench, str(file))
             for name in sorted(names, key=DATASETS.index):
                 runs[name, where] = _observe(bench, datasets[name], where, str(file))
     yield from _measured(runs, clusters)
@@ -53,12 +57,16 @@ def run(bench: Bench) -> Findings:
     model = Model.fit(
         runs["B3", clusters[0]],
         runs["MR3", clusters[0]],
-        dispatch=dispatch,
+        passes=_time_passes(bench, mr3),
         text_per_pair=2 * (2 * mr3.read_length + RECORD_OVERHEAD),
         packed_per_pair=sum(path.stat().st_size for lane in mr3.lanes for path in lane) / mr3.pairs,
         index_bytes=Path(f"{mr3.reference.fasta}.seal").stat().st_size,
     )
-    yield Figure("Scheduling time of a task", 1000 * dispatch, "ms")
+    yield Figure("The client's CPU time for a task", 1000 * model.dispatch, "ms")
+    passes = model.passes
+    splitting = passes.surveying + passes.indexing + passes.rereading
+    yield Figure("CPU time to stage a million pairs of gzip", 1e6 * passes.staging, "s")
+    yield Figure("CPU time to split them instead, and read them again", 1e6 * splitting, "s")
     yield f"The model is fitted to the runs on {clusters[0]}. The other runs check it."
     for (name, where), seen in runs.items():
         predicted = model.seconds(seen.workload, seen.cluster)
@@ -147,16 +155,22 @@ def _observe(bench: Bench, reads: Reads, where: str, file: str) -> Observed:
     return Observed(Workload(reads.pairs, 2 * len(reads.lanes)), cluster, done.cost.wall, stages)
 
 
-def _dispatch_seconds(bench: Bench, file: str) -> float:
-    def plan(run: Run) -> float:
-        started = time.monotonic()
-        run.map("idle", range(IDLE_TASKS), _idle)
-        return (time.monotonic() - started) / IDLE_TASKS
+def _time_passes(bench: Bench, reads: Reads) -> Passes:
+    """On one lane and in this process, since the clusters here may be too small to split gzip."""
+    urls, pairs = [str(path) for path in reads.lanes[0]], reads.pairs / len(reads.lanes)
 
-    return Run("idle", JobOptions(cluster=file), inputs=[], output=f"{bench.work}/idle").perform(
-        plan
-    )
+    def plan(run: Run) -> Passes:
+        stage_files(run, urls, PIECE_BYTES, reads.pairs)
+        started = time.thread_time()
+        pieces = index_files(run, dict.fromkeys(urls, RANGES_TIMED), PIECE_BYTES).values()
+        linking = (time.thread_time() - started) / (RANGES_TIMED * len(urls))
+        run.map("reread", [each.excerpt(0, each.record_count) for each in pieces], _read)
+        cpu = {stage.name: sum(stage.task_cpu_seconds) / pairs for stage in run.stages}
+        return Passes(cpu[STAGING], cpu[SURVEYING], cpu[INDEXING], cpu["reread"], linking)
+
+    options = JobOptions(threads=bench.options.threads, cluster=None)
+    return Run("passes", options, inputs=urls, output=f"{bench.work}/passes").perform(plan)
 
 
-def _idle(split: int, task: Task) -> None:
-    """A task that costs only its scheduling."""
+def _read(excerpt: Excerpt, task: Task) -> int:
+    return sum(map(len, excerpt.texts()))
