@@ -1,5 +1,6 @@
 import gzip
 import os
+import pickle
 import random
 import threading
 from dataclasses import replace
@@ -122,6 +123,9 @@ def read_ranged(tmp_path, content, threads=2, before_reading=lambda: None):
 
     def plan(run):
         splits = range_fastq(run, [FastqFiles((url,))], 10_000).splits
+        messages = [pickle.dumps(split) for split in splits]
+        assert max(map(len, messages)) < 2000, "A split must carry neither text nor windows"
+        splits = list(map(pickle.loads, messages))
         tasks = {stage.name: len(stage.values) for stage in run.stages}
         before_reading()
         return [row for rows in run.map("read", splits, read_split).values for row in rows], tasks
@@ -158,10 +162,10 @@ def test_damaged_work_files_are_made_again(tmp_path, monkeypatch, memory, thread
 
 
 def test_gzip_is_split_only_where_cores_far_outnumber_files(tmp_path, monkeypatch):
-    gigabytes = [10**9] * 6
-    assert indexed.range_counts(gigabytes, 768) == [119] * 6
+    gigabytes = [2 * 10**9, 2 * 10**9 + 1] * 3
+    assert indexed.range_counts(gigabytes, 768) == [128] * 6
     assert indexed.range_counts(gigabytes, 24) == [4] * 6
-    assert indexed.range_counts(gigabytes, 23) == indexed.range_counts([10**7] * 2, 768) == []
+    assert indexed.range_counts(gigabytes, 18) == indexed.range_counts([10**7] * 2, 768) == []
     monkeypatch.setattr(indexed, "LEAST_RANGE_BYTES", 1)
     reads = random_reads(1)
     content = member(as_text(reads))

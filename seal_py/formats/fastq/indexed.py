@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import zstandard
@@ -27,7 +27,7 @@ from seal_py.formats.fastq.pieces import Outcomes, Pieces, Stretch
 from seal_py.formats.gzip_ranges import Members, Range, Survey, Unsplittable
 
 SURVEYING, INDEXING = "survey-gzip", "index-gzip"
-# Splitting takes about twice the CPU time of staging, and a stage more, so it pays only if the
+# Splitting takes over twice the CPU time of staging, and a stage more, so it pays only if the
 # largest file is cut into this many ranges.
 LEAST_RANGES = 4
 # Bytes. A task inflates this many in some 30 ms, which is still well above its scheduling.
@@ -71,9 +71,10 @@ class _Part(Split):
 
 
 def range_counts(sizes: Sequence[int], slots: int) -> list[int]:
-    """Ranges for gzip files of these sizes, about one to a core. None if staging is quicker."""
-    range_bytes = max(sum(sizes) // slots, LEAST_RANGE_BYTES)
-    counts = [max(size // range_bytes, 1) for size in sizes]
+    """Ranges for gzip files of these sizes, about one to a core. Empty if staging is quicker."""
+    range_bytes = max(sum(sizes) / slots, LEAST_RANGE_BYTES)
+    ends = [round(end / range_bytes) for end in accumulate(sizes, initial=0)]
+    counts = [max(end - start, 1) for start, end in pairwise(ends)]
     return counts if max(counts, default=0) >= LEAST_RANGES else []
 
 

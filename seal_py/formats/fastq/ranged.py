@@ -99,6 +99,8 @@ def _cut_into_pieces(run: Run, lanes: Sequence[FastqFiles], split_bytes: int) ->
     pieces = count_files(run, is_bgzf, piece_bytes) | index_files(run, counts, piece_bytes)
     # This also takes what those two gave up on, and reads it or says what is wrong with it.
     rest = [url for url in urls if url not in pieces]
+    for url in filter(counts.get, rest):
+        run.note(f"{url} can't be split, so one task reads all of it.")
     stripe_records = SPLITS_PER_STRIPE * split_bytes // TEMPLATE_BYTES
     return pieces | stage_files(run, rest, piece_bytes, stripe_records)
 
