@@ -84,7 +84,7 @@ class Model:
     start: float
     least_tasks: int
     dispatch: float
-    """The client's CPU time for a task."""
+    """The client's CPU time for a task, with a share of what it spends while it waits."""
     passes: Passes
     work_per_pair: float
     text_per_pair: float
