@@ -98,7 +98,27 @@ static inline void prefetch_value(const merge_cursor *c) {
         __builtin_prefetch(c->value + at + CACHE_LINE);
 }
 
+/* All but the last row of a block, or as many as fit, in two copies. */
+static void append_block(merge_cursor *c, batch_view *out, merge_room room) {
+    int64_t *key_ends = out->key_offsets + out->count, *value_ends = out->value_offsets + out->count;
+    int64_t rows = 0, most = room.rows - out->count;
+    for (; rows + 1 < c->rows_left && rows < most; rows++) {
+        key_ends[rows + 1] = key_ends[rows] + c->key_size[rows];
+        value_ends[rows + 1] = value_ends[rows] + c->value_size[rows];
+        if (key_ends[rows + 1] > room.key_bytes || value_ends[rows + 1] > room.value_bytes) break;
+    }
+    int64_t key_bytes = key_ends[rows] - *key_ends, value_bytes = value_ends[rows] - *value_ends;
+    memcpy(out->keys + *key_ends, c->key, key_bytes);
+    memcpy(out->values + *value_ends, c->value, value_bytes);
+    out->count += rows;
+    *c = (merge_cursor){c->key + key_bytes, c->value + value_bytes, c->key_size + rows,
+                        c->value_size + rows, c->rows_left - rows, 0};
+    load_prefix(c);
+}
+
 int64_t merge_into(merger *m, batch_view *out, merge_room room) {
+    if (m->heap_size == 1 && !m->low.key && !m->high.key && !m->key_skip)
+        append_block(m->cursors + m->heap[0], out, room);
     while (m->heap_size) {
         uint32_t first = m->heap[0];
         merge_cursor *c = m->cursors + first;
