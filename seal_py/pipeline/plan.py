@@ -1,6 +1,6 @@
 """The fused run's stages: align, find duplicates, count, write."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -53,21 +53,17 @@ class FusedPlan:
         counting = self._plan_counting()
 
         records, marker = self._align_and_find_duplicates(fastq)
-        table = recalibration = None
-        if counting:
-            table = self._count(counting, records, marker)
-            keep_unknown = ApplyOptions(allow_missing_read_group=True)
-            recalibrator = Recalibrator.build(table, self.header, keep_unknown)
-            recalibration = recalibrator, Recount.plan(counting, table)
+        recalibration = self._count(counting, records, marker) if counting else None
 
         write = WriteRange(marker, recalibration, qc, out.writer)
         written = self.run.reduce("write", records, write, lambda result: out.add(result[0]))
         out.finish()
 
         self.figures["qc"] = qc.figures([figures for _, figures in written.values])
-        if table and recalibration:
-            note_applying(self.run, recalibration[0])
-            self.figures["recalibration"] = recalibration[1].figures(table, written.tallies)
+        if recalibration:
+            recalibrator, recount = recalibration
+            note_applying(self.run, recalibrator)
+            self.figures["recalibration"] = recount.figures(written.tallies)
 
     def _open_output(self, header: Header) -> AlignmentOutput:
         return AlignmentOutput(self.run, self.output, header, self.reference)
@@ -96,9 +92,13 @@ class FusedPlan:
         }
         return DuplicateRules(tuple(ReadGroupRule(name, *rest) for name, rest in groups.items()))
 
-    def _count(self, counting: Counting, records: Shuffled, marker: Marker) -> Table:
+    def _count(
+        self, counting: Counting, records: Shuffled, marker: Marker
+    ) -> tuple[Recalibrator, Recount]:
         counted = self.run.map("count", records.splits(), partial(marker.count_bases, counting))
         note_counting(self.run, counting, counted.tallies)
         table = Table.from_tallies(counting, counted.tallies)
         self.side_files[TABLE_SUFFIX] = report_bytes(table)
-        return table
+        keep_unknown = ApplyOptions(allow_missing_read_group=True)
+        recalibrator = Recalibrator.build(table, self.header, keep_unknown)
+        return replace(recalibrator, just_aligned=True), Recount.plan(counting, table)

@@ -63,7 +63,7 @@ cdef extern from "tools/recab/recab.h" nogil:
         const int8_t *by_cycle
         const uint8_t *bins
         int context_size, cycles, least_quality, low_quality_tail
-        bint use_original_qualities, emit_original_qualities
+        bint use_original_qualities, emit_original_qualities, just_aligned
 
     int count_records(counter *, const uint8_t *, const int64_t *, int64_t, int64_t *)
     int recalibrate_records(
@@ -170,6 +170,7 @@ def recalibrate(recalibrator, records, int64_t row, out, int64_t[::1] verdicts):
     table.least_quality = recalibrator.options.preserve_qscores_less_than
     table.use_original_qualities = recalibrator.options.use_original_qualities
     table.emit_original_qualities = recalibrator.options.emit_original_quals
+    table.just_aligned = recalibrator.just_aligned
     with nogil:
         verdict = recalibrate_records(
             &table, &data[0], &offsets[0], offsets.shape[0] - 1, &row,

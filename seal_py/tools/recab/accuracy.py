@@ -25,11 +25,14 @@ class Recount:
 
     counting: Counting
     share: float
+    before: NDArray[np.float64]
+    """The table's observations and errors at each quality."""
 
     @classmethod
     def plan(cls, counting: Counting, table: Table) -> "Recount":
-        bases = float(_by_quality(table)[0].sum())
-        return cls(counting, max(LEAST_SHARE, LEAST_BASES / max(bases, LEAST_BASES)))
+        before = _by_quality(table)
+        bases = float(before[0].sum())
+        return cls(counting, max(LEAST_SHARE, LEAST_BASES / max(bases, LEAST_BASES)), before)
 
     def watch(self, batches: Iterable[Column], task: Task) -> Iterator[Column]:
         """The same batches. The task gets its tally once they have all been drawn."""
@@ -42,11 +45,11 @@ class Recount:
             if (counts := tallies.get(tally_name(group, "M-context"))) is not None:
                 task.tally(AFTER, counts.sum(axis=(1, 3)))
 
-    def figures(self, table: Table, tallies: Tallies) -> dict[str, object]:
+    def figures(self, tallies: Tallies) -> dict[str, object]:
         """Rows of quality, observations and errors, over all read groups, ready for JSON."""
         after = tallies.get(AFTER, np.zeros((2, 0))) / [[1], [ERROR_UNIT]]
         return {
-            "before": _rows(_by_quality(table)),
+            "before": _rows(self.before),
             "after": _rows(after),
             "after_share_of_reads": round(self.share, 4),
         }

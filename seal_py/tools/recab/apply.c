@@ -96,7 +96,8 @@ static void find_new_qualities(const recalibration *t, workspace *restrict w, co
 /* Writes nothing unless it succeeds, so a record that is too long can be tried again. */
 static verdict recalibrate(const recalibration *t, workspace *w, const bam_record *in,
                            bam_record *out) {
-    tags found = read_tags(in);
+    tags found = t->just_aligned ? (tags){.read_group = text_of(bam_find_tag(in, "RG"))}
+                                 : read_tags(in);
     int group = group_called(&t->read_groups, found.read_group), length = in->length;
     if (group == GROUP_NOT_IN_TABLE) return NOT_IN_TABLE;
     if (length > t->cycles) return TOO_LONG;

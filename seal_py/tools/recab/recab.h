@@ -80,6 +80,7 @@ typedef struct {
     const uint8_t *bins; /* 256 of them, or NULL */
     int context_size, cycles, least_quality, low_quality_tail;
     bool use_original_qualities, emit_original_qualities;
+    bool just_aligned; /* The records have no OQ, BI or BD tags to look for. */
 } recalibration;
 
 /* Both go from record *next, and leave it at `count` or at the record whose verdict they return. */

@@ -36,6 +36,8 @@ class Recalibrator:
     by_context: Terms
     by_cycle: Terms
     bins: Bytes | None
+    just_aligned: bool = False
+    """Whether the records come from Seal's aligner, so that no tag holds earlier qualities."""
 
     @classmethod
     def build(cls, table: Table, header: Header, options: ApplyOptions) -> Self:

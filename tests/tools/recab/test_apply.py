@@ -1,5 +1,6 @@
 import pickle
 import random
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -144,7 +145,8 @@ def run_stages(study, reads, share):
         counting = plan_counting(run, inputs.header, str(study.fasta), [str(study.vcf)])
         counted = run.map("count", inputs.splits, lambda s, task: counting.count(s.records(), task))
         table = Table.from_tallies(counting, counted.tallies)
-        built = Recalibrator.build(table, inputs.header, ApplyOptions()), Recount(counting, share)
+        sampled = replace(Recount.plan(counting, table), share=share)
+        built = Recalibrator.build(table, inputs.header, ApplyOptions()), sampled
         recalibrator, recount = pickle.loads(pickle.dumps(built))
 
         def write(split, task):
@@ -156,7 +158,7 @@ def run_stages(study, reads, share):
             header=inputs.header,
             before=Column.of([r for s in inputs.splits for batch in s.records() for r in batch]),
             after=[record for records in written.values for record in records],
-            figures=recount.figures(table, written.tallies),
+            figures=recount.figures(written.tallies),
         )
 
     return Run("stages", JobOptions(), inputs=[sam], output=str(study.table)).perform(plan)

@@ -241,8 +241,9 @@ static void write_record(const search *s, record_source r, const char *read_grou
         to = put_bytes(to, &op, sizeof op);
     }
     to = put_qualities(put_bases(to, q, reverse, kept), q, reverse, kept);
-    to = put_alignment_tags(to, s, r);
+    /* First, as every later step looks for it. */
     to = put_bytes(put_bytes(to, "RGZ", 3), read_group, read_group_length + 1);
+    to = put_alignment_tags(to, s, r);
     if (q->umi_length) to = put_umi_tag(to, q);
     record->block_size = to - (uint8_t *)record - sizeof record->block_size;
     out->ends[out->count++] = out->size = to - out->data;
