@@ -14,7 +14,7 @@ from seal_py.core.split import WrappedSplit
 from seal_py.formats.fastq import FastqFiles, FastqSplit, open_fastq
 from seal_py.script._lines import tidy_fastq
 from seal_py.script.options import UserJobOptions
-from seal_py.script.parts import SUCCESS, data_files, is_folder, is_part
+from seal_py.script.parts import SUCCESS, data_files, is_part
 from seal_py.script.source import Feed, Source
 from seal_py.script.text import split_text
 
@@ -33,7 +33,7 @@ def list_inputs(inputs: Sequence[storage.Location]) -> list[str]:
     urls: list[str] = []
     for location in inputs:
         url = os.fspath(location)
-        urls += _files_in(url.rstrip("/")) if is_folder(url) else [url]
+        urls += _files_in(url.rstrip("/")) if storage.is_folder(url) else [url]
     return urls
 
 
@@ -118,7 +118,7 @@ def _files_in(folder: str) -> list[str]:
             f"Run that job again, or name the parts: {folder}/part-*"
         )
     urls = [f"{folder}/{name}" for name in names if not name.endswith(INDEX_SUFFIXES)]
-    if inner := next(filter(is_folder, urls), None):
+    if inner := next(filter(storage.is_folder, urls), None):
         raise InputError(f"{folder} holds the folder {inner}. Name the files to read.")
     return urls
 

@@ -1,7 +1,6 @@
 """A job's output folder: `part-00000` and so on, then `_SUCCESS`."""
 
 import re
-from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.errors import UsageError
@@ -13,13 +12,6 @@ SUCCESS = "_SUCCESS"
 
 def is_part(name: str) -> bool:
     return re.fullmatch(r"part-\d{5,}", name) is not None
-
-
-def is_folder(url: str) -> bool:
-    if storage.is_local(url):
-        return Path(url).is_dir()
-    filesystem, path = storage.remote(url)
-    return bool(filesystem.isdir(path))
 
 
 def data_files(folder: str) -> list[str]:
@@ -50,7 +42,7 @@ class Parts:
             self._run.outputs.append(f"{self._output}/{SUCCESS}", b"")
 
     def _old_parts(self) -> list[str]:
-        if storage.exists(self._output) and not is_folder(self._output):
+        if storage.exists(self._output) and not storage.is_folder(self._output):
             raise UsageError(
                 f"{self._output} is a file, but the last argument names the output folder."
             )

@@ -14,7 +14,6 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError, UsageError, explain_os_error
 from seal_py.core.options import JobOptions
-from seal_py.script.parts import is_folder
 from seal_py.web import job_pages, run_pages
 from seal_py.web.guard import LOOPBACK_NAMES, Guard
 from seal_py.web.listener import listen
@@ -60,7 +59,7 @@ def open_app(web: WebOptions, options: JobOptions, token: str) -> Iterator[Flask
     if options.work_dir:
         raise UsageError("The page keeps each job's work files with the job. Use --dir instead.")
     for folder in (*web.data, storage.absolute(web.runs)):
-        if not is_folder(folder):
+        if not storage.is_folder(folder):
             raise InputError(f"{folder} is not a folder. Check its name.")
     store = JobStore(Path(web.folder).absolute())
     store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
