@@ -87,7 +87,7 @@ def test_growth_runs_each_tool_at_two_sizes(folder):
     record, values = measure(folder, "growth")
     assert [note.split()[1] for note in record["notes"][:2]] == ["1,500", "15,000"]
     assert len(record["runs"]) == 24
-    assert 3 <= values["Most files open in one process, at the larger size"] < 32
+    assert 3 <= values["Most files open in one process there"] < 32
 
 
 def test_demux_runs_beside_its_floor_and_picard(folder):

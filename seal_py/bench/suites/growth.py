@@ -13,6 +13,7 @@ from seal_py.bench.session import Bench
 from seal_py.bench.suites.script import FOR_SEAL, random_text
 from seal_py.simulate import Flowcell, write_flowcell
 from seal_py.simulate.human_like import SMALLEST
+from seal_py.workflow.needs import INTERPRETERS_MB
 
 # Less than either input takes in memory, so that both sizes spill.
 MEMORY_MB = 384
@@ -50,12 +51,12 @@ def run(bench: Bench) -> Findings:
         "without the mapped index. Memory, files and disk are sampled 20 times a second."
     )
     memory, files = _peaks(large, "own", 2**20), _peaks(large, "files")
-    most_files = OWN_FILES + THREAD_FILES * bench.options.threads
-    for name, peaks, unit, most in (
-        ("Peak memory", memory, "MiB", MEMORY_MB),
-        ("Most files open in one process", files, "", most_files),
-    ):
-        yield Figure(f"{name}, at the larger size", max(peaks.values()), unit, at_most(most))
+    # `seal run` shares --memory among its jobs, and Snakemake's interpreters are apart.
+    name, most = "Peak memory of run, at the larger size", MEMORY_MB + INTERPRETERS_MB
+    yield Figure(name, memory.pop("run"), "MiB", at_most(most))
+    yield Figure("Peak memory of any other there", max(memory.values()), "MiB", at_most(MEMORY_MB))
+    most = OWN_FILES + THREAD_FILES * bench.options.threads
+    yield Figure("Most files open in one process there", max(files.values()), "", at_most(most))
     for size, costs in (("smaller", small), ("larger", large)):
         yield Bars(f"Peak memory at the {size} size", "MiB", _peaks(costs, "own", 2**20))
         yield Bars(f"Open files at the {size} size", "Files", _peaks(costs, "files"))
