@@ -9,6 +9,7 @@ import os
 import random
 import shutil
 import struct
+import zlib
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
@@ -36,11 +37,13 @@ from seal_py.formats.alignments._records import (
 )
 from seal_py.formats.fastq import records as fastq
 from seal_py.formats.fastq.parse import Encoding, parse_reads
+from seal_py.formats.gzip_ranges import Unsplittable
 from seal_py.script._lines import key_lines, tidy_fastq
 from seal_py.simulate import Flowcell, Genome, Library, Variants, write_fastq_pairs, write_flowcell
 from seal_py.tools.demux._kernels import describe_reads
 from seal_py.tools.seqal import Index, align
 from tests.core.jobs import batch_of, pairs_in, random_pairs
+from tests.formats.test_gzip_ranges import member, read_in_ranges, some_text
 from tests.fuzzing import damaged, fuzz, no_crash
 from tests.tools.seqal.helpers import INSERTS, Reference, awkward_contigs, awkward_pairs
 
@@ -162,6 +165,19 @@ def test_bgzf_blocks(good):
             assert block.inflate().tobytes() in (*parts, b"")
 
     assert fuzz(attempt, 500)
+
+
+def test_gzip_read_from_its_middle(tmp_path):
+    """The checksums are looked at last, so every round reaches the decoder."""
+    text = some_text(1, 12_000)
+    members = [member(text), member(text[:999], 0), member(text[:999], 6, zlib.Z_FIXED)]
+
+    def attempt(rng):
+        content = damaged(b"".join(rng.sample(members, 3)), rng)
+        found, _ = read_in_ranges(tmp_path / "x.gz", content, rng.randint(1, 5))
+        assert found == gzip.decompress(content)
+
+    assert fuzz(attempt, 200, Unsplittable)
 
 
 def test_the_fastq_encoder_on_any_text(good):

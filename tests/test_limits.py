@@ -20,6 +20,7 @@ CASES = {
     "fasta-bases": ("index bomb.gz", b">chr1\n", b"A"),
     "sam-line": ("readsort bomb.gz -o out.bam", SAM, b"A"),
     "sam-header": ("readsort bomb.gz -o out.bam", b"", b"@CO\t" + b"x" * 1019 + b"\n"),
+    "sam-header-lines": ("readsort bomb.gz -o out.bam", b"", b"@SQ\tSN:a\tLN:1\n"),
     "bam-header": ("readsort bomb.gz -o out.bam", b"BAM\1\xff\xff\xff\x7f", b"A"),
     "bam-header-text": ("readsort bomb.gz -o out.bam", b"BAM\1\0\0\0\x3f", b"A"),
     "bam-record": ("markdup bomb.gz -o out.bam", BAM_HEADER + b"\xff\xff\xff\x7f", b"\0"),
@@ -47,7 +48,8 @@ def test_a_bomb_is_refused_within_the_cap(tmp_path, case):
     (tmp_path / "job.py").symlink_to(PROJECT / "examples/word_count.py")
     pack = bgzf.compress if case.startswith("bam") else gzip.compress
     megabyte = pack(filling * ((1 << 20) // len(filling)))
-    (tmp_path / "bomb.gz").write_bytes(pack(start) + megabyte * 8192 + bgzf.EOF)
+    count = 240 if case == "sam-header-lines" else 8192  # It is within the limit in bytes.
+    (tmp_path / "bomb.gz").write_bytes(pack(start) + megabyte * count + bgzf.EOF)
     done = seal(*command.split(), "-t2", status=1, cwd=tmp_path, preexec_fn=cap_memory)
     message = done.stderr.partition("Error: ")[2]
     assert "bomb.gz" in message
