@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns failures into messages and exit statuses."""
 
+import gc
 import os
 import signal
 import sys
@@ -114,3 +115,5 @@ def main() -> None:
     except Stopped as stopped:
         click.echo("Stopped. Run the same command again to carry on.", err=True)
         _end_by_signal(stopped.args[0])
+    finally:
+        gc.freeze()  # The interpreter's last collections take 0.1 s once Dask is loaded.

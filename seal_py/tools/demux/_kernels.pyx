@@ -3,9 +3,10 @@
 
 import numpy as np
 
-from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy
+
+from seal_py.core.buffers cimport address
 
 from seal_py.formats.reads import READ_FIELDS
 
@@ -78,15 +79,6 @@ cdef enum:
 cdef require(bint condition):
     if not condition:
         raise ValueError("A demultiplexing kernel was given arrays that don't fit")
-
-
-cdef void *address(array) except? NULL:
-    """Of a contiguous array, which the caller keeps alive."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-    cdef void *start = view.buf
-    PyBuffer_Release(&view)
-    return start
 
 
 cdef set_spans(span *target, int room, spans, int longest):
