@@ -20,7 +20,7 @@ from seal_py.core.cluster.link import Link, connect, quiet_dask
 from seal_py.core.cluster.members import Member
 from seal_py.core.errors import SealError
 from seal_py.core.executors.attempt import Packer
-from seal_py.core.executors.base import Executor, Work
+from seal_py.core.executors.base import MAX_ATTEMPTS, Executor, Work
 from seal_py.core.executors.dispatch import Dispatcher, Progressing
 from seal_py.core.executors.feed import Feed
 from seal_py.core.executors.nearness import Nearness
@@ -32,8 +32,8 @@ T = TypeVar("T")
 
 # Seconds without a worker before the user is told, and before the job gives up.
 NOTE_SECONDS, WAIT_SECONDS = 3, 600
-# Bytes in each piece of side data. They lie on different disks, so no one worker serves all nodes.
-SIDE_PIECE_BYTES = 64 << 20
+# Bytes in a piece of side data. They are dealt round the workers, so that none serves all nodes.
+LEAST_PIECE_BYTES, MOST_PIECE_BYTES = 1 << 20, 64 << 20
 # Seconds to wait for cancelled tasks to stop writing.
 CANCEL_SECONDS = 2
 
@@ -104,8 +104,12 @@ class ClusterExecutor(Executor):
             )
         if not storage.is_local(url) or all(self._link.call_all("is_here", data).values()):
             return data
-        starts = range(0, max(size, 1), SIDE_PIECE_BYTES)
-        return replace(data, pieces=tuple(self._upload(url, at, scratch) for at in starts))
+        step = min(max(size // len(self.members()), LEAST_PIECE_BYTES), MOST_PIECE_BYTES)
+        pieces = (
+            self._upload(storage.read_range(url, start, start + step), scratch, number)
+            for number, start in enumerate(range(0, max(size, 1), step))
+        )
+        return replace(data, pieces=tuple(pieces))
 
     def settle(self) -> None:
         deadline = time.monotonic() + CANCEL_SECONDS
@@ -144,17 +148,16 @@ class ClusterExecutor(Executor):
                 self._tell("Waiting for a worker to join the cluster.")
             time.sleep(0.1)
 
-    def _upload(self, url: str, start: int, scratch: str) -> WorkFile:
-        data = storage.read_range(url, start, start + SIDE_PIECE_BYTES)
-        for last in (False, False, True):
-            name = storage.place(f"{scratch}/side/{uuid.uuid4().hex}")
+    def _upload(self, data: bytes, scratch: str, number: int) -> WorkFile:
+        for tried in range(MAX_ATTEMPTS):
+            name = storage.place(f"{scratch}/side/{uuid.uuid4().hex}", stripe=number + tried)
             try:
                 with storage.open_write(name) as stream:
                     writer = WorkFileWriter(name, stream)
                     writer.write(data)
                 break
             except OSError:
-                if last:
+                if tried == MAX_ATTEMPTS - 1:
                     raise
         return writer.file
 
