@@ -9,7 +9,7 @@ from seal_py.core.errors import UsageError
 from seal_py.core.job import Job
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.core.shuffle import FAST, LIGHT, STORED
+from seal_py.core.shuffle import FAST, STORED
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.core.task import Task
 from seal_py.formats.alignments.keys import coordinate_batch, name_batch
@@ -56,7 +56,7 @@ def readsort(
             splits,
             map=partial(key_records, KEYS[order]),
             reduce=partial(write, out.writer),
-            spill_level=_spill_level(run, splits, order),
+            spill_level=_spill_level(run, splits),
         )
         run.job(job, deliver=out.add)
         out.finish()
@@ -79,10 +79,8 @@ def write(writer: AlignmentWriter, batches: Iterator[Batch], task: Task) -> Part
     return writer.write_part((batch.values for batch in batches), task)
 
 
-def _spill_level(run: Run, splits: Iterable[AlignmentSplit], order: Order) -> int:
+def _spill_level(run: Run, splits: Iterable[AlignmentSplit]) -> int:
     """Even fast compression is a quarter of a sort's cost, so what would fit in memory has none."""
-    if order == "name":
-        return LIGHT  # Neighbours by name share no bases, so only entropy coding saves much disk.
     room = min(run.executor.task_memory * run.executor.slots, MOST_STORED_BYTES)
     fits = isinstance(splits, Sized) and len(splits) * run.budget.split_bytes <= room
     return STORED if fits else FAST
