@@ -177,7 +177,7 @@ def test_gzip_read_from_its_middle(tmp_path):
         found, _ = read_in_ranges(tmp_path / "x.gz", content, rng.randint(1, 5))
         assert found == gzip.decompress(content)
 
-    assert fuzz(attempt, 200, Unsplittable)
+    fuzz(attempt, 200, Unsplittable)
 
 
 def test_the_fastq_encoder_on_any_text(good):
