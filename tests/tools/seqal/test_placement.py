@@ -106,6 +106,27 @@ def test_one_differing_base_is_worth_its_quality(reference):
     assert (sure.mapping_quality, unsure.mapping_quality) == (25, 15)
 
 
+def test_ns_do_not_hide_the_other_copies_of_a_repeat(tmp_path):
+    reference = Reference.of(tmp_path, copies="".join(COMMON + dna(300, i) for i in range(8)))
+    [record] = reference.align(COMMON[:40] + "N" * 14 + COMMON[54:150])
+    assert (record.mapping_quality, record.get_tag("XS")) == (0, record.get_tag("AS"))
+
+
+def test_a_read_keeps_its_best_place_if_gaps_let_its_mate_fit_there(tmp_path):
+    true = ONE[:400]
+    # Without gaps, the twelve shifted bases are mismatches in the middle of the mate.
+    fragment = true[:320] + true[321:333] + "C" + true[333:]
+    reference = Reference.of(tmp_path, true=true, rival=mutate(fragment, 50, 100, 270, 380))
+    first, second = reference.align(*ends(fragment, 150))
+    assert (first.reference_name, second.reference_name) == ("true", "true")
+    assert (second.get_tag("NM"), second.mapping_quality) == (2, 21)
+
+
+def test_a_lone_seed_counts_for_less_if_its_bases_are_doubtful(reference):
+    sound, weak = reference.records(reads_of([ONE[:32]] * 2, qualities=["I" * 32, "+" * 32]))
+    assert (sound.mapping_quality, weak.mapping_quality) == (34, 28)
+
+
 def test_a_repeat_too_common_to_list_is_placed_alone_or_beside_its_mate(reference):
     [alone] = reference.align(COMMON[:150])
     assert (alone.reference_name, alone.cigarstring, alone.mapping_quality) == ("common", "150M", 0)

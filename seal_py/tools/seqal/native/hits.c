@@ -80,7 +80,7 @@ void prefetch_places(const genome *genome, const query *q) {
 
 /* A low estimate of a candidate's cost with gaps, from the mismatches in each word of bases. A
  * word that is unlike the genome may lie beyond a gap, and so may part of a word beside it or at
- * the read's end. Such words count for little. */
+ * the read's end. Such words count for little, and an N for nothing. */
 static inline int rough_cost(const search *s, const query *q, candidate c) {
     int cost = 0, last_cost = 0;
     bool after_unlike = true;
@@ -88,6 +88,7 @@ static inline int rough_cost(const search *s, const query *q, candidate c) {
         int length = min_int(q->length - from, BASES_PER_WORD);
         uint64_t bits = differing_bases(q->packed[c.reverse][from / BASES_PER_WORD],
                                         bases_at(s->genome->packed, c.diagonal + from));
+        if (q->has_unknown) bits &= ~q->unknown[c.reverse][from / BASES_PER_WORD];
         int mismatches = count_bases(bits & first_bases(length));
         bool unlike = 2 * mismatches >= length;
         cost += unlike ? min_int(last_cost, CHEAPEST_GAP) : last_cost;

@@ -14,7 +14,11 @@ enum {
     TIE_MAPQ = 3,          /* an even chance */
     NARROW_MARGIN_MAPQ = 41, /* allows for a dozen places that are two mismatches worse */
     NEGLIGIBLE = 100, /* Phred */
-    PHRED_FOR_ALL_SEEDS = 30, /* having taken every seed shows that the read is no common repeat */
+    PHRED_PER_HALVING = 3, /* of the places that a read may have come from */
+    MAX_RARITY = 24,       /* Phred; even unique sequence has a close copy now and then */
+    PHRED_FOR_WEAK_SEED = 7, /* see weak_support */
+    UNSEEN_PER_RIVAL = 10, /* where the search was cut short, rivals are a sample of many more */
+    OUT_OF_CELLS_MAPQ = 13, /* if rivals were left without trying gaps */
 };
 
 static double weight_of(int penalty) {
@@ -123,16 +127,35 @@ static int choose_placement(search *s, const options *o) {
     return penalty;
 }
 
+/* Phred. The rarer all of a read's seeds are, the fewer places can be one error away from it. */
+static int rarity(const search *s, const hit *h) {
+    int phred = 0;
+    for (int places = h ? commonest_seed(s, h) : TOO_MANY; places < TOO_MANY; places *= 2)
+        phred += PHRED_PER_HALVING;
+    return min_int(phred, MAX_RARITY);
+}
+
+/* Points that a read might win back at a place not seen. A taken seed that does not match here
+ * does not match there either. */
+static int misfit(const search *s, const hit *h) {
+    if (!h) return 0;
+    int spoilt = disjoint_seeds_taken(s->reads[h->mate]) - seed_support(s, h);
+    return max_int(points_lost(h) - spoilt * MISMATCH_COST, 0);
+}
+
 /* The penalty of the places that are not among the hits, over that of the best placement.
- * `other` is the mate's hit if the two are a pair. */
+ * `other` is the mate's hit if the two are a pair. The read differs from such a place in each
+ * supporting seed, which is likelier if a base there is doubtful, or if it fits badly here too.
+ * The figures are set on a simulated human genome, to claim at least twice the errors seen. */
 static int unseen_penalty(const search *s, const hit *h, const hit *other) {
-    /* As often wrong as reads with that support are, in simulations of a human-like genome. */
-    static const int BY_SUPPORT[SURE_SUPPORT] = {0, 8, 38};
+    static const int BY_SUPPORT[SURE_SUPPORT] = {0, 11, 39};
     int support = seed_support(s, h);
     if (support < SURE_SUPPORT) support += seed_support(s, other);
     if (support >= SURE_SUPPORT) return NEGLIGIBLE;
-    bool repeat = has_untaken_seeds(s, h) && (!other || has_untaken_seeds(s, other));
-    return BY_SUPPORT[support] + (repeat || !support ? 0 : PHRED_FOR_ALL_SEEDS);
+    if (!support) return 0;
+    return BY_SUPPORT[support] + max_int(rarity(s, h), rarity(s, other)) -
+           (weak_support(s, h) + weak_support(s, other)) * PHRED_FOR_WEAK_SEED -
+           misfit(s, h) - misfit(s, other);
 }
 
 /* The same for a match that short reads find by chance. */
@@ -150,10 +173,12 @@ static double weigh_rivals(const search *s, piece *p, int added) {
     return weight;
 }
 
+static bool has_gap(const hit *h) { return h && h->cigar_count > 1; }
+
 static piece weigh_primary(const search *s, const options *o, int mate, int penalty, int unseen) {
     piece p = {s->chosen.hits[mate]};
     int apart = penalty_apart(s, o, mate) - penalty;
-    double right = 1, wrong = weigh_rivals(s, &p, apart) + weight_of(unseen);
+    double right = 1, wrong = weigh_rivals(s, &p, apart);
     if (s->margin == NARROW_MARGIN) wrong += weight_of(NARROW_MARGIN_MAPQ);
     wrong += weight_of(p.hit->penalty + chance_penalty(p.hit) + apart);
     if (s->neglected_cost <= s->best.cost + s->margin)
@@ -165,6 +190,10 @@ static piece weigh_primary(const search *s, const options *o, int mate, int pena
                  !same_place(partner, s->chosen.hits[!mate]))
             right += weight_of(other->penalty - penalty);
     }
+    wrong += weight_of(unseen) * (1 + UNSEEN_PER_RIVAL * wrong);
+    /* A template that needs a gap here is likely to need it at its other places too. */
+    bool gapped = has_gap(s->chosen.hits[0]) || has_gap(s->chosen.hits[1]);
+    if (s->out_of_cells[mate] && gapped) wrong += weight_of(OUT_OF_CELLS_MAPQ);
     p.mapq = mapq_of(s, right, wrong);
     return p;
 }

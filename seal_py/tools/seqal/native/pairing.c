@@ -14,6 +14,7 @@ enum {
     MAX_RESCUES = 96,
     MAX_CELLS = 400000,
     MAX_CELLS_FOR_RIVALS = 200000,
+    BASES_PER_CHEAP_POINT = 8, /* see cheap_cost: a band of 31 diagonals for 150 bases */
     /* Phred. Real libraries have heavier tails than a normal distribution. */
     MAX_INSERT_PENALTY = 40,
 };
@@ -66,10 +67,15 @@ static void note_alone(search *s, hit *h) {
     update_best(s);
 }
 
+static int pair_cost(const search *s, const hit *h, const hit *mate) {
+    int size = insert_size(s, h, mate);
+    if (!size) return NO_PLACEMENT;
+    return h->cost + mate->cost + insert_penalty(&s->inserts, size) / PHRED_PER_POINT;
+}
+
 static void note_pair(search *s, hit *h, hit *mate) {
-    int size = h->cost + mate->cost < s->best_pair.cost ? insert_size(s, h, mate) : 0;
-    if (!size) return;
-    int cost = h->cost + mate->cost + insert_penalty(&s->inserts, size) / PHRED_PER_POINT;
+    if (h->cost + mate->cost >= s->best_pair.cost) return;
+    int cost = pair_cost(s, h, mate);
     if (cost >= s->best_pair.cost) return;
     s->best_pair.hits[h->mate] = h, s->best_pair.hits[mate->mate] = mate;
     s->best_pair.cost = cost;
@@ -90,17 +96,27 @@ void admit_hit(search *s, hit *h) {
 
 static bool leads(const search *s, const hit *h) { return h && h == s->best_alone[h->mate]; }
 
+/* Until a good placement is known, every chance hit could matter, and would get the widest band.
+ * So while seeding goes on, gaps are only sought that bring a hit to this cost or less. */
+static int cheap_cost(const search *s, const hit *h) {
+    return CHEAPEST_GAP + s->reads[h->mate]->length / BASES_PER_CHEAP_POINT + handicap(s, h);
+}
+
 /* Tries gaps if they could matter with a mate that costs `mate_cost`, perhaps at `partner`. */
 static void refine(search *s, hit *h, int mate_cost, const hit *partner) {
     int highest = highest_useful_cost(s) - mate_cost;
     if (h->floor == h->cost || h->floor > highest) return;
+    int affordable = s->seeding ? min_int(highest, cheap_cost(s, h)) : highest;
     bool leading = leads(s, h) || leads(s, partner);
-    if (s->band_cells > (leading ? MAX_CELLS : MAX_CELLS_FOR_RIVALS)) return;
-    try_gaps(s, h, highest);
-    note_alone(s, h);
+    if (s->band_cells > (leading ? MAX_CELLS : MAX_CELLS_FOR_RIVALS)) {
+        s->out_of_cells[h->mate] = true, s->out_of_cells[!h->mate] |= partner != NULL;
+        return;
+    }
+    if (h->floor <= affordable) try_gaps(s, h, affordable), note_alone(s, h);
+    h->postponed |= h->floor < h->cost && h->floor <= highest;
 }
 
-/* Returns the least cost of a mate that pairs with `h`. */
+/* Returns the least cost of a pair that `h` is in. */
 static int refine_pairs(search *s, hit *h) {
     hit *mates[MAX_BESIDE];
     int least = NO_PLACEMENT;
@@ -108,12 +124,12 @@ static int refine_pairs(search *s, hit *h) {
         refine(s, h, mates[i]->floor, mates[i]);
         refine(s, mates[i], h->floor, h);
         note_pair(s, h, mates[i]);
-        if (insert_size(s, h, mates[i])) least = min_int(least, mates[i]->cost);
+        least = min_int(least, pair_cost(s, h, mates[i]));
     }
     return least;
 }
 
-void search_beside(search *s, hit *h) {
+static void search_beside(search *s, hit *h) {
     int first = s->hit_count;
     rescue_mate(s, h);
     for (int i = first; i < s->hit_count; i++) admit_hit(s, s->hits + i);
@@ -129,10 +145,11 @@ static int unseen_cost(const search *s, int mate) {
 static void pursue(search *s, hit *h) {
     int mate = !h->mate;
     if (h->floor > highest_useful_cost(s)) return;
-    int beside = refine_pairs(s, h);
+    int paired = refine_pairs(s, h);
     refine(s, h, cost_alone(s, mate) + unpaired_cost(s), NULL);
-    if (s->read_count == 1 || h->rescued) return;
-    if (s->best.paired && beside <= s->best.hits[mate]->cost) return;
+    if (s->read_count == 1 || h->rescued || h->searched_beside) return;
+    /* No need to seek a mate if the one beside it fits as well as the best placement's. */
+    if (s->best.paired && paired - h->cost <= s->best.cost - known_cost(s, h->mate)) return;
 
     if (h->floor + known_cost(s, mate) > highest_useful_cost(s)) return;
     int unseen = unseen_cost(s, mate);
@@ -154,18 +171,59 @@ static void shell_sort(uint32_t *keys, int count) {
         }
 }
 
-/* Measures the new hits, then pursues them cheapest first, which tightens the bound soonest. */
+/* Whether a hit was spared some work, for a reason that may hold no longer. */
+static bool has_work_left(const search *s, const hit *h) {
+    if (h->postponed) return true;
+    return s->best.paired && h != s->best.hits[h->mate] && !h->searched_beside &&
+           h->cost <= known_cost(s, h->mate) + s->margin;
+}
+
+/* Pursues some hits cheapest first, which tightens the bound soonest. */
+static void pursue_all(search *s, int first, int end, bool again) {
+    uint32_t order[MAX_HITS];
+    int count = 0;
+    for (int i = first; i < end; i++)
+        if (s->hits[i].floor <= highest_useful_cost(s) && (!again || has_work_left(s, s->hits + i)))
+            order[count++] = s->hits[i].cost * MAX_HITS + i;
+    shell_sort(order, count);
+    for (int i = 0; i < count; i++) pursue(s, s->hits + order[i] % MAX_HITS);
+}
+
+/* Measures and pursues the new hits, and those that they lead to. */
 void settle_hits(search *s) {
     while (s->settled_count < s->hit_count) {
-        int first = s->settled_count, end = s->settled_count = s->hit_count, count = 0;
+        int first = s->settled_count, end = s->settled_count = s->hit_count;
         for (int i = first; i < end; i++)
             if (!s->hits[i].measured) admit_hit(s, s->hits + i);
-        uint32_t order[MAX_HITS];
-        for (int i = first; i < end; i++)
-            if (s->hits[i].floor <= highest_useful_cost(s))
-                order[count++] = s->hits[i].cost * MAX_HITS + i;
-        shell_sort(order, count);
-        for (int i = 0; i < count; i++) pursue(s, s->hits + order[i] % MAX_HITS);
+        pursue_all(s, first, end, false);
+    }
+}
+
+/* Before a read gives up its own best place for its mate's sake, the mate gets every chance there:
+ * floors are only estimates, and miss some gaps in tandem repeats. */
+static void appeal(search *s, hit *h) {
+    if (!h || !s->best.paired || h->cost >= s->best.hits[h->mate]->cost) return;
+    if (!h->searched_beside) search_beside(s, h);
+    hit *mates[MAX_BESIDE];
+    for (int i = mates_of(s, h, mates); i--;)
+        if (!mates[i]->fully_gapped)
+            mates[i]->floor = min_int(mates[i]->floor, CHEAPEST_GAP + handicap(s, mates[i]));
+    refine_pairs(s, h);
+    settle_hits(s);
+}
+
+/* Does the work that was put off while better hits could still come. */
+void finish_search(search *s) {
+    s->seeding = false;
+    pursue_all(s, 0, s->hit_count, true);
+    settle_hits(s);
+    for (int mate = 0; mate < 2; mate++) appeal(s, s->best_alone[mate]);
+    /* A read that leans on its mate may have other places near by, in a tandem repeat. */
+    for (int mate = 0; mate < 2 && s->best.paired; mate++) {
+        hit *other = s->best.hits[!mate];
+        if (other->searched_beside || seed_support(s, s->best.hits[mate]) >= 2) continue;
+        search_beside(s, other);
+        settle_hits(s);
     }
 }
 
@@ -181,7 +239,8 @@ void start_search(search *s) {
     clear_hits(s);
     s->name_hash = hash_name(s->reads[0]);
     s->rescues_left = MAX_RESCUES, s->band_cells = 0;
-    s->margin = MARGIN;
+    s->margin = MARGIN, s->seeding = true;
+    s->out_of_cells[0] = s->out_of_cells[1] = false;
     s->neglected_cost = NO_PLACEMENT;
     s->best_alone[0] = s->best_alone[1] = NULL;
     s->best_pair = (placement){.cost = NO_PLACEMENT, .paired = true};

@@ -13,8 +13,7 @@ int divergence(const search *s) {
     int aligned = 1, lost = 0;
     for (int mate = 0; mate < 2; mate++) {
         const hit *h = s->chosen.hits[mate];
-        int length = h ? h->read_end - h->read_start : 0;
-        aligned += length, lost += h ? length - h->score : 0;
+        aligned += h ? h->read_end - h->read_start : 0, lost += points_lost(h);
     }
     return lost * 100 / aligned;
 }

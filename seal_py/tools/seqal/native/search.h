@@ -52,6 +52,7 @@ typedef struct hit {
     uint8_t mate; /* which read: 0 or 1 */
     bool reverse, measured, rescued;
     bool searched_beside; /* whether its mate has been searched for */
+    bool postponed;       /* whether only its cheap gaps have been tried, until seeding ends */
     bool fully_gapped;    /* whether no gap can improve it */
     bool superseded;      /* whether another hit gives the same placement as well, or better */
 } hit;
@@ -86,7 +87,9 @@ typedef struct {
     uint64_t name_hash;
     int hit_count, settled_count, cigar_count;
     int margin, rescues_left, band_cells; /* effort: see pairing.c */
+    bool seeding;                         /* whether better hits may yet come */
     int neglected_cost; /* the least that a pair might cost, of those there was no time to seek */
+    bool out_of_cells[2]; /* whether a read has a rival that there was no time to try gaps for */
     hit *best_alone[2];
     placement best_pair, best; /* so far, by cost */
 
@@ -105,8 +108,9 @@ typedef struct {
 void find_placement(search *s);
 void seed_part(search *s, int mate, int start, int end);
 int seed_support(const search *s, const hit *h);
+int weak_support(const search *s, const hit *h);
 int disjoint_seeds_taken(const query *q);
-bool has_untaken_seeds(const search *s, const hit *h);
+int commonest_seed(const search *s, const hit *h);
 
 /* hits.c */
 void clear_hits(search *s);
@@ -127,7 +131,7 @@ void start_search(search *s);
 int highest_read_cost(const search *s, int mate);
 void admit_hit(search *s, hit *h);
 void settle_hits(search *s);
-void search_beside(search *s, hit *h);
+void finish_search(search *s);
 int insert_size(const search *s, const hit *a, const hit *b);
 int insert_penalty(const insert_sizes *inserts, int size);
 
@@ -151,6 +155,11 @@ static inline bool is_alt(const hit *h) { return h->contig->label; }
 /* A hit on an ALT contig wins only where the primary assembly has nothing half as good. */
 static inline int handicap(const search *s, const hit *h) {
     return is_alt(h) ? s->reads[h->mate]->length / 2 : 0;
+}
+
+/* To mismatches and gaps, and not to clips. */
+static inline int points_lost(const hit *h) {
+    return h ? h->read_end - h->read_start - h->score : 0;
 }
 
 static inline int64_t first_diagonal(const hit *h) { return h->start - h->read_start; }

@@ -14,6 +14,7 @@ enum {
     SAMPLE_PLACES = 32, /* of a seed with too many, so that the read has some place */
     FIRST_STEP = 24,    /* places: see take_seed_in_steps */
     OVERLAP_WEIGHT = 8, /* how much rarer a seed must be, to go first though it adds no support */
+    SOUND_QUALITY = 20, /* Phred; above it a variant is likelier than an error */
 
     /* How many places a template may examine, at some 30 ns each. */
     MAX_PLACES = 1500,
@@ -48,22 +49,41 @@ int seed_support(const search *s, const hit *h) {
     return support;
 }
 
+/* How many supporting seeds have a doubtful base that lies in all those that overlap them too. */
+int weak_support(const search *s, const hit *h) {
+    const uint8_t *qualities = h ? s->reads[h->mate]->qualities : NULL;
+    int weak = 0;
+    for (int at = 0; h && (at = next_support(s, h, at)) >= 0; at += SEED_LENGTH) {
+        int end = at + SEED_LENGTH, shared = at, next;
+        while ((next = next_support(s, h, shared + 1)) >= 0 && next < end) shared = next;
+        while (shared < end && qualities[shared] >= '!' + SOUND_QUALITY) shared++;
+        weak += shared < end;
+    }
+    return weak;
+}
+
 int disjoint_seeds_taken(const query *q) {
     int count = 0;
     for (int at = 0; (at = next_start(q, q->taken, at)) >= 0; at += SEED_LENGTH) count++;
     return count;
 }
 
-static bool is_open(const query *q, const seed *seed, span part) {
-    return seed->offset >= part.start && seed->offset + SEED_LENGTH <= part.end &&
-           !has_bit(q->taken, seed->offset);
+static bool lies_in(const seed *seed, span part) {
+    return seed->offset >= part.start && seed->offset + SEED_LENGTH <= part.end;
 }
 
-bool has_untaken_seeds(const search *s, const hit *h) {
+static bool is_open(const query *q, const seed *seed, span part) {
+    return lies_in(seed, part) && !has_bit(q->taken, seed->offset);
+}
+
+/* The most places of any seed in the aligned part, or TOO_MANY if one has not been taken. */
+int commonest_seed(const search *s, const hit *h) {
     const query *q = s->reads[h->mate];
+    int most = q->has_all_seeds ? 1 : TOO_MANY;
     for (const seed *seed = q->seeds; seed < q->seeds + q->seed_count; seed++)
-        if (is_open(q, seed, sequenced_span(s, h))) return true;
-    return !q->has_all_seeds;
+        if (lies_in(seed, sequenced_span(s, h)))
+            most = max_int(most, has_bit(q->taken, seed->offset) ? seed->found.count : TOO_MANY);
+    return most;
 }
 
 static span whole(const query *q) { return (span){0, q->length}; }
@@ -190,13 +210,7 @@ void find_placement(search *s) {
         take_first_seeds(s, RARE_PLACES);
         take_seeds_by_rarity(s);
     }
-    /* A read that leans on its mate may have other places near by, in a tandem repeat. */
-    for (int mate = 0; mate < 2 && s->best.paired; mate++) {
-        hit *other = s->best.hits[!mate];
-        if (other->searched_beside || seed_support(s, s->best.hits[mate]) >= 2) continue;
-        search_beside(s, other);
-        settle_hits(s);
-    }
+    finish_search(s);
 }
 
 /* Adds the hits of the rarest seeds in part of a read. */
