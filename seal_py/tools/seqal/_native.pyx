@@ -4,6 +4,8 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport calloc, free
 
+from seal_py.core.buffers cimport address
+
 import numpy as np
 
 from seal_py.core.batch import Column
@@ -75,11 +77,6 @@ WORD_BASES = BASES_PER_WORD
 MAX_GENOME_BASES = int(1) << PLACE_BITS - 1
 MAX_INSERT_SIZE = MAX_INSERT
 KERNELS = fastest_kernels().name.decode()
-
-
-cdef void *address(array):
-    cdef const uint8_t[::1] view = array.reshape(-1).view(np.uint8)
-    return <void *>&view[0]
 
 
 def pack(const uint8_t[::1] letters, int64_t start):
