@@ -21,7 +21,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from distributed.comm import Comm, connect
+from distributed.comm.core import Comm, connect
 from distributed.core import ConnectionPool
 
 from seal_py.core.cluster.calls import Unreachable

@@ -3,11 +3,12 @@
 import io
 import uuid
 import zlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from types import TracebackType
 from typing import TYPE_CHECKING, cast
 
 from seal_py.core.cluster.link import Link
+from seal_py.core.cluster.members import Member
 from seal_py.core.errors import SealError
 from seal_py.core.store.namespace import Block
 
@@ -24,18 +25,30 @@ def write_block(link: Link, data: bytes, copies: int, affinity: int) -> Block:
     writer = link.home and link.home.id
     while True:
         block, first = link.ask("allocate", len(data), copies, affinity, writer, failed)
-        try:
-            if link.disk and link.disk.id == first.id:
-                link.disk.write_block(block.id, data)
-            else:
-                link.call(first, "write_block", block.id, data)
-        except OSError:
-            pass
-        else:
-            if link.ask("replicate", block, first.id):
+        with ExitStack() as undo:
+            undo.callback(_abandon, link, [block])
+            if _write_first_copy(link, first, block, data) and link.ask(
+                "replicate", block, first.id
+            ):
+                undo.pop_all()
                 return cast(Block, block)
-        link.ask("abandon", [block])
         failed.add(first.id)
+
+
+def _write_first_copy(link: Link, holder: Member, block: Block, data: bytes) -> bool:
+    try:
+        if link.disk and link.disk.id == holder.id:
+            link.disk.write_block(block.id, data)
+        else:
+            link.call(holder, "write_block", block.id, data)
+    except OSError:
+        return False
+    return True
+
+
+def _abandon(link: Link, blocks: list[Block]) -> None:
+    with suppress(SealError):
+        link.ask("abandon", blocks)
 
 
 class BlockWriter(io.RawIOBase):
@@ -103,8 +116,7 @@ class BlockWriter(io.RawIOBase):
     def discard(self) -> None:
         super().close()
         self._discarded = True
-        with suppress(SealError):
-            self._link.ask("abandon", self.blocks)
+        _abandon(self._link, self.blocks)
 
     def __exit__(
         self,

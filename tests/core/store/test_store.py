@@ -1,6 +1,7 @@
 import random
 import shutil
 import signal
+import subprocess
 from collections import Counter
 
 import pytest
@@ -9,8 +10,10 @@ from seal_py.core import storage
 from seal_py.core.destinations import StoreFile
 from seal_py.core.errors import SealError
 from seal_py.core.store.filesystem import SealFileSystem
+from seal_py.core.store.transfer import STEP_BYTES
 from tests.core.clusters import Cluster, flip_a_byte, running, wait_until
 from tests.core.jobs import sort_into, sorted_lines
+from tests.support import SEAL
 
 BLOCK = 100_000
 
@@ -90,6 +93,33 @@ def test_a_file_appears_whole_or_not_at_all(cluster, store):
     del dropped
     assert not store.exists("f")
     wait_until(lambda: not copies_on_disk(cluster))
+
+
+def start_command(cluster, *arguments):
+    command = [*SEAL, "store", "--cluster", cluster.file, *arguments]
+    return subprocess.Popen(
+        command, **dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    )
+
+
+def test_a_put_that_is_stopped_leaves_the_old_file_and_no_blocks(cluster, store):
+    store.pipe_file("f", b"old")
+    with start_command(cluster, "put", "--force", "--block-size", "4M", "-", "f") as put:
+        put.stdin.write(bytes(STEP_BYTES))
+        put.stdin.flush()
+        wait_until(lambda: list(copies_on_disk(cluster).values()) == [3] * 3)
+        put.terminate()
+        assert put.wait(30) == -signal.SIGTERM
+    assert store.cat_file("f") == b"old"
+    wait_until(lambda: len(copies_on_disk(cluster)) == 1)
+
+
+@pytest.mark.parametrize("arguments", [["ls"], ["get", "f", "-"]])
+def test_a_closed_pipe_ends_a_command_quietly(cluster, store, arguments):
+    write(store, "f", content(1))
+    with start_command(cluster, *arguments) as command:
+        command.stdout.close()
+        assert (command.stderr.read(), command.wait()) == (b"", -signal.SIGPIPE)
 
 
 def test_any_two_workers_can_be_lost_and_the_copies_return(cluster, store):
