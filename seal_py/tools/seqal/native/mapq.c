@@ -17,6 +17,7 @@ enum {
     PHRED_PER_HALVING = 3, /* of the places that a read may have come from */
     MAX_RARITY = 24,       /* Phred; even unique sequence has a close copy now and then */
     PHRED_FOR_WEAK_SEED = 7, /* see weak_support */
+    MAX_MISFIT = 18, /* Phred; a worse fit comes of a noisy read or a long gap, wherever it goes */
     UNSEEN_PER_RIVAL = 10, /* where the search was cut short, rivals are a sample of many more */
     OUT_OF_CELLS_MAPQ = 13, /* if rivals were left without trying gaps */
 };
@@ -155,7 +156,7 @@ static int unseen_penalty(const search *s, const hit *h, const hit *other) {
     if (!support) return 0;
     return BY_SUPPORT[support] + max_int(rarity(s, h), rarity(s, other)) -
            (weak_support(s, h) + weak_support(s, other)) * PHRED_FOR_WEAK_SEED -
-           misfit(s, h) - misfit(s, other);
+           min_int(misfit(s, h) + misfit(s, other), MAX_MISFIT);
 }
 
 /* The same for a match that short reads find by chance. */
@@ -191,9 +192,10 @@ static piece weigh_primary(const search *s, const options *o, int mate, int pena
             right += weight_of(other->penalty - penalty);
     }
     wrong += weight_of(unseen) * (1 + UNSEEN_PER_RIVAL * wrong);
-    /* A template that needs a gap here is likely to need it at its other places too. */
+    /* A template that needs a gap in a common repeat needs it in the other copies too. */
     bool gapped = has_gap(s->chosen.hits[0]) || has_gap(s->chosen.hits[1]);
-    if (s->out_of_cells[mate] && gapped) wrong += weight_of(OUT_OF_CELLS_MAPQ);
+    if (s->out_of_cells[mate] && gapped && unseen < NEGLIGIBLE)
+        wrong += weight_of(OUT_OF_CELLS_MAPQ);
     p.mapq = mapq_of(s, right, wrong);
     return p;
 }

@@ -4,7 +4,7 @@
 
 enum {
     MISMATCH_PENALTY = MISMATCH_COST * PHRED_PER_POINT,
-    LEAST_MISMATCH_PENALTY = 17, /* at 6% of mismatches */
+    LEAST_MISMATCH_PENALTY = 17, /* at 5% of mismatches */
     PHRED_FOR_ONE_OF_THREE = 5,  /* that a miscalled base is one particular other base */
 };
 
@@ -51,7 +51,7 @@ static int discount_of(const search *s, const hit *h, int most) {
 
 void set_penalties(search *s) {
     /* A mismatch says less about where a template belongs, the more it has even at its best. */
-    int most = max_int(MISMATCH_PENALTY - divergence(s) / 4, LEAST_MISMATCH_PENALTY);
+    int most = max_int(MISMATCH_PENALTY - divergence(s) / 3, LEAST_MISMATCH_PENALTY);
     bool contested = s->hit_count > s->read_count;
     for (hit *h = s->hits; h < s->hits + s->hit_count; h++) {
         bool contends = contested && h->cost <= highest_read_cost(s, h->mate);
