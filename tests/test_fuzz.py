@@ -237,6 +237,13 @@ def test_the_index(good, tmp_path):
     fuzz(attempt, 100)
 
 
+def test_an_index_with_bytes_between_its_parts_and_its_summary_is_refused(good, tmp_path):
+    whole = good.reference.with_suffix(".fa.seal").read_bytes()
+    (tmp_path / "ref.seal").write_bytes(whole.replace(b'{"source"', b'\xff{"source"'))
+    with pytest.raises(api.InputError, match="damaged"):
+        Index(str(tmp_path / "ref.seal"))
+
+
 def test_fastq_files(good, tmp_path):
     def attempt(rng):
         pack = rng.choice([bytes, gzip.compress, bgzf.compress])

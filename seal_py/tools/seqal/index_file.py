@@ -87,6 +87,8 @@ def read_summary(url: str) -> Summary:
     if not text or zlib.crc32(text) != crc32:
         raise unusable(url, "is cut short or damaged")
     fields = json.loads(text)
+    if sum(part_size for part_size, _ in fields["parts"]) != end - size:
+        raise unusable(url, "is cut short or damaged")
     fields["source"] = Source(*fields["source"])
     fields["contigs"] = list(map(IndexedContig._make, fields["contigs"]))
     fields["sections"] = GenomeSections(*fields["sections"])
