@@ -98,6 +98,8 @@ def _invoke() -> None:
 def main() -> None:
     # Seal does no linear algebra, and numpy would start a spinning thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # It would also make a system call for each large array, with the GIL held.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     signal.signal(signal.SIGINT, _stop)
     signal.signal(signal.SIGTERM, _stop)
     try:

@@ -53,7 +53,8 @@ def suggested_range_count(spills: Sequence[Spill], slots: int) -> int:
     total = sum(int(spill.raw_sizes.sum()) for spill in spills)
     by_size = min(total // USUAL_RANGE_BYTES, blocks // BLOCKS_PER_SPILL)
     to_end_together = min(RANGES_PER_SLOT * slots, blocks // 2)
-    return max(by_size, to_end_together, min(slots, blocks), 1)
+    count = max(by_size, to_end_together, min(slots, blocks), 1)
+    return count - count % slots or count  # Whole waves, as the ranges take equally long.
 
 
 class KeyRanges(Sequence[KeyRange]):

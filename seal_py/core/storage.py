@@ -141,6 +141,8 @@ def open_write(url: str) -> BinaryIO:
     if (descriptor := _descriptor(url)) is not None:
         return open(descriptor, "wb", closefd=False)
     if is_local(url):
+        with suppress(FileNotFoundError):
+            return open(url, "wb")
         Path(url).parent.mkdir(parents=True, exist_ok=True)
         return open(url, "wb")
     with reaching(url) as (filesystem, path):

@@ -33,16 +33,16 @@ def ranges_of(fastq, options, failing_task=None):
     return Run("taper", options, inputs=[fastq], output=f"{fastq}.out").perform(plan)
 
 
-def test_splits_shrink_towards_the_end_and_hold_each_read_once(fastq):
+def test_splits_are_largest_in_the_middle_and_hold_each_read_once(fastq):
     ranges = ranges_of(fastq, JobOptions(threads=1)).values
     assert [read for each in ranges for read in each] == list(range(READS))
-    assert len(ranges[0]) > READS // 5
-    assert len(ranges[-1]) < READS // 20
+    assert max(map(len, ranges)) > READS // 8
+    assert max(len(ranges[0]), len(ranges[-1])) < READS // 20
 
 
 def test_a_run_resumed_on_more_cores_cuts_at_the_same_reads(fastq):
     with pytest.raises(SealError):
-        ranges_of(fastq, JobOptions(threads=1, memory=1 << 30), failing_task=2)
+        ranges_of(fastq, JobOptions(threads=1, memory=1 << 30), failing_task=4)
     stage = ranges_of(fastq, JobOptions(threads=4, memory=1 << 30))
-    assert stage.resumed_tasks == 2
+    assert stage.resumed_tasks == 4
     assert [read for each in stage.values for read in each] == list(range(READS))

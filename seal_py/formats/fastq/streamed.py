@@ -20,22 +20,27 @@ from seal_py.formats.text_stream import TextStream
 # Of a split's size. A piece of each file makes a split, though their ends are left for the next.
 FULL = 0.4
 
+# Bytes of text. A chunk's records then stay below the size for which glibc maps memory afresh.
+MOST_CHUNK_BYTES = 24 << 20
+
 
 @dataclass
 class Taper:
-    """Large splits while much text is left, and small ones to end on.
+    """Large splits in the middle of the text, and small ones at its ends.
 
-    Python's steps for each task hold the GIL, so tasks should be few; but the cores should finish
-    together. Only the text's own size counts, so that a resumed run cuts at the same reads.
+    Python's steps for each task hold the GIL, so tasks should be few; but the cores should start
+    and end together. Only the text's own size counts, so that a resumed run cuts at the same reads.
     """
 
     expected_bytes: int = 0
     cores: int = 1
     most_bytes: int = 0
+    cut_bytes: int = 0
 
     @property
     def next_bytes(self) -> int:
-        return min(self.expected_bytes // (3 * self.cores), self.most_bytes)
+        left = self.expected_bytes - self.cut_bytes
+        return min(4 * self.cut_bytes // self.cores, left // (2 * self.cores), self.most_bytes)
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class _Reader:
 def stream_fastq(
     lanes: Sequence[FastqFiles], split_bytes: int, inflate_threads: int, taper: Taper | None = None
 ) -> FastqInput:
-    taper = taper or Taper()
+    taper, split_bytes = taper or Taper(), min(split_bytes, MOST_CHUNK_BYTES)
     piped = [any(map(storage.is_stream, files.urls)) for files in lanes]
     # Large pieces keep Python's steps few. A pipe's are small, as several are read ahead.
     text_bytes = min(split_bytes // 4, PIECE_BYTES) if any(piped) else split_bytes
@@ -102,7 +107,7 @@ def _splits(
     def cut() -> FastqSplit:
         nonlocal held, position
         chunks, held = held, []
-        taper.expected_bytes -= _text_bytes(chunks)
+        taper.cut_bytes += _text_bytes(chunks)
         start, position = position, reader.texts[0].position
         share = (position - start) / total_bytes if total_bytes else None
         return _Held(lane, chunks[0].files, chunks[0].first_template, chunks, share)

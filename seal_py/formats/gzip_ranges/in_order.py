@@ -27,7 +27,7 @@ class InOrder:
         self, url: str, step_bytes: int, library: Fillable, reached: Callable[[int], None]
     ) -> None:
         self._library = library
-        self._step_bytes = min(step_bytes, READ_BYTES)
+        self._step_bytes = step_bytes
         self._texts = self._inflate(url, reached)
         self._rest: Bytes = np.empty(0, np.uint8)
 
@@ -39,7 +39,7 @@ class InOrder:
         return size
 
     def _inflate(self, url: str, reached: Callable[[int], None]) -> Iterator[Bytes]:
-        members, read_bytes = Members(), max(self._step_bytes, LEAST_READ_BYTES)
+        members, read_bytes = Members(), min(max(self._step_bytes, LEAST_READ_BYTES), READ_BYTES)
         given = members.whole
         with suppress(Unsplittable):
             for end, piece in Range.whole(url).pieces(self._step_bytes, read_bytes=read_bytes):
