@@ -64,17 +64,23 @@ class Bench:
         return measure.run(*pipeline, output=output, environment=ours, probe=probe)
 
     def time(
-        self, label: str, *pipeline: Command, into: Path | None = None, **settings: Any
+        self,
+        label: str,
+        *pipeline: Command,
+        into: Path | None = None,
+        short_seconds: float = SHORT_SECONDS,
+        **settings: Any,
     ) -> Cost:
         """Time a command, unless another suite has under the same label.
 
-        `into` is an output folder, made empty for each run. `settings` go to `run`.
+        `into` is an output folder, made empty for each run. A command is repeated if it takes under
+        `short_seconds`. `settings` go to `run`.
         """
         if label not in self._done:
             self.progress.note(f"Timing {label}")
             costs: list[Cost] = []
             while not costs or (
-                len(costs) < self.options.repeats and costs[0].wall < SHORT_SECONDS
+                len(costs) < self.options.repeats and costs[0].wall < short_seconds
             ):
                 if into:
                     shutil.rmtree(into, ignore_errors=True)

@@ -38,6 +38,7 @@ class Journal:
         self._files: dict[TaskName, dict[str, int]] = {}
         self._consumed: dict[TaskName, list[str]] = {}
         self._owners: dict[str, TaskName] = {}
+        self._freed: set[str] = set()
         self._losses: Counter[TaskName | str] = Counter()
 
     def put(self, name: str, value: object) -> None:
@@ -58,6 +59,12 @@ class Journal:
         is_due = time.monotonic() - self._flushed >= self._page_seconds
         if consumed or is_due or (self._is_local and self._pages[stage] < UNSHARED_PAGES):
             self.flush()
+
+    def free(self, stage: str) -> None:
+        """Remove the files of a stage's tasks. Only a task that misses one has it made again."""
+        for url in [url for url, (name, _) in self._owners.items() if name == stage]:
+            self._freed.add(url)
+            storage.remove(url)
 
     def flush(self) -> None:
         for stage in list(self._unwritten):
@@ -84,7 +91,7 @@ class Journal:
             self._losses[url] += 1
             if self._losses[url] > MAX_LOSSES:
                 raise SealError(f"{url} is missing or damaged. Run the command again.")
-        freed = {url for urls in self._consumed.values() for url in urls}
+        freed = self._freed.union(*self._consumed.values())
         lost = {
             task
             for task, files in self._files.items()

@@ -124,6 +124,10 @@ class Run:
 
         return self._stage(name, ranges, reduce_range, shuffles or {}, deliver, frees)
 
+    def free(self, stage: str) -> None:
+        """Give back the disk under a stage's work files, once no later stage needs them."""
+        self._journal.free(stage)
+
     def remember(self, name: str, decide: Callable[[], T]) -> T:
         """`decide()`, or what it gave before the run was interrupted."""
         entry = self._journal.get(f"{name}.decision")

@@ -12,6 +12,7 @@ from seal_py.core.task import MAIN
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.writer import AlignmentOutput
 from seal_py.formats.fastq import FastqInput
+from seal_py.formats.fastq.staged import STAGING
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.tasks import Align, Marker, WriteRange
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
@@ -78,6 +79,7 @@ class FusedPlan:
         rules = self._duplicate_rules() if self.settings.mark_duplicates else None
         shuffles = {MAIN: Shuffle(), **(SIGNATURE_SHUFFLES if rules else {})}
         aligned = self.run.map("align", fastq.splits, partial(self.align.emit, rules), shuffles)
+        self.run.free(STAGING)
         if not rules:
             return aligned.shuffled[MAIN], Marker()
         found = find_duplicates(self.run, rules, aligned.shuffled[SIGNATURES], aligned.tallies)

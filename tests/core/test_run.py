@@ -11,6 +11,8 @@ from seal_py.core.job import Job
 from seal_py.core.options import JobOptions, parse_size
 from seal_py.core.partition import BalancedRanges, HashPartitions
 from seal_py.core.run import Run
+from seal_py.core.shuffle import Shuffle
+from seal_py.core.task import MAIN
 from tests.core.jobs import (
     batch_of,
     emit_random_pairs,
@@ -200,6 +202,32 @@ def test_damaged_work_is_made_again(out, damage, folder):
     assert len(victims) > 1
     assert out.read_bytes() == sorted_lines(range(120))
     assert run.counters == {"splits": 120}
+
+
+def test_freed_files_are_made_again_only_for_a_task_that_needs_them(out):
+    written, damaged = [], []
+
+    def write_seed(seed, task):
+        written.append(seed)
+        with task.create() as file:
+            file.write(b"%d" % seed)
+        return file.file
+
+    def emit_seed(file, task):
+        emit_random_pairs(int(file.read()), task)
+
+    def plan(run):
+        seeds = run.map("seeds", range(4), write_seed).values
+        pairs = run.map("pairs", seeds, emit_seed, {MAIN: Shuffle()}).shuffled[MAIN]
+        run.free("seeds")
+        assert not any(Path(file.url).exists() for file in seeds)
+        if not damaged:
+            damaged.append(flip_a_byte(Path(pairs.spills[2].url)))
+        run.outputs.append(str(out), *run.reduce("lines", pairs, write_lines).values)
+
+    Run("test", JobOptions(threads=1), inputs=[], output=str(out)).perform(plan)
+    assert out.read_bytes() == sorted_lines(range(4))
+    assert written == [0, 1, 2, 3, 2]
 
 
 def test_other_files_in_the_work_dir_are_left_alone(out, tmp_path):

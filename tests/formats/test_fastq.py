@@ -347,8 +347,8 @@ def test_picards_bad_files_are_refused_and_its_odd_ones_read():
 
 @pytest.mark.parametrize(
     ("slots", "memory", "splits"),
-    [(8, 768, 1000), (2000, 768, 2000), (768, 768, 768), (768, 96, 6144)],
+    [(8, 768, 720), (100, 768, 800), (2000, 768, 2000), (768, 768, 768), (768, 96, 6144)],
 )
 def test_a_genome_on_a_cluster_gets_few_splits_in_whole_waves(slots, memory, splits):
     text = 192 * 10**9
-    assert ranged.grown_split_bytes(text, slots, Budget(memory << 20)) == text // splits
+    assert ranged.grown_split_bytes(text, slots, Budget(memory << 20)) == -(-text // splits)

@@ -16,6 +16,8 @@ from seal_py.bench.results import Figure, Findings, at_least, at_most
 from seal_py.bench.session import Bench
 
 WORKERS_SHARING = 4
+# These figures are small differences between runs, so all but very long ones are repeated.
+REPEATED_SECONDS = 60
 
 
 def prepare(bench: Bench) -> None:
@@ -26,7 +28,7 @@ def prepare(bench: Bench) -> None:
 def run(bench: Bench) -> Findings:
     reads, few = _reads(bench)
     yield str(reads)
-    recalibrate = partial(_recalibrate, bench)
+    recalibrate = partial(_recalibrate, bench, short_seconds=REPEATED_SECONDS)
     one = recalibrate(reads, "-t 1", threads=1).cost
     two = recalibrate(reads, "-t 2", threads=2).cost
     local = recalibrate(reads, "local:2", "--cluster", "local:2", threads=2).cost
@@ -47,7 +49,7 @@ def run(bench: Bench) -> Findings:
 
     where = f"local:{WORKERS_SHARING}"
     index = _Mapping(Path(f"{reads.reference.fasta}.seal").resolve())
-    recalibrate(reads, where, "--cluster", where, probe=index.look)
+    _recalibrate(bench, reads, where, "--cluster", where, probe=index.look)
     rss, pss = index.copies()
     yield Figure(f"Copies of the index on {where}, by RSS", rss)
     yield Figure(f"Copies of the index on {where}, by PSS", pss, target=at_most(1.01))

@@ -37,6 +37,8 @@ TEMPLATE_BYTES = 700
 # One client hands out the tasks, and every reducer reads from each one's spill. So a large input
 # gets larger splits, not more, as long as every core still has one.
 USUAL_MOST_SPLITS = 1000
+# Splits for each core. More would even out little, and each costs milliseconds in every stage.
+USUAL_MOST_WAVES = 8
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ def range_fastq(run: Run, lanes: Sequence[FastqFiles], split_bytes: int) -> Fast
 def grown_split_bytes(text_bytes: int, slots: int, budget: Budget) -> int:
     """For whole waves of tasks. One never holds all of its text, so only its records must fit."""
     largest = budget.sort_bytes * 2 // 3
-    waves = max(USUAL_MOST_SPLITS // slots, -(-text_bytes // (largest * slots)), 1)
+    wanted = min(USUAL_MOST_SPLITS // slots, USUAL_MOST_WAVES)
+    waves = max(wanted, -(-text_bytes // (largest * slots)), 1)
     return -(-text_bytes // (waves * slots))
 
 
