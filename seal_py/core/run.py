@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from seal_py import __version__
@@ -62,6 +63,7 @@ class Run:
         self._resumable = not (self._reads_a_pipe or output is None or storage.is_stream(output))
         self._started = time.monotonic()
         self.outputs = Outputs(inputs, self._folder)
+        self._input_sizes = _local_sizes(inputs)
         for url in inputs:
             if url != "-" and not storage.exists(url):
                 raise InputError(f"{url} does not exist. Check its name and folder.")
@@ -210,6 +212,7 @@ class Run:
             self.outputs.clear()
             try:
                 result = plan(self)
+                self._refuse_changed_inputs()
                 self.outputs.publish(self.executor, ThreadExecutor(self.options))
                 return result
             except LostWork as lost:
@@ -219,6 +222,15 @@ class Run:
                     ) from lost
                 self.options.progress.note(f"{lost} Making it again.")
                 self._journal.recover(lost.url)
+
+    def _refuse_changed_inputs(self) -> None:
+        """By size, as a backup or a `touch` may change a file's times at any moment."""
+        for url, size in _local_sizes(self._input_sizes).items():
+            if size != self._input_sizes[url]:
+                raise InputError(
+                    f"{url} changed while it was being read. If it is still being written or "
+                    "copied, wait for that to end, and run the command again."
+                )
 
     def _stage(
         self,
@@ -258,6 +270,11 @@ class Run:
             frees=lambda index: [spill.url for spill in groups[index]],
         )
         return self._bound_fan_in(f"{name}-again", merged.values, level)
+
+
+def _local_sizes(urls: Iterable[str]) -> dict[str, int]:
+    local = (url for url in urls if storage.is_local(url) and not storage.is_stream(url))
+    return {url: storage.size(url) for url in local if Path(url).is_file()}
 
 
 def _reduce_range(reducer: Reducer[T], key_skip: int, keys: KeyRange, task: Task) -> T:

@@ -230,6 +230,24 @@ def test_freed_files_are_made_again_only_for_a_task_that_needs_them(out):
     assert written == [0, 1, 2, 3, 2]
 
 
+def test_an_input_that_grows_during_the_run_is_refused_but_a_touched_one_is_not(out, tmp_path):
+    source = tmp_path / "reads.txt"
+    source.write_text("one\n")
+
+    def copy_and(change):
+        def plan(run):
+            run.outputs.append(str(out), source.read_bytes())
+            change()
+
+        Run("test", JobOptions(), inputs=[str(source)], output=str(out)).perform(plan)
+
+    with pytest.raises(InputError, match=r"reads\.txt changed while"):
+        copy_and(lambda: source.write_text("one\ntwo\n"))
+    assert not out.exists()
+    copy_and(source.touch)
+    assert out.read_text() == "one\ntwo\n"
+
+
 def test_other_files_in_the_work_dir_are_left_alone(out, tmp_path):
     (tmp_path / "work").mkdir()
     (tmp_path / "work" / "journal").write_text("mine")
