@@ -33,8 +33,8 @@ class Budget:
 
     @property
     def block_bytes(self) -> int:
-        """A spill's block: large enough to hide Python's cost, small enough for the L2 cache."""
-        return _between(8 << 10, self.memory // 128, 256 << 10)
+        """A spill's block: small enough for the L2 cache, and for one merge of 500 spills."""
+        return _between(8 << 10, self.memory // 2048, 256 << 10)
 
     @property
     def batch_bytes(self) -> int:

@@ -56,7 +56,7 @@ def readsort(
             splits,
             map=partial(key_records, KEYS[order]),
             reduce=partial(write, out.writer),
-            spill_level=_spill_level(run, splits),
+            spill_level=_spill_level(run, splits, order),
         )
         run.job(job, deliver=out.add)
         out.finish()
@@ -79,8 +79,11 @@ def write(writer: AlignmentWriter, batches: Iterator[Batch], task: Task) -> Part
     return writer.write_part((batch.values for batch in batches), task)
 
 
-def _spill_level(run: Run, splits: Iterable[AlignmentSplit]) -> int:
-    """Even fast compression is a quarter of a sort's cost, so what would fit in memory has none."""
+def _spill_level(run: Run, splits: Iterable[AlignmentSplit], order: Order) -> int:
+    """Even fast compression is a quarter of a sort's cost, so what would fit in memory has none.
+
+    Nor has a sort by name: its neighbours share no bases, so they would shrink but little.
+    """
     room = min(run.executor.task_memory * run.executor.slots, MOST_STORED_BYTES)
     fits = isinstance(splits, Sized) and len(splits) * run.budget.split_bytes <= room
-    return STORED if fits else FAST
+    return STORED if fits or order == "name" else FAST
