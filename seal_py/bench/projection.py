@@ -84,7 +84,7 @@ class Model:
     start: float
     least_tasks: int
     dispatch: float
-    """The client's CPU time for a task, with a share of what it spends while it waits."""
+    """The client's CPU time for a task, when it has many to hand out."""
     passes: Passes
     work_per_pair: float
     text_per_pair: float
@@ -94,12 +94,11 @@ class Model:
 
     @classmethod
     def fit(cls, small: Observed, large: Observed, **measured: Any) -> "Model":
-        """Fixed costs come from the small run, and each pair's and task's from the large one."""
+        """Fixed costs come from the small run, and each pair's from the large one."""
         reading = STAGING, SURVEYING, INDEXING
         return cls(
             start=small.wall - small.total("wall_seconds"),
             least_tasks=small.total("tasks", without=reading),
-            dispatch=large.total("client_cpu_seconds") / large.total("tasks"),
             work_per_pair=large.total("cpu_seconds", without=reading) / large.workload.pairs,
             **measured,
         )

@@ -6,16 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from seal_py.bench import aligners
-from seal_py.bench.projection import Cluster, Model, Observed, Passes, Workload
+from seal_py.bench.projection import BUDGET, Cluster, Model, Observed, Passes, Workload
 from seal_py.bench.reads import Reads, Recipe, simulated
 from seal_py.bench.references import human_like, standard_reference
 from seal_py.bench.results import Bars, Figure, Findings, Lines
 from seal_py.bench.session import Bench
+from seal_py.core.batch import Batch, Column
 from seal_py.core.cluster.launch import cluster_view, open_cluster
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.core.task import Task
+from seal_py.core.shuffle import Shuffle
+from seal_py.core.task import MAIN, Task
 from seal_py.formats.fastq.indexed import INDEXING, SURVEYING, index_files
 from seal_py.formats.fastq.pieces import Excerpt
 from seal_py.formats.fastq.split import PIECE_BYTES
@@ -27,6 +31,10 @@ ORIGINAL_HOURS = {16: 5.4, 32: 2.7, 64: 1.4, 96: 0.9}
 EARLIER_HOURS = 29.1
 # Ranges of a file when its passes are timed: enough to share out the stages' fixed costs.
 RANGES_TIMED = 16
+# A stage on 96 nodes, and the threads that its tasks get here.
+BUSY_TASKS, BUSY_SLOTS = 768, 64
+# Counters in a read group's recalibration table, for 2×150 reads with 40 qualities.
+TABLE_CELLS = 26_000
 # Bytes of a FASTQ record apart from its bases and qualities, with an Illumina name.
 RECORD_OVERHEAD = 70
 
@@ -57,12 +65,16 @@ def run(bench: Bench) -> Findings:
     model = Model.fit(
         runs["B3", clusters[0]],
         runs["MR3", clusters[0]],
+        dispatch=_dispatch_seconds(bench),
         passes=_time_passes(bench, mr3),
         text_per_pair=2 * (2 * mr3.read_length + RECORD_OVERHEAD),
         packed_per_pair=sum(path.stat().st_size for lane in mr3.lanes for path in lane) / mr3.pairs,
         index_bytes=Path(f"{mr3.reference.fasta}.seal").stat().st_size,
     )
-    yield Figure("The client's CPU time for a task", 1000 * model.dispatch, "ms")
+    yield Figure("The client's CPU time for a task, when it is busy", 1000 * model.dispatch, "ms")
+    small = runs["B3", clusters[0]]
+    waking = small.total("client_cpu_seconds") / small.total("tasks")
+    yield Figure(f"The same in B3 on {clusters[0]}, with its idle time", 1000 * waking, "ms")
     passes = model.passes
     splitting = passes.surveying + passes.indexing + passes.rereading
     yield Figure("CPU time to stage a million pairs of gzip", 1e6 * passes.staging, "s")
@@ -153,6 +165,23 @@ def _observe(bench: Bench, reads: Reads, where: str, file: str) -> Observed:
         hosts = {member.host for member in members}
         cluster = Cluster(len(hosts), cores, bench.options.network_gbits * 1e9 / 8)
     return Observed(Workload(reads.pairs, 2 * len(reads.lanes)), cluster, done.cost.wall, stages)
+
+
+def _dispatch_seconds(bench: Bench) -> float:
+    """Few cores can't keep the client busy with real tasks, and it then pays to wake for each."""
+
+    def plan(run: Run) -> float:
+        stage = run.map("results", range(BUSY_TASKS), _only_results, {MAIN: Shuffle()})
+        return (stage.client_cpu_seconds or 0) / BUSY_TASKS
+
+    options = JobOptions(cluster="local:1", threads=BUSY_SLOTS, memory=BUSY_SLOTS * BUDGET.memory)
+    return Run("results", options, inputs=[], output=f"{bench.work}/results").perform(plan)
+
+
+def _only_results(split: int, task: Task) -> None:
+    """Leaves a spill as a task that aligns does, and a table as large as one that counts does."""
+    task.emit(Batch(Column.of([b"key"]), Column.of([b"value"])))
+    task.tally("table", np.arange(TABLE_CELLS))
 
 
 def _time_passes(bench: Bench, reads: Reads) -> Passes:
