@@ -61,7 +61,12 @@ class Journal:
             self.flush()
 
     def free(self, stage: str) -> None:
-        """Remove the files of a stage's tasks. Only a task that misses one has it made again."""
+        """Remove the files of a stage's tasks. Only a task that misses one has it made again.
+
+        After a loss they stay, since a bad disk's other losses would each need them again.
+        """
+        if self._losses:
+            return
         for url in [url for url, (name, _) in self._owners.items() if name == stage]:
             self._freed.add(url)
             storage.remove(url)

@@ -8,6 +8,7 @@ import pytest
 
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.job import Job
+from seal_py.core.journal import MAX_LOSSES
 from seal_py.core.options import JobOptions, parse_size
 from seal_py.core.partition import BalancedRanges, HashPartitions
 from seal_py.core.run import Run
@@ -204,30 +205,33 @@ def test_damaged_work_is_made_again(out, damage, folder):
     assert run.counters == {"splits": 120}
 
 
-def test_freed_files_are_made_again_only_for_a_task_that_needs_them(out):
-    written, damaged = [], []
+def test_freed_files_are_made_again_once_and_only_for_tasks_that_need_them(out):
+    written, damaged, count = [], [], 2 * MAX_LOSSES
 
-    def write_seed(seed, task):
-        written.append(seed)
+    def write_number(number, task):
+        written.append(number)
         with task.create() as file:
-            file.write(b"%d" % seed)
+            file.write(b"%d" % number)
         return file.file
 
     def emit_seed(file, task):
-        emit_random_pairs(int(file.read()), task)
+        assert file.read() == (b"1" if task.index else b"0")
+        emit_random_pairs(task.index, task)
 
     def plan(run):
-        seeds = run.map("seeds", range(4), write_seed).values
-        pairs = run.map("pairs", seeds, emit_seed, {MAIN: Shuffle()}).shuffled[MAIN]
-        run.free("seeds")
-        assert not any(Path(file.url).exists() for file in seeds)
+        first, rest = run.map("numbers", range(2), write_number).values
+        mapped = run.map("pairs", [first] + [rest] * count, emit_seed, {MAIN: Shuffle()})
+        run.free("numbers")
         if not damaged:
-            damaged.append(flip_a_byte(Path(pairs.spills[2].url)))
-        run.outputs.append(str(out), *run.reduce("lines", pairs, write_lines).values)
+            assert not any(Path(file.url).exists() for file in (first, rest))
+            damaged.extend(flip_a_byte(Path(s.url)) for s in mapped.shuffled[MAIN].spills[1:])
+        run.outputs.append(
+            str(out), *run.reduce("lines", mapped.shuffled[MAIN], write_lines).values
+        )
 
     Run("test", JobOptions(threads=1), inputs=[], output=str(out)).perform(plan)
-    assert out.read_bytes() == sorted_lines(range(4))
-    assert written == [0, 1, 2, 3, 2]
+    assert out.read_bytes() == sorted_lines(range(count + 1))
+    assert written == [0, 1, 1]
 
 
 def test_an_input_that_grows_during_the_run_is_refused_but_a_touched_one_is_not(out, tmp_path):
