@@ -98,6 +98,7 @@ class Task:
         On a cluster it goes to this worker's disk, unless it has a `stripe`: those are dealt
         round the workers, and equal ones land together.
         """
+        self.check_cancelled()  # Or it could bring back a work folder that has been removed.
         url = storage.place(f"{self._stem}-{self._created}{suffix}", stripe)
         self._created += 1
         self._files[url] = 0

@@ -88,11 +88,12 @@ def test_the_model_stages_or_splits_gzip_as_the_plan_would():
     passes = Passes(staging=2, surveying=3, indexing=4, rereading=5, linking=0.5)
     model = Model(1, 10, 0.01, passes, 10, BUDGET.split_bytes, 4_000_000, 5_000_000)
     job, many = Workload(1000, 4), Cluster(nodes=10, cores=100, bytes_per_second=1e6)
+    # Four tasks a split: 13 waves of 10 and 4 staged files, then 8 waves of 100 and 2 x 100 ranges.
     assert model.terms(job, Cluster(nodes=1, cores=10, bytes_per_second=1e6)) == pytest.approx(
-        {"Start": 1, "Inflating": 500, "Tasks": 1000, "Scheduling": 40.04, "Network": 20_005}
+        {"Start": 1, "Inflating": 500, "Tasks": 1000, "Scheduling": 5.24, "Network": 20_005}
     )
     assert model.terms(job, many) == pytest.approx(
-        {"Start": 1, "Inflating": 170, "Tasks": 100, "Scheduling": 42, "Network": 2405}
+        {"Start": 1, "Inflating": 170, "Tasks": 100, "Scheduling": 34, "Network": 2405}
     )
     bgzf = model.terms(Workload(1000, 4, gzip=False), many)
     assert bgzf["Inflating"] == pytest.approx(4000 / 60 + 50)

@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakSet
 
 from seal_py.core import storage
 from seal_py.core.cluster.connection import Connection
@@ -55,6 +56,7 @@ class ClusterExecutor(Executor):
         self._link = link
         self._options = options
         self._feeds: dict[str, Feed] = {}
+        self._threads: WeakSet[threading.Thread] = WeakSet()
         self._told: set[str] = set()
         self._shared_folder: str | None = None
         self.on_this_machine = link.view().on_one_machine
@@ -113,6 +115,8 @@ class ClusterExecutor(Executor):
 
     def settle(self) -> None:
         deadline = time.monotonic() + CANCEL_SECONDS
+        for thread in list(self._threads):
+            thread.join(max(deadline - time.monotonic(), 0))
         with suppress(SealError):
             while time.monotonic() < deadline and any(
                 self.feed(member).is_busy for member in self._link.view().members.values()
@@ -127,6 +131,23 @@ class ClusterExecutor(Executor):
         if member.address not in self._feeds:
             self._feeds[member.address] = Feed(self._link.loop, self._link.pool, member.address)
         return self._feeds[member.address]
+
+    def start_here(self, work: Work[T]) -> Progressing[T]:
+        future = Progressing[T]()
+        cancel = threading.Event()
+        future.add_done_callback(lambda _: cancel.set())
+
+        def call() -> None:
+            with suppress(InvalidStateError):
+                try:
+                    future.set_result(work.call(cancel))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        thread = threading.Thread(target=call, daemon=True)
+        thread.start()
+        self._threads.add(thread)
+        return future
 
     def members(self) -> Mapping[str, Member]:
         started = time.monotonic()
@@ -190,24 +211,8 @@ class _Stage:
 
     def start(self, work: Work[T], member: Member | None) -> Progressing[T]:
         if member is None:
-            return _in_a_thread(work)
+            return self._executor.start_here(work)
         paths = {extent.url for extent in work.extents} | self._shared
         needed = () if self._executor.on_this_machine else filter(storage.is_local, paths)
         packed = self._packer.pack(work.call, {path: self._stamp(path) for path in needed})
         return self._executor.feed(member).start(packed)
-
-
-def _in_a_thread(work: Work[T]) -> Progressing[T]:
-    future = Progressing[T]()
-    cancel = threading.Event()
-    future.add_done_callback(lambda _: cancel.set())
-
-    def call() -> None:
-        with suppress(InvalidStateError):
-            try:
-                future.set_result(work.call(cancel))
-            except BaseException as error:
-                future.set_exception(error)
-
-    threading.Thread(target=call, daemon=True).start()
-    return future

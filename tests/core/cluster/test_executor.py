@@ -29,6 +29,7 @@ from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.executors import dispatch
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
+from seal_py.core.split import Extent, Split
 from tests.core.clusters import Cluster, pids_of, running, wait_until
 from tests.core.jobs import emit_random_pairs, sort_into, sorted_lines
 from tests.support import SEAL
@@ -329,3 +330,32 @@ def test_a_cluster_stops_and_starts_again_with_its_store(tmp_path):
         assert cluster.seal("store", "get", "kept", "-").stdout == "precious"
         with closing(connect(Connection.find(Path(cluster.head)))) as link:
             assert len(link.view().members) == 2
+
+
+def test_a_cancelled_task_in_the_client_leaves_no_work_folder(cluster, out):
+    class Piped(Split):
+        def extent(self):
+            return Extent("-", 0, 0)
+
+    started, ended = threading.Event(), threading.Event()
+
+    def fail_or_write_late(split, task):
+        if task.index == 0:
+            started.wait(30)
+            raise InputError("A bad read.")
+        started.set()
+        try:
+            task.cancelled.wait(30)
+            time.sleep(0.3)
+            with task.create() as file:
+                file.write(b"late")
+        finally:
+            ended.set()
+
+    options = JobOptions(cluster=str(cluster.file), work_dir=out.parent)
+    with pytest.raises(InputError):
+        Run("test", options, inputs=[], output=str(out)).perform(
+            lambda run: run.map("map", [Piped(), Piped()], fail_or_write_late)
+        )
+    assert ended.is_set()
+    assert list(out.parent.iterdir()) == []
