@@ -15,7 +15,7 @@ elif HAS_ISAL:
 else:
     from zlib_ng import zlib_ng as zlib
 
-__all__ = ["GZIP_WINDOW", "HAS_ISAL", "gzip_reader", "zlib"]
+__all__ = ["GZIP_WINDOW", "HAS_ISAL", "gzip_reader", "joined_crc32", "zlib"]
 
 # The `wbits` that stand for a gzip header and checksum.
 GZIP_WINDOW = 31
@@ -24,3 +24,8 @@ GZIP_WINDOW = 31
 def gzip_reader(file: Any, read_bytes: int) -> Any:
     """What the library's `gzip.open` wraps, which can't be told how much to read at a time."""
     return zlib._GzipReader(file, read_bytes)  # type: ignore[attr-defined]
+
+
+def joined_crc32(first: int, second: int, second_bytes: int) -> int:
+    """The CRC-32 of one text followed by another, from theirs."""
+    return int(zlib.crc32_combine(first, second, second_bytes))  # type: ignore[attr-defined]

@@ -69,12 +69,8 @@ class Spill:
 def write_spill(stretches: Iterable[Rows], task: "Task", level: int) -> Spill:
     """Each stretch of rows must follow the one before in order."""
     budget = task.budget
-    sizes, raw_sizes, first_keys, last_keys = (
-        [np.zeros(1, np.int64)],
-        [np.zeros(0, np.int64)],
-        [],
-        [],
-    )
+    sizes, raw_sizes = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)]
+    first_keys, last_keys = [], []
     with task.create(".spill") as out:
         for rows in stretches:
             packer = Packer(rows, level, budget.block_bytes, budget.batch_bytes)

@@ -15,6 +15,8 @@ from seal_py.core.split import Extent
 T = TypeVar("T")
 
 MAX_ATTEMPTS = 3
+# Seconds to wait for cancelled tasks. One that is reading a silent pipe never answers.
+CANCEL_SECONDS = 2
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from seal_py.core.cluster.link import Link, connect, quiet_dask
 from seal_py.core.cluster.members import Member
 from seal_py.core.errors import SealError
 from seal_py.core.executors.attempt import Packer
-from seal_py.core.executors.base import MAX_ATTEMPTS, Executor, Work
+from seal_py.core.executors.base import CANCEL_SECONDS, MAX_ATTEMPTS, Executor, Work
 from seal_py.core.executors.dispatch import Dispatcher, Progressing
 from seal_py.core.executors.feed import Feed
 from seal_py.core.executors.nearness import Nearness
@@ -35,8 +35,6 @@ T = TypeVar("T")
 NOTE_SECONDS, WAIT_SECONDS = 3, 600
 # Bytes in a piece of side data. They are dealt round the workers, so that none serves all nodes.
 LEAST_PIECE_BYTES, MOST_PIECE_BYTES = 1 << 20, 64 << 20
-# Seconds to wait for cancelled tasks to stop writing.
-CANCEL_SECONDS = 2
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable
 from typing import Generic, TypeVar
 
 from seal_py.core.executors.base import (
+    CANCEL_SECONDS,
     MAX_ATTEMPTS,
     Executor,
     Work,
@@ -16,9 +17,6 @@ from seal_py.core.executors.base import (
 from seal_py.core.options import JobOptions
 
 T = TypeVar("T")
-
-# Seconds to wait for cancelled tasks. One that is reading a silent pipe never answers.
-CANCEL_SECONDS = 2
 
 
 class ThreadExecutor(Executor):

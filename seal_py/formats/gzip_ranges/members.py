@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from seal_py.core.batch import Bytes
-from seal_py.core.fast_zlib import zlib
+from seal_py.core.fast_zlib import joined_crc32, zlib
 from seal_py.formats.gzip_ranges.reading import Unsplittable
 
 
@@ -16,7 +16,7 @@ class Checksum:
     size: int = 0
 
     def __add__(self, other: "Checksum") -> "Checksum":
-        crc32 = zlib.crc32_combine(self.crc32, other.crc32, other.size)  # type: ignore[attr-defined]
+        crc32 = joined_crc32(self.crc32, other.crc32, other.size)
         return Checksum(crc32, self.size + other.size)
 
     def expect(self, crc32: int, length: int) -> None:

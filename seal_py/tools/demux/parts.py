@@ -8,7 +8,7 @@ from itertools import groupby
 
 from seal_py.core.batch import Batch, Bytes
 from seal_py.core.errors import SealError
-from seal_py.core.fast_zlib import zlib
+from seal_py.core.fast_zlib import joined_crc32
 from seal_py.core.partition import BalancedRanges
 from seal_py.core.run import Run
 from seal_py.core.shuffle import STORED, Shuffle
@@ -32,7 +32,7 @@ class Text:
     def extend(self, more: "Text") -> None:
         self.records += more.records
         self.size += more.size
-        self.crc32 = zlib.crc32_combine(self.crc32, more.crc32, more.size)  # type: ignore[attr-defined]
+        self.crc32 = joined_crc32(self.crc32, more.crc32, more.size)
 
 
 @dataclass(frozen=True)
