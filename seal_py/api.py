@@ -5,7 +5,7 @@ Paths may be `str` or `Path`. A failure raises `SealError`, and bad input its su
 
 from seal_py.bench.options import BenchOptions
 from seal_py.bench.runner import bench
-from seal_py.core.cluster.launch import cluster_view, run_worker, start_cluster, stop_cluster
+from seal_py.cluster.launch import cluster_view, run_worker, start_cluster, stop_cluster
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.progress import Progress

@@ -24,7 +24,6 @@ from seal_py import api
 from seal_py.core._blocks import BadBlock, Merge, Packer
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Column
-from seal_py.core.store.disk import BadCopy, Disk
 from seal_py.formats import bgzf
 from seal_py.formats.alignments._keys import coordinate_keys, name_keys
 from seal_py.formats.alignments._records import (
@@ -40,6 +39,7 @@ from seal_py.formats.fastq.parse import Encoding, parse_reads
 from seal_py.formats.gzip_ranges import Unsplittable
 from seal_py.script._lines import key_lines, tidy_fastq
 from seal_py.simulate import Flowcell, Genome, Library, Variants, write_fastq_pairs, write_flowcell
+from seal_py.store.disk import BadCopy, Disk
 from seal_py.tools.demux._kernels import describe_reads
 from seal_py.tools.seqal import Index, align
 from tests.core.jobs import batch_of, pairs_in, random_pairs

@@ -14,10 +14,10 @@ from typing import Any
 
 from seal_py.core.budget import Budget
 from seal_py.core.options import MOST_DEFAULT_TASK_MEMORY
-from seal_py.formats.fastq.counted import COUNT_BYTES
-from seal_py.formats.fastq.indexed import INDEXING, SURVEYING, range_counts
-from seal_py.formats.fastq.ranged import grown_split_bytes
-from seal_py.formats.fastq.staged import STAGING
+from seal_py.stages.fastq.counted import COUNT_BYTES
+from seal_py.stages.fastq.indexed import INDEXING, SURVEYING, range_counts
+from seal_py.stages.fastq.ranged import grown_split_bytes
+from seal_py.stages.fastq.staged import STAGING
 
 BUDGET = Budget(MOST_DEFAULT_TASK_MEMORY)
 # Tasks for each split: one aligns it, one counts its bases, and each of two reduces has about one.

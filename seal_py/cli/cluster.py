@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from seal_py.cli.tables import print_table, readable_size
-from seal_py.core.cluster import launch
-from seal_py.core.cluster.members import PATIENCE
+from seal_py.cluster import launch
+from seal_py.cluster.members import PATIENCE
 from seal_py.core.options import JobOptions, parse_size
 
 PORT = click.IntRange(1, 65535)
@@ -100,7 +100,7 @@ def worker(
     Example:
       seal cluster worker cluster.json --data-dir /local/seal --rack a
     """
-    from seal_py.core.cluster.servers import start_logging
+    from seal_py.cluster.servers import start_logging
 
     start_logging()
     for number in (signal.SIGINT, signal.SIGTERM):  # A worker is made to be killed at any time.

@@ -13,8 +13,8 @@ from seal_py.core.errors import SealError, UsageError
 from seal_py.core.options import parse_size
 
 if TYPE_CHECKING:
-    from seal_py.core.store.filesystem import SealFileSystem
-    from seal_py.core.store.upkeep import Status
+    from seal_py.store.filesystem import SealFileSystem
+    from seal_py.store.upkeep import Status
 
 # Files named in a report; the rest are counted.
 MOST_NAMED = 100
@@ -27,8 +27,8 @@ _cluster_flag = click.option(
 def _with_store(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def with_store(cluster: str | None, **arguments: Any) -> None:
-        from seal_py.core.cluster.link import quiet_dask
-        from seal_py.core.store.filesystem import SealFileSystem
+        from seal_py.cluster.link import quiet_dask
+        from seal_py.store.filesystem import SealFileSystem
 
         storage.cluster_in_use = cluster or storage.cluster_in_use
         with quiet_dask():
@@ -81,7 +81,7 @@ def put(
     Example:
       seal store put /runs/240101_A01 seal://runs/
     """
-    from seal_py.core.store import transfer
+    from seal_py.store import transfer
 
     size = parse_size(block_size)
     if not 64 << 10 <= size <= 256 << 20:
@@ -109,7 +109,7 @@ def get(store: "SealFileSystem", sources: tuple[str, ...], target: str) -> None:
     Example:
       seal store get seal://bam/a.bam seal://bam/a.bam.bai /archive/
     """
-    from seal_py.core.store import transfer
+    from seal_py.store import transfer
 
     target += "/" * (len(sources) > 1 and not storage.is_stream(target))
     for source in sources:

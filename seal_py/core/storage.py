@@ -78,11 +78,11 @@ def absolutes(given: Locations | None) -> list[str]:
 def remote(url: str) -> tuple[Any, str]:
     """The fsspec file system that holds `url`, and its path there."""
     if url.startswith(WORK_SCHEME):
-        from seal_py.core.store.work_files import WorkFiles
+        from seal_py.store.work_files import WorkFiles
 
         return WorkFiles(), url.removeprefix(WORK_SCHEME)
     if url.startswith(STORE_SCHEME):
-        from seal_py.core.store.filesystem import SealFileSystem
+        from seal_py.store.filesystem import SealFileSystem
 
         return SealFileSystem(), SealFileSystem._strip_protocol(url)
     import fsspec

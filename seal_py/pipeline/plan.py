@@ -10,11 +10,11 @@ from seal_py.core.stage import Shuffled
 from seal_py.core.storage import absolutes
 from seal_py.core.task import MAIN
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.alignments.writer import AlignmentOutput
 from seal_py.formats.fastq import FastqInput
-from seal_py.formats.fastq.staged import STAGING
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.tasks import Align, Marker, WriteRange
+from seal_py.stages.alignment_output import AlignmentOutput
+from seal_py.stages.fastq.staged import STAGING
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, SIGNATURES, find_duplicates
 from seal_py.tools.qc.plan import QcPlan

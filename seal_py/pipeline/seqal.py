@@ -16,13 +16,14 @@ from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.alignments.writer import output_format
-from seal_py.formats.fastq import FastqFiles, open_fastq
+from seal_py.formats.fastq import FastqFiles
 from seal_py.formats.known_sites import check_known_sites
 from seal_py.pipeline.lanes import Lane, describe_lanes
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.plan import METRICS_SUFFIX, TABLE_SUFFIX, FusedPlan
 from seal_py.pipeline.tasks import Align
+from seal_py.stages.alignment_output import output_format
+from seal_py.stages.fastq import open_fastq
 from seal_py.tools.seqal import Index, ensure_index
 
 # The version of x.job.json.

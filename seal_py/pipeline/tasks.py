@@ -8,9 +8,9 @@ from seal_py.core.side_data import SideData
 from seal_py.core.spill import SpillSlice, read_spills
 from seal_py.core.task import Task
 from seal_py.formats.alignments.keys import coordinate_batch
-from seal_py.formats.alignments.writer import AlignmentWriter, Part
 from seal_py.formats.fastq import FastqSplit
 from seal_py.pipeline.lanes import Lane
+from seal_py.stages.alignment_output import AlignmentWriter, Part
 from seal_py.tools.markdup.duplicate_set import DuplicateSet
 from seal_py.tools.markdup.rules import DuplicateRules
 from seal_py.tools.markdup.stages import signed

@@ -11,15 +11,16 @@ from seal_py.core import storage
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
 from seal_py.core.split import WrappedSplit
-from seal_py.formats.fastq import FastqFiles, FastqSplit, open_fastq
+from seal_py.formats.fastq import FastqFiles, FastqSplit
 from seal_py.script._lines import tidy_fastq
 from seal_py.script.options import UserJobOptions
 from seal_py.script.parts import SUCCESS, data_files, is_part
 from seal_py.script.source import Feed, Source
 from seal_py.script.text import split_text
+from seal_py.stages.fastq import open_fastq
 
 if TYPE_CHECKING:
-    from seal_py.formats.alignments.reader import AlignmentSplit
+    from seal_py.stages.alignment_input import AlignmentSplit
 
 # Splits of a small text for each core, so that the cores finish together...
 SPLITS_PER_SLOT = 3
@@ -98,7 +99,7 @@ class AlignmentSource(WrappedSplit, Source):
 
 
 def _split_alignments(run: Run, urls: Sequence[str], reference: str | None) -> list[Source]:
-    from seal_py.formats.alignments.reader import open_alignments
+    from seal_py.stages.alignment_input import open_alignments
 
     sources: list[Source] = []
     for number, url in enumerate(urls):

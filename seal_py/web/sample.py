@@ -44,7 +44,7 @@ def _copy_lines(url: str, target: Path, count: int) -> tuple[int, bool]:
 
 
 def _copy_alignments(url: str, reference: str | None, target: Path, count: int) -> tuple[int, bool]:
-    from seal_py.formats.alignments.reader import stream_alignments
+    from seal_py.stages.alignment_input import stream_alignments
 
     def plan(run: Run) -> tuple[int, bool]:
         header, splits = stream_alignments(run, [url], reference)

@@ -13,8 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from seal_py.cluster.launch import open_cluster
 from seal_py.core import storage
-from seal_py.core.cluster.launch import open_cluster
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.options import DEFAULT_MEMORY_SHARE, JobOptions
 from seal_py.core.progress import Progress

@@ -27,10 +27,10 @@ from seal_py.formats.fastq import (
     staged,
 )
 from seal_py.formats.fastq._scan import scan_outcomes, skip_records
-from seal_py.formats.fastq.ranged import range_fastq
 from seal_py.formats.fastq.records import whole_records
 from seal_py.formats.fastq.streamed import stream_fastq
-from tests.core.clusters import flip_a_byte
+from seal_py.stages.fastq.ranged import range_fastq
+from tests.cluster.clusters import flip_a_byte
 from tests.formats.test_gzip_ranges import member
 from tests.support import shared
 

@@ -5,7 +5,8 @@ import pytest
 from seal_py.core.errors import SealError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.formats.fastq import FastqFiles, open_fastq, reader
+from seal_py.formats.fastq import FastqFiles
+from seal_py.stages.fastq import open_fastq, reader
 
 READS = 40_000
 

@@ -2,7 +2,7 @@ import gzip
 from collections import Counter
 from pathlib import Path
 
-from tests.core.clusters import Cluster, running
+from tests.cluster.clusters import Cluster, running
 from tests.script.jobs import EXAMPLES, output, random_text, write
 
 

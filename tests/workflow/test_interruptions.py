@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from seal_py.workflow.status import run_status
-from tests.core.clusters import wait_until
+from tests.cluster.clusters import wait_until
 from tests.support import SEAL, run, seal
 from tests.workflow.runs import write_reads, write_reference, write_table
 

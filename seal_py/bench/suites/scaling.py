@@ -14,16 +14,16 @@ from seal_py.bench.reads import Reads, Recipe, simulated
 from seal_py.bench.references import human_like, standard_reference
 from seal_py.bench.results import Bars, Figure, Findings, Lines
 from seal_py.bench.session import Bench
+from seal_py.cluster.launch import cluster_view, open_cluster
 from seal_py.core.batch import Batch, Column
-from seal_py.core.cluster.launch import cluster_view, open_cluster
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.shuffle import Shuffle
 from seal_py.core.task import MAIN, Task
-from seal_py.formats.fastq.indexed import INDEXING, SURVEYING, index_files
 from seal_py.formats.fastq.pieces import Excerpt
 from seal_py.formats.fastq.split import PIECE_BYTES
-from seal_py.formats.fastq.staged import STAGING, stage_files
+from seal_py.stages.fastq.indexed import INDEXING, SURVEYING, index_files
+from seal_py.stages.fastq.staged import STAGING, stage_files
 
 DATASETS = ("B3", "MR1", "MR3", "MR8")
 # Hours that the original Seal took on MR3 in 2011, by nodes, and the workflow before it on 16.

@@ -14,10 +14,10 @@ def open_executor(options: JobOptions) -> Iterator[Executor]:
     if not options.cluster:
         yield ThreadExecutor(options)
         return
-    from seal_py.core.cluster.launch import open_cluster
+    from seal_py.cluster.launch import open_cluster
 
     with open_cluster(options) as where:
-        from seal_py.core.executors.cluster import cluster_executor
+        from seal_py.cluster.executor import cluster_executor
 
         storage.cluster_in_use = where
         try:

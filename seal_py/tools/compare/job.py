@@ -14,7 +14,7 @@ from seal_py.core.run import Run
 from seal_py.core.sorting import group_starts
 from seal_py.core.storage import Location, absolute
 from seal_py.core.task import Task
-from seal_py.formats.alignments.reader import AlignmentSplit, open_alignments
+from seal_py.stages.alignment_input import AlignmentSplit, open_alignments
 from seal_py.tools.compare._match import Finding, Matcher, summarise
 from seal_py.tools.compare.report import DIFFERENCES, Alignment, Comparison, Example, name_of
 

@@ -11,16 +11,10 @@ from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
 from seal_py.core.split import WrappedSplit
 from seal_py.core.task import Task
-from seal_py.formats.fastq import (
-    Encoding,
-    FastqChunk,
-    FastqFiles,
-    FastqSplit,
-    detect_encoding,
-    open_fastq,
-)
+from seal_py.formats.fastq import Encoding, FastqChunk, FastqFiles, FastqSplit, detect_encoding
 from seal_py.formats.fastq.streamed import stream_fastq
 from seal_py.formats.reads import Reads
+from seal_py.stages.fastq import open_fastq
 from seal_py.tools.demux._kernels import LONGEST_INDEX, Clusters, describe_reads
 from seal_py.tools.demux.lane import Lane
 from seal_py.tools.demux.options import DemuxOptions

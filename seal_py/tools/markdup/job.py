@@ -11,8 +11,8 @@ from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.alignments.reader import AlignmentInputs, open_alignments
-from seal_py.formats.alignments.writer import AlignmentOutput, output_format
+from seal_py.stages.alignment_input import AlignmentInputs, open_alignments
+from seal_py.stages.alignment_output import AlignmentOutput, output_format
 from seal_py.tools.markdup.metrics import DuplicationMetrics
 from seal_py.tools.markdup.rules import (
     UNKNOWN_LIBRARY,

@@ -13,8 +13,8 @@ from seal_py.core.shuffle import FAST, STORED, Shuffle
 from seal_py.core.stage import Shuffled
 from seal_py.core.task import MAIN, Tallies, Task
 from seal_py.formats.alignments.keys import coordinate_batch
-from seal_py.formats.alignments.reader import AlignmentSplit
-from seal_py.formats.alignments.writer import AlignmentWriter, Part
+from seal_py.stages.alignment_input import AlignmentSplit
+from seal_py.stages.alignment_output import AlignmentWriter, Part
 from seal_py.tools.markdup._kernels import Signer
 from seal_py.tools.markdup.duplicate_set import DuplicateSet
 from seal_py.tools.markdup.rules import DuplicateRules, default_optical_distance

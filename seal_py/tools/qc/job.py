@@ -8,7 +8,7 @@ from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, absolute
 from seal_py.core.task import Task
-from seal_py.formats.alignments.reader import AlignmentSplit, stream_alignments
+from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
 from seal_py.tools.qc.collect import RangeFigures
 from seal_py.tools.qc.plan import QcPlan
 

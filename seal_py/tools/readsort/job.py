@@ -13,8 +13,8 @@ from seal_py.core.shuffle import FAST, STORED
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.core.task import Task
 from seal_py.formats.alignments.keys import coordinate_batch, name_batch
-from seal_py.formats.alignments.reader import AlignmentSplit, stream_alignments
-from seal_py.formats.alignments.writer import AlignmentOutput, AlignmentWriter, Part, output_format
+from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
+from seal_py.stages.alignment_output import AlignmentOutput, AlignmentWriter, Part, output_format
 
 Order = Literal["coordinate", "name"]
 

@@ -8,8 +8,8 @@ from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.core.task import Task
-from seal_py.formats.alignments.reader import AlignmentSplit, stream_alignments
-from seal_py.formats.alignments.writer import AlignmentOutput, AlignmentWriter, Part, output_format
+from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
+from seal_py.stages.alignment_output import AlignmentOutput, AlignmentWriter, Part, output_format
 from seal_py.tools.recab.counting import Counting, TableFormat, plan_counting
 from seal_py.tools.recab.notes import note_applying, note_counting
 from seal_py.tools.recab.options import ApplyOptions, CountOptions

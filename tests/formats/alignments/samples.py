@@ -5,8 +5,8 @@ from functools import partial
 
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.formats.alignments.reader import open_alignments
-from seal_py.formats.alignments.writer import AlignmentOutput
+from seal_py.stages.alignment_input import open_alignments
+from seal_py.stages.alignment_output import AlignmentOutput
 from tests.support import run
 
 CONTIGS = {"chr1": 300_000, "empty": 500, "chr2": 90_000}

@@ -9,7 +9,7 @@ import pytest
 from seal_py.core.batch import Batch, Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.formats.alignments.reader import open_alignments
+from seal_py.stages.alignment_input import open_alignments
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule, default_optical_distance
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, SIGNATURES, find_duplicates, signed
 from tests.tools.markdup.reads import LIBRARIES, metrics_of, picard, random_templates, write_sam

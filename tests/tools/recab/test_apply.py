@@ -10,7 +10,7 @@ from seal_py.core.batch import Column
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.formats.alignments.reader import open_alignments
+from seal_py.stages.alignment_input import open_alignments
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import plan_counting
 from seal_py.tools.recab.estimate import empirical_quality, static_bins

@@ -1,0 +1,229 @@
+"""A process's way to the cluster. Its blocking calls are safe from any thread but the loop's."""
+
+import asyncio
+import logging
+import math
+import os
+import pickle
+import ssl
+import threading
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from distributed.core import ConnectionPool
+
+from seal_py import __version__
+from seal_py.cluster import calls
+from seal_py.cluster.connection import Connection
+from seal_py.cluster.members import Member, View
+from seal_py.core import storage
+from seal_py.core.errors import SealError, UsageError
+
+if TYPE_CHECKING:
+    from seal_py.store.disk import Disk
+
+T = TypeVar("T")
+
+CONNECT_SECONDS = 5
+# Seconds for which a worker's address is trusted. A call that is slow looks again itself.
+MEMBER_SECONDS = 5
+# The scheduler answers for its view at once, so one that takes this many seconds is hung.
+SCHEDULER_SECONDS = 30
+
+
+class ClusterLost(SealError):
+    """The scheduler doesn't answer."""
+
+
+class Link:
+    """`home` and `disk` are the worker's own, in a worker."""
+
+    of_this_worker: "Link | None" = None
+
+    def __init__(
+        self,
+        loop: asyncio.AbstractEventLoop,
+        pool: ConnectionPool,
+        scheduler: str,
+        home: Member | None = None,
+        disk: "Disk | None" = None,
+    ) -> None:
+        self.loop = loop
+        self.pool = pool
+        self.scheduler = scheduler
+        self.home = home
+        self.disk = disk
+        self._view: View | None = None
+        self._viewed = -math.inf
+
+    def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        future = asyncio.run_coroutine_threadsafe(coroutine, self.loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    def view(self, age: float = calls.LOOK_SECONDS) -> View:
+        """The cluster as it was at most `age` seconds ago."""
+        return self._recent_view(age) or self.wait(self._look(age))
+
+    def member(self, name: str) -> Member | None:
+        """The worker that has the disk called `name` now."""
+        return self.view(MEMBER_SECONDS).members.get(name) or self.view(0).members.get(name)
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        """Call the keeper."""
+        return self.wait(self.asking(method, *arguments))
+
+    def call(self, member: Member, method: str, *arguments: object) -> Any:
+        """Call a worker's agent. Raises Unreachable if the worker is lost."""
+        return self.wait(self.calling(member, method, *arguments))
+
+    def call_all(self, method: str, *arguments: object) -> dict[Member, Any]:
+        """The answer of every worker that gives one."""
+        members = self.view(0).members.values()
+
+        async def gather() -> list[Any]:
+            requests = (self.calling(member, method, *arguments) for member in members)
+            return await asyncio.gather(*requests, return_exceptions=True)
+
+        answers = zip(members, self.wait(gather()), strict=True)
+        return {member: each for member, each in answers if not isinstance(each, BaseException)}
+
+    def close(self) -> None:
+        self.wait(self.pool.close())
+
+    def _recent_view(self, age: float) -> View | None:
+        return self._view if time.monotonic() - self._viewed < age else None
+
+    async def _look(self, age: float) -> View:
+        if view := self._recent_view(age):
+            return view
+        try:
+            async with asyncio.timeout(SCHEDULER_SECONDS):
+                fresh: View = await calls.call(self.pool, self.scheduler, "view")
+        except OSError as error:
+            raise self._lost() from error
+        self._view, self._viewed = fresh, time.monotonic()
+        return fresh
+
+    async def asking(self, method: str, *arguments: object) -> Any:
+        started = time.monotonic()
+
+        async def alive() -> bool:
+            return time.monotonic() - started < 1 or bool(await self._look(1))
+
+        try:
+            return await calls.call_while(
+                alive, self.pool, self.scheduler, method, *arguments, seconds=math.inf
+            )
+        except calls.Unreachable as error:
+            raise self._lost() from error
+
+    async def calling(self, member: Member, method: str, *arguments: object) -> Any:
+        started = time.monotonic()
+
+        async def alive() -> bool:
+            if time.monotonic() - started < calls.LOOK_SECONDS:
+                return True
+            now = (await self._look(calls.LOOK_SECONDS)).members.get(member.id)
+            return now is not None and now.address == member.address
+
+        return await calls.call_while(alive, self.pool, member.address, method, *arguments)
+
+    def _lost(self) -> ClusterLost:
+        return ClusterLost(
+            f"Lost the scheduler at {self.scheduler}. When the cluster is up again, run the same "
+            "command to carry on."
+        )
+
+
+def connect(connection: Connection) -> Link:
+    """A client's link, to a scheduler whose keeper has this version of Seal."""
+    from seal_py.cluster.keeper import Keeper
+
+    async def open_link() -> tuple[Link, Any]:
+        arguments = connection.security().get_connection_args("client")
+        pool = await ConnectionPool(connection_args=arguments, timeout=CONNECT_SECONDS)
+        # A centre's own scheduler has no keeper until the first of us brings one.
+        message = {"plugin": pickle.dumps(Keeper()), "name": calls.SEAL, "idempotent": True}
+        async with asyncio.timeout(SCHEDULER_SECONDS):
+            failure = await calls.send(
+                pool, connection.address, op="register_scheduler_plugin", **message
+            )
+        return Link(_client_loop(), pool, connection.address), failure
+
+    try:
+        link, failure = asyncio.run_coroutine_threadsafe(open_link(), _client_loop()).result()
+    except (OSError, TypeError, ValueError, RuntimeError) as error:
+        raise ClusterLost(_why_not(connection, error)) from error
+    if failure:
+        raise SealError(
+            f"The scheduler at {connection.address} can't load Seal ({failure['exception_text']}). "
+            f"Install Seal {__version__} where it and its workers run."
+        )
+    if (version := link.ask("version")) != __version__:
+        raise SealError(
+            f"The cluster at {connection.address} runs Seal {version}, and refuses this one, "
+            f"{__version__}. Install the same version everywhere, and restart the cluster."
+        )
+    return link
+
+
+def current_link() -> Link:
+    """The link that `seal://` goes through: the worker's own, or one to the cluster in use."""
+    if Link.of_this_worker:
+        return Link.of_this_worker
+    where = storage.cluster_in_use or os.environ.get("SEAL_CLUSTER")
+    if not where:
+        raise UsageError("seal:// is a cluster's store. Name it with --cluster or SEAL_CLUSTER.")
+    return lasting_link(Connection.find(where))
+
+
+lasting_link = cache(connect)
+
+
+@contextmanager
+def quiet_dask() -> Iterator[None]:
+    """Dask logs a traceback for every lost peer. Seal recovers, or says itself what is wrong."""
+    names = ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio")
+    loggers = [logging.getLogger(name) for name in names]
+    levels = [logger.level for logger in loggers]
+    for logger in [] if os.environ.get("SEAL_DEBUG") else loggers:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+_starting_loop = threading.Lock()
+
+
+def _client_loop() -> asyncio.AbstractEventLoop:
+    # `cache` alone lets threads that arrive together each start a loop, and share sockets across.
+    with _starting_loop:
+        return _start_loop()
+
+
+@cache
+def _start_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="seal-link", daemon=True).start()
+    return loop
+
+
+def _why_not(connection: Connection, error: BaseException) -> str:
+    start = f"Can't connect to the scheduler at {connection.address}"
+    if connection.certificate is None and isinstance(error, TypeError):
+        return f"{start}: it admits only those who have its keys. Name its connection file."
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLError):
+        cause = cause.__cause__ or cause.__context__
+    if cause:
+        return f"{start}: these are not its keys. Use the connection file that it wrote."
+    return f"{start}. Check that it is running, and that this is its latest connection file."

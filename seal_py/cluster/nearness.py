@@ -1,0 +1,51 @@
+"""Which workers are near the bytes that a task reads."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+from seal_py.cluster.members import Member
+from seal_py.core import storage
+from seal_py.core.split import Extent
+
+# A worker is as near as the nearest if it holds this share of what that one does of the input.
+NEAR_SHARE = 0.95
+SAME_NODE, SAME_RACK = 1, 2
+
+
+class Nearness:
+    """It asks the store once about each file, so it should last no longer than a stage."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[str, list[tuple[int, int, list[str]]]] = {}
+
+    def distances(self, extents: Sequence[Extent], members: Mapping[str, Member]) -> dict[str, int]:
+        """The members on a node or in a rack that has the most of the bytes."""
+        held = {name: size for name, size in self._holdings(extents).items() if name in members}
+        enough = NEAR_SHARE * max(held.values(), default=0)
+        best = [members[name] for name, size in held.items() if size >= enough > 0]
+        hosts, racks = {each.host for each in best}, {each.rack for each in best if each.rack}
+        return {
+            name: SAME_NODE if each.host in hosts else SAME_RACK
+            for name, each in members.items()
+            if each.host in hosts or each.rack in racks
+        }
+
+    def _holdings(self, extents: Sequence[Extent]) -> Counter[str]:
+        """How many of the bytes each worker has."""
+        stored = {url for url, _, _ in extents if url.startswith(storage.STORE_SCHEME)}
+        if new := [url for url in stored if url not in self._blocks]:
+            self._blocks.update(zip(new, storage.remote(new[0])[0].holders(new), strict=True))
+        held: Counter[str] = Counter()
+        for url, start, end in extents:
+            if url.startswith(storage.WORK_SCHEME):
+                held[url.removeprefix(storage.WORK_SCHEME).partition("/")[0]] += end - start
+            blocks = self._blocks.get(url, [])
+            first = bisect_right(blocks, start, key=lambda block: block[1])
+            for low, high, holders in islice(blocks, first, None):
+                if low >= end:
+                    break
+                for holder in holders:
+                    held[holder] += min(end, high) - max(start, low)
+        return held

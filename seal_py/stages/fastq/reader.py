@@ -1,0 +1,56 @@
+"""Opening FASTQ files as a job's input."""
+
+from collections.abc import Sequence
+
+from seal_py.core import storage
+from seal_py.core.fast_zlib import GZIP_WINDOW, zlib
+from seal_py.core.run import Run
+from seal_py.formats.fastq.parse import FastqFiles
+from seal_py.formats.fastq.split import FastqInput
+from seal_py.formats.fastq.streamed import Taper, stream_fastq
+from seal_py.stages.fastq.ranged import range_fastq
+
+# Cores that one serial gzip stream keeps busy aligning.
+CORES_PER_STREAM = 8
+# More than this many inflating threads gain little, as one thread still cuts the records.
+MAX_INFLATE_THREADS = 8
+# A small input is cut finer, so that all cores have work until its end; but not below this.
+LEAST_SPLIT_BYTES = 2 << 20
+SPLITS_PER_INPUT = 16
+# Of a gzip file, to see how much text it holds.
+SAMPLED_BYTES = 64 << 10
+
+
+def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) -> FastqInput:
+    """Splits of the lanes, in order. On a cluster, this runs the stages that find them.
+
+    `tapered` is for tasks that are quick, and that take their split a chunk at a time.
+    """
+    urls = [url for files in lanes for url in files.urls]
+    storage.refuse_repeats(urls, "Give it once; if it holds both mates, use --interleaved.")
+    split_bytes = run.budget.split_bytes
+    piped = any(map(storage.is_stream, urls))
+    if not piped:
+        even_share = sum(map(storage.size, urls)) // SPLITS_PER_INPUT
+        split_bytes = min(split_bytes, max(even_share, LEAST_SPLIT_BYTES))
+    if not run.executor.in_process:
+        return range_fastq(run, lanes, split_bytes)
+    paced = urls if tapered and not piped else []
+    # These decide where the text is cut, so a resumed run keeps them.
+    facts = run.remember(
+        "fastq-cuts",
+        lambda: (sum(map(_expected_text, paced)), run.executor.slots, run.budget.held_bytes),
+    )
+    taper = Taper(*facts)
+    inflate_threads = min(-(-taper.cores // CORES_PER_STREAM), MAX_INFLATE_THREADS)
+    return stream_fastq(lanes, split_bytes, inflate_threads, taper)
+
+
+def _expected_text(url: str) -> int:
+    """As if the whole file were compressed as well as its start."""
+    head, inflater = storage.read_range(url, 0, SAMPLED_BYTES), zlib.decompressobj(GZIP_WINDOW)
+    try:
+        text = inflater.decompress(head)
+    except zlib.error:
+        return storage.size(url)
+    return storage.size(url) * len(text) // max(len(head) - len(inflater.unused_data), 1)

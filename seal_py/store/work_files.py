@@ -1,0 +1,108 @@
+"""A job's work files on the workers' disks, with one copy: `seal-work://DISK/RUN/NAME`.
+
+The name says where the file is, so thousands of spills cost the catalogue nothing, and workers
+without a lasting folder can hold them too. One whose disk is away counts as missing.
+"""
+
+import errno
+import io
+import random
+from functools import partial
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
+
+from seal_py.cluster.link import Link, current_link
+from seal_py.cluster.members import Member
+from seal_py.core import storage
+from seal_py.store.reading import count_read, open_ranges
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+# Bytes sent at once to another worker's disk.
+SEND_BYTES = 4 << 20
+# A disk with fewer bytes free gets others' files only if no disk has much more.
+ROOM_BYTES = 1 << 30
+
+
+class WorkFiles:
+    """As much of an fsspec file system as `storage` uses."""
+
+    def __init__(self) -> None:
+        self._link = current_link()
+
+    def place(self, path: str, stripe: int | None) -> str:
+        """`path` on the writer's own disk, or on that of `stripe`. A client has none of its own."""
+        holder = self._link.home
+        if stripe is not None or holder is None:
+            members = self._link.view().members
+            if not members:
+                raise ConnectionError("The cluster has no workers")
+            least = min(ROOM_BYTES, max(each.free_bytes for each in members.values()) // 4)
+            names = sorted(name for name, each in members.items() if each.free_bytes >= least)
+            holder = members[random.choice(names) if stripe is None else names[stripe % len(names)]]
+        return f"{holder.id}/{path.partition('/')[2]}"
+
+    def open(self, path: str, mode: str) -> BinaryIO:
+        if mode == "rb":
+            return open_ranges(partial(self.cat_file, path), self.size(path))
+        disk, _, name = path.partition("/")
+        if self._link.disk and self._link.disk.id == disk:
+            return storage.open_write(self._link.disk.work_path(name))
+        sender = _Sender(self._link, self._holder(path), name)
+        return cast(BinaryIO, io.BufferedWriter(sender, SEND_BYTES))
+
+    def cat_file(self, path: str, start: int, end: int) -> bytes:
+        data: bytes = self._call(path, "read_work", start, end)
+        count_read(self._link, self._holder(path), len(data))
+        return data
+
+    def size(self, path: str) -> int:
+        return int(self._call(path, "size_of_work"))
+
+    def rm(self, path: str, **_: object) -> None:
+        disk, _slash, name = path.partition("/")
+        if disk == storage.ANY_DISK:
+            self._link.call_all("remove_work", name)
+        else:
+            self._call(path, "remove_work")
+
+    def _holder(self, path: str) -> Member:
+        disk, home = path.partition("/")[0], self._link.home
+        holder = home if home and home.id == disk else self._link.member(disk)
+        if holder is None:
+            raise _missing(path)
+        return holder
+
+    def _call(self, path: str, method: str, *arguments: object) -> Any:
+        holder, name = self._holder(path), path.partition("/")[2]
+        try:
+            if holder is self._link.home:
+                return getattr(self._link.disk, method)(name, *arguments)
+            return self._link.call(holder, method, name, *arguments)
+        except OSError as error:
+            raise _missing(path) from error
+
+
+class _Sender(io.RawIOBase):
+    def __init__(self, link: Link, holder: Member, name: str) -> None:
+        self._send = partial(link.call, holder, "write_work", name)
+        self._holder = holder
+        self._sent = 0
+        self.write(b"")
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: "ReadableBuffer") -> int:
+        piece = bytes(memoryview(data).cast("B")[:SEND_BYTES])
+        try:
+            self._send(self._sent, piece)
+        except OSError as error:
+            # Not as it is: a full disk over there must not count against the writer's own.
+            raise ConnectionError(f"Can't write to worker {self._holder}: {error}") from error
+        self._sent += len(piece)
+        return len(piece)
+
+
+def _missing(path: str) -> OSError:
+    return FileNotFoundError(errno.ENOENT, "Its worker has lost it", storage.WORK_SCHEME + path)
