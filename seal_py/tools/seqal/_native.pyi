@@ -7,6 +7,7 @@ from seal_py.core.batch import Bytes, Column
 from seal_py.formats.reads import Reads
 from seal_py.tools.seqal.index_file import GenomeSections
 from seal_py.tools.seqal.inserts import InsertSizes
+from seal_py.tools.seqal.options import AlignerOptions
 
 MARGIN_BASES: int
 BLOCK_BASES: int
@@ -33,6 +34,7 @@ class Aligner:
         mates: Sequence[Reads],
         inserts: InsertSizes,
         read_group: bytes,
+        options: AlignerOptions,
         expected_bytes: int,
         plain: bool,
     ) -> Column: ...

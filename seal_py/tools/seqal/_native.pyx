@@ -53,6 +53,8 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
         pass
     ctypedef struct insert_sizes:
         int median, spread_below, spread_above, low, high
+    ctypedef struct aligner_options:
+        bint soft_clip_supplementary, split_as_secondary
     ctypedef struct read_batch:
         const uint8_t *text
         const read_fields *fields
@@ -64,6 +66,7 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
         int read_count
         int64_t template_count
         insert_sizes inserts
+        aligner_options options
         const char *read_group
     ctypedef struct output:
         uint8_t *data
@@ -157,14 +160,13 @@ cdef class Aligner:
         self.genome = genome
         self.table = seed_table(&file[0], <shard *>&file[shards_offset], shard_count)
 
-    def align(self, mates, inserts, bytes read_group, int64_t expected_bytes, bint plain):
+    def align(self, mates, inserts, bytes read_group, options, int64_t expected_bytes, bint plain):
         cdef alignment_task task
         task.genome, task.table = &self.genome.view, &self.table
         task.kernels = &plain_kernels if plain else fastest_kernels()
         task.read_count, task.template_count = len(mates), len(mates[0])
-        task.inserts = insert_sizes(
-            inserts.median, inserts.spread_below, inserts.spread_above, inserts.low, inserts.high
-        )
+        task.inserts = vars(inserts)
+        task.options = vars(options)
         task.read_group = read_group
         for mate, reads in enumerate(mates):
             task.reads[mate].text = <uint8_t *>address(reads.text)

@@ -6,6 +6,7 @@ from seal_py.core.batch import Column
 from seal_py.formats.reads import MAX_READ_LENGTH, Reads
 from seal_py.tools.seqal.index_file import Index
 from seal_py.tools.seqal.inserts import InsertSizes
+from seal_py.tools.seqal.options import AlignerOptions
 
 # Bytes in a usual record, apart from its name, bases, qualities and read group.
 RECORD_OVERHEAD = 100
@@ -27,6 +28,7 @@ def align(
     second: Reads | None,
     inserts: InsertSizes | None,
     read_group: str,
+    options: AlignerOptions | None = None,
     *,
     plain_kernels: bool = False,
 ) -> Column:
@@ -43,8 +45,9 @@ def align(
         fixed = len(reads) * (RECORD_OVERHEAD + len(read_group))
         names = reads.fields["name_length"].sum() + reads.fields["umi_length"].sum()
         expected_bytes += fixed + int(names) + int(lengths.sum()) * 3 // 2
+    inserts, options = inserts or InsertSizes(), options or AlignerOptions()
     return index.aligner.align(
-        mates, inserts or InsertSizes(), read_group.encode(), expected_bytes, plain_kernels
+        mates, inserts, read_group.encode(), options, expected_bytes, plain_kernels
     )
 
 

@@ -13,6 +13,7 @@ from seal_py.core.fast_zlib import zlib
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.tools.seqal.alt_contigs import listed_names, read_alt_file
+from seal_py.tools.seqal.index_builder import index_plan
 from seal_py.tools.seqal.index_file import (
     VERSION,
     Source,
@@ -21,7 +22,6 @@ from seal_py.tools.seqal.index_file import (
     read_summary,
     unusable,
 )
-from seal_py.tools.seqal.job import index_plan
 
 SUFFIX = ".seal"
 CHECKSUM_BYTES = 8 << 20

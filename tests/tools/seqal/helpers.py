@@ -12,7 +12,7 @@ from seal_py.core.options import JobOptions
 from seal_py.formats import bgzf
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.reads import READ_FIELDS, Reads
-from seal_py.tools.seqal import Index, InsertSizes, align, ensure_index
+from seal_py.tools.seqal import AlignerOptions, Index, InsertSizes, align, ensure_index
 
 INSERTS = InsertSizes(400, 50, 50, 100, 700)
 ADAPTER = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCACATCACGATCTCGTATGCCGTCTTCTGCTTG" + "A" * 10 + "G" * 80
@@ -68,23 +68,24 @@ class Reference:
     def of(cls, folder, **contigs):
         return cls.at(write_fasta(folder / "ref.fa", contigs))
 
-    def bam(self, first, second=None, inserts=INSERTS):
+    def bam(self, first, second=None, inserts=INSERTS, **options):
         contigs = self.index.contigs
         text = "".join(f"@SQ\tSN:{c.name}\tLN:{c.length}\n" for c in contigs)
         text += "@RG\tID:lane\tSM:sample\tPL:ILLUMINA\n"
         header = Header.from_text(text, "test").to_bam()
-        records = align(self.index, first, second, inserts, "lane")
+        records = align(self.index, first, second, inserts, "lane", AlignerOptions(**options))
         path = self.fasta.with_name("aligned.bam")
         path.write_bytes(bytes(bgzf.compress(header + records.data.tobytes(), 0)) + bgzf.EOF)
         return path
 
-    def records(self, first, second=None, inserts=INSERTS):
-        with pysam.AlignmentFile(self.bam(first, second, inserts)) as file:
+    def records(self, first, second=None, inserts=INSERTS, **options):
+        with pysam.AlignmentFile(self.bam(first, second, inserts, **options)) as file:
             return list(file)
 
-    def align(self, first, second=None):
+    def align(self, first, second=None, **options):
         """The records of one read or pair."""
-        return self.records(reads_of([first]), None if second is None else reads_of([second]))
+        mates = [reads_of([bases]) for bases in (first, second) if bases is not None]
+        return self.records(*mates, **options)
 
 
 def place(record):

@@ -9,7 +9,7 @@ import pytest
 
 from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
-from seal_py.tools.seqal import Index, build_index, ensure_index, job
+from seal_py.tools.seqal import Index, build_index, ensure_index, index_builder
 from seal_py.tools.seqal.alt_contigs import is_alt
 from tests.support import SEAL, seal
 from tests.tools.seqal.helpers import (
@@ -44,7 +44,7 @@ def test_the_command_writes_one_file_beside_the_reference(fasta):
 
 
 def test_the_file_is_the_same_for_any_threads_and_memory(fasta, monkeypatch):
-    monkeypatch.setattr(job, "SHARD_BASES", 500)
+    monkeypatch.setattr(index_builder, "SHARD_BASES", 500)
     options = [JobOptions(threads=1), JobOptions(threads=3, memory=1 << 20)]
     indexes = [Path(build_index(fasta, each)).read_bytes() for each in options]
     assert len({index[: index.index(b'"parts"')] for index in indexes}) == 1
@@ -128,7 +128,7 @@ def test_a_hundred_thousand_contigs(tmp_path):
 
 
 def test_positions_past_32_bits(fasta, monkeypatch):
-    monkeypatch.setattr(job, "FIRST_POSITION", 2**32 - 128)
+    monkeypatch.setattr(index_builder, "FIRST_POSITION", 2**32 - 128)
     reference = Reference.at(fasta)
     bases = CONTIGS["one"]
     first, second = reference.align(

@@ -155,6 +155,17 @@ def test_a_read_across_a_breakpoint_is_split(reference):
     assert other.get_tag("SA") == "one,2001,+,90M60S,60,0;"
 
 
+@pytest.mark.parametrize(
+    ("option", "flag", "cigar", "length"),
+    [("soft_clip_supplementary", 2048, "90S60M", 150), ("split_as_secondary", 256, "90H60M", 60)],
+)
+def test_a_split_reads_shorter_part_is_written_as_asked(reference, option, flag, cigar, length):
+    read = ONE[2000:2090] + TWO[200:260]
+    primary, other = reference.align(read, **{option: True})
+    assert primary == reference.align(read)[0]
+    assert (other.flag, other.cigarstring, other.query_sequence) == (flag, cigar, read[-length:])
+
+
 def test_a_deletion_too_long_for_the_reads_end_gives_a_split_and_not_just_a_clip(reference):
     primary, other = reference.align(ONE[6000:6110] + ONE[6170:6210])
     assert (primary.reference_start, other.reference_end) == (6000, 6210)

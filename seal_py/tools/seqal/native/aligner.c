@@ -45,7 +45,7 @@ int64_t align_templates(const alignment_task *task, int64_t first, output *out) 
     if (!work) return -1;
     search *s = &work->search;
     s->genome = task->genome, s->table = task->table, s->kernels = task->kernels;
-    s->inserts = task->inserts, s->read_count = task->read_count;
+    s->inserts = task->inserts, s->options = task->options, s->read_count = task->read_count;
     int read_group_length = strlen(task->read_group);
 
     int64_t next = first - 2 * LAG;

@@ -11,6 +11,11 @@ typedef struct {
     int low, high;                  /* a proper pair's sizes; mates are sought up to `high` */
 } insert_sizes;
 
+/* AlignerOptions in options.py. */
+typedef struct {
+    bool soft_clip_supplementary, split_as_secondary;
+} aligner_options;
+
 typedef struct {
     const uint8_t *text;
     const read_fields *fields;
@@ -24,6 +29,7 @@ typedef struct {
     int read_count; /* in each template */
     int64_t template_count;
     insert_sizes inserts;
+    aligner_options options;
     const char *read_group;
 } alignment_task;
 

@@ -1,4 +1,4 @@
-/* Writes a template's pieces as BAM records. Supplementary records are hard-clipped. */
+/* Writes a template's pieces as BAM records. */
 #include "search.h"
 
 enum {
@@ -174,6 +174,8 @@ typedef struct {
     const description *pieces, *own, *other;
 } record_source;
 
+static bool is_supplementary(record_source r) { return r.own && r.own != r.pieces; }
+
 static bool is_proper(const search *s) {
     if (!s->piece_counts[0] || !s->piece_counts[1]) return false;
     const hit *a = s->pieces[0][0].hit, *b = s->pieces[1][0].hit;
@@ -183,7 +185,8 @@ static bool is_proper(const search *s) {
 
 static int flag_of(const search *s, record_source r) {
     int flag = !r.own ? BAM_UNMAPPED : r.own->piece->hit->reverse ? BAM_REVERSE : 0;
-    if (r.own && r.own != r.pieces) flag |= BAM_SUPPLEMENTARY;
+    if (is_supplementary(r))
+        flag |= s->options.split_as_secondary ? BAM_SECONDARY : BAM_SUPPLEMENTARY;
     if (s->read_count == 1) return flag;
     flag |= BAM_PAIRED | (r.mate ? BAM_SECOND : BAM_FIRST) | (is_proper(s) ? BAM_PROPER_PAIR : 0);
     if (!r.other) return flag | BAM_MATE_UNMAPPED;
@@ -227,7 +230,8 @@ static void write_record(const search *s, record_source r, const char *read_grou
     const query *q = s->reads[r.mate];
     bam_record *record = (bam_record *)(out->data + out->size);
     *record = fixed_fields(s, r);
-    bool reverse = record->flag & BAM_REVERSE, hard_clipped = record->flag & BAM_SUPPLEMENTARY;
+    bool reverse = record->flag & BAM_REVERSE;
+    bool hard_clipped = is_supplementary(r) && !s->options.soft_clip_supplementary;
     span kept = {0, q->length};
     if (hard_clipped) kept = (span){r.own->piece->hit->read_start, r.own->piece->hit->read_end};
     record->length = kept.end - kept.start;

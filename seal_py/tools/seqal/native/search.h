@@ -81,6 +81,7 @@ typedef struct {
     const seed_table *table;
     const kernel_set *kernels;
     insert_sizes inserts;
+    aligner_options options;
     int read_count;
 
     query *reads[2];
