@@ -5,9 +5,10 @@ from typing import Any
 
 import jinja2
 
-from seal_py.bench.options import SUITES
+from seal_py.bench.catalogue import SUITES
+from seal_py.bench.record import Suites
 from seal_py.report import charts
-from seal_py.report.charts import Axis, Bar, BarChart, LineChart, Series
+from seal_py.report.charts import Axis, LineChart, Series
 
 COLUMNS = ("Figure", "Measured", "Target", "Aim", "Verdict")
 
@@ -24,7 +25,7 @@ def figure_row(figure: Mapping[str, Any]) -> list[str]:
     return [figure["name"], amount(figure["value"]), *(limits or ["", ""]), figure["verdict"]]
 
 
-def report_page(record: Mapping[str, Any]) -> str:
+def report_page(suites: Suites) -> str:
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [jinja2.PackageLoader("seal_py.bench"), jinja2.PackageLoader("seal_py.report")]
@@ -36,9 +37,9 @@ def report_page(record: Mapping[str, Any]) -> str:
     )
     environment.filters |= {"number": _number, "row": figure_row, "chart": _chart}
     environment.globals |= {"area": charts}
-    verdicts = [each["verdict"] for suite in record["suites"].values() for each in suite["figures"]]
+    verdicts = [each["verdict"] for suite in suites.values() for each in suite["figures"]]
     return environment.get_template("bench.html").render(
-        record=record, descriptions=SUITES, columns=COLUMNS, verdicts=verdicts
+        suites=suites, descriptions=SUITES, columns=COLUMNS, verdicts=verdicts
     )
 
 
@@ -47,14 +48,7 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{round(value, 4) + 0.0:.4g}"
 
 
-def _chart(plot: Mapping[str, Any]) -> BarChart | LineChart:
-    if "values" in plot:
-        bars = [
-            Bar(name, "plain" if name.startswith("Seal") else "ideal", value, _number(value))
-            for name, value in plot["values"].items()
-        ]
-        highest = max(bar.value for bar in bars)
-        return BarChart(Axis.spanning(plot["unit"], 0, highest, upright=True), bars)
+def _chart(plot: Mapping[str, Any]) -> LineChart:
     series = [
         Series(name, f"colour-{number}", points)
         for number, (name, points) in enumerate(plot["series"].items())

@@ -35,6 +35,8 @@ class Figure:
     """None if it needs a program or data that is absent."""
     unit: str = ""
     target: Target | None = None
+    basis: str = ""
+    """What a ratio divides by what, as in "bwa mem's CPU time over Seal's". Each × needs one."""
 
     def as_json(self) -> dict[str, Any]:
         target = self.target
@@ -43,6 +45,7 @@ class Figure:
             "name": self.name,
             "value": None if self.value is None else float(self.value),
             "unit": self.unit,
+            "basis": self.basis,
             "target": target and vars(target),
             "verdict": verdict,
         }

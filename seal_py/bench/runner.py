@@ -18,15 +18,13 @@ from typing import Any
 from seal_py import __version__
 from seal_py.bench.options import BenchOptions
 from seal_py.bench.page import report_page
+from seal_py.bench.record import FORMAT, read_suites, with_suite
 from seal_py.bench.results import Bars, Figure, Lines
 from seal_py.bench.session import Bench
 from seal_py.core import storage
 from seal_py.core.errors import SealError
 from seal_py.core.progress import Progress
 from seal_py.core.resources import granted_cores, granted_memory
-
-# The version of bench.json.
-FORMAT = 1
 
 
 def bench(
@@ -36,33 +34,35 @@ def bench(
     prepare_only: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Write `bench.json` and `report.html` in `folder`, and return what the first holds.
+    """Add the suites to `bench.json` and `report.html` in `folder`, and return their record.
 
-    Simulated data and indexes stay in `folder`/data for the next run. A suite that fails has an
-    `error`, and the others still run.
+    The results of other suites stay in those files, and simulated data and indexes stay in
+    `folder`/data for the next run. A suite that fails has an `error`, and the others still run.
     """
     options, folder = options or BenchOptions(), Path(folder).absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    record: dict[str, Any] = {
-        "format": FORMAT,
+    circumstances = {
         "seal_version": __version__,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "machine": _machine(),
         "options": asdict(options),
-        "suites": {},
     }
+    record: dict[str, Any] = {"format": FORMAT, **circumstances, "suites": {}}
     with (
         storage.locked(folder / "lock"),
-        tempfile.TemporaryDirectory(prefix="work-", dir=folder) as work,
+        tempfile.TemporaryDirectory(prefix="work-", dir=folder, ignore_cleanup_errors=True) as work,
     ):
+        suites = read_suites(folder / "bench.json")
         session = Bench(options, folder / "data", Path(work), progress or Progress())
         for name in options.chosen:
             if prepare_only:
                 import_module(f"seal_py.bench.suites.{name}").prepare(session)
                 continue
-            record["suites"][name] = _run_suite(name, session)
-            storage.write_atomically(f"{folder}/bench.json", json.dumps(record, indent=1).encode())
-            storage.write_atomically(f"{folder}/report.html", report_page(record).encode())
+            record["suites"][name] = circumstances | _run_suite(name, session)
+            suites = with_suite(suites, name, record["suites"][name])
+            saved = json.dumps(record | {"suites": suites}, indent=1)
+            storage.write_atomically(f"{folder}/bench.json", saved.encode())
+            storage.write_atomically(f"{folder}/report.html", report_page(suites).encode())
     return record
 
 

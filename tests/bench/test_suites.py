@@ -1,16 +1,15 @@
 """Each suite at a tiny scale. Nothing here asserts a time."""
 
 import gzip
-import json
 import os
+import re
 
 import pytest
 
-from seal_py.bench.options import SUITES
+from seal_py.bench.catalogue import SUITES
 from seal_py.simulate import Genome, write_fastq_pairs
-from tests.support import program, seal, shared
-
-TINY = ("--scale", 0.003, "--repeats", 1, "-t", 2, "-q")
+from tests.bench.measuring import TINY, measure
+from tests.support import PROJECT, program, seal, shared
 
 
 @pytest.fixture(scope="module")
@@ -18,20 +17,10 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("bench")
 
 
-def measure(folder, suite, *flags, **options):
-    """The suite's record, with its figures' values by name."""
-    printed = seal("bench", suite, *TINY, "-o", folder, *flags, **options).stdout
-    record = json.loads((folder / "bench.json").read_text())["suites"][suite]
-    page = (folder / "report.html").read_text()
-    assert page.count("<svg") == len(record["plots"])
-    assert "src=" not in page
-    assert all(figure["name"] in printed for figure in record["figures"])
-    assert not list(folder.glob("work-*"))
-    return record, {figure["name"]: figure["value"] for figure in record["figures"]}
-
-
 def test_every_suite_has_a_test():
-    assert all(any(name.startswith(f"test_{suite}_") for name in globals()) for suite in SUITES)
+    """Here, or beside the tests of what it measures."""
+    tests = "".join(path.read_text() for path in (PROJECT / "tests").rglob("test_*.py"))
+    assert set(SUITES) <= set(re.findall(r'measure\(\s*[^,]+,\s*"(\w+)"', tests))
 
 
 def test_speed_compares_with_one_run_of_bwa_mem(folder):

@@ -1,0 +1,35 @@
+"""Each peer's version, as it states it."""
+
+import re
+import subprocess
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+# What makes a program print its version, where `--version` does not.
+_ARGUMENTS = {
+    "bwa": (),
+    "elprep": (),
+    "minibwa": ("version",),
+    "snap-aligner": (),
+    "PicardCommandLine": ("MarkDuplicates", "--version"),
+}
+_NUMBER = r"v?(\d+\.\d+(?:[-+.]?\w+)*)"
+PATIENCE_SECONDS = 60
+
+
+def version_of(program: str) -> str:
+    """`program` is a path, or the name of a Python package."""
+    if not Path(program).is_absolute():
+        return metadata.version(program)
+    with suppress(OSError, subprocess.TimeoutExpired):
+        printed = subprocess.run(
+            [program, *_ARGUMENTS.get(Path(program).name, ("--version",))],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=PATIENCE_SECONDS,
+        ).stdout.decode(errors="replace")
+        if found := re.search(rf"(?i)version:? *{_NUMBER}", printed) or re.search(_NUMBER, printed):
+            return found[1]
+    return "(version unknown)"

@@ -1,0 +1,19 @@
+"""Running a suite at a tiny scale."""
+
+import json
+
+from tests.support import seal
+
+TINY = ("--scale", 0.003, "--repeats", 1, "-t", 2, "-q")
+
+
+def measure(folder, suite, *flags, **options):
+    """The suite's record, with its figures' values by name."""
+    printed = seal("bench", suite, *TINY, "-o", folder, *flags, **options).stdout
+    suites = json.loads((folder / "bench.json").read_text())["suites"]
+    record, page = suites[suite], (folder / "report.html").read_text()
+    assert page.count("<figure>") == sum(len(each["plots"]) for each in suites.values())
+    assert "src=" not in page
+    assert all(figure["name"] in printed for figure in record["figures"])
+    assert not list(folder.glob("work-*"))
+    return record, {figure["name"]: figure["value"] for figure in record["figures"]}
