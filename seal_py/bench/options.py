@@ -4,24 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from seal_py.bench.catalogue import SUITES
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.resources import granted_cores
-
-# Each is the module of its name in `suites`. Those that time nothing come last.
-SUITES = {
-    "speed": "FASTQ to BAM, against bwa mem and samtools.",
-    "aligners": "Speed and accuracy against bwa mem, SNAP, strobealign and minibwa.",
-    "cores": "Two threads against one, the GIL's share, and local clusters.",
-    "tools": "readsort, markdup and recab against samtools and Picard.",
-    "growth": "Time, memory and scratch disk at ten times the input.",
-    "demux": "Demultiplexing against its own floor and Picard.",
-    "script": "Word count against mrjob.",
-    "human": "Index, speed and MAPQ on a 3.1 Gb genome with ALT contigs.",
-    "scaling": "B3, MR1, MR3 and MR8 on clusters, and a projection to 96 nodes.",
-    "variants": "bcftools' calls from Seal's BAM and from bwa mem's.",
-    "breakpoints": "Deletions, inversions and translocations found by split reads.",
-    "wide": "Positions past 2^32, and contigs that need a CSI index.",
-}
 
 
 @dataclass(frozen=True)
@@ -40,6 +25,10 @@ class BenchOptions:
     known_sites: str | None = None
     real: str | None = None
     """A folder of real reads, laid out as `RealSample` says."""
+    hard: str | None = None
+    """A folder of real reads that lie far from their reference, for `aligners`."""
+    baseline: str | None = None
+    """Another version's `seal` program, to time beside this one."""
     clusters: Sequence[str] = ()
     """For `scaling`, smallest first. The default is local clusters of one core a node."""
     dataset_share: float = 0.004

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from seal_py.bench.options import SUITES, BenchOptions
+from seal_py.bench.catalogue import SUITES
+from seal_py.bench.options import BenchOptions
 from seal_py.cli.progress import Notes
 from seal_py.cli.tables import print_table
 from seal_py.core.errors import SealError
@@ -36,6 +37,12 @@ _SUITE_LIST = "\n".join(f"  {name:<12} {text}" for name, text in SUITES.items())
     metavar="DIR",
     help="A small real sample for aligners and variants: *R1.fastq.gz, *R2.fastq.gz, ref.fa.gz, "
     "truth.vcf.gz and confident.bed.",
+)
+@click.option(
+    "--hard", metavar="DIR", help="Real reads far from their reference, for the aligners suite."
+)
+@click.option(
+    "--baseline", metavar="SEAL", help="Another version's seal program, to time beside this one."
 )
 @click.option(
     "--cluster",
