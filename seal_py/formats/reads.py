@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from seal_py.core.batch import Bytes
+from seal_py.core.batch import Bytes, Column
 
 # The same layout as `read_fields` in reads.h.
 READ_FIELDS = np.dtype(
@@ -28,17 +28,20 @@ class Reads:
     """Checked reads, one for each row of the contiguous `fields`.
 
     Bases are letters of either case or `.`, and qualities are Phred+33. A name is a legal QNAME,
-    without `/1` or a comment, and its last `umi_length` characters are its UMI.
+    without `/1` or a comment, and its last `umi_length` characters are its UMI. Among second
+    reads, a row with no name stands for the mate that a single read lacks.
     """
 
     text: Bytes
     fields: NDArray[np.void]
+    tags: Column | None = None
+    """For each read, the BAM tags that its records are to carry."""
 
     def __len__(self) -> int:
         return len(self.fields)
 
     def slice(self, start: int, stop: int) -> "Reads":
-        return Reads(self.text, self.fields[start:stop])
+        return Reads(self.text, self.fields[start:stop], self.tags and self.tags.slice(start, stop))
 
     def name(self, row: int) -> str:
         return self._field(row, "name", "name_length").decode()

@@ -14,11 +14,11 @@ from seal_py.core.fast_zlib import zlib
 from seal_py.core.resources import granted_memory
 from seal_py.core.run import Run
 from seal_py.core.shuffle import FAST
-from seal_py.core.split import Extent, Split
 from seal_py.core.task import Task
 from seal_py.formats.fastq._scan import skip_records
 from seal_py.formats.fastq.pieces import Pieces, Stretch
 from seal_py.formats.text_stream import TextStream
+from seal_py.stages.whole_file import WholeFile
 
 STAGING = "stage-reads"
 # Staged text stays uncompressed if this many times its gzip fits in memory: gzip shrinks reads
@@ -47,17 +47,10 @@ class _Stripe(Stretch):
 
 
 @dataclass(frozen=True)
-class _Whole(Split):
-    url: str
+class _Staging(WholeFile):
     compress: bool
     piece_bytes: int
     stripe_records: int
-
-    def extent(self) -> Extent | None:
-        return Extent(self.url, 0, 0 if storage.is_stream(self.url) else storage.size(self.url))
-
-    def __str__(self) -> str:
-        return self.url
 
 
 def stage_files(
@@ -66,7 +59,7 @@ def stage_files(
     if not urls:
         return {}
     compress = _is_worth_compressing(run, urls)
-    wholes = [_Whole(url, compress, piece_bytes, stripe_records) for url in urls]
+    wholes = [_Staging(url, compress, piece_bytes, stripe_records) for url in urls]
     return dict(zip(urls, run.map(STAGING, wholes, _stage).values, strict=True))
 
 
@@ -77,7 +70,7 @@ def _is_worth_compressing(run: Run, urls: Sequence[str]) -> bool:
     return MEMORY_PER_GZIP_BYTE * sum(map(storage.size, urls)) >= granted_memory()
 
 
-def _stage(whole: _Whole, task: Task) -> Pieces:
+def _stage(whole: _Staging, task: Task) -> Pieces:
     compressor = zstandard.ZstdCompressor(level=FAST)
     stripes, states, before = [], [0], [0]
     texts = task.until_cancelled(TextStream(whole.url, whole.piece_bytes))
