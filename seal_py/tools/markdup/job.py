@@ -1,7 +1,5 @@
 """`seal markdup`: join each template's records by name, find the duplicates, and write them out."""
 
-import re
-from dataclasses import dataclass
 from functools import partial
 
 from seal_py.core import storage
@@ -14,28 +12,10 @@ from seal_py.formats.alignments.header import Header
 from seal_py.stages.alignment_input import AlignmentInputs, open_alignments
 from seal_py.stages.alignment_output import AlignmentOutput, output_format
 from seal_py.tools.markdup.metrics import DuplicationMetrics
-from seal_py.tools.markdup.rules import (
-    UNKNOWN_LIBRARY,
-    DuplicateRules,
-    ReadGroupRule,
-    check_optical_distance,
-)
+from seal_py.tools.markdup.options import MarkdupOptions as MarkdupOptions
+from seal_py.tools.markdup.rules import UNKNOWN_LIBRARY, DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import find_duplicates
 from seal_py.tools.markdup.tasks import Marker, join_templates, write_merged
-
-
-@dataclass(frozen=True)
-class MarkdupOptions:
-    remove_duplicates: bool = False
-    optical_distance: int | None = None
-    """Pixels. The default goes by each read group's kind of flowcell."""
-    umi_tag: str | None = None
-    """A tag, or `none`. The default is RX for what Seal aligned, and none for the rest."""
-
-    def __post_init__(self) -> None:
-        check_optical_distance(self.optical_distance or 0)
-        if self.umi_tag is not None and not re.fullmatch(r"(?i)[a-z][a-z0-9]|none", self.umi_tag):
-            raise UsageError(f"--umi-tag must be a tag such as RX, or none, not {self.umi_tag!r}.")
 
 
 def markdup(
@@ -109,6 +89,7 @@ def _choose_rules(
             ReadGroupRule(group["ID"], group.get("LB", UNKNOWN_LIBRARY))
             for group in source.header.read_groups
         ),
+        settings,
         umi_tag=None if umi_tag.lower() == "none" else umi_tag,
         whole_templates=not by_coordinate,
         ties_as_sorted=len(source.headers) > 1

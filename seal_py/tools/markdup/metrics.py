@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields
 
 from seal_py import __version__
 
@@ -77,6 +77,10 @@ class DuplicationMetrics:
     libraries: list[LibraryMetrics]
     sets: Mapping[tuple[int, int], int]
     """How many sets of pairs there are of each size and number of optical copies."""
+
+    def figures(self) -> dict[str, object]:
+        """For a job's record."""
+        return {"duplication": [asdict(each) for each in self.libraries]}
 
     def picard_text(self, alignments: str) -> bytes:
         """The metrics file. MultiQC names the sample after `alignments`, up to its first space."""

@@ -1,15 +1,15 @@
 """What decides whether two templates are duplicates, and whether a duplicate is optical."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from seal_py.core.errors import InputError, UsageError
+from seal_py.tools.markdup.options import MAX_OPTICAL_DISTANCE, DuplicateOptions
 
 UNKNOWN_LIBRARY = "Unknown Library"
 # Pixels. Picard's default, and its advice for patterned flowcells, where a molecule can seed the
 # wells around its own.
 UNPATTERNED_DISTANCE, PATTERNED_DISTANCE = 100, 2500
-MAX_OPTICAL_DISTANCE = 1_000_000_000
 MAX_READ_GROUPS = 65_535
 
 # Serial numbers of HiSeq X (E), 3000 (J) and 4000 (K), NovaSeq 6000 (A, ADX) and X
@@ -54,6 +54,7 @@ class DuplicateRules:
     """The defaults are those of the fused run."""
 
     read_groups: tuple[ReadGroupRule, ...]
+    options: DuplicateOptions = field(default_factory=DuplicateOptions)
     umi_tag: str | None = "RX"
     whole_templates: bool = True
     """Mark a duplicate's secondary, supplementary and unmapped records too."""

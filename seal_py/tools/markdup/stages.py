@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from seal_py.core.batch import Batch, Column
 from seal_py.core.partition import BalancedRanges
 from seal_py.core.run import Run
 from seal_py.core.shuffle import FAST, Shuffle
-from seal_py.core.stage import Shuffled
+from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.task import MAIN, Tallies, Task, add_tallies
 from seal_py.tools.markdup._kernels import END_BYTES, Judge, Signer
 from seal_py.tools.markdup.duplicate_set import POSITION_SHUFFLE, DuplicateSet, share_duplicates
+from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.metrics import DuplicationMetrics, LibraryMetrics
 from seal_py.tools.markdup.rules import DuplicateRules
 
@@ -36,6 +38,7 @@ NOTHING = Batch(Column.of([]), Column.of([]))
 class Duplicates:
     records: DuplicateSet
     metrics: DuplicationMetrics
+    marker: Marker
 
 
 def signed(rules: DuplicateRules, batches: Iterable[Column], task: Task) -> Iterator[Column]:
@@ -52,9 +55,11 @@ def signed(rules: DuplicateRules, batches: Iterable[Column], task: Task) -> Iter
 
 
 def find_duplicates(
-    run: Run, rules: DuplicateRules, signatures: Shuffled, tallies: Tallies
+    run: Run, rules: DuplicateRules, signatures: Shuffled | Stage[Any], tallies: Any = None
 ) -> Duplicates:
     """`tallies` are those of the stage that read the records."""
+    if isinstance(signatures, Stage):
+        signatures, tallies = signatures.shuffled[SIGNATURES], signatures.tallies
     pick = partial(_pick_keepers, rules)
     picked = run.reduce("duplicates", signatures, pick, shuffles={MAIN: POSITION_SHUFFLE})
     totals: Tallies = {}
@@ -67,7 +72,8 @@ def find_duplicates(
         if library in listed or counts.any()
     ]
     metrics = DuplicationMetrics(libraries, sum(picked.values, Counter()))
-    return Duplicates(share_duplicates(run, picked.shuffled[MAIN]), metrics)
+    records = share_duplicates(run, picked.shuffled[MAIN])
+    return Duplicates(records, metrics, Marker(records.file, rules.options.remove_duplicates))
 
 
 def _pick_keepers(
