@@ -23,7 +23,7 @@ from seal_py.tools.qc.job import qc
 from seal_py.tools.readsort.job import readsort
 from seal_py.tools.recab.job import recab_apply, recab_table
 from seal_py.tools.recab.options import ApplyOptions, CountOptions
-from seal_py.tools.seqal import build_index
+from seal_py.tools.seqal import AlignerOptions, build_index
 from seal_py.web.options import WebOptions
 from seal_py.web.server import serve
 from seal_py.workflow.delivery import deliver
@@ -31,6 +31,7 @@ from seal_py.workflow.demo import demo
 from seal_py.workflow.launch import copy_workflow, run_workflow
 
 __all__ = [
+    "AlignerOptions",
     "ApplyOptions",
     "BenchOptions",
     "CountOptions",

@@ -17,7 +17,7 @@ from seal_py.core import options as job_options
 from seal_py.core.executors import threads
 from seal_py.formats import bgzf
 from seal_py.simulate import Flowcell, Genome, Library, Variants, write_fastq_pairs, write_flowcell
-from seal_py.tools.seqal import job as index_job
+from seal_py.tools.seqal import index_builder as index_job
 from tests.support import PROJECT
 
 ROUNDS = int(os.environ.get("SEAL_STRESS_ROUNDS", 1))

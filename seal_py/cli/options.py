@@ -10,7 +10,8 @@ import click
 
 from seal_py.cli.progress import terminal_progress
 from seal_py.core.allocator import reuse_freed_memory
-from seal_py.core.options import JobOptions, parse_size
+from seal_py.core.options import JobOptions, on_its_cluster, parse_size
+from seal_py.core.secrets import masked
 
 Command = Callable[..., None]
 
@@ -55,7 +56,7 @@ def job_options(command: Command) -> Command:
         size = None if memory is None else parse_size(memory)
         options = JobOptions(memory=size, progress=terminal_progress(quiet), **flags)
         reuse_freed_memory(options.task_memory(options.threads))
-        command(options=options, **arguments)
+        on_its_cluster(command)(options=options, **arguments)
 
     return _with_flags(with_options)
 
@@ -67,4 +68,4 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def command_line() -> str:
     """As a header's @PG line records it."""
-    return shlex.join(["seal", *sys.argv[1:]])
+    return shlex.join(["seal", *map(masked, sys.argv[1:])])

@@ -1,47 +1,35 @@
 """How each kind of storage takes a file: tasks write its stretches at once, and then it appears."""
 
+import io
 import os
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import LostBlock, LostWork
-from seal_py.core.task import Cancelled
+from seal_py.core.stretches import Piece, size_of
 from seal_py.core.work_file import WorkFile
 
-Piece = bytes | WorkFile
-
-
-def size_of(piece: Piece) -> int:
-    return piece.size if isinstance(piece, WorkFile) else len(piece)
-
-
-def chunks_of(pieces: Iterable[Piece], cancel: threading.Event | None = None) -> Iterator[bytes]:
-    for piece in pieces:
-        for chunk in piece.chunks() if isinstance(piece, WorkFile) else [piece]:
-            if cancel and cancel.is_set():
-                raise Cancelled
-            yield chunk
+# Bytes. A multiple of every page and block size: NFS clients write whole pages, so two hosts that
+# shared one would undo each other's bytes.
+STRETCH_BYTES = 64 << 20
 
 
 class Destination(ABC):
     """It travels with the tasks that call `write`, each of which may run twice."""
 
-    stretch_bytes: float = 64 << 20
-    """The least that one task writes, but for the last."""
+    stretch_bytes = STRETCH_BYTES
+    """What one task writes, but for the last."""
     workers_can_write = True
 
     def __init__(self, url: str) -> None:
         self.url = url
 
     @abstractmethod
-    def write(
-        self, number: int, start: int, pieces: Sequence[Piece], cancel: threading.Event
-    ) -> Any:
+    def write(self, number: int, start: int, chunks: Iterable[bytes]) -> Any:
         """Store a stretch, safe but unseen. Returns a receipt."""
 
     @abstractmethod
@@ -64,16 +52,17 @@ class LocalFile(Destination):
         self._hidden = hidden
         with storage.naming(url):
             storage.open_write(hidden).close()
-            _keep_private(hidden, url)
+            storage.keep_private(hidden, url)
             only = pieces[0] if len(pieces) == 1 else None
             self._linked = isinstance(only, WorkFile) and _link_over(hidden, only.url)
+            # Or a host that lengthens it could write zeros where it takes the end to be.
+            if not self._linked:
+                os.truncate(hidden, sum(map(size_of, pieces)))
 
-    def write(
-        self, number: int, start: int, pieces: Sequence[Piece], cancel: threading.Event
-    ) -> None:
+    def write(self, number: int, start: int, chunks: Iterable[bytes]) -> None:
         with storage.naming(self.url), open(self._hidden, "r+b") as file:
             file.seek(start)
-            for chunk in chunks_of(pieces, cancel):  # Reading a work file checks it.
+            for chunk in chunks:  # Reading a work file checks it.
                 if not self._linked:
                     file.write(chunk)
             file.flush()
@@ -86,12 +75,6 @@ class LocalFile(Destination):
 
     def abandon(self, receipts: list[Any]) -> None:
         storage.remove(self._hidden)
-
-
-def _keep_private(path: str, old: str) -> None:
-    """Give others no access to `path` that they lack to the `old` file that it will replace."""
-    with suppress(OSError):
-        Path(path).chmod(Path(path).stat().st_mode & (Path(old).stat().st_mode | 0o700))
 
 
 def _link_over(path: str, source: str) -> bool:
@@ -114,12 +97,10 @@ def _link_over(path: str, source: str) -> bool:
 class StoreFile(Destination):
     """Each task makes blocks of its own, and the manifest strings them together."""
 
-    def write(
-        self, number: int, start: int, pieces: Sequence[Piece], cancel: threading.Event
-    ) -> Any:
+    def write(self, number: int, start: int, chunks: Iterable[bytes]) -> Any:
         filesystem, path = storage.remote(self.url)
         with filesystem.open(path, "wb", autocommit=False) as file:
-            file.writelines(chunks_of(pieces, cancel))
+            file.writelines(chunks)
         return file.blocks
 
     def show(self, receipts: list[Any]) -> None:
@@ -139,16 +120,18 @@ class S3Object(Destination):
 
     # S3 takes at most 10,000 parts.
     MAX_PARTS = 9000
+    # Bytes. A part is held in memory, and S3 takes none under 5 MB.
+    stretch_bytes = 16 << 20
 
     def __init__(self, url: str, size: int) -> None:
         super().__init__(url)
-        self.stretch_bytes = max(self.stretch_bytes, size / self.MAX_PARTS)
+        self.stretch_bytes = max(self.stretch_bytes, -(-size // self.MAX_PARTS))
         self._upload = self._call("create_multipart_upload")["UploadId"]
 
-    def write(
-        self, number: int, start: int, pieces: Sequence[Piece], cancel: threading.Event
-    ) -> Any:
-        body = b"".join(chunks_of(pieces, cancel))
+    def write(self, number: int, start: int, chunks: Iterable[bytes]) -> Any:
+        held = io.BytesIO()
+        held.writelines(chunks)
+        body = held.getvalue()  # It hands over its buffer, where a join would make a copy.
         part = self._call("upload_part", UploadId=self._upload, PartNumber=number + 1, Body=body)
         return {"PartNumber": number + 1, "ETag": part["ETag"]}
 
@@ -168,16 +151,14 @@ class S3Object(Destination):
 class OtherFile(Destination):
     """Whatever else fsspec knows: one stream, committed by that file system's own means."""
 
-    stretch_bytes = float("inf")
+    stretch_bytes = 1 << 62
     workers_can_write = False
 
-    def write(
-        self, number: int, start: int, pieces: Sequence[Piece], cancel: threading.Event
-    ) -> Any:
+    def write(self, number: int, start: int, chunks: Iterable[bytes]) -> Any:
         filesystem, path = storage.remote(self.url)
         file = filesystem.open(path, "wb", autocommit=False)
         try:
-            for chunk in chunks_of(pieces, cancel):
+            for chunk in chunks:
                 file.write(chunk)
             file.close()
         except BaseException:

@@ -2,17 +2,29 @@
 
 import errno
 
+from seal_py.core.secrets import masked
+
 
 class SealError(Exception):
     """The job cannot go on. The message says where, why, and what to do."""
+
+    keeps_work = True
+    """Whether the same command may carry on from the tasks that were finished."""
+
+    def __str__(self) -> str:
+        return masked(super().__str__())
 
 
 class InputError(SealError):
     """An input is wrong. Trying again cannot help, so the task is not retried."""
 
+    keeps_work = False
+
 
 class UsageError(SealError):
     """The options contradict each other or make no sense: exit status 2."""
+
+    keeps_work = False
 
 
 class LostWork(SealError):
@@ -23,7 +35,7 @@ class LostWork(SealError):
         self.url = url
 
     def __str__(self) -> str:
-        return f"The work file {self.url} is missing or damaged."
+        return masked(f"The work file {self.url} is missing or damaged.")
 
 
 class LostBlock(SealError):

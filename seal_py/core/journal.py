@@ -1,7 +1,8 @@
 """The record of committed tasks, from which a run resumes.
 
 A stage has numbered pages, each a checksummed file that appears atomically and that records tasks
-or takes them back. A page that can't be read counts as absent, so its tasks run again.
+or takes them back. A page that can't be read, or that another job wrote, counts as absent, so its
+tasks run again.
 """
 
 import pickle
@@ -28,8 +29,9 @@ TaskName = tuple[str, int]
 
 
 class Journal:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, identity: str) -> None:
         self._folder = folder
+        self._identity = identity.encode()
         self._is_local = storage.is_local(folder)
         self._page_seconds = LOCAL_PAGE_SECONDS if self._is_local else REMOTE_PAGE_SECONDS
         self._flushed = time.monotonic()
@@ -44,11 +46,14 @@ class Journal:
     def put(self, name: str, value: object) -> None:
         content = zstandard.ZstdCompressor(1, write_checksum=True).compress(pickle.dumps(value))
         with storage.naming(self._folder):
-            storage.write_atomically(f"{self._folder}/{name}", content)
+            storage.write_atomically(f"{self._folder}/{name}", self._identity + content)
 
     def get(self, name: str) -> Any:
         try:
-            return pickle.loads(zstandard.decompress(storage.read_bytes(f"{self._folder}/{name}")))
+            page = storage.read_bytes(f"{self._folder}/{name}")
+            if not page.startswith(self._identity):
+                return None
+            return pickle.loads(zstandard.decompress(page.removeprefix(self._identity)))
         except (FileNotFoundError, LostBlock, zstandard.ZstdError):
             return None
 

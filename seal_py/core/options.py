@@ -2,12 +2,19 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 from seal_py.core import storage
 from seal_py.core.errors import UsageError
 from seal_py.core.progress import Progress
+from seal_py.core.remote import using_cluster
 from seal_py.core.resources import granted_cores, granted_memory
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 MAX_THREADS = 1024
 # Bytes. What the interpreter and its libraries take before any task runs.
@@ -51,6 +58,18 @@ class JobOptions:
         total = self.memory or int(granted_memory() * DEFAULT_MEMORY_SHARE)
         each = max((total - overhead) // tasks, LEAST_TASK_MEMORY)
         return each if self.memory else min(each, MOST_DEFAULT_TASK_MEMORY)
+
+
+def on_its_cluster(command: Callable[P, T]) -> Callable[P, T]:
+    """For a function that opens files outside a run: `seal://` is the store of its `JobOptions`."""
+
+    @wraps(command)
+    def scoped(*arguments: P.args, **named: P.kwargs) -> T:
+        given = (each for each in (*arguments, *named.values()) if isinstance(each, JobOptions))
+        with using_cluster(next((options.cluster for options in given), None)):
+            return command(*arguments, **named)
+
+    return scoped
 
 
 def parse_size(text: str) -> int:

@@ -3,26 +3,17 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from seal_py.core import storage
-from seal_py.core.destinations import (
-    Destination,
-    LocalFile,
-    OtherFile,
-    Piece,
-    S3Object,
-    StoreFile,
-    chunks_of,
-    size_of,
-)
+from seal_py.core.destinations import Destination, LocalFile, OtherFile, S3Object, StoreFile
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.executors.base import Executor, Work
-from seal_py.core.split import Extent
+from seal_py.core.stretches import Piece, Written, check_whole, cut, size_of
 from seal_py.core.work_file import WorkFile
 
 
@@ -81,44 +72,48 @@ class Outputs:
         self._files.clear()
         self._outdated.clear()
 
-    def publish(self, workers: Executor, here: Executor) -> None:
+    def publish(self, workers: Executor, here: Executor, last_check: Callable[[], None]) -> None:
         """The `workers` write what they can reach. The rest is fetched and written `here`."""
         hidden = self._hidden_files()
         unshown: dict[str, Destination] = {}
-        receipts: dict[str, dict[int, object]] = {url: {} for url in self._files}
+        written: dict[str, dict[int, Written]] = {url: {} for url in self._files}
         try:
             for url, pieces in self._files.items():
                 unshown[url] = _destination(url, hidden.get(url), pieces)
             one_a_folder = {Path(path).parent: path for path in hidden.values()}
             unseen = {folder for folder, path in one_a_folder.items() if not workers.sees(path)}
-            work: dict[Executor, list[Work[object]]] = {workers: [], here: []}
+            work: dict[Executor, list[Work[Written]]] = {workers: [], here: []}
             places: list[tuple[str, int]] = []
             for url, destination in unshown.items():
                 reached = url not in hidden or Path(hidden[url]).parent not in unseen
-                for number, (start, pieces) in enumerate(_stretches(self._files[url], destination)):
-                    files = [each for each in pieces if isinstance(each, WorkFile)]
-                    write = partial(destination.write, number, start, pieces)
-                    extents = [Extent(file.url, 0, file.size) for file in files]
-                    far = reached and destination.workers_can_write and files
+                for number, stretch in enumerate(cut(self._files[url], destination.stretch_bytes)):
+                    start = number * destination.stretch_bytes
+                    write = partial(stretch.write, partial(destination.write, number, start))
+                    extents = stretch.extents()
+                    far = reached and destination.workers_can_write and extents
                     work[workers if far else here].append(
                         Work(len(places), f"Writing {url}", write, extents)
                     )
                     places.append((url, number))
             for executor, its_work in work.items():
                 with closing(executor.run(its_work)) as results:
-                    for index, receipt in results:
+                    for index, result in results:
                         url, number = places[index]
-                        receipts[url][number] = receipt
+                        written[url][number] = result
+            in_order = {url: [its[n] for n in sorted(its)] for url, its in written.items()}
+            for url, pieces in self._files.items():
+                check_whole(pieces, in_order[url])
+            last_check()
             # The old side files go first: a new main file must never stand beside an old index.
             for url in (*self._outdated, *list(self._files)[1:]):
                 storage.remove_file(os.path.realpath(url) if url in hidden else url)
             for url in self._files:
-                unshown[url].show([receipt for _, receipt in sorted(receipts[url].items())])
+                unshown[url].show([each.receipt for each in in_order[url]])
                 del unshown[url]
         finally:
             for url, destination in unshown.items():
                 with suppress(OSError, SealError):
-                    destination.abandon(list(receipts[url].values()))
+                    destination.abandon([each.receipt for each in written[url].values()])
         for stream in self._streams.values():
             stream.close()
 
@@ -141,7 +136,9 @@ class Outputs:
         with storage.naming(url):
             if url not in self._streams:
                 self._streams[url] = storage.open_write(url)
-            self._streams[url].writelines(chunks_of(pieces))
+            for piece in pieces:
+                chunks = piece.chunks() if isinstance(piece, WorkFile) else [piece]
+                self._streams[url].writelines(chunks)
             self._streams[url].flush()
         for piece in pieces:
             if isinstance(piece, WorkFile):
@@ -158,16 +155,3 @@ def _destination(url: str, hidden: str | None, pieces: list[Piece]) -> Destinati
     if url.startswith(storage.STORE_SCHEME):
         return StoreFile(url)
     return S3Object(url, sum(map(size_of, pieces))) if url.startswith("s3://") else OtherFile(url)
-
-
-def _stretches(pieces: list[Piece], destination: Destination) -> Iterator[tuple[int, list[Piece]]]:
-    """Every piece's place is known, so a large file is written by many tasks at once."""
-    group: list[Piece] = []
-    start = end = 0
-    for piece in pieces:
-        if end - start >= destination.stretch_bytes:
-            yield start, group
-            group, start = [], end
-        group.append(piece)
-        end += size_of(piece)
-    yield start, group

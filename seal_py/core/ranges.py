@@ -1,14 +1,18 @@
 """The reduce side of a shuffle: cutting the spills into ranges of keys, from their indexes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from seal_py.core.batch import Column, Offsets
+from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.sorting import key_order
-from seal_py.core.spill import Spill, SpillSlice
+from seal_py.core.spill import Spill, SpillSlice, read_spills
 from seal_py.core.split import Extent, Split
+from seal_py.core.task import Task
 
 # Uncompressed bytes in a range: at most a second or two of work to lose or to wait for...
 USUAL_RANGE_BYTES = 64 << 20
@@ -18,34 +22,39 @@ BLOCKS_PER_SPILL = 16
 RANGES_PER_SLOT = 4
 
 
+class Bounds(NamedTuple):
+    """The keys with `low <= key < high`. None is no limit."""
+
+    low: bytes | None
+    high: bytes | None
+
+
+Reach = Callable[[Bounds], Bounds]
+"""From the keys that a range owns to those that it reads, which must include them."""
+
+
 @dataclass(frozen=True)
 class KeyRange(Split):
-    """The records with `low <= key < high`, and the blocks that hold them.
+    """One reducer's keys, and the blocks that hold them.
 
     The offsets of all its slices lie in one array, as a thousand small ones are slow to send.
     """
 
-    low: bytes | None
-    high: bytes | None
+    own: Bounds
+    read: Bounds
+    prefix_bytes: int
     urls: list[str]
     offsets: Offsets
     ends: Offsets
 
     def __str__(self) -> str:
-        return f"the keys from {(self.low or b'')[:32]!r}"
+        return f"the keys from {(self.own.low or b'')[:32]!r}"
 
-    def slices(self) -> list[SpillSlice]:
-        return [SpillSlice(url, self.offsets[start:end]) for url, start, end in self._spans()]
-
-    def own_extents(self) -> Iterator[Extent]:
-        """The blocks that no other range reads."""
-        for url, start, end in self._spans():
-            if end - start > 3:
-                yield Extent(url, int(self.offsets[start + 1]), int(self.offsets[end - 2]))
-
-    def _spans(self) -> Iterator[tuple[str, int, int]]:
-        ends = self.ends.tolist()
-        return zip(self.urls, [0, *ends], ends, strict=False)
+    def batches(self, task: Task) -> Iterator[Batch]:
+        """The records that it reads, in order."""
+        spans = zip(self.urls, pairwise([0, *self.ends.tolist()]), strict=True)
+        slices = [SpillSlice(url, self.offsets[start:end]) for url, (start, end) in spans]
+        return task.until_cancelled(read_spills(slices, task.budget, *self.read, self.prefix_bytes))
 
 
 def suggested_range_count(spills: Sequence[Spill], slots: int) -> int:
@@ -60,31 +69,63 @@ def suggested_range_count(spills: Sequence[Spill], slots: int) -> int:
 class KeyRanges(Sequence[KeyRange]):
     """The ranges between `cuts`. Each is put together only when it is asked for."""
 
-    def __init__(self, spills: Sequence[Spill], cuts: Sequence[bytes]) -> None:
+    def __init__(
+        self,
+        spills: Sequence[Spill],
+        cuts: Sequence[bytes],
+        prefix_bytes: int = 0,
+        reach: Reach | None = None,
+    ) -> None:
         self._urls = np.array([spill.url for spill in spills], object)
         self._offsets = np.concatenate([np.zeros(0, np.int64), *(s.offsets for s in spills)])
-        self._bounds = [None, *cuts, None]
-        numbers, cut_keys = np.arange(len(cuts) + 1), Column.of(cuts)
-        # For each range and spill, its first block and the one after its last, in `_offsets`.
-        self._blocks = np.empty((len(numbers), 2, len(spills)), np.int64)
-        before = 0
-        for column, spill in enumerate(spills):
-            starts = _range_of(spill.last_keys, cut_keys).searchsorted(numbers)
-            stops = _range_of(spill.first_keys, cut_keys).searchsorted(numbers, "right")
-            self._blocks[:, :, column] = before + np.column_stack([starts, stops])
-            before += len(spill.offsets)
+        self._prefix_bytes = prefix_bytes
+        self._own = [Bounds(*pair) for pair in pairwise([None, *cuts, None])]
+        self._read = list(map(reach, self._own)) if reach else self._own
+        self._starts, self._stops = _blocks_within(spills, self._read)
 
     def __len__(self) -> int:
-        return len(self._bounds) - 1
+        return len(self._own)
 
     def __getitem__(self, number: int) -> KeyRange:  # type: ignore[override]
-        starts, stops = self._blocks[number]
+        starts, stops = self._starts[number], self._stops[number]
         used = starts < stops
         counts = (stops - starts + 1)[used]
         ends = counts.cumsum()
         rows = np.repeat(starts[used] - (ends - counts), counts) + np.arange(counts.sum())
-        low, high = self._bounds[number], self._bounds[number + 1]
-        return KeyRange(low, high, self._urls[used].tolist(), self._offsets[rows], ends)
+        bounds, urls = (self._own[number], self._read[number]), self._urls[used].tolist()
+        return KeyRange(*bounds, self._prefix_bytes, urls, self._offsets[rows], ends)
+
+    def unshared(self, number: int) -> list[Extent]:
+        """The blocks that no other range reads."""
+        read_before, read_after = self._others
+        starts = np.maximum(self._starts[number], read_before[number])
+        stops = np.minimum(self._stops[number], read_after[number])
+        used = starts < stops
+        firsts, ends = self._offsets[starts[used]].tolist(), self._offsets[stops[used]].tolist()
+        return list(map(Extent, self._urls[used], firsts, ends))
+
+    @cached_property
+    def _others(self) -> tuple[Offsets, Offsets]:
+        """For each range and spill, where earlier ranges' blocks end and later ones' start."""
+        before = np.maximum.accumulate(np.vstack([self._starts[:1], self._stops[:-1]]))
+        after = np.minimum.accumulate(np.vstack([self._stops[-1:], self._starts[:0:-1]]))
+        return before, after[::-1]
+
+
+def _blocks_within(spills: Sequence[Spill], bounds: Sequence[Bounds]) -> tuple[Offsets, Offsets]:
+    """For each range and spill, its first block and the one after its last, among all offsets."""
+    edges = sorted({key for pair in bounds for key in pair if key is not None})
+    numbers = {key: number for number, key in enumerate(edges)}
+    lows = np.array([0 if low is None else numbers[low] + 1 for low, _ in bounds])
+    highs = np.array([len(edges) if high is None else numbers[high] for _, high in bounds])
+    keys = Column.of(edges)
+    starts, stops = np.empty((2, len(bounds), len(spills)), np.int64)
+    before = 0
+    for column, spill in enumerate(spills):
+        starts[:, column] = before + _range_of(spill.last_keys, keys).searchsorted(lows)
+        stops[:, column] = before + _range_of(spill.first_keys, keys).searchsorted(highs, "right")
+        before += len(spill.offsets)
+    return starts, stops
 
 
 def _range_of(sorted_keys: Column, cuts: Column) -> Offsets:

@@ -3,17 +3,17 @@
 import hashlib
 import math
 import time
+import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from seal_py import __version__
 from seal_py.core import storage
 from seal_py.core.budget import Budget
-from seal_py.core.errors import InputError, LostWork, SealError, UsageError, explain_os_error
+from seal_py.core.errors import LostWork, SealError, explain_os_error
 from seal_py.core.executors import open_executor
 from seal_py.core.executors.threads import ThreadExecutor
 from seal_py.core.job import Job, Reducer
@@ -21,14 +21,22 @@ from seal_py.core.journal import Journal
 from seal_py.core.locality import locality
 from seal_py.core.options import JobOptions
 from seal_py.core.outputs import Outputs
-from seal_py.core.ranges import KeyRange, KeyRanges, suggested_range_count
+from seal_py.core.ranges import KeyRange, KeyRanges, Reach, suggested_range_count
+from seal_py.core.remote import using_cluster
+from seal_py.core.secrets import masked
 from seal_py.core.shuffle import Shuffle, merge_spills
 from seal_py.core.side_data import SideData
-from seal_py.core.spill import Spill, read_spills
+from seal_py.core.spill import Spill
 from seal_py.core.split import Extent
 from seal_py.core.stage import Shuffled, Stage, StageRunner
 from seal_py.core.task import MAIN, StagePlan, Task
-from seal_py.core.work_folder import WORK_FORMAT, choose_work_folder, claim_work_folder
+from seal_py.core.versions import Inputs
+from seal_py.core.work_folder import (
+    WORK_FORMAT,
+    choose_work_folder,
+    claim_work_folder,
+    remove_patiently,
+)
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -39,7 +47,8 @@ class Run:
 
     Finished tasks are reused while the inputs, the version and the `repr` of `settings` are the
     same, so `settings` must hold every option that changes what a task makes. `output` is the
-    main file or folder, beside which the work folder goes.
+    main file or folder, beside which the work folder goes. `many_inputs` are like `inputs`, but
+    too many to open each for a sample of its content.
     """
 
     def __init__(
@@ -50,42 +59,38 @@ class Run:
         inputs: Sequence[str],
         output: str | None,
         settings: object = None,
+        many_inputs: Sequence[str] = (),
     ) -> None:
         storage.cluster_in_use = options.cluster or storage.cluster_in_use
         self.name = name
         self.options = options
         self.stages: list[Stage[Any]] = []
         self.notes: list[str] = []
-        self._inputs = inputs
+        self._output = output
         self._settings = settings
         self._folder = choose_work_folder(name, output, options.work_dir)
         self._reads_a_pipe = any(map(storage.is_stream, inputs))
         self._resumable = not (self._reads_a_pipe or output is None or storage.is_stream(output))
         self._started = time.monotonic()
-        self.outputs = Outputs(inputs, self._folder)
-        self._input_sizes = _local_sizes(inputs)
-        for url in inputs:
-            if url != "-" and not storage.exists(url):
-                raise InputError(f"{url} does not exist. Check its name and folder.")
-        if output is not None:
-            self.outputs.check(output)
-            storage.exists(output)  # Fails now, not after the work, if its storage is out of reach.
+        with using_cluster(options.cluster), _explaining():
+            self._inputs = Inputs(inputs, many_inputs)
+            self.outputs = Outputs([*inputs, *many_inputs], self._folder)
+            if output is not None:
+                self.outputs.check(output)
+                storage.exists(output)  # Fails now if its storage is out of reach.
 
     def perform(self, plan: Callable[["Run"], T]) -> T:
         """`plan` is called again if work files are lost, and then skips the tasks still whole."""
-        try:
-            with (
-                claim_work_folder(self._folder),
-                open_executor(self.options) as self.executor,
-            ):
-                self.budget = Budget(self.executor.task_memory)
-                self._scratch = self.executor.scratch(self._folder)
-                self._open_journal()
-                return self._perform_and_tidy(plan)
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise explain_os_error(error) from error
+        with (
+            _explaining(),
+            using_cluster(self.options.cluster),
+            claim_work_folder(self._folder, self._output) as self._check_claim,
+            open_executor(self.options) as self.executor,
+        ):
+            self.budget = Budget(self.executor.task_memory)
+            self._scratch = self.executor.scratch(self._folder)
+            self._open_journal()
+            return self._perform_and_tidy(plan)
 
     def job(self, job: Job[T], deliver: Callable[[T], None] | None = None) -> Stage[T]:
         shuffle = Shuffle(job.partition, job.combine, job.spill_level)
@@ -112,23 +117,39 @@ class Run:
         shuffles: Mapping[str, Shuffle] | None = None,
     ) -> Stage[T]:
         """Call `reducer` on every range of keys. It may emit into further `shuffles`."""
-        spills = [spill for spill in shuffled.spills if len(spill.raw_sizes)]
-        count = suggested_range_count(spills, self.executor.slots)
-        ranges = KeyRanges(
-            spills, self.remember(f"{name}-cuts", lambda: shuffled.partition.cuts(spills, count))
-        )
-        reduce_range = partial(_reduce_range, reducer, shuffled.partition.prefix_bytes)
+        return self.reduce_ranges(name, shuffled, partial(_reduce, reducer), deliver, shuffles)
+
+    def reduce_ranges(
+        self,
+        name: str,
+        shuffled: Shuffled,
+        reducer: Callable[[KeyRange, Task], T],
+        deliver: Callable[[T], None] | None = None,
+        shuffles: Mapping[str, Shuffle] | None = None,
+        reach: Reach | None = None,
+    ) -> Stage[T]:
+        """`reduce`, for a reducer that must know its bounds, or that reads past them by `reach`."""
+        ranges = self.ranges(name, shuffled, reach)
 
         def frees(index: int) -> Iterable[Extent]:
             # On a shared file system, one client would spend minutes on a cluster's spills.
             is_near = self.executor.on_this_machine and storage.is_local(self._scratch)
-            return ranges[index].own_extents() if is_near else ()
+            return ranges.unshared(index) if is_near else ()
 
-        return self._stage(name, ranges, reduce_range, shuffles or {}, deliver, frees)
+        return self._stage(name, ranges, reducer, shuffles or {}, deliver, frees)
+
+    def ranges(self, name: str, shuffled: Shuffled, reach: Reach | None = None) -> KeyRanges:
+        """A shuffle's records as splits, in order. They are the same when the run resumes."""
+        spills = [spill for spill in shuffled.spills if len(spill.raw_sizes)]
+        count = suggested_range_count(spills, self.executor.slots)
+        cuts = self.remember(f"{name}-cuts", lambda: shuffled.partition.cuts(spills, count))
+        return KeyRanges(spills, cuts, shuffled.partition.prefix_bytes, reach)
 
     def free(self, stage: str) -> None:
         """Give back the disk under a stage's work files, once no later stage needs them."""
-        self._journal.free(stage)
+        for each in self.stages:
+            if each.name == stage or each.name.startswith(f"{stage}-merge-"):
+                self._journal.free(each.name)
 
     def remember(self, name: str, decide: Callable[[], T]) -> T:
         """`decide()`, or what it gave before the run was interrupted."""
@@ -142,16 +163,16 @@ class Run:
         """A file for every task to map."""
         return self.executor.share(storage.absolute(url), self._scratch)
 
-    def share_bytes(self, name: str, content: bytes | memoryview) -> SideData:
+    def share_bytes(self, name: str, content: bytes | memoryview | Iterator[bytes]) -> SideData:
         """Content that an earlier stage led to, for every task to map."""
-        url = f"{self._folder}/side/{name}"
+        url = f"{self._folder}/side/{self._identity[:16]}-{name}"
         with storage.naming(url):
             storage.write_atomically(url, content)
         return self.share(url)
 
     def note(self, message: str) -> None:
         """Tell the user, and keep it for the run's record."""
-        if message not in self.notes:
+        if (message := masked(message)) not in self.notes:
             self.notes.append(message)
             self.options.progress.note(message)
 
@@ -169,7 +190,7 @@ class Run:
             "job": self.name,
             "seal_version": __version__,
             "threads": self.options.threads,
-            "cluster": self.options.cluster,
+            "cluster": self.options.cluster and masked(self.options.cluster),
             "wall_seconds": round(time.monotonic() - self._started, 3),
             "counters": dict(sorted(self.counters.items())),
             **({"reads": locality(reads)} if reads else {}),
@@ -178,33 +199,49 @@ class Run:
         }
 
     def _open_journal(self) -> None:
-        self._journal = Journal(f"{self._folder}/journal")
-        files = [url for url in self._inputs if not storage.is_stream(url)]
         facts = (
             (WORK_FORMAT, __version__, self.name, self._settings, self._scratch),
             (self.options.compression_level, self.budget.split_bytes, self.executor.in_process),
-            [(storage.absolute(url), storage.fingerprint(url)) for url in files],
+            self._inputs.state if self._resumable else uuid.uuid4(),
         )
-        identity = hashlib.sha256(ascii(facts).encode()).hexdigest()
-        if not self._resumable or self._journal.get("identity") != identity:
+        self._identity = hashlib.sha256(ascii(facts).encode()).hexdigest()
+        self._journal = Journal(f"{self._folder}/journal", self._identity)
+        if not self._journal.get("identity"):
             self._remove_work()
-            self._journal.put("identity", identity if self._resumable else None)
+            self._journal.put("identity", True)
 
     def _remove_work(self) -> None:
+        """As far as it can. What stays is harmless, since a journal's pages name their job."""
+        self._check_claim()
         self.executor.settle()
+        self.executor.release(self._folder)
+        storage.remove(f"{self._folder}/journal/identity")
         for url in (f"{self._folder}/journal", f"{self._folder}/side", self._scratch):
-            storage.remove(url)
+            try:
+                remove_patiently(url)
+            except OSError as error:
+                self.options.progress.note(masked(f"{url} is left behind: {error.strerror}."))
 
     def _perform_and_tidy(self, plan: Callable[["Run"], T]) -> T:
+        is_over = True
         try:
-            result = self._perform_until_whole(plan)
+            return self._perform_blaming_changes(plan)
         except BaseException as error:
-            if isinstance(error, InputError | UsageError) or not self._resumable:
+            is_over = not self._resumable or (isinstance(error, SealError) and not error.keeps_work)
+            raise
+        finally:
+            if is_over:
                 with suppress(OSError, SealError):
                     self._remove_work()
+
+    def _perform_blaming_changes(self, plan: Callable[["Run"], T]) -> T:
+        """A file that is replaced while it is read would seem to be damaged."""
+        try:
+            return self._perform_until_whole(plan)
+        except SealError:
+            with suppress(OSError):
+                self._inputs.refuse_changes()
             raise
-        self._remove_work()
-        return result
 
     def _perform_until_whole(self, plan: Callable[["Run"], T]) -> T:
         while True:
@@ -212,8 +249,7 @@ class Run:
             self.outputs.clear()
             try:
                 result = plan(self)
-                self._refuse_changed_inputs()
-                self.outputs.publish(self.executor, ThreadExecutor(self.options))
+                self.outputs.publish(self.executor, ThreadExecutor(self.options), self._last_check)
                 return result
             except LostWork as lost:
                 if self._reads_a_pipe or self.outputs.has_streamed:
@@ -223,14 +259,9 @@ class Run:
                 self.options.progress.note(f"{lost} Making it again.")
                 self._journal.recover(lost.url)
 
-    def _refuse_changed_inputs(self) -> None:
-        """By size, as a backup or a `touch` may change a file's times at any moment."""
-        for url, size in _local_sizes(self._input_sizes).items():
-            if size != self._input_sizes[url]:
-                raise InputError(
-                    f"{url} changed while it was being read. If it is still being written or "
-                    "copied, wait for that to end, and run the command again."
-                )
+    def _last_check(self) -> None:
+        self._inputs.refuse_changes()
+        self._check_claim()
 
     def _stage(
         self,
@@ -272,11 +303,15 @@ class Run:
         return self._bound_fan_in(f"{name}-again", merged.values, level)
 
 
-def _local_sizes(urls: Iterable[str]) -> dict[str, int]:
-    local = (url for url in urls if storage.is_local(url) and not storage.is_stream(url))
-    return {url: storage.size(url) for url in local if Path(url).is_file()}
+@contextmanager
+def _explaining() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise explain_os_error(error) from error
 
 
-def _reduce_range(reducer: Reducer[T], key_skip: int, keys: KeyRange, task: Task) -> T:
-    batches = read_spills(keys.slices(), task.budget, keys.low, keys.high, key_skip)
-    return reducer(task.until_cancelled(batches), task)
+def _reduce(reducer: Reducer[T], keys: KeyRange, task: Task) -> T:
+    return reducer(keys.batches(task), task)

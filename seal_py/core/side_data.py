@@ -10,13 +10,13 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
 from seal_py.core import storage
 from seal_py.core.errors import LostWork, SealError
+from seal_py.core.locks import locked
 from seal_py.core.work_file import READ_BYTES, WorkFile
 
 T = TypeVar("T")
@@ -25,8 +25,11 @@ T = TypeVar("T")
 KEEP_SECONDS = 24 * 3600
 # Bytes of a stored file that are fetched at a time.
 STRETCH_BYTES = 8 << 20
+# What a process keeps loaded, for as many jobs as share a worker.
+MOST_LOADED = 16
 
 _loading = threading.RLock()
+_loaded: dict[tuple["SideData", Callable[[str], Any]], Any] = {}
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class SideData:
         if self._is_in_place():
             return self.url
         copy = self._copy()
-        with storage.locked(copy.with_suffix(".lock")):
+        with locked(copy.with_suffix(".lock")):
             if not copy.exists():
                 _remove_unused(copy.parent)
                 partial = copy.with_suffix(".partial")
@@ -65,7 +68,11 @@ class SideData:
     def load(self, loader: Callable[[str], T]) -> T:
         """`loader(path)`, called once in each process. Pass a class or a module's function."""
         with _loading:
-            return cast(T, _load(self, loader))
+            key = self, loader
+            _loaded[key] = _loaded.pop(key) if key in _loaded else loader(self.path())
+            if len(_loaded) > MOST_LOADED:
+                del _loaded[next(iter(_loaded))]
+            return cast(T, _loaded[key])
 
     def _is_in_place(self) -> bool:
         with suppress(OSError):
@@ -100,9 +107,11 @@ def _shuffled(items: Sequence[T]) -> list[T]:
     return random.SystemRandom().sample(items, len(items))
 
 
-@lru_cache(maxsize=16)
-def _load(data: SideData, loader: Callable[[str], Any]) -> Any:
-    return loader(data.path())
+def release_side_data(folder: str) -> None:
+    """Drop what this process has loaded from under `folder`."""
+    with _loading:
+        for key in [key for key in _loaded if key[0].url.startswith(f"{folder}/")]:
+            del _loaded[key]
 
 
 def _node_folder() -> Path:

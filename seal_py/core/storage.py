@@ -5,7 +5,6 @@ Local paths never import fsspec, which keeps start-up short.
 
 import ctypes
 import errno
-import fcntl
 import glob
 import os
 import re
@@ -18,19 +17,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from seal_py.core.errors import InputError, SealError, UsageError
+from seal_py.core.errors import InputError, UsageError
+from seal_py.core.remote import STORE_SCHEME as STORE_SCHEME
+from seal_py.core.remote import WORK_SCHEME as WORK_SCHEME
+from seal_py.core.remote import reaching as reaching
+from seal_py.core.remote import remote as remote
 
 Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location]
 
-STORE_SCHEME, WORK_SCHEME = "seal://", "seal-work://"
 ANY_DISK = "any"
-
 cluster_in_use: str | None = None
-"""The cluster whose disks those two schemes name in this process."""
 
 _STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
+_ACCESS_LIST = "system.posix_acl_access"
 _libc = ctypes.CDLL(None)
 
 
@@ -73,48 +74,6 @@ def absolutes(given: Locations | None) -> list[str]:
     """`absolute` of none, one or several."""
     several = [given] if isinstance(given, str | os.PathLike) else given or []
     return [absolute(url) for url in several]
-
-
-def remote(url: str) -> tuple[Any, str]:
-    """The fsspec file system that holds `url`, and its path there."""
-    if url.startswith(WORK_SCHEME):
-        from seal_py.store.work_files import WorkFiles
-
-        return WorkFiles(), url.removeprefix(WORK_SCHEME)
-    if url.startswith(STORE_SCHEME):
-        from seal_py.store.filesystem import SealFileSystem
-
-        return SealFileSystem(), SealFileSystem._strip_protocol(url)
-    import fsspec
-
-    try:
-        # Other processes write here too, so a listing must never come from memory.
-        options = {"use_listings_cache": False} if url.startswith("s3://") else {}
-        filesystem, path = fsspec.url_to_fs(url, **options)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"Can't reach {url}: {error}") from error
-    return filesystem, path
-
-
-@contextmanager
-def reaching(url: str) -> Iterator[tuple[Any, str]]:
-    """`remote(url)`, for calls whose failures become an OSError that names `url`.
-
-    Each file system has errors of its own, such as for a missing key or a server that is down.
-    """
-    try:
-        yield remote(url)
-    except SealError:
-        raise
-    except OSError as error:
-        error.filename, error.strerror = error.filename or url, error.strerror or _why(error)
-        raise
-    except Exception as error:
-        raise OSError(errno.EIO, _why(error), url) from error
-
-
-def _why(error: Exception) -> str:
-    return str(next(iter(error.args), type(error).__name__)).rstrip(".")
 
 
 def place(url: str, stripe: int | None = None) -> str:
@@ -175,16 +134,40 @@ def read_range(url: str, start: int, end: int) -> bytes:
         os.close(descriptor)
 
 
-def write_atomically(url: str, content: bytes | memoryview) -> None:
+def write_atomically(url: str, content: bytes | memoryview | Iterator[bytes]) -> None:
     """Readers see all of `content` or none: by a rename here, and by the store's own rule there."""
+    pieces = content if isinstance(content, Iterator) else [content]
     if not is_local(url):
         with reaching(url) as (filesystem, path):
-            filesystem.pipe_file(path, bytes(content))
+            filesystem.pipe_file(path, b"".join(pieces))
         return
     temporary = f"{url}.{uuid.uuid4().hex}.partial"
     with open_write(temporary) as file:
-        file.write(content)
+        keep_private(temporary, url)
+        file.writelines(pieces)
     Path(temporary).replace(url)
+
+
+def keep_private(path: Location, old: Location) -> None:
+    """Give others no access to the new, empty `path` that they lack to the file it will replace."""
+    path = Path(path)
+    with suppress(OSError):  # There is no old file, or the file system has no permissions.
+        before, now = Path(old).stat(), path.stat()
+        allowed = before.st_mode | stat.S_IRWXU
+        try:
+            if now.st_gid != before.st_gid:
+                os.chown(path, -1, before.st_gid)
+        except PermissionError:
+            allowed &= ~stat.S_IRWXG | (before.st_mode & stat.S_IRWXO) << 3
+        if _access_list(old) not in (None, _access_list(path)):
+            os.setxattr(path, _ACCESS_LIST, os.getxattr(old, _ACCESS_LIST))
+        path.chmod(path.stat().st_mode & allowed)
+
+
+def _access_list(path: Location) -> bytes | None:
+    with suppress(OSError):
+        return os.getxattr(path, _ACCESS_LIST)
+    return None
 
 
 def size(url: str) -> int:
@@ -210,6 +193,12 @@ def list_names(url: str) -> list[str]:
             return sorted(name.rpartition("/")[2] for name in filesystem.ls(path, detail=False))
     except FileNotFoundError:
         return []
+
+
+def base_name(url: str) -> str:
+    """The file's own name, without its folders or a URL's query."""
+    has_query = url.startswith(("http://", "https://"))
+    return (url.partition("?")[0] if has_query else url).rstrip("/").rpartition("/")[2]
 
 
 def remove(url: str) -> None:
@@ -293,28 +282,10 @@ def cache_folder() -> Path:
     return folder
 
 
-@contextmanager
-def locked(path: Location, *, wait: bool = True) -> Iterator[None]:
-    """Hold the lock file `path`, which a kill releases too.
+def locked(path: Location, *, wait: bool = True) -> Any:
+    from seal_py.core import locks  # Until its callers have moved.
 
-    Without `wait`, a lock that is taken raises BlockingIOError.
-    """
-    path = Path(path)
-    while True:
-        with path.open("ab") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            except BlockingIOError:
-                raise
-            except OSError:
-                pass  # Lustre is often mounted without locks; every write is atomic anyway.
-            if os.fstat(file.fileno()).st_nlink == 0:
-                continue  # The last holder removed this file while we waited for it.
-            try:
-                yield
-            finally:
-                path.unlink(missing_ok=True)
-            return
+    return locks.locked(path, wait=wait)
 
 
 @contextmanager

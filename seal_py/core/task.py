@@ -65,6 +65,8 @@ class Task:
     def __init__(self, plan: StagePlan, index: int, cancelled: threading.Event) -> None:
         self.index = index
         """The split's or the range's number, from 0."""
+        self.first_position = index << 32
+        """The input position of its first record. Those of all tasks rise in the input's order."""
         self.budget = plan.budget
         self.cancelled = cancelled
         self._plan = plan

@@ -11,6 +11,8 @@ from seal_py.core.fast_zlib import zlib
 
 # Bytes. Few enough to stay in the processor's cache between the checksum and the copy.
 READ_BYTES = 1 << 20
+# Bytes. Enough to be worth a round trip.
+FETCH_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,19 @@ class WorkFile:
             raise LostWork(self.url) from error
         if (size, crc32) != (self.size, self.crc32):
             raise LostWork(self.url)
+
+    def stretch(self, start: int, end: int) -> Iterator[bytes]:
+        """A part of the content. Only the checksums of all parts, joined, can check it."""
+        step = READ_BYTES if storage.is_local(self.url) else FETCH_BYTES
+        for first in range(start, end, step):
+            last = min(first + step, end)
+            try:
+                chunk = storage.read_range(self.url, first, last)
+            except FileNotFoundError as error:
+                raise LostWork(self.url) from error
+            if len(chunk) != last - first:
+                raise LostWork(self.url)
+            yield chunk
 
     def read(self) -> bytes:
         return b"".join(self.chunks())

@@ -1,19 +1,25 @@
 """The folder that holds a run's journal and work files. Seal makes it, so it may remove it."""
 
+import errno
 import hashlib
 import os
 import tempfile
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.errors import SealError
+from seal_py.core.locks import locked
 
 # The version of everything in a work folder: the journal, and the spills' blocks.
-WORK_FORMAT = 2
-_LOCK = "lock"
+WORK_FORMAT = 3
+# Seconds before each further try to remove a folder. NFS and FUSE keep a removed file under
+# another name until they hear that it is closed.
+TIDYING_PAUSES = (0.01, 0.05, 0.2, 1)
+_SUFFIX = ".seal-work"
 
 
 def choose_work_folder(name: str, output: str | None, work_dir: storage.Location | None) -> str:
@@ -23,36 +29,73 @@ def choose_work_folder(name: str, output: str | None, work_dir: storage.Location
         return f"{parent}/seal-{name}-{uuid.uuid4().hex[:16]}"
     output = storage.absolute(output).rstrip("/")
     if work_dir is None:
-        return f"{output}.seal-work"
+        return output + _SUFFIX
     digest = hashlib.sha256(os.fsencode(output)).hexdigest()[:16]
     return f"{storage.absolute(work_dir).rstrip('/')}/seal-{name}-{digest}"
 
 
 @contextmanager
-def claim_work_folder(folder: str) -> Iterator[None]:
-    """Keep other runs out of the folder, and remove it afterwards if it is empty."""
-    if not storage.is_local(folder):
-        yield
-        return
-    path = Path(folder)
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # The journal is unpickled, so whoever can write it could run code as this user. Some network
-    # file systems show another owner, so compare with a file that we have just made.
-    with tempfile.TemporaryFile(dir=path) as ours:
-        if path.lstat().st_uid != os.fstat(ours.fileno()).st_uid:
-            raise SealError(f"{folder} belongs to another user. Choose a --work-dir of your own.")
+def claim_work_folder(folder: str, output: str | None) -> Iterator[Callable[[], None]]:
+    """Keep other runs out of the folder, and off the output whatever their `--work-dir`.
+
+    Gives a check that the claim still stands.
+    """
     with ExitStack() as stack:
-        stack.callback(_remove_if_empty, path)
+        claims = []
+        if output is not None and not storage.is_stream(output):
+            beside = choose_work_folder("", output, None)
+            if beside != folder:
+                with suppress(OSError):  # That may be why the user named a --work-dir.
+                    claims.append(stack.enter_context(_claimed(beside, is_private=False)))
+        claims.append(stack.enter_context(_claimed(folder, is_private=True)))
+
+        def check() -> None:
+            if not all(is_held() for is_held in claims):
+                raise SealError(f"Another run has taken over {output} while this one was paused.")
+
+        yield check
+
+
+def remove_patiently(url: str, remove: Callable[[str], None] = storage.remove) -> None:
+    for pause in TIDYING_PAUSES:
         try:
-            stack.enter_context(storage.locked(path / _LOCK, wait=False))
+            return remove(url)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.EBUSY):
+                raise
+        time.sleep(pause)
+    return remove(url)
+
+
+@contextmanager
+def _claimed(folder: str, is_private: bool) -> Iterator[Callable[[], bool]]:
+    with ExitStack() as stack:
+        if storage.is_local(folder):
+            Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+            if is_private:
+                _refuse_another_owner(Path(folder))
+            stack.callback(_remove_if_empty, Path(folder))
+        try:
+            is_held = stack.enter_context(locked(f"{folder}/lock", wait=False))
         except BlockingIOError:
             raise SealError(
                 f"Another run is writing the same output (it holds {folder}). "
                 "Wait for it, or choose another output."
             ) from None
-        yield
+        yield is_held
 
 
-def _remove_if_empty(path: Path) -> None:
+def _refuse_another_owner(folder: Path) -> None:
+    """The journal is unpickled, so whoever can write it could run code as this user.
+
+    Some network file systems show another owner, so compare with a file that we have just made.
+    """
+    with tempfile.TemporaryFile(dir=folder) as ours:
+        if folder.lstat().st_uid != os.fstat(ours.fileno()).st_uid:
+            raise SealError(f"{folder} belongs to another user. Choose a --work-dir of your own.")
+
+
+def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
-        path.rmdir()
+        if all(entry.name.startswith(".") for entry in folder.iterdir()):
+            remove_patiently(str(folder), os.rmdir)

@@ -64,11 +64,12 @@ def table_bytes(rows: Iterable[Iterable[object]], separator: str = ",") -> bytes
     """CSV or TSV. Text that a spreadsheet would run as a formula gets a `'` in front."""
     out = io.StringIO()
     writer = csv.writer(out, delimiter=separator, lineterminator="\n")
-    writer.writerows(map(_as_text, row) for row in rows)
+    writer.writerows(map(as_text, row) for row in rows)
     return out.getvalue().encode(errors="surrogateescape")
 
 
-def _as_text(cell: object) -> object:
+def as_text(cell: object) -> object:
+    """A cell that a spreadsheet won't run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 

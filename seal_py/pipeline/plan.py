@@ -11,19 +11,22 @@ from seal_py.core.storage import absolutes
 from seal_py.core.task import MAIN
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fastq import FastqInput
+from seal_py.pipeline.align import Align
 from seal_py.pipeline.options import SeqalOptions
-from seal_py.pipeline.tasks import Align, Marker, WriteRange
+from seal_py.pipeline.tasks import Marker, Measure
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.fastq.staged import STAGING
+from seal_py.stages.steps import Step, Steps
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, SIGNATURES, find_duplicates
 from seal_py.tools.qc.plan import QcPlan
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import Counting, plan_counting
-from seal_py.tools.recab.notes import note_applying, note_counting
+from seal_py.tools.recab.notes import note_counting
 from seal_py.tools.recab.options import ApplyOptions
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_writer import report_bytes
+from seal_py.tools.recab.step import Recalibrate
 from seal_py.tools.recab.table import Table
 
 METRICS_SUFFIX, TABLE_SUFFIX = "duplicates.txt", "recal.table"
@@ -54,17 +57,10 @@ class FusedPlan:
         counting = self._plan_counting()
 
         records, marker = self._align_and_find_duplicates(fastq)
-        recalibration = self._count(counting, records, marker) if counting else None
+        recalibration = self._count(counting, records, marker) if counting else []
 
-        write = WriteRange(marker, recalibration, qc, out.writer)
-        written = self.run.reduce("write", records, write, lambda result: out.add(result[0]))
-        out.finish()
-
-        self.figures["qc"] = qc.figures([figures for _, figures in written.values])
-        if recalibration:
-            recalibrator, recount = recalibration
-            note_applying(self.run, recalibrator)
-            self.figures["recalibration"] = recount.figures(written.tallies)
+        steps = Steps([*recalibration, Measure(qc)], out)
+        self.figures |= steps.over_ranges(self.run, "write", records, marker.batches)
 
     def _open_output(self, header: Header) -> AlignmentOutput:
         return AlignmentOutput(self.run, self.output, header, self.reference)
@@ -94,13 +90,12 @@ class FusedPlan:
         }
         return DuplicateRules(tuple(ReadGroupRule(name, *rest) for name, rest in groups.items()))
 
-    def _count(
-        self, counting: Counting, records: Shuffled, marker: Marker
-    ) -> tuple[Recalibrator, Recount]:
+    def _count(self, counting: Counting, records: Shuffled, marker: Marker) -> list[Step[Any]]:
         counted = self.run.map("count", records.splits(), partial(marker.count_bases, counting))
         note_counting(self.run, counting, counted.tallies)
         table = Table.from_tallies(counting, counted.tallies)
         self.side_files[TABLE_SUFFIX] = report_bytes(table)
         keep_unknown = ApplyOptions(allow_missing_read_group=True)
         recalibrator = Recalibrator.build(table, self.header, keep_unknown)
-        return replace(recalibrator, just_aligned=True), Recount.plan(counting, table)
+        recalibrate = Recalibrate(replace(recalibrator, just_aligned=True))
+        return [recalibrate, Recount.plan(counting, table)]

@@ -12,16 +12,17 @@ from pathlib import PurePath
 from typing import Any
 
 from seal_py.core import storage
-from seal_py.core.options import JobOptions
+from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
+from seal_py.core.secrets import masked
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fastq import FastqFiles
 from seal_py.formats.known_sites import check_known_sites
+from seal_py.pipeline.align import Align
 from seal_py.pipeline.lanes import Lane, describe_lanes
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.plan import METRICS_SUFFIX, TABLE_SUFFIX, FusedPlan
-from seal_py.pipeline.tasks import Align
 from seal_py.stages.alignment_output import output_format
 from seal_py.stages.fastq import open_fastq
 from seal_py.tools.seqal import Index, ensure_index
@@ -31,6 +32,7 @@ RECORD_FORMAT = 1
 RECORD_SUFFIX = "job.json"
 
 
+@on_its_cluster
 def seqal(
     reference: Location,
     first: Locations,
@@ -93,7 +95,7 @@ def _plan(
         **plan.figures,
         "output": PurePath(output).name,
     }
-    text = json.dumps(record, default=os.fspath)
+    text = masked(json.dumps(record, default=os.fspath))
     if not storage.is_stream(output):
         side_files = {**plan.side_files, RECORD_SUFFIX: f"{text}\n".encode()}
         for suffix, content in side_files.items():

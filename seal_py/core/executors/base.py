@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from seal_py.core import storage
 from seal_py.core.errors import SealError, explain_os_error
-from seal_py.core.side_data import SideData
+from seal_py.core.side_data import SideData, release_side_data
 from seal_py.core.split import Extent
 
 T = TypeVar("T")
@@ -58,6 +58,10 @@ class Executor(ABC):
 
     def settle(self) -> None:  # noqa: B027
         """Wait a little for cancelled tasks to stop writing."""
+
+    def release(self, work_folder: str) -> None:
+        """Have every process unmap the folder's side data, which NFS could not remove else."""
+        release_side_data(work_folder)
 
 
 def is_full(error: BaseException) -> bool:

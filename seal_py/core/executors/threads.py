@@ -4,6 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Generator, Iterable
+from contextvars import copy_context
 from typing import Generic, TypeVar
 
 from seal_py.core.executors.base import (
@@ -46,7 +47,10 @@ class _Crew(Generic[T]):
         self._results: queue.SimpleQueue[tuple[int, T] | None] = queue.SimpleQueue()
         # Keeps the threads from running far ahead of a slow consumer, such as a pipe.
         self._room = threading.Semaphore(2 * size)
-        self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(size)]
+        self._threads = [
+            threading.Thread(target=copy_context().run, args=[self._serve], daemon=True)
+            for _ in range(size)
+        ]
 
     def results(self) -> Generator[tuple[int, T], None, None]:
         for thread in self._threads:

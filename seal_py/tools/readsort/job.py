@@ -68,7 +68,7 @@ def readsort(
 
 
 def key_records(keyed: Callable[[Column, int], Batch], split: AlignmentSplit, task: Task) -> None:
-    position = task.index << 32
+    position = task.first_position
     for records in split.records(task.budget.batch_bytes):
         task.emit(keyed(records, position))
         task.count("records", len(records))

@@ -1,13 +1,16 @@
 """How true the qualities are before and after recalibration, for a run's report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seal_py.core.batch import Column
+from seal_py.core.run import Run
 from seal_py.core.task import Tallies, Task
+from seal_py.stages.steps import Interval, Pass, Step
 from seal_py.tools.recab._kernels import ERROR_UNIT
 from seal_py.tools.recab.counting import BaseCounter, Counting, tally_name
 from seal_py.tools.recab.table import QUALITIES, Table
@@ -20,7 +23,7 @@ AFTER = "recab/after"
 
 
 @dataclass(frozen=True)
-class Recount:
+class Recount(Step[None]):
     """Counts a sample of the recalibrated records again, as they pass on their way out."""
 
     counting: Counting
@@ -34,25 +37,35 @@ class Recount:
         bases = float(before[0].sum())
         return cls(counting, max(LEAST_SHARE, LEAST_BASES / max(bases, LEAST_BASES)), before)
 
-    def watch(self, batches: Iterable[Column], task: Task) -> Iterator[Column]:
-        """The same batches. The task gets its tally once they have all been drawn."""
-        counter = BaseCounter(self.counting, self.share)
-        for records in batches:
-            counter.add(records)
-            yield records
-        tallies = counter.tallies()
-        for group in self.counting.names:
-            if (counts := tallies.get(tally_name(group, "M-context"))) is not None:
-                task.tally(AFTER, counts.sum(axis=(1, 3)))
+    def start(self, interval: Interval, task: Task) -> Pass[None]:
+        return _Recounting(self.counting.names, BaseCounter(self.counting, self.share), task)
 
-    def figures(self, tallies: Tallies) -> dict[str, object]:
-        """Rows of quality, observations and errors, over all read groups, ready for JSON."""
+    def join(self, run: Run, results: Sequence[None], tallies: Tallies) -> dict[str, Any]:
+        """Rows of quality, observations and errors, over all read groups."""
         after = tallies.get(AFTER, np.zeros((2, 0))) / [[1], [ERROR_UNIT]]
-        return {
+        figures = {
             "before": _rows(self.before),
             "after": _rows(after),
             "after_share_of_reads": round(self.share, 4),
         }
+        return {"recalibration": figures}
+
+
+@dataclass
+class _Recounting(Pass[None]):
+    groups: Sequence[str]
+    counter: BaseCounter
+    task: Task
+
+    def add(self, records: Column) -> Column:
+        self.counter.add(records)
+        return records
+
+    def finish(self) -> None:
+        tallies = self.counter.tallies()
+        for group in self.groups:
+            if (counts := tallies.get(tally_name(group, "M-context"))) is not None:
+                self.task.tally(AFTER, counts.sum(axis=(1, 3)))
 
 
 def _by_quality(table: Table) -> NDArray[np.float64]:

@@ -9,14 +9,16 @@ from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.core.task import Task
 from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
-from seal_py.stages.alignment_output import AlignmentOutput, AlignmentWriter, Part, output_format
+from seal_py.stages.alignment_output import AlignmentOutput, output_format
+from seal_py.stages.steps import Steps
 from seal_py.tools.recab.counting import Counting, TableFormat, plan_counting
-from seal_py.tools.recab.notes import note_applying, note_counting
+from seal_py.tools.recab.notes import note_counting
 from seal_py.tools.recab.options import ApplyOptions, CountOptions
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_reader import read_report
 from seal_py.tools.recab.report_writer import report_bytes
 from seal_py.tools.recab.seal_csv import csv_bytes
+from seal_py.tools.recab.step import Recalibrate
 from seal_py.tools.recab.table import Table
 
 
@@ -85,21 +87,12 @@ def recab_apply(
         header, splits = stream_alignments(run, [url], fasta)
         recalibrator = Recalibrator.build(read_report(report), header, rules)
         out = AlignmentOutput(run, target, header.with_program("seal", command_line), fasta)
-        run.map("apply", splits, partial(apply_split, recalibrator, out.writer), deliver=out.add)
-        out.finish()
-        note_applying(run, recalibrator)
+        Steps([Recalibrate(recalibrator)], out).over_splits(run, "apply", splits)
         return run.counters
 
     read = [url, report, *absolutes(fasta)]
     run = Run("recab-apply", options or JobOptions(), inputs=read, output=target, settings=settings)
     return run.perform(plan)
-
-
-def apply_split(
-    recalibrator: Recalibrator, writer: AlignmentWriter, split: AlignmentSplit, task: Task
-) -> Part:
-    batches = split.records(task.budget.batch_bytes)
-    return writer.write_part((recalibrator.apply(records, task) for records in batches), task)
 
 
 def _check_format(format: str, rules: CountOptions, has_inputs: bool) -> None:

@@ -62,8 +62,8 @@ class Recalibrator:
             _bins(table, options),
         )
 
-    def apply(self, records: Column, task: Task) -> Column:
-        """The records with their new qualities. Writable records may be changed in place."""
+    def apply(self, records: Column, task: Task | None = None) -> Column:
+        """The records with their new qualities, which `task` counts. They may change in place."""
         data = records.data
         if self.options.emit_original_quals:
             data = np.empty(2 * len(data), np.uint8)
@@ -78,8 +78,9 @@ class Recalibrator:
                 raise refusal(verdict, records[row], self._missing_among(records[row]))
             wider = self._with_cycles(min(2 * length, kernels.MAX_READ_LENGTH))
             row, verdict = kernels.recalibrate(wider, records, row, out, verdicts)
-        task.count(RECALIBRATED, verdicts[kernels.USED])
-        task.count(KEPT_WITHOUT_READ_GROUP, verdicts[kernels.NO_READ_GROUP])
+        if task:
+            task.count(RECALIBRATED, verdicts[kernels.USED])
+            task.count(KEPT_WITHOUT_READ_GROUP, verdicts[kernels.NO_READ_GROUP])
         return Column(data[: out.offsets[-1]], out.offsets)
 
     def _with_cycles(self, cycles: int) -> Self:

@@ -11,13 +11,16 @@ from seal_py.core.errors import InputError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.stages.alignment_input import open_alignments
+from seal_py.stages.steps import Steps
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import plan_counting
 from seal_py.tools.recab.estimate import empirical_quality, static_bins
 from seal_py.tools.recab.options import ApplyOptions
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_reader import read_report
+from seal_py.tools.recab.step import Recalibrate
 from seal_py.tools.recab.table import Table
+from tests.stages.keeping import Keeping
 from tests.support import seal
 from tests.tools.recab.inputs import Read, Study
 
@@ -149,16 +152,14 @@ def run_stages(study, reads, share):
         built = Recalibrator.build(table, inputs.header, ApplyOptions()), sampled
         recalibrator, recount = pickle.loads(pickle.dumps(built))
 
-        def write(split, task):
-            batches = (recalibrator.apply(batch, task) for batch in split.records())
-            return [record for batch in recount.watch(batches, task) for record in batch]
-
-        written = run.map("write", inputs.splits, write)
+        after = Keeping()
+        steps = Steps([Recalibrate(recalibrator), recount, after])
+        figures = steps.over_splits(run, "write", inputs.splits)
         return SimpleNamespace(
             header=inputs.header,
             before=Column.of([r for s in inputs.splits for batch in s.records() for r in batch]),
-            after=[record for records in written.values for record in records],
-            figures=recount.figures(written.tallies),
+            after=[record for each in figures["kept"] for record in each.own],
+            figures=figures["recalibration"],
         )
 
     return Run("stages", JobOptions(), inputs=[sam], output=str(study.table)).perform(plan)
@@ -169,8 +170,7 @@ def test_the_stages_give_what_the_written_table_gives(study):
     recalibrator = Recalibrator.build(read_report(str(study.table)), fused.header, ApplyOptions())
     assert recalibrator.missing == ("lost",)
     fused.before.data.flags.writeable = False
-    no_task = SimpleNamespace(count=lambda name, amount: None)
-    assert list(recalibrator.apply(fused.before, no_task)) == fused.after
+    assert list(recalibrator.apply(fused.before)) == fused.after
 
     assert fused.figures["before"] == [[30, 100_000, 1000]]
     after = fused.figures["after"]

@@ -1,0 +1,218 @@
+"""Steps over sorted reads: what rides on the last stage, so that the data is read once.
+
+A step sees a range's batches in coordinate order, may change them, and gives a result. The ranges'
+results are joined in order. The fused run puts several steps behind its sort; a standalone command
+puts a reader in front of the same step.
+
+A step with a `margin` also sees the records that start within so many bases of its interval:
+
+    margin      the range's own records      margin
+  |-------|================================|-------|
+          interval.start                   interval.end
+
+Ranges are cut between records, even inside a pile, while intervals are cut between positions. A
+range that lies inside a pile has an empty interval and no margins, so every core can write the
+pile, and only the ranges at its ends read all of it.
+"""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from seal_py.core.batch import Batch, Column
+from seal_py.core.ranges import Bounds, KeyRange
+from seal_py.core.run import Run
+from seal_py.core.stage import Shuffled, Stage
+from seal_py.core.task import Tallies, Task
+from seal_py.formats.alignments.source import AlignmentSplit
+from seal_py.stages.alignment_output import AlignmentOutput, AlignmentWriter, Part
+
+R = TypeVar("R")
+S = TypeVar("S")
+
+# A place is `contig << 32 | position`, both from 0. This one is after every contig.
+END_OF_GENOME = (1 << 31) - 1 << 32
+_LAST_POSITION = (1 << 31) - 2
+
+
+class Interval(NamedTuple):
+    """The places `start <= place < end`. It may span contigs, or pass a contig's end."""
+
+    start: int
+    end: int
+
+
+WHOLE_GENOME = Interval(0, END_OF_GENOME)
+
+
+class Stretch(NamedTuple):
+    """Neighbouring records, which are all a task's own or all of its margin."""
+
+    records: Column
+    is_own: bool = True
+
+
+Reader = Callable[[S, Task], tuple[Interval, Iterable[Stretch]]]
+"""Gives the interval of a task's split, and its records in order."""
+
+
+class Pass(ABC, Generic[R]):
+    """A step at work on one range. It must not keep a batch, which later steps may change."""
+
+    @abstractmethod
+    def add(self, records: Column) -> Column:
+        """Take the next of the range's own records, and give them to the next step."""
+
+    def add_margin(self, records: Column) -> Column:
+        """The same for records that another range owns: change them alike, but count none."""
+        return records
+
+    @abstractmethod
+    def finish(self) -> R: ...
+
+
+class Step(ABC, Generic[R]):
+    """It travels with every task, so it is small and pickles."""
+
+    @property
+    def margin(self) -> int:
+        """Bases on each side of its interval whose records it needs. It may get more."""
+        return 0
+
+    @abstractmethod
+    def start(self, interval: Interval, task: Task) -> Pass[R]: ...
+
+    @abstractmethod
+    def join(self, run: Run, results: Sequence[R], tallies: Tallies) -> dict[str, Any]:
+        """Add the step's outputs and notes to the run, and give its part of the job's record."""
+
+
+class _Passed(NamedTuple):
+    part: Part | None
+    results: list[Any]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Each step gets what the one before gave, and `output` gets what the last one gave."""
+
+    steps: Sequence[Step[Any]]
+    output: AlignmentOutput | None = None
+
+    def over_ranges(
+        self,
+        run: Run,
+        name: str,
+        records: Shuffled,
+        prepare: Callable[[Iterator[Batch]], Iterator[Batch]] = iter,
+    ) -> dict[str, Any]:
+        """As the reduce of a sort by coordinate. `prepare` sees the records first, with keys."""
+        margin = max((step.margin for step in self.steps), default=0)
+        work = self._work(partial(_read_range, prepare))
+        reach = partial(_with_margins, margin) if margin else None
+        return self._join(run, run.reduce_ranges(name, records, work, self._deliver, reach=reach))
+
+    def over_splits(
+        self, run: Run, name: str, splits: Iterable[Any], read: Reader[Any] | None = None
+    ) -> dict[str, Any]:
+        """As a map over a file's splits. Steps that need an interval need a `read` to give it."""
+        work = self._work(read or _read_split)
+        return self._join(run, run.map(name, splits, work, deliver=self._deliver))
+
+    def _work(self, read: Reader[S]) -> Callable[[S, Task], _Passed]:
+        return partial(_pass, self.steps, self.output.writer if self.output else None, read)
+
+    def _deliver(self, passed: _Passed) -> None:
+        if self.output and passed.part:
+            self.output.add(passed.part)
+
+    def _join(self, run: Run, stage: Stage[_Passed]) -> dict[str, Any]:
+        if self.output:
+            self.output.finish()
+        figures: dict[str, Any] = {}
+        for number, step in enumerate(self.steps):
+            results = [passed.results[number] for passed in stage.values]
+            figures |= step.join(run, results, stage.tallies)
+        return figures
+
+
+def _pass(
+    steps: Sequence[Step[Any]],
+    writer: AlignmentWriter | None,
+    read: Reader[S],
+    split: S,
+    task: Task,
+) -> _Passed:
+    interval, stretches = read(split, task)
+    passes = [step.start(interval, task) for step in steps]
+
+    def own_records() -> Iterator[Column]:
+        for records, is_own in task.until_cancelled(stretches):
+            for each in passes:
+                records = each.add(records) if is_own else each.add_margin(records)
+            if is_own:
+                yield records
+
+    if writer:
+        part = writer.write_part(own_records(), task)
+    else:
+        part = None
+        for _ in own_records():
+            pass
+    return _Passed(part, [each.finish() for each in passes])
+
+
+def _read_split(split: AlignmentSplit, task: Task) -> tuple[Interval, Iterable[Stretch]]:
+    return WHOLE_GENOME, map(Stretch, split.records(task.budget.batch_bytes))
+
+
+def _read_range(
+    prepare: Callable[[Iterator[Batch]], Iterator[Batch]], keys: KeyRange, task: Task
+) -> tuple[Interval, Iterable[Stretch]]:
+    batches = prepare(keys.batches(task))
+    if keys.read == keys.own:
+        return _interval(keys.own), (Stretch(batch.values) for batch in batches)
+    return _interval(keys.own), (each for batch in batches for each in _parted(batch, keys.own))
+
+
+def _parted(batch: Batch, own: Bounds) -> Iterator[Stretch]:
+    keys: Any = batch.keys
+    start = 0 if own.low is None else bisect_left(keys, own.low)
+    stop = len(batch) if own.high is None else bisect_left(keys, own.high)
+    for first, end, is_own in [(0, start, False), (start, stop, True), (stop, len(batch), False)]:
+        if first < end:
+            yield Stretch(batch.values.slice(first, end), is_own)
+
+
+def _interval(keys: Bounds) -> Interval:
+    return Interval(
+        0 if keys.low is None else _place(keys.low),
+        END_OF_GENOME if keys.high is None else _place(keys.high),
+    )
+
+
+def _with_margins(margin: int, keys: Bounds) -> Bounds:
+    start, end = _interval(keys)
+    if start == end:
+        return keys
+    low, high = keys
+    return Bounds(
+        low and min(low, _key(start, -margin)),
+        high and max(high, _key(end, margin)),
+    )
+
+
+def _place(key: bytes) -> int:
+    """Where the record with this key starts. `formats.alignments.keys` lays the keys out."""
+    contig, doubled = divmod(int.from_bytes(key[:8]), 1 << 32)
+    return min(contig << 32 | max(doubled // 2 - 1, 0), END_OF_GENOME)
+
+
+def _key(place: int, shift: int) -> bytes:
+    """The lowest key of the records that start `shift` bases from `place`, on its contig."""
+    contig, position = divmod(place, 1 << 32)
+    position = min(max(position + shift, -1), _LAST_POSITION)
+    return (contig << 32 | 2 * (position + 1)).to_bytes(8)
