@@ -18,7 +18,8 @@ from seal_py.tools.compare.job import compare
 from seal_py.tools.demux.check import check_sample_sheet
 from seal_py.tools.demux.job import demux
 from seal_py.tools.demux.options import DemuxOptions
-from seal_py.tools.markdup.job import MarkdupOptions, markdup
+from seal_py.tools.markdup.job import markdup
+from seal_py.tools.markdup.options import MarkdupOptions
 from seal_py.tools.qc.job import qc
 from seal_py.tools.readsort.job import readsort
 from seal_py.tools.recab.job import recab_apply, recab_table

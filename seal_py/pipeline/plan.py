@@ -1,24 +1,27 @@
 """The fused run's stages: align, find duplicates, count, write."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 from seal_py.core.run import Run
 from seal_py.core.shuffle import Shuffle
+from seal_py.core.spill import SpillSlice, read_spills
 from seal_py.core.stage import Shuffled
 from seal_py.core.storage import absolutes
-from seal_py.core.task import MAIN
+from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fastq import FastqInput
 from seal_py.pipeline.align import Align
 from seal_py.pipeline.options import SeqalOptions
-from seal_py.pipeline.tasks import Marker, Measure
+from seal_py.pipeline.tasks import Measure
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.fastq.staged import STAGING
 from seal_py.stages.steps import Step, Steps
+from seal_py.tools.markdup.marker import Marker
+from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
-from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, SIGNATURES, find_duplicates
+from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
 from seal_py.tools.qc.plan import QcPlan
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import Counting, plan_counting
@@ -60,7 +63,7 @@ class FusedPlan:
         recalibration = self._count(counting, records, marker) if counting else []
 
         steps = Steps([*recalibration, Measure(qc)], out)
-        self.figures |= steps.over_ranges(self.run, "write", records, marker.batches)
+        self.figures |= steps.over_ranges(self.run, "write", records, partial(map, marker.mark))
 
     def _open_output(self, header: Header) -> AlignmentOutput:
         return AlignmentOutput(self.run, self.output, header, self.reference)
@@ -78,20 +81,23 @@ class FusedPlan:
         self.run.free(STAGING)
         if not rules:
             return aligned.shuffled[MAIN], Marker()
-        found = find_duplicates(self.run, rules, aligned.shuffled[SIGNATURES], aligned.tallies)
+        found = find_duplicates(self.run, rules, aligned)
         self.side_files[METRICS_SUFFIX] = found.metrics.picard_text(self.output)
-        self.figures["duplication"] = [asdict(each) for each in found.metrics.libraries]
-        return aligned.shuffled[MAIN], Marker(found.records, self.settings.remove_duplicates)
+        self.figures |= found.metrics.figures()
+        return aligned.shuffled[MAIN], found.marker
 
     def _duplicate_rules(self) -> DuplicateRules:
         groups = {
             lane.read_group["ID"]: (lane.read_group["LB"], lane.optical_distance)
             for lane in self.align.lanes
         }
-        return DuplicateRules(tuple(ReadGroupRule(name, *rest) for name, rest in groups.items()))
+        rules = tuple(ReadGroupRule(name, *rest) for name, rest in groups.items())
+        return DuplicateRules(
+            rules, DuplicateOptions(remove_duplicates=self.settings.remove_duplicates)
+        )
 
     def _count(self, counting: Counting, records: Shuffled, marker: Marker) -> list[Step[Any]]:
-        counted = self.run.map("count", records.splits(), partial(marker.count_bases, counting))
+        counted = self.run.map("count", records.splits(), partial(_count_bases, marker, counting))
         note_counting(self.run, counting, counted.tallies)
         table = Table.from_tallies(counting, counted.tallies)
         self.side_files[TABLE_SUFFIX] = report_bytes(table)
@@ -99,3 +105,7 @@ class FusedPlan:
         recalibrator = Recalibrator.build(table, self.header, keep_unknown)
         recalibrate = Recalibrate(replace(recalibrator, just_aligned=True))
         return [recalibrate, Recount.plan(counting, table)]
+
+
+def _count_bases(marker: Marker, counting: Counting, spill: SpillSlice, task: Task) -> None:
+    counting.count(marker.records(read_spills([spill], task.budget)), task)
