@@ -1,9 +1,12 @@
-"""A file's text, read in order a piece at a time: plain, gzip or BGZF, from a file or a pipe."""
+"""A file's text, read in order a piece at a time: plain or compressed, from a file or a pipe."""
 
 import io
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
+from importlib import import_module
+from itertools import chain
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,9 +14,9 @@ import numpy as np
 from seal_py.core import storage
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
-from seal_py.core.fast_zlib import HAS_ISAL, gzip_reader, zlib
+from seal_py.core.fast_zlib import gzip_reader, zlib
 from seal_py.formats import bgzf
-from seal_py.formats.gzip_ranges import Fillable, InOrder
+from seal_py.formats.bgzf_end import LAST_BLOCKS, check_last_blocks
 
 GZIP_MAGIC = b"\x1f\x8b"
 # Enough of a file's start to tell its compression.
@@ -21,6 +24,17 @@ HEAD_BYTES = 64
 # Pieces of a pipe that are read ahead. One program may write R1 and R2 to two pipes in turn, and
 # would stall for ever if we waited for one while the other was full.
 PIPE_READ_AHEAD = 8
+
+# How the other compressions start, and each one's name, module and that module's own error.
+_OTHERS = {
+    tuple(b"BZh%d" % level for level in range(1, 10)): ("bzip2", "bz2", None),
+    (b"\xfd7zXZ\0",): ("xz", "lzma", "LZMAError"),
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): ("zstd", "backports.zstd", "ZstdError"),
+}
+
+
+def is_compressed(head: bytes) -> bool:
+    return head.startswith((GZIP_MAGIC, *chain(*_OTHERS)))
 
 
 class TextStream:
@@ -36,24 +50,36 @@ class TextStream:
         self._piece_bytes = piece_bytes
         self._read_bytes = max(piece_bytes // 4, bgzf.MAX_BLOCK_BYTES)
         self._threads = threads
+        self._peeked: Iterator[Bytes] | None = None
 
     def __iter__(self) -> Iterator[Bytes]:
+        if self._peeked:
+            return self._peeked
         return _read_ahead(self._pieces()) if storage.is_stream(self.url) else self._pieces()
+
+    def peek(self) -> Bytes:
+        """The first piece, which is then read again. That is the only way to look into a pipe."""
+        pieces = filter(len, self)
+        first = next(pieces, np.empty(0, np.uint8))
+        self._peeked = chain([first], pieces)
+        return first
 
     def _pieces(self) -> Iterator[Bytes]:
         with storage.naming(self.url), storage.open_read(self.url) as file:
             source = _Source(file, self._reached)
             head = source.read(HEAD_BYTES)
             source.put_back(head)
-            if not head.startswith(GZIP_MAGIC):
+            if not is_compressed(head):
                 yield from self._filled(source)
+            elif not head.startswith(GZIP_MAGIC):
+                yield from self._unpack_other(source, head)
             elif self._threads > 1 and storage.is_local(self.url) and file.seekable():
                 yield from self._inflate_in_parallel()
             else:
                 yield from self._inflate_blocks(source)
-                yield from self._inflate_members(source)
+                yield from self._unpacked(gzip_reader(source, self._read_bytes), "gzip", zlib.error)
 
-    def _filled(self, file: Fillable) -> Iterator[Bytes]:
+    def _filled(self, file: Any) -> Iterator[Bytes]:
         """Cut at the same bytes whatever reads them, so that a run resumes on any machine."""
         filled = self._piece_bytes
         while filled == self._piece_bytes:
@@ -65,6 +91,7 @@ class TextStream:
 
     def _inflate_blocks(self, source: "_Source") -> Iterator[Bytes]:
         """BGZF inflates faster than other gzip. This stops at the first thing that is not BGZF."""
+        sizes = deque[int](maxlen=LAST_BLOCKS)
         while data := source.read(self._read_bytes):
             try:
                 blocks = bgzf.Blocks.find(data, self.url, source.position - len(data))
@@ -74,23 +101,29 @@ class TextStream:
             self.lacks_bgzf_end = bool(blocks and blocks.data[-len(bgzf.EOF) :] != bgzf.EOF)
             if not blocks:
                 return
+            sizes += np.diff(blocks.content_offsets).tolist()
             for piece in blocks.pieces(self._piece_bytes):
                 yield piece.inflate()
+        check_last_blocks(self.url, list(sizes))
 
-    def _inflate_members(self, source: "_Source") -> Iterator[Bytes]:
-        file = gzip_reader(source, self._read_bytes)
-        is_whole_file = not source.position and not storage.is_stream(self.url)
-        # Seal's inflater is quicker than zlib-ng's. It has not been measured against ISA-L's.
-        if is_whole_file and storage.is_local(self.url) and not HAS_ISAL:
-            file = InOrder(self.url, self._piece_bytes, file, self._reached)
+    def _unpack_other(self, source: "_Source", head: bytes) -> Iterator[Bytes]:
+        kind, name, error = next(rest for start, rest in _OTHERS.items() if head.startswith(start))
+        module = import_module(name)
+        fault = getattr(module, error) if error else OSError
+        yield from self._unpacked(module.open(source), kind, fault)
+        # The libraries take a later stream with a damaged start for rubbish after the end.
+        if source.read(1):
+            raise self._corrupt(kind, "it goes on after its end")
+
+    def _unpacked(self, file: Any, kind: str, fault: type[Exception]) -> Iterator[Bytes]:
         try:
             yield from self._filled(file)
         except EOFError as error:
-            raise self._cut_short() from error
-        except (zlib.error, OSError) as error:
+            raise self._cut_short(kind) from error
+        except (fault, OSError) as error:
             if getattr(error, "errno", None):
                 raise
-            raise self._corrupt(error) from error
+            raise self._corrupt(kind, error) from error
 
     def _reached(self, position: int) -> None:
         self.position = max(self.position, position)
@@ -105,17 +138,19 @@ class TextStream:
                     yield piece
                 # rapidgzip takes the end of a truncated file for the end of the text.
                 if file.tell_compressed() // 8 != storage.size(self.url):
-                    raise self._cut_short()
+                    raise self._cut_short("gzip")
         except (RuntimeError, ValueError) as error:
-            raise self._corrupt(error) from error
+            raise self._corrupt("gzip", error) from error
 
-    def _cut_short(self) -> InputError:
+    def _cut_short(self, kind: str) -> InputError:
         return InputError(
-            f"{self.url} ends in the middle of its gzip data. It may be a partial copy."
+            f"{self.url} ends in the middle of its {kind} data. It may be a partial copy."
         )
 
-    def _corrupt(self, error: Exception) -> InputError:
-        return InputError(f"{self.url} has corrupt gzip data ({str(error)[:120]}). Copy it again.")
+    def _corrupt(self, kind: str, error: object) -> InputError:
+        return InputError(
+            f"{self.url} has corrupt {kind} data ({str(error)[:120]}). Copy it again."
+        )
 
 
 class _Source(io.RawIOBase):

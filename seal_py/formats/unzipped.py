@@ -7,6 +7,7 @@ from typing import Any
 from seal_py.core import storage
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
+from seal_py.formats.bgzf_end import missing_end
 from seal_py.formats.text_stream import TextStream
 
 # Bytes read at a time. Several such pieces of a pipe are read ahead, outside any task's memory.
@@ -20,14 +21,13 @@ def open_unzipped(url: str) -> io.BufferedReader:
 
 
 def unzipped_pieces(url: str, piece_bytes: int = PIECE_BYTES) -> Iterator[Bytes]:
-    text = TextStream(url, min(piece_bytes, PIECE_BYTES))
+    return to_marked_end(TextStream(url, min(piece_bytes, PIECE_BYTES)))
+
+
+def to_marked_end(text: TextStream) -> Iterator[Bytes]:
     yield from text
     if text.lacks_bgzf_end:
-        raise missing_end("standard input" if url == "-" else url)
-
-
-def missing_end(url: str) -> InputError:
-    return InputError(f"{url} lacks the end-of-file block, so it is cut short. Copy it again.")
+        raise missing_end(text.url)
 
 
 def as_file(pieces: Iterable[Bytes]) -> io.BufferedReader:

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import os
 import pickle
 import random
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from backports import zstd
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,18 +20,11 @@ from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.formats import bgzf
-from seal_py.formats.fastq import (
-    FastqChunk,
-    FastqFiles,
-    counted,
-    detect_encoding,
-    indexed,
-    ranged,
-    staged,
-)
+from seal_py.formats.fastq import FastqChunk, FastqFiles, detect_encoding
 from seal_py.formats.fastq._scan import scan_outcomes, skip_records
 from seal_py.formats.fastq.records import whole_records
 from seal_py.formats.fastq.streamed import stream_fastq
+from seal_py.stages.fastq import counted, indexed, ranged, staged
 from seal_py.stages.fastq.ranged import range_fastq
 from tests.cluster.clusters import flip_a_byte
 from tests.formats.test_gzip_ranges import member
@@ -40,6 +36,9 @@ PACKINGS = {
     "small_blocks": member,
     "members": lambda text: gzip.compress(text[:999]) + gzip.compress(text[999:]),
     "bgzf": lambda text: bgzf.compress(text) + bgzf.EOF,
+    "bzip2": lambda text: bz2.compress(text[:999]) + bz2.compress(text[999:]),
+    "xz": lambda text: lzma.compress(text, preset=0),
+    "zstd": lambda text: zstd.compress(text[:999]) + zstd.compress(text[999:]),
     "bgzf_then_gzip": lambda text: bgzf.compress(text[:70_000]) + gzip.compress(text[70_000:]),
 }
 OPENERS = {
@@ -228,6 +227,15 @@ def test_truncated_and_corrupt_gzip_are_named(read, packing):
         read(content[:-8] + b"CRC!" + content[-4:])
 
 
+@pytest.mark.parametrize("packing", ["bzip2", "xz", "zstd"])
+def test_other_compressions_are_named_when_cut_or_damaged(read, packing):
+    content = PACKINGS[packing](as_text(random_reads(1)))
+    with pytest.raises(InputError, match=rf"R1\.fq ends in the middle of its {packing} data"):
+        read(content[:-2])
+    with pytest.raises(InputError, match=rf"R1\.fq has corrupt {packing} data"):
+        read(content + b"?" + content[1:] * 5)
+
+
 def test_unequal_numbers_of_mates_are_named(read):
     reads = random_reads(1)
     with pytest.raises(InputError, match=r"R2\.fq ends after 1,204 reads but .*R1\.fq goes on"):
@@ -296,7 +304,16 @@ def test_a_umi_follows_an_illumina_name(name, length):
 
 
 @pytest.mark.parametrize(
-    ("written", "meant"), [("FFFF", "FFFF"), ("IIII", "IIII"), ("#5~~", "#5~~"), ("BThh", "#5II")]
+    ("written", "meant"),
+    [
+        ("FFFF", "FFFF"),
+        ("IIII", "IIII"),
+        ("#5~~", "#5~~"),
+        ("BThh", "#5II"),
+        ("IPSX", "IPSX"),
+        ("#FTX", "#FTX"),
+        ("BBPP", "BBPP"),
+    ],
 )
 def test_the_encoding_is_detected(written, meant):
     chunk = one_chunk(as_text([("r", "ACGT", written)]))
@@ -305,10 +322,16 @@ def test_the_encoding_is_detected(written, meant):
         assert unpack(chunk.reads(encoding)[0]) == [("r", "ACGT", meant)]
 
 
-@pytest.mark.parametrize("qualities", [";@hh", "~~~~", "BBPP"])
+@pytest.mark.parametrize("qualities", [";@hh", "~~~~"])
 def test_an_unclear_encoding_is_never_guessed(qualities):
     with pytest.raises(InputError, match="--quality-offset"):
         detect_encoding(one_chunk(as_text([("r", "ACGT", qualities)])).reads(), "in.fq")
+
+
+def test_qualities_past_q50_may_follow_a_start_without_them():
+    encoding = detect_encoding(one_chunk(as_text([("r", "ACGT", "#FFF")])).reads(), "in.fq")
+    (reads,) = one_chunk(as_text([("r", "ACGT", "IPXX")])).reads(encoding)
+    assert reads.qualities(0) == b"IPXX"
 
 
 def test_phred64_is_caught_after_a_start_that_hid_it():

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from seal_py.core.errors import InputError
 from seal_py.core.split import Extent
-from seal_py.formats import bgzf, gzip_ranges, text_stream
+from seal_py.formats import bgzf, gzip_ranges
 from seal_py.formats.gzip_ranges import Members, Unsplittable, reading
 from seal_py.formats.text_stream import TextStream
 
@@ -41,7 +41,7 @@ def member(text, level=6, strategy=zlib.Z_DEFAULT_STRATEGY, flush=zlib.Z_NO_FLUS
     return b"".join(packer.compress(part) + packer.flush(flush) for part in parts) + packer.flush()
 
 
-def read_in_ranges(path, content, count, piece_bytes=5000, read_bytes=reading.READ_BYTES):
+def read_in_ranges(path, content, count, piece_bytes=5000):
     """The text, as read from the start of each piece, and how many ranges there were."""
     path.write_bytes(content)
     url, size = str(path), len(content)
@@ -51,7 +51,7 @@ def read_in_ranges(path, content, count, piece_bytes=5000, read_bytes=reading.RE
     for blocks in gzip_ranges.link(url, size, surveys):
         start, window = blocks.start, blocks.window
         checks.append(Members())
-        for end, piece in blocks.pieces(piece_bytes, read_bytes=read_bytes):
+        for end, piece in blocks.pieces(piece_bytes):
             checks[-1].add(piece.text, piece.trailers)
             texts.append(gzip_ranges.inflate_between(url, start, end, window, len(piece.text)))
             assert np.array_equal(texts[-1], piece.text)
@@ -59,11 +59,6 @@ def read_in_ranges(path, content, count, piece_bytes=5000, read_bytes=reading.RE
             start, window = end, gzip_ranges.pack_window(piece.window)
     gzip_ranges.check_members(checks)
     return b"".join(texts), len(checks)
-
-
-@pytest.fixture(params=["own", "library"])
-def inflater(request, monkeypatch):
-    monkeypatch.setattr(text_stream, "HAS_ISAL", request.param == "library")
 
 
 TEXT = some_text(1, 300_000)
@@ -95,9 +90,10 @@ def test_any_members_in_any_ranges_give_the_text_that_zlib_does(tmp_path, parts,
     ],
     ids=["zlib", "pigz", "libdeflate", "members", "bgzf"],
 )
-def test_usual_files_are_really_split_though_read_a_little_at_a_time(tmp_path, pack):
+def test_usual_files_are_really_split_though_read_a_little_at_a_time(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(reading, "READ_BYTES", 60_000)
     text = some_text(2, 1_000_000)
-    assert read_in_ranges(tmp_path / "x", pack(text), 3, read_bytes=60_000) == (text, 4)
+    assert read_in_ranges(tmp_path / "x", pack(text), 3) == (text, 4)
 
 
 def test_every_field_of_a_header_is_passed_over(tmp_path):
@@ -127,7 +123,7 @@ def test_blocks_that_are_only_the_content_of_a_stored_one_are_not_trusted(tmp_pa
     ],
 )
 @pytest.mark.parametrize("count", [1, 9])
-def test_a_cut_file_a_wrong_trailer_and_rubbish_are_refused(tmp_path, inflater, damage, count):
+def test_a_cut_file_a_wrong_trailer_and_rubbish_are_refused(tmp_path, damage, count):
     with pytest.raises(Unsplittable):
         read_in_ranges(tmp_path / "x", damage(member(TEXT)), count)
     with pytest.raises(InputError, match=r"x (ends in the middle of its|has corrupt) gzip data"):
@@ -153,21 +149,9 @@ def test_a_block_too_large_for_memory_is_refused(tmp_path, monkeypatch):
         read_in_ranges(tmp_path / "x", gzip.compress(bytes(1_000_000)), 2)
 
 
-@pytest.mark.parametrize("middle", [b"", bytes(1_000_000)], ids=["usual", "huge_block"])
-def test_a_stream_is_cut_at_the_same_bytes_by_any_inflater(tmp_path, monkeypatch, inflater, middle):
-    monkeypatch.setattr(reading, "BLOCK_TEXT_BYTES", 100_000)
-    content, text = member(TEXT) + gzip.compress(middle) + member(TEXT), TEXT + middle + TEXT
+def test_a_stream_is_cut_at_the_same_bytes_whatever_its_members(tmp_path):
+    content, text = member(TEXT) + gzip.compress(b"") + member(TEXT), TEXT + TEXT
     (tmp_path / "x").write_bytes(content + bytes(9))
     stream = TextStream(str(tmp_path / "x"), 7000)
     assert list(map(bytes, stream)) == [text[at : at + 7000] for at in range(0, len(text), 7000)]
     assert stream.position == len(content) + 9
-
-
-def test_text_from_a_faulty_read_is_refused_though_the_file_is_whole(tmp_path, monkeypatch):
-    content = member(TEXT, level=0)
-    (tmp_path / "x").write_bytes(content)
-    faulty = content[:999] + b"fault" + content[1004:]
-    monkeypatch.setattr(text_stream, "HAS_ISAL", False)
-    monkeypatch.setattr(reading.storage, "read_range", lambda url, start, end: faulty[start:end])
-    with pytest.raises(InputError, match="two readings of it differ"):
-        list(TextStream(str(tmp_path / "x"), 7000))

@@ -31,7 +31,7 @@ from seal_py.formats.alignments.source import (
     groups,
     in_batches,
 )
-from seal_py.formats.unzipped import missing_end
+from seal_py.formats.bgzf_end import has_end, missing_end
 
 # Bytes of well-formed records that make a guess. Chance can't fake a tenth of them.
 PROOF_BYTES = 48 << 10
@@ -130,7 +130,7 @@ class HeldRecords(HeldSplit):
 
 def open_file(url: str, split_bytes: int) -> Source:
     size = storage.size(url)
-    if storage.read_range(url, max(size - len(bgzf.EOF), 0), size) != bgzf.EOF:
+    if not has_end(url, size):
         raise missing_end(url)
     passed: list[bgzf.Blocks] = []
 

@@ -10,8 +10,8 @@ from seal_py.formats.reads import Reads
 
 # Phred+64 has nothing below `@`; its forerunner, Solexa's scale, went down to `;`.
 LOWEST_PHRED64, LOWEST_SOLEXA = ord("@"), ord(";")
-# Q42, the best that Illumina writes as Phred+33, and Q50, the best that any short-read maker does.
-HIGHEST_ILLUMINA, HIGHEST_PHRED33 = ord("K"), ord("S")
+# Q60. Element's instruments reach Q55. As Phred+64 this is Q29, which every real run passes.
+HIGHEST_PHRED33 = ord("]")
 # Q42 as Phred+64.
 HIGHEST_PHRED64 = ord("j")
 
@@ -22,9 +22,9 @@ def detect_encoding(sample: Sequence[Reads], url: str) -> Encoding:
     lowest, highest = int(qualities.min(initial=255)), int(qualities.max(initial=0))
     if lowest < LOWEST_SOLEXA and highest > HIGHEST_PHRED64:
         return PHRED33  # Consensus reads, whose qualities go up to Q93.
-    if lowest < LOWEST_SOLEXA or highest <= HIGHEST_ILLUMINA:
+    if lowest < LOWEST_SOLEXA or highest <= HIGHEST_PHRED33:
         return Encoding(highest_usual=HIGHEST_PHRED33)
-    if lowest >= LOWEST_PHRED64 and HIGHEST_PHRED33 < highest <= HIGHEST_PHRED64:
+    if lowest >= LOWEST_PHRED64 and highest <= HIGHEST_PHRED64:
         return Encoding(offset=64)
     raise InputError(
         f"The qualities in {url} run from {chr(lowest)} to {chr(highest)}, which could be "

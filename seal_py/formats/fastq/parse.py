@@ -11,7 +11,8 @@ from seal_py.formats.reads import MAX_READ_LENGTH, Reads
 
 _DAMAGED = "The file may be damaged; copy or make it again."
 _CAUSES = {
-    Fault.NO_AT_SIGN: "it does not start with @. Check that this is FASTQ, plain or gzip.",
+    Fault.NO_AT_SIGN: "it does not start with @. Check that this is FASTQ: plain, gzip, bzip2, "
+    "xz or zstd.",
     Fault.CUT_SHORT: "the file ends in the middle of it. The file may be a partial copy.",
     Fault.BAD_NAME: "its name is empty, or has a character that SAM forbids. Rename the reads.",
     Fault.NAME_TOO_LONG: "its name passes SAM's limit of 254 characters. Shorten the names.",

@@ -12,18 +12,13 @@ A deflate block may start at any bit, and may copy from the 32 KB of text before
 
 Whatever does not add up is `Unsplittable`. Reading such a file in order then gives its text, or
 says what is wrong with it.
-
-`InOrder` lends the same inflater to a reader of the whole file.
 """
 
-from seal_py.formats.gzip_ranges.in_order import Fillable, InOrder
 from seal_py.formats.gzip_ranges.members import Members, check_members
 from seal_py.formats.gzip_ranges.reading import Range, Unsplittable, inflate_between, pack_window
 from seal_py.formats.gzip_ranges.surveying import Survey, link, survey
 
 __all__ = [
-    "Fillable",
-    "InOrder",
     "Members",
     "Range",
     "Survey",

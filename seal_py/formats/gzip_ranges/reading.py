@@ -51,16 +51,14 @@ class Range(Split):
     def __str__(self) -> str:
         return f"{self.url} from byte {self.start // 8:,}"
 
-    def pieces(
-        self, piece_bytes: int, dtype: type = np.uint8, read_bytes: int = READ_BYTES
-    ) -> Iterator[tuple[int, Inflater]]:
+    def pieces(self, piece_bytes: int, dtype: type = np.uint8) -> Iterator[tuple[int, Inflater]]:
         """Where each ends, and the inflater, which holds it until the next is drawn."""
         window = unpack_window(self.window, dtype)
         inflater = Inflater(window, piece_bytes + BLOCK_TEXT_BYTES, keep_trailers=True)
         at = self.start
         while True:
             first, read_from = at // 8, at
-            data = storage.read_range(self.url, first, min(first + read_bytes, self.file_bytes))
+            data = storage.read_range(self.url, first, min(first + READ_BYTES, self.file_bytes))
             ends_file = first + len(data) == self.file_bytes
             while True:
                 end, arrived = inflater.inflate(

@@ -24,7 +24,7 @@ from seal_py.formats.fastq.split import (
     FastqSplit,
     first_templates,
 )
-from seal_py.formats.text_stream import GZIP_MAGIC, HEAD_BYTES
+from seal_py.formats.text_stream import GZIP_MAGIC, HEAD_BYTES, is_compressed
 from seal_py.stages.fastq.counted import count_files
 from seal_py.stages.fastq.indexed import index_files, range_counts
 from seal_py.stages.fastq.staged import stage_files
@@ -96,7 +96,11 @@ def _cut_into_pieces(run: Run, lanes: Sequence[FastqFiles], split_bytes: int) ->
     gzipped = [
         url for url, head in heads.items() if head.startswith(GZIP_MAGIC) and not bgzf.is_bgzf(head)
     ]
-    is_bgzf = {url: bgzf.is_bgzf(head) for url, head in heads.items() if url not in gzipped}
+    is_bgzf = {
+        url: bgzf.is_bgzf(head)
+        for url, head in heads.items()
+        if bgzf.is_bgzf(head) or not is_compressed(head)
+    }
     wanted = range_counts([storage.size(url) for url in gzipped], run.executor.slots)
     counts = dict(zip(gzipped, run.remember("gzip-ranges", lambda: wanted), strict=False))
     pieces = count_files(run, is_bgzf, piece_bytes) | index_files(run, counts, piece_bytes)

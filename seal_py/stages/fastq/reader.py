@@ -1,13 +1,17 @@
 """Opening FASTQ files as a job's input."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from seal_py.core import storage
 from seal_py.core.fast_zlib import GZIP_WINDOW, zlib
 from seal_py.core.run import Run
+from seal_py.formats import bgzf
+from seal_py.formats.bgzf_end import check_end
 from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.split import FastqInput
 from seal_py.formats.fastq.streamed import Taper, stream_fastq
+from seal_py.formats.text_stream import HEAD_BYTES
 from seal_py.stages.fastq.ranged import range_fastq
 
 # Cores that one serial gzip stream keeps busy aligning.
@@ -28,6 +32,9 @@ def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) 
     """
     urls = [url for files in lanes for url in files.urls]
     storage.refuse_repeats(urls, "Give it once; if it holds both mates, use --interleaved.")
+    for url in filterfalse(storage.is_stream, urls):
+        if bgzf.is_bgzf(storage.read_range(url, 0, HEAD_BYTES)):
+            check_end(url)
     split_bytes = run.budget.split_bytes
     piped = any(map(storage.is_stream, urls))
     if not piped:
