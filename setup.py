@@ -1,12 +1,15 @@
 """Build every .pyx under seal_py. Each names its C files in a `# distutils: sources` line."""
 
 import os
+import runpy
 import shlex
 from pathlib import Path
 
 from Cython.Build import cythonize
 from Cython.Build.Dependencies import default_create_extension
 from setuptools import Extension, setup
+from setuptools.command.build_py import build_py
+from setuptools.command.sdist import sdist
 
 # No -march: AVX2 is chosen at run time. No fused multiply-add: x86-64 and Arm must round alike.
 COMPILE_FLAGS = ["-O3", "-g1", "-std=gnu11", "-ffp-contract=off", "-fvisibility=hidden"]
@@ -19,7 +22,27 @@ def with_sources_expanded(template: Extension, settings: dict) -> tuple[Extensio
     return default_create_extension(template, {**settings, "sources": list(paths)})
 
 
+def record_commit(folder: str) -> None:
+    """A wheel or a source archive has no git folder to ask."""
+    if commit := runpy.run_path("seal_py/provenance.py")["source_commit"]():
+        Path(folder, "seal_py").mkdir(parents=True, exist_ok=True)
+        Path(folder, "seal_py", "COMMIT").write_text(commit)
+
+
+class BuildWithCommit(build_py):
+    def run(self) -> None:
+        super().run()
+        record_commit(self.build_lib)
+
+
+class ArchiveWithCommit(sdist):
+    def make_release_tree(self, base_dir: str, files: list[str]) -> None:
+        super().make_release_tree(base_dir, files)
+        record_commit(base_dir)
+
+
 setup(
+    cmdclass={"build_py": BuildWithCommit, "sdist": ArchiveWithCommit},
     ext_modules=cythonize(
         Extension(
             "*",

@@ -11,6 +11,7 @@ import click
 
 from seal_py import __version__
 from seal_py.core.errors import SealError, UsageError, explain_os_error
+from seal_py.core.secrets import masked
 
 # Each is the `command` of the module of its name, imported only when it is called.
 COMMANDS = {
@@ -33,6 +34,8 @@ COMMANDS = {
     "store": "Use a cluster's replicated block store.",
     "bench": "Measure Seal beside the tools that it replaces.",
 }
+# What the workflow's own jobs call.
+UNLISTED = ("rule",)
 
 
 class LazyCommands(click.Group):
@@ -40,7 +43,7 @@ class LazyCommands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in (*COMMANDS, *UNLISTED):
             return None
         command: click.Command = import_module(f"seal_py.cli.{cmd_name}").command
         return command
@@ -107,6 +110,7 @@ def main() -> None:
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
     except click.ClickException as error:
+        error.message = masked(error.message)
         error.show()
         sys.exit(error.exit_code)
     except SealError as error:

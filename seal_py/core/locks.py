@@ -39,7 +39,7 @@ def locked(location: storage.Location, *, wait: bool = True) -> Iterator[IsHeld]
     while storage.is_local(url):
         with open(url, "ab") as file:
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                _flock(file.fileno(), wait)
             except BlockingIOError:
                 raise
             except OSError:
@@ -55,6 +55,28 @@ def locked(location: storage.Location, *, wait: bool = True) -> Iterator[IsHeld]
             return
     with _leased(f"{url}.lease", wait) as is_held:
         yield is_held
+
+
+def is_locked(path: storage.Location) -> bool:
+    """Whether someone holds this local lock. A lease from another machine goes by its time."""
+    with suppress(OSError):
+        lease = Path(f"{path}.lease")
+        is_alive = _is_alive(lease.read_bytes())
+        return time.time() - lease.stat().st_mtime < LAPSE_SECONDS if is_alive is None else is_alive
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _flock(descriptor: int, wait: bool) -> None:
+    if not wait:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(LOOK_SECONDS)  # It may be only `is_locked` that has it.
+    return fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
 
 
 def _still_names(path: str, descriptor: int) -> bool:

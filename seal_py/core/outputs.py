@@ -20,7 +20,8 @@ from seal_py.core.work_file import WorkFile
 class Outputs:
     """Collects what to write while the plan runs; the run publishes it when the plan has ended."""
 
-    def __init__(self, inputs: Iterable[str], work_folder: str) -> None:
+    def __init__(self, job: str, inputs: Iterable[str], work_folder: str) -> None:
+        self._stage = f"{job}-publish"
         named = ("/dev/stdin" if url == "-" else url for url in inputs)
         files = (url for url in named if not storage.is_stream(url) or Path(url).is_file())
         self._inputs = {storage.identity(url): url for url in files}
@@ -92,7 +93,7 @@ class Outputs:
                     extents = stretch.extents()
                     far = reached and destination.workers_can_write and extents
                     work[workers if far else here].append(
-                        Work(len(places), f"Writing {url}", write, extents)
+                        Work(len(places), f"Writing {url}", write, extents, self._stage)
                     )
                     places.append((url, number))
             for executor, its_work in work.items():

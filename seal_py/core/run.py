@@ -74,7 +74,7 @@ class Run:
         self._started = time.monotonic()
         with using_cluster(options.cluster), _explaining():
             self._inputs = Inputs(inputs, many_inputs)
-            self.outputs = Outputs([*inputs, *many_inputs], self._folder)
+            self.outputs = Outputs(name, [*inputs, *many_inputs], self._folder)
             if output is not None:
                 self.outputs.check(output)
                 storage.exists(output)  # Fails now if its storage is out of reach.
@@ -277,8 +277,16 @@ class Run:
         stage: Stage[T] = Stage(name)
         self.stages.append(stage)
         plan = StagePlan(function, shuffles, f"{self._scratch}/{name}", self.budget)
-        progress = self.options.progress
-        StageRunner(stage, plan, self.executor, self._journal, progress, deliver, frees).run(splits)
+        StageRunner(
+            self.name,
+            stage,
+            plan,
+            self.executor,
+            self._journal,
+            self.options.progress,
+            deliver,
+            frees,
+        ).run(splits)
         for key, shuffle in shuffles.items():
             spills = stage.shuffled[key].spills
             spills = self._bound_fan_in(f"{name}-merge-{key}", spills, shuffle.spill_level)

@@ -69,6 +69,7 @@ class Stage(Generic[T]):
 
 @dataclass
 class StageRunner(Generic[T]):
+    job: str
     stage: Stage[T]
     plan: StagePlan
     executor: Executor
@@ -136,7 +137,8 @@ class StageRunner(Generic[T]):
         self._shares[index] = share
         label = f"Task {index} of stage {self.stage.name} ({str(split)[:200]})"
         extents = split.extents() if isinstance(split, Split) else ()
-        return Work(index, label, partial(self.plan.attempt, index, split), extents)
+        call = partial(self.plan.attempt, index, split)
+        return Work(index, label, call, extents, f"{self.job}-{self.stage.name}")
 
     def _accept(self, index: int, outcome: Outcome) -> None:
         stage = self.stage

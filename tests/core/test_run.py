@@ -1,11 +1,13 @@
 import errno
 import resource
+import shutil
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from seal_py.core import storage, work_folder
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.job import Job
 from seal_py.core.journal import MAX_LOSSES
@@ -279,3 +281,39 @@ def test_an_input_is_never_overwritten_even_through_a_link(out, tmp_path):
 )
 def test_sizes_are_read_as_people_write_them(text, size):
     assert parse_size(text) == size
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_the_second_run_is_refused_whatever_its_work_dir_and_storage(out, tmp_path, remote):
+    url = f"memory://{tmp_path.name}/out.txt" if remote else str(out)
+
+    def start_another(seed, task):
+        with pytest.raises(SealError, match="Another run"):
+            sort_into(url, [1], work_dir=tmp_path / "other")
+        emit_random_pairs(seed, task)
+
+    sort_into(url, [0], start_another)
+    assert storage.read_bytes(url) == sorted_lines([0])
+
+
+def test_a_run_never_takes_up_the_journal_of_another(out, tmp_path):
+    journal = tmp_path / "out.txt.seal-work/journal"
+    with pytest.raises(SealError):
+        sort_into(out, [5, 6, 7], fail_at(7, RuntimeError()), settings="theirs", threads=1)
+    shutil.copytree(journal.parent, tmp_path / "theirs", ignore=lambda *_: ["identity"])
+    with pytest.raises(SealError):
+        sort_into(out, range(3), fail_at(0, RuntimeError()), settings="ours", threads=1)
+    shutil.copytree(tmp_path / "theirs", journal.parent, dirs_exist_ok=True)
+    sort_into(out, range(3), settings="ours")
+    assert out.read_bytes() == sorted_lines(range(3))
+
+
+def test_work_that_cannot_be_removed_does_not_fail_a_run_that_has_published(out, monkeypatch):
+    def refuse(path):
+        raise OSError(errno.ENOTEMPTY, "Directory not empty", path)
+
+    monkeypatch.setattr(shutil, "rmtree", refuse)
+    monkeypatch.setattr(work_folder, "TIDYING_PAUSES", [0])
+    for seeds in ([0, 1], [2, 3]):
+        sort_into(out, seeds)
+        assert out.read_bytes() == sorted_lines(seeds)

@@ -27,6 +27,8 @@ class Work(Generic[T]):
     label: str
     call: Callable[[threading.Event], T]
     extents: Sequence[Extent] = ()
+    stage: str = "task"
+    """The job's name and the stage's, for an executor to show."""
 
 
 class Executor(ABC):
