@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from seal_py.cli.aligner import aligner_options
+from seal_py.cli.markdup import duplicate_options
 from seal_py.cli.options import command_line, job_options
 from seal_py.core.options import JobOptions
 
@@ -47,14 +49,23 @@ from seal_py.core.options import JobOptions
 @click.option(
     "--intervals", metavar="BED", help="An exome's or panel's targets, to recalibrate and measure."
 )
-@click.option("--remove-duplicates", is_flag=True, help="Leave duplicates out of the output.")
-@click.option("--no-mark-duplicates", is_flag=True, help="For amplicons.")
 @click.option(
-    "--optical-distance",
+    "--static-quantized-quals",
     type=int,
-    metavar="PIXELS",
-    help="How near optical duplicates lie. [default: 2500 on patterned flowcells, else 100]",
+    multiple=True,
+    metavar="Q",
+    help="Bin recalibrated qualities to the nearest of these. Repeats.",
 )
+@click.option("--emit-original-quals", is_flag=True, help="Keep the old qualities in an OQ tag.")
+@click.option(
+    "--fingerprint-sites",
+    metavar="VCF",
+    help="Common SNPs, with AF where known, to check contamination and identity. "
+    "[default: those of the known sites]",
+)
+@click.option("--no-mark-duplicates", is_flag=True, help="For amplicons.")
+@duplicate_options
+@aligner_options
 @click.option("--unsorted", is_flag=True, help="Only align, and keep the input's order.")
 @click.option("--quality-offset", type=int, metavar="33|64", help="[default: detected]")
 @job_options
@@ -64,6 +75,8 @@ def command(
     second: tuple[str, ...],
     output: str,
     no_mark_duplicates: bool,
+    static_quantized_quals: tuple[int, ...],
+    emit_original_quals: bool,
     options: JobOptions,
     **settings: Any,
 ) -> None:
@@ -77,6 +90,12 @@ def command(
     """
     from seal_py.pipeline.options import SeqalOptions
     from seal_py.pipeline.seqal import seqal
+    from seal_py.tools.recab.options import ApplyOptions
 
-    chosen = SeqalOptions(mark_duplicates=not no_mark_duplicates, **settings)
+    applying = ApplyOptions(
+        static_quantized_quals=static_quantized_quals, emit_original_quals=emit_original_quals
+    )
+    chosen = SeqalOptions(
+        mark_duplicates=not no_mark_duplicates, recalibration=applying, **settings
+    )
     seqal(reference, first, second, output, chosen, options=options, command_line=command_line())

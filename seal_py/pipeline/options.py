@@ -1,18 +1,23 @@
 """What `seal seqal` is asked to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from seal_py.core.errors import UsageError
 from seal_py.core.storage import Location
+from seal_py.formats.alignments.header import Fields
 from seal_py.formats.fastq import FastqFiles
-from seal_py.pipeline.read_groups import parse_read_group
-from seal_py.tools.markdup.rules import check_optical_distance
+from seal_py.pipeline.read_groups import parse_field, parse_read_group, platform_name
+from seal_py.tools.markdup.options import DuplicateOptions
+from seal_py.tools.qc.options import QcOptions
+from seal_py.tools.recab.options import ApplyOptions
+from seal_py.tools.seqal import AlignerOptions
 
 
 @dataclass(frozen=True)
-class SeqalOptions:
-    """Each field is the flag of the same name. Those that repeat are sequences."""
+class SeqalOptions(DuplicateOptions):
+    """Each field is the flag of the same name, or a tool's flags together. Those that repeat are
+    sequences, in which an empty entry leaves a lane without."""
 
     interleaved: bool = False
     sample: str | None = None
@@ -23,33 +28,50 @@ class SeqalOptions:
     known_sites: Sequence[Location] = ()
     intervals: Location | None = None
     mark_duplicates: bool = True
-    remove_duplicates: bool = False
-    optical_distance: int | None = None
     unsorted: bool = False
     quality_offset: int | None = None
+    input_reference: Location | None = None
+    copy_comments: bool = False
+    platform: str | None = None
+    centre: str | None = None
+    read_group_fields: Sequence[str] = ()
+    """Such as `DS:tumour`. They replace any other value, in every lane."""
+    fingerprint_sites: Location | None = None
+    aligner: AlignerOptions = field(default_factory=AlignerOptions)
+    recalibration: ApplyOptions = field(default_factory=ApplyOptions)
 
     def __post_init__(self) -> None:
-        for name in ("libraries", "read_groups", "known_sites"):
+        super().__post_init__()
+        for name in ("libraries", "read_groups", "read_group_fields", "known_sites"):
             if not isinstance(getattr(self, name), list | tuple):
                 raise UsageError(f"{name} must be a list, even of one item.")
-        check_optical_distance(self.optical_distance or 0)
         if self.quality_offset not in (None, 33, 64):
             raise UsageError(f"--quality-offset must be 33 or 64, not {self.quality_offset}.")
-        if self.sample == "" or "" in self.libraries:
-            raise UsageError("--sample and --library can't be empty.")
+        if "" in (self.sample, self.platform, self.centre):
+            raise UsageError("--sample, --platform and --centre can't be empty.")
         if self.remove_duplicates and not self.mark_duplicates:
             raise UsageError("Give --remove-duplicates or --no-mark-duplicates, not both.")
-        if self.unsorted and (self.known_sites or self.intervals or self.remove_duplicates):
+        if self.recalibration != ApplyOptions() and not self.known_sites:
             raise UsageError(
-                "--unsorted only aligns, so it can't go with --known-sites, --intervals or "
-                "--remove-duplicates. Leave it out, or run those steps on its output."
+                "--static-quantized-quals and --emit-original-quals are for recalibration, so "
+                "they need --known-sites."
             )
+        if self.unsorted and (asked := self._flags_for_sorted_reads()):
+            raise UsageError(
+                f"--unsorted only aligns, so it can't go with {asked[0]}. Leave it out, or run "
+                "that step on its output."
+            )
+        self._check_read_groups()
+
+    @property
+    def qc(self) -> QcOptions:
+        return QcOptions(self.intervals, self.fingerprint_sites, self.known_sites)
 
     def lanes(self, first: Sequence[str], second: Sequence[str]) -> list[FastqFiles]:
         """Pair up the files, and check that every list has an entry for each lane."""
-        if not first:
+        if not first or not all(first):
             raise UsageError("Give the reads with -1.")
-        if second and self.interleaved:
+        if any(second) and self.interleaved:
             raise UsageError("--interleaved reads both mates from -1, so it can't go with -2.")
         for flag, count, allowed in [
             ("-2", len(second), (0, len(first))),
@@ -60,23 +82,35 @@ class SeqalOptions:
                 raise UsageError(
                     f"There are {len(first)} of -1 but {count} of {flag}. Give one for each lane."
                 )
-        self._check_read_groups()
-        files = zip(first, second, strict=True) if second else zip(first, strict=True)
-        return [FastqFiles(each, self.interleaved) for each in files]
+        files = zip(first, second or [""] * len(first), strict=True)
+        return [FastqFiles(tuple(filter(None, each)), self.interleaved) for each in files]
 
     def library_of(self, lane: int) -> str | None:
-        return self.libraries[lane % len(self.libraries)] if self.libraries else None
+        return self.libraries[lane % len(self.libraries)] or None if self.libraries else None
+
+    def fields_of(self, lane: int) -> Fields:
+        """What the user gave of a lane's read group. It has an ID only from a whole line."""
+        line = self.read_groups[lane] if self.read_groups else ""
+        fields = dict(parse_read_group(line)) if line else {}
+        for tag, flag, value in [
+            ("SM", "--sample", self.sample),
+            ("LB", "--library", self.library_of(lane)),
+            ("PL", "--platform", self.platform and platform_name(self.platform)),
+            ("CN", "--centre", self.centre),
+        ]:
+            if value and fields.setdefault(tag, value) != value:
+                raise UsageError(
+                    f"{flag} is {value}, but read group {fields['ID']} has {tag}:{fields[tag]}. "
+                    "Give only one of them."
+                )
+        return fields | dict(map(parse_field, self.read_group_fields))
 
     def _check_read_groups(self) -> None:
-        by_id: dict[str, object] = {}
-        for lane, group in enumerate(map(parse_read_group, self.read_groups)):
-            flags = {"SM": ("--sample", self.sample), "LB": ("--library", self.library_of(lane))}
-            for tag, (flag, value) in flags.items():
-                if value is not None and group.get(tag, value) != value:
-                    raise UsageError(
-                        f"{flag} is {value}, but read group {group['ID']} has {tag}:{group[tag]}. "
-                        "Give only one of them."
-                    )
-            meaning = {"LB": self.library_of(lane), **group}
-            if by_id.setdefault(group["ID"], meaning) != meaning:
-                raise UsageError(f"Two different read groups have the ID {group['ID']}.")
+        by_id: dict[str | None, Fields] = {}
+        for fields in map(self.fields_of, range(len(self.read_groups) or 1)):
+            if by_id.setdefault(fields.get("ID"), fields) != fields and "ID" in fields:
+                raise UsageError(f"Two different read groups have the ID {fields['ID']}.")
+
+    def _flags_for_sorted_reads(self) -> list[str]:
+        names = ("known_sites", "intervals", "fingerprint_sites", "remove_duplicates")
+        return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name)]

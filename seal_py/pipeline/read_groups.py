@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from seal_py.core import storage
 from seal_py.core.errors import UsageError
-from seal_py.formats.alignments.header import Fields, unused_id
+from seal_py.formats.alignments.header import READ_GROUP_TAGS, Fields, unused_id
 from seal_py.formats.fastq import FastqFiles
 
 # instrument:run:flowcell:lane:tile:x:y since CASAVA 1.8, and instrument:lane:tile:x:y before it.
@@ -19,6 +19,11 @@ _ILLUMINA_SUFFIX = re.compile(r"(_S\d+)?(_L\d{3})?[._-]R[12]([._-][^._-]+)?$", r
 _MATE_SUFFIX = re.compile(r"(_L\d{3})?[._-]1$")
 _NO_LANE_SPLITTING = re.compile(r"_S\d+_R[12]_001$")
 _LANE_IN_FILE_NAME = re.compile(r"(?<![a-z0-9])(?:l|lane[._-]?)0*(\d+)", re.IGNORECASE)
+# The values of PL that SAM allows, and the other names that people know some by.
+_PLATFORMS = (
+    "CAPILLARY DNBSEQ ELEMENT HELICOS ILLUMINA IONTORRENT LS454 ONT PACBIO SINGULAR SOLID ULTIMA"
+)
+_PLATFORM_ALIASES = {"AVITI": "ELEMENT", "BGI": "DNBSEQ", "BGISEQ": "DNBSEQ", "MGI": "DNBSEQ"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,28 @@ def parse_read_group(line: str) -> Fields:
     if not re.fullmatch(r"[ -~]{1,254}", fields["ID"]):
         raise UsageError(f"The read group's ID {fields['ID']!r} must be 1 to 254 ASCII characters.")
     return fields
+
+
+def parse_field(text: str) -> tuple[str, str]:
+    """`TAG:VALUE`, as --read-group-field takes it."""
+    tag, _, value = (part.strip() for part in text.partition(":"))
+    if not (re.fullmatch(r"[A-Za-z][A-Za-z0-9]", tag) and value):
+        raise UsageError(f"--read-group-field {text!r} is not a tag and its value, like CN:Sanger.")
+    if tag.upper() == "ID":
+        raise UsageError("Each lane needs an ID of its own, so give those with --read-group.")
+    tag = tag.upper() if tag.upper() in READ_GROUP_TAGS else tag
+    return tag, platform_name(value) if tag == "PL" else value
+
+
+def platform_name(text: str) -> str:
+    """As SAM spells it. Picard and GATK refuse any other."""
+    name = re.sub(r"[\s_-]", "", text).upper()
+    if (name := _PLATFORM_ALIASES.get(name, name)) not in _PLATFORMS.split():
+        raise UsageError(
+            f"SAM knows no platform {text!r}. Give one of {_PLATFORMS.replace(' ', ', ')}; an "
+            "instrument's model goes into the field PM."
+        )
+    return name
 
 
 def sample_name(files: FastqFiles, output: str) -> str:

@@ -19,6 +19,7 @@ import pysam
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError, UsageError
+from seal_py.core.locks import locked
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.formats.alignments.header import Header
@@ -42,7 +43,7 @@ class Reference:
         """The FASTA on this node, with the index that htslib needs beside it."""
         folder = self._folder()
         link = folder / "reference.fa"
-        with storage.locked(folder / "lock"):
+        with locked(folder / "lock"):
             if not (folder / "indexed").exists():
                 _link_and_index(self.fasta.path(), link)
                 (folder / "indexed").touch()

@@ -11,6 +11,7 @@ import numpy as np
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError
+from seal_py.core.locks import locked
 from seal_py.formats.fasta import read_fasta
 from seal_py.formats.known_sites._marker import Marker, pack
 from seal_py.formats.known_sites.mask import VERSION, write_mask
@@ -26,7 +27,7 @@ Reference = str | Mapping[str, int]
 def compile_mask(reference: Reference, sites: Sequence[str]) -> str:
     """The path of the mask in this node's cache. Sites that don't fit raise InputError."""
     path = _cached_path(reference, sites)
-    with _explaining(path.parent), storage.locked(path.with_suffix(".lock")):
+    with _explaining(path.parent), locked(path.with_suffix(".lock")):
         return str(path if path.exists() else _compile(path, reference, sites))
 
 
