@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns failures into messages and exit statuses."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -110,8 +111,8 @@ def main() -> None:
     except click.exceptions.Exit as done:
         sys.exit(done.exit_code)
     except click.ClickException as error:
-        error.message = masked(error.message)
-        error.show()
+        error.show(shown := io.StringIO())
+        click.echo(masked(shown.getvalue()), err=True, nl=False)
         sys.exit(error.exit_code)
     except SealError as error:
         if os.environ.get("SEAL_DEBUG"):

@@ -7,6 +7,7 @@ tasks run again.
 
 import pickle
 import time
+import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -31,7 +32,8 @@ TaskName = tuple[str, int]
 class Journal:
     def __init__(self, folder: str, identity: str) -> None:
         self._folder = folder
-        self._identity = identity.encode()
+        self._mark = identity.encode()
+        """What each page starts with."""
         self._is_local = storage.is_local(folder)
         self._page_seconds = LOCAL_PAGE_SECONDS if self._is_local else REMOTE_PAGE_SECONDS
         self._flushed = time.monotonic()
@@ -43,17 +45,29 @@ class Journal:
         self._freed: set[str] = set()
         self._losses: Counter[TaskName | str] = Counter()
 
+    def resume(self) -> bool:
+        """Whether the folder holds this job's journal, which is then the one that is read."""
+        mark = self.get("identity")
+        self._mark = mark or self._mark
+        return bool(mark)
+
+    def begin(self) -> None:
+        """Start afresh, even if pages of the same job could not be removed."""
+        mark = uuid.uuid4().bytes
+        self.put("identity", mark)
+        self._mark = mark
+
     def put(self, name: str, value: object) -> None:
         content = zstandard.ZstdCompressor(1, write_checksum=True).compress(pickle.dumps(value))
         with storage.naming(self._folder):
-            storage.write_atomically(f"{self._folder}/{name}", self._identity + content)
+            storage.write_atomically(f"{self._folder}/{name}", self._mark + content)
 
     def get(self, name: str) -> Any:
         try:
             page = storage.read_bytes(f"{self._folder}/{name}")
-            if not page.startswith(self._identity):
+            if not page.startswith(self._mark):
                 return None
-            return pickle.loads(zstandard.decompress(page.removeprefix(self._identity)))
+            return pickle.loads(zstandard.decompress(page.removeprefix(self._mark)))
         except (FileNotFoundError, LostBlock, zstandard.ZstdError):
             return None
 

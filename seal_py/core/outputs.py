@@ -34,6 +34,9 @@ class Outputs:
     def has_streamed(self) -> bool:
         return bool(self._streams)
 
+    def is_input(self, url: str) -> bool:
+        return storage.identity(url) in self._inputs
+
     def check(self, url: str) -> None:
         """Refuse an output that is one of the inputs."""
         if source := self._inputs.get(storage.identity(url)):
@@ -68,6 +71,10 @@ class Outputs:
         """Remove what an earlier run left, such as an index of another kind, on publishing."""
         self.check(url)
         self._outdated.append(url)
+
+    def sizes(self) -> dict[str, int]:
+        """Of the files so far."""
+        return {url: sum(map(size_of, pieces)) for url, pieces in self._files.items()}
 
     def clear(self) -> None:
         self._files.clear()

@@ -206,9 +206,9 @@ class Run:
         )
         self._identity = hashlib.sha256(ascii(facts).encode()).hexdigest()
         self._journal = Journal(f"{self._folder}/journal", self._identity)
-        if not self._journal.get("identity"):
+        if not self._journal.resume():
             self._remove_work()
-            self._journal.put("identity", True)
+            self._journal.begin()
 
     def _remove_work(self) -> None:
         """As far as it can. What stays is harmless, since a journal's pages name their job."""

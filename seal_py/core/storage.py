@@ -201,6 +201,11 @@ def base_name(url: str) -> str:
     return (url.partition("?")[0] if has_query else url).rstrip("/").rpartition("/")[2]
 
 
+def beside(output: str, suffix: str) -> str:
+    """`x.job.json` for `x.bam`."""
+    return f"{output.rpartition('.')[0]}.{suffix}"
+
+
 def remove(url: str) -> None:
     """Remove a file, or a folder and all in it. It need not exist."""
     with suppress(FileNotFoundError):

@@ -8,12 +8,13 @@ from seal_py.core.run import Run
 from seal_py.core.shuffle import Shuffle
 from seal_py.core.spill import SpillSlice, read_spills
 from seal_py.core.stage import Shuffled
-from seal_py.core.storage import absolutes
+from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fastq import FastqInput
 from seal_py.pipeline.align import Align
 from seal_py.pipeline.options import SeqalOptions
+from seal_py.pipeline.record import METRICS_SUFFIX, TABLE_SUFFIX
 from seal_py.pipeline.tasks import Measure
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.fastq.staged import STAGING
@@ -32,8 +33,6 @@ from seal_py.tools.recab.report_writer import report_bytes
 from seal_py.tools.recab.step import Recalibrate
 from seal_py.tools.recab.table import Table
 
-METRICS_SUFFIX, TABLE_SUFFIX = "duplicates.txt", "recal.table"
-
 
 @dataclass
 class FusedPlan:
@@ -45,8 +44,6 @@ class FusedPlan:
     output: str
     figures: dict[str, Any] = field(default_factory=dict)
     """For the job's record."""
-    side_files: dict[str, bytes] = field(default_factory=dict)
-    """By suffix."""
 
     def align_only(self, fastq: FastqInput) -> None:
         out = self._open_output(self.header.with_order("unsorted", group="query"))
@@ -68,6 +65,10 @@ class FusedPlan:
     def _open_output(self, header: Header) -> AlignmentOutput:
         return AlignmentOutput(self.run, self.output, header, self.reference)
 
+    def _add_side_file(self, suffix: str, content: bytes) -> None:
+        if not is_stream(self.output):
+            self.run.outputs.append(beside(self.output, suffix), content)
+
     def _plan_counting(self) -> Counting | None:
         sites, targets = absolutes(self.settings.known_sites), absolutes(self.settings.intervals)
         return (
@@ -82,7 +83,7 @@ class FusedPlan:
         if not rules:
             return aligned.shuffled[MAIN], Marker()
         found = find_duplicates(self.run, rules, aligned)
-        self.side_files[METRICS_SUFFIX] = found.metrics.picard_text(self.output)
+        self._add_side_file(METRICS_SUFFIX, found.metrics.picard_text(self.output))
         self.figures |= found.metrics.figures()
         return aligned.shuffled[MAIN], found.marker
 
@@ -100,7 +101,7 @@ class FusedPlan:
         counted = self.run.map("count", records.splits(), partial(_count_bases, marker, counting))
         note_counting(self.run, counting, counted.tallies)
         table = Table.from_tallies(counting, counted.tallies)
-        self.side_files[TABLE_SUFFIX] = report_bytes(table)
+        self._add_side_file(TABLE_SUFFIX, report_bytes(table))
         keep_unknown = ApplyOptions(allow_missing_read_group=True)
         recalibrator = Recalibrator.build(table, self.header, keep_unknown)
         recalibrate = Recalibrate(replace(recalibrator, just_aligned=True))

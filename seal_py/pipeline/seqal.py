@@ -1,20 +1,16 @@
 """`seal seqal`: FASTQ to a sorted, duplicate-marked, recalibrated and indexed BAM."""
 
-import json
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
-from pathlib import PurePath
 from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
-from seal_py.core.secrets import masked
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fastq import FastqFiles
@@ -22,14 +18,11 @@ from seal_py.formats.known_sites import check_known_sites
 from seal_py.pipeline.align import Align
 from seal_py.pipeline.lanes import Lane, describe_lanes
 from seal_py.pipeline.options import SeqalOptions
-from seal_py.pipeline.plan import METRICS_SUFFIX, TABLE_SUFFIX, FusedPlan
+from seal_py.pipeline.plan import FusedPlan
+from seal_py.pipeline.record import add_record
 from seal_py.stages.alignment_output import output_format
 from seal_py.stages.fastq import open_fastq
 from seal_py.tools.seqal import Index, ensure_index
-
-# The version of x.job.json.
-RECORD_FORMAT = 1
-RECORD_SUFFIX = "job.json"
 
 
 @on_its_cluster
@@ -84,7 +77,6 @@ def _plan(
         plan.align_and_finish(fastq)
 
     record = {
-        "format": RECORD_FORMAT,
         **run.record(),
         "command_line": command_line,
         "reference": reference,
@@ -93,30 +85,8 @@ def _plan(
             {"files": each.urls, **asdict(lane)} for each, lane in zip(files, lanes, strict=True)
         ],
         **plan.figures,
-        "output": PurePath(output).name,
     }
-    text = masked(json.dumps(record, default=os.fspath))
-    if not storage.is_stream(output):
-        side_files = {**plan.side_files, RECORD_SUFFIX: f"{text}\n".encode()}
-        for suffix, content in side_files.items():
-            run.outputs.append(_beside(output, suffix), content)
-        for suffix in _earlier_side_files(output) - side_files.keys():
-            run.outputs.remove(_beside(output, suffix))
-    return dict(json.loads(text))
-
-
-def _beside(output: str, suffix: str) -> str:
-    return f"{output.rpartition('.')[0]}.{suffix}"
-
-
-def _earlier_side_files(output: str) -> set[str]:
-    """Those that the job which wrote `output` before has on record. Others may be the user's."""
-    with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-        record = json.loads(storage.read_bytes(_beside(output, RECORD_SUFFIX)))
-        if record["output"] == PurePath(output).name:
-            figures = {"duplication": METRICS_SUFFIX, "recalibration": TABLE_SUFFIX}
-            return {suffix for key, suffix in figures.items() if key in record}
-    return set()
+    return add_record(run, output, record)
 
 
 def _header(index: Index, lanes: Sequence[Lane]) -> Header:

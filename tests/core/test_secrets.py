@@ -18,8 +18,8 @@ from seal_py.core.secrets import masked
         ),
         ('["https://u:p@h/a?s=x","b@c?d"]', '["https://u:***@h/a?s=***","b@c?d"]'),
         (
-            "s3://bucket/a@b/r.fq and /home/me/what?.fq",
-            "s3://bucket/a@b/r.fq and /home/me/what?.fq",
+            "s3://bucket/a@b/r.fq and /me/what?.fq",
+            "s3://bucket/a@b/r.fq and /me/what?.fq",
         ),
     ],
 )
