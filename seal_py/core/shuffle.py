@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch
 from seal_py.core.partition import BalancedRanges, Partitioner
 from seal_py.core.sorting import sort_batches
-from seal_py.core.spill import Spill, SpillSlice, read_spills, write_spill
-
-if TYPE_CHECKING:
-    from seal_py.core.task import Task
+from seal_py.core.spill import Spill, Spiller, SpillSlice, read_spills, write_spill
 
 # zstd levels for spills. LIGHT keeps the scratch disk near the size of the finished file;
 # FAST finds repeats but codes no entropy, like LZ4; STORED is for what is compressed already.
@@ -33,7 +29,7 @@ class Shuffle:
 class SortBuffer:
     """An external sort of one task's output, inside the task's memory."""
 
-    def __init__(self, shuffle: Shuffle, task: "Task") -> None:
+    def __init__(self, shuffle: Shuffle, task: Spiller) -> None:
         self._shuffle = shuffle
         self._task = task
         self._batches: list[Batch] = []
@@ -74,6 +70,6 @@ class SortBuffer:
         return merged
 
 
-def merge_spills(spills: Sequence[SpillSlice], task: "Task", level: int) -> Spill:
+def merge_spills(spills: Sequence[SpillSlice], task: Spiller, level: int) -> Spill:
     merged = read_spills(spills, task.budget)
     return write_spill((Rows([batch], in_order=True) for batch in merged), task, level)

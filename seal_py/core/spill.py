@@ -6,8 +6,9 @@ and last key of every block, is kept in the task's commit, so a reader asks only
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -18,9 +19,17 @@ from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.budget import Budget
 from seal_py.core.errors import LostWork
 from seal_py.core.split import Extent, Split
+from seal_py.core.work_file import WorkFileWriter
 
-if TYPE_CHECKING:
-    from seal_py.core.task import Task
+
+class Spiller(Protocol):
+    """As much of a task as it takes to write spills."""
+
+    budget: Budget
+
+    def create(self, suffix: str) -> AbstractContextManager[WorkFileWriter]: ...
+    def discard(self, url: str) -> None: ...
+    def check_cancelled(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class Spill:
         return SpillSlice(self.url, self.offsets)
 
 
-def write_spill(stretches: Iterable[Rows], task: "Task", level: int) -> Spill:
+def write_spill(stretches: Iterable[Rows], task: Spiller, level: int) -> Spill:
     """Each stretch of rows must follow the one before in order."""
     budget = task.budget
     sizes, raw_sizes = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)]
@@ -74,7 +83,8 @@ def write_spill(stretches: Iterable[Rows], task: "Task", level: int) -> Spill:
     with task.create(".spill") as out:
         for rows in stretches:
             packer = Packer(rows, level, budget.block_bytes, budget.batch_bytes)
-            for frames, its_sizes, its_raw_sizes, firsts, lasts in task.until_cancelled(packer):
+            for frames, its_sizes, its_raw_sizes, firsts, lasts in packer:
+                task.check_cancelled()
                 out.write(frames)
                 sizes.append(its_sizes)
                 raw_sizes.append(its_raw_sizes)

@@ -73,6 +73,11 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
+def from_text(cell: str) -> str:
+    """A cell of ours as it was before `as_text`."""
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
 def _read_text(url: str) -> str:
     try:
         with storage.open_read(url) as file:

@@ -20,14 +20,12 @@ from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.fastq.staged import STAGING
 from seal_py.stages.steps import Step, Steps
 from seal_py.tools.markdup.marker import Marker
-from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
 from seal_py.tools.qc.plan import QcPlan
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import Counting, plan_counting
 from seal_py.tools.recab.notes import note_counting
-from seal_py.tools.recab.options import ApplyOptions
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_writer import report_bytes
 from seal_py.tools.recab.step import Recalibrate
@@ -93,16 +91,14 @@ class FusedPlan:
             for lane in self.align.lanes
         }
         rules = tuple(ReadGroupRule(name, *rest) for name, rest in groups.items())
-        return DuplicateRules(
-            rules, DuplicateOptions(remove_duplicates=self.settings.remove_duplicates)
-        )
+        return DuplicateRules(rules, self.settings)
 
     def _count(self, counting: Counting, records: Shuffled, marker: Marker) -> list[Step[Any]]:
         counted = self.run.map("count", records.splits(), partial(_count_bases, marker, counting))
         note_counting(self.run, counting, counted.tallies)
         table = Table.from_tallies(counting, counted.tallies)
         self._add_side_file(TABLE_SUFFIX, report_bytes(table))
-        keep_unknown = ApplyOptions(allow_missing_read_group=True)
+        keep_unknown = replace(self.settings.recalibration, allow_missing_read_group=True)
         recalibrator = Recalibrator.build(table, self.header, keep_unknown)
         recalibrate = Recalibrate(replace(recalibrator, just_aligned=True))
         return [recalibrate, Recount.plan(counting, table)]

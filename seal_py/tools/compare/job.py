@@ -11,6 +11,7 @@ from seal_py.core.errors import InputError, UsageError
 from seal_py.core.job import Job
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
+from seal_py.core.secrets import masked
 from seal_py.core.sorting import group_starts
 from seal_py.core.storage import Location, absolute
 from seal_py.core.task import Task
@@ -60,7 +61,7 @@ def compare(
         matched = run.job(job)
         mapq_changes, quality_changes = map(_by_change, matched.tallies["changes"])
         comparison = Comparison(
-            *urls,
+            *map(masked, urls),
             reads={name_of(each): matched.counters[name_of(each)] for each in Finding},
             other_records=(run.counters["other_records_a"], run.counters["other_records_b"]),
             mapq_changes=mapq_changes,
