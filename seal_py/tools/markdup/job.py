@@ -15,7 +15,7 @@ from seal_py.tools.markdup.metrics import DuplicationMetrics
 from seal_py.tools.markdup.options import MarkdupOptions as MarkdupOptions
 from seal_py.tools.markdup.rules import UNKNOWN_LIBRARY, DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import find_duplicates
-from seal_py.tools.markdup.tasks import Marker, join_templates, write_merged
+from seal_py.tools.markdup.tasks import emit_marked, join_templates, write_marked, write_merged
 
 
 def markdup(
@@ -48,14 +48,13 @@ def markdup(
             run.outputs.reserve(metrics_url)
 
         rules = _choose_rules(source, by_coordinate, settings)
-        joined = join_templates(run, rules, source.splits, settings.optical_distance)
-        found = find_duplicates(run, *joined)
-        marker = Marker(found.records, settings.remove_duplicates)
+        found = find_duplicates(run, *join_templates(run, rules, source.splits))
         if by_coordinate and len(urls) > 1:
-            merge = Job("merge", source.splits, marker.emit, partial(write_merged, out.writer))
-            run.job(merge, deliver=out.add)
+            mark, write = partial(emit_marked, found.marker), partial(write_merged, out.writer)
+            run.job(Job("merge", source.splits, mark, write), deliver=out.add)
         else:
-            run.map("write", source.splits, partial(marker.write, out.writer), deliver=out.add)
+            rewrite = partial(write_marked, found.marker, out.writer)
+            run.map("write", source.splits, rewrite, deliver=out.add)
 
         out.finish()
         if metrics_url:
@@ -82,7 +81,7 @@ def _choose_rules(
 ) -> DuplicateRules:
     """Picard's, but what `seal seqal` aligned is marked as it would have marked it."""
     from_seqal = all(map(_is_from_seqal, source.headers))
-    umi_tag = settings.umi_tag or ("RX" if from_seqal else "none")
+    umi_tag = settings.umi_tag or ("RX" if from_seqal or settings.asks_for_umis else "none")
     in_aligner_order = not by_coordinate and source.header.sort_order != "queryname"
     return DuplicateRules(
         tuple(

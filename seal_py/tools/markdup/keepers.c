@@ -2,9 +2,6 @@
  *
  * Only a set's best signature so far is held: whichever loses to it is a duplicate at once. So a
  * set may be larger than memory; only the spots of one of its tiles must fit. */
-#include <stddef.h>
-#include <string.h>
-
 #include "tools/markdup/markdup.h"
 
 enum {

@@ -1,6 +1,8 @@
-/* Duplicate marking, in three steps:
+/* Duplicate marking, in three steps, or four for reads with UMIs:
  *
  *   records --describe--> reads --sign--> signatures --judge--> the duplicates' positions
+ *                           \                ^
+ *                            `--sign--> ballots --group--> each record's molecule
  *
  * A signature's key sorts it next to its rivals. Its value is a `merit`, then the input positions
  * of the records that are marked if it loses. Nothing here allocates: callers give the room. */
@@ -8,6 +10,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+#include "formats/bam_record.h"
 
 #define PACKED __attribute__((packed, may_alias))
 
@@ -18,22 +23,49 @@ typedef struct {
 } column;
 
 typedef struct {
+    column keys, values;
+} batch;
+
+/* Lengthens the column's last item. */
+static inline void extend(column *c, const void *data, size_t size) {
+    memcpy(c->data + c->offsets[c->count], data, size);
+    c->offsets[c->count] += size;
+}
+
+static inline void append(column *c, const void *data, size_t size) {
+    c->count++;
+    c->offsets[c->count] = c->offsets[c->count - 1];
+    extend(c, data, size);
+}
+
+typedef struct {
     column read_group_ids;    /* sorted; one more read group stands for all the unlisted */
     const uint16_t *libraries; /* of each read group */
     const uint32_t *optical_distances;
     char umi_tag[2];
-    bool whole_templates, ties_as_sorted;
+    int umi_mismatches;
+    bool duplex_umi, whole_templates, ties_as_sorted;
 } marking_rules;
 
-/* Columns of the counts, which have a row for each library, in the order of Picard's metrics.
- * All but the last count reads, not pairs. */
+/* Columns of the counts, which have a row for each library. First come Picard's metrics, in its
+ * order, of which all but the last count reads, not pairs. The rest count reads, for notes. */
 enum {
     UNPAIRED_READS, PAIRED_READS, SECONDARY_READS, UNMAPPED_READS,
-    UNPAIRED_DUPLICATES, PAIRED_DUPLICATES, OPTICAL_DUPLICATES, COUNT_KINDS,
+    UNPAIRED_DUPLICATES, PAIRED_DUPLICATES, OPTICAL_DUPLICATES,
+    PAIRED_WITHOUT_PLACE, PAIRED_IN_FIELDS, UMIS_UNUSED, UMIS_NOT_BASES, COUNT_KINDS,
 };
 
-/* Picard finds no place in a name that ends in a UMI field, which matters to its ties. */
-enum { NO_PLACE, PLACE_BEFORE_UMI, PLACE_AT_END };
+/* Picard finds a place only at a name's end, which matters to its ties. MGI's names give a field
+ * of view and a number in it, which stand for the tile and x. */
+enum { NO_PLACE, PLACE_IN_FIELD, PLACE_BEFORE_UMI, PLACE_AT_END };
+
+/* Three bits a letter, the first highest, and then zeros; so 0 is no UMI. Other text than bases
+ * and dashes, or more of them than fit, is a hash with the top bit set. */
+typedef unsigned __int128 umi_code;
+enum { UMI_DASH = 1, UMI_N = 3, UMI_A, UMI_C, UMI_G, UMI_T, UMI_LETTERS = 42 };
+#define UMI_HASHED ((umi_code)1 << 127)
+
+static inline int umi_shift(int letter) { return 3 * (UMI_LETTERS - 1 - letter); }
 
 typedef struct PACKED {
     uint64_t halves[2];
@@ -41,14 +73,21 @@ typedef struct PACKED {
 
 /* All that marking needs of one record. */
 typedef struct PACKED {
-    uint64_t position, umi;
-    int32_t contig, start, five_prime;
+    uint64_t position;
+    umi_code umi; /* a duplex UMI starts with the part at this read's own end */
+    int32_t contig, start, five_prime, mate_contig, mate_start;
     int32_t tile /* with the lane in its top byte */, x, y;
     int16_t score;
     uint16_t read_group, flag;
     uint8_t place;
     bool mate_is_placed; /* the flag says so, and the record names the mate's contig */
 } read_facts;
+
+static inline bool is_primary(const read_facts *r) {
+    return !(r->flag & (BAM_SECONDARY | BAM_SUPPLEMENTARY));
+}
+
+static inline bool is_second_read(uint16_t flag) { return flag & BAM_PAIRED && flag & BAM_SECOND; }
 
 /* Numbers in keys are big-endian. */
 typedef struct PACKED {
@@ -63,7 +102,7 @@ enum { PAIRED_END, PAIR, FRAGMENT };
 typedef struct PACKED {
     read_end end;
     uint16_t library;
-    uint64_t umi;
+    uint64_t molecule; /* 0 without a UMI */
     uint8_t kind;
     read_end other_end;
     /* Copies can be optical only if they agree in the rest. */
@@ -71,6 +110,10 @@ typedef struct PACKED {
     uint16_t read_group;
     uint32_t tile;
 } signature_key;
+
+static inline size_t key_size(const signature_key *key) {
+    return key->kind == PAIR ? sizeof *key : offsetof(signature_key, other_end);
+}
 
 typedef struct PACKED {
     int32_t x, y;
@@ -81,6 +124,53 @@ typedef struct PACKED {
     uint8_t paired_reads; /* as the metrics count them: by their flags alone */
     uint64_t positions[]; /* the first breaks the last tie */
 } merit;
+
+/* A signature with a UMI must first learn its molecule. So it is cast as two ballots: a vote for
+ * its UMI, and a claim, which sorts after all the votes of its group. */
+typedef struct PACKED {
+    read_end end;
+    uint16_t library;
+    uint8_t kind; /* PAIR or FRAGMENT. Both reads of a pair vote among the fragments too. */
+    read_end other_end;
+    bool is_claim;
+    uint64_t umi[2];
+} ballot_key;
+
+/* A claim's value is this, and then the signature's. A vote's is whether a paired read cast it. */
+typedef struct PACKED {
+    signature_key key;
+    uint8_t strand; /* 1 if the lower end is read 2's */
+} claim;
+
+typedef struct {
+    batch signatures, ballots;
+} signed_reads;
+
+/* A UMI of the group that is being read. Its family's facts are in the family's first member. */
+typedef struct PACKED {
+    umi_code code;
+    uint32_t votes, head, next_to_search;
+    uint32_t molecule, strand_sizes[2];
+    bool is_paired;
+} umi_tally;
+
+typedef struct {
+    ballot_key key;
+    umi_tally *umis; /* ascending */
+    uint64_t *ranks; /* as much room again, for sorting them by their votes */
+    int64_t umi_count, claimed;
+    uint64_t first_molecule;
+    uint32_t molecule_count;
+} open_group;
+
+typedef struct {
+    batch signatures;
+    uint64_t *positions; /* big-endian */
+    uint32_t *labels;    /* for each of them: its molecule in the range times two, plus its strand */
+    int64_t label_count;
+    uint32_t *families; /* the templates on each strand, of each molecule that has ended */
+    int64_t family_count;
+} grouping;
 
 typedef struct {
     int32_t x, y;
@@ -106,21 +196,43 @@ typedef struct {
     int64_t *counts;
 } verdicts;
 
-/* Returns how many reads it wrote. `first_rows` gets the first row of each read group. */
+/* Returns how many reads it wrote; or -1 - row for a row whose UMI should be duplex and isn't.
+ * `first_rows` gets the first row of each read group. */
 int64_t describe_reads(const marking_rules *rules, column records, uint64_t first_position,
                        template_id *ids, read_facts *reads, int64_t *counts, int64_t *first_rows);
 
-/* Returns how many reads it used: unless `last`, not those of a template that may go on. */
-int64_t sign_templates(const marking_rules *rules, const template_id *ids, const read_facts *reads,
-                       int64_t count, bool last, column *keys, column *values);
+void find_place(const char *name, size_t size, read_facts *read);
 
-/* Signs the templates that it finds whole among primary mapped reads in any order. Moves the other
- * reads to the front, and returns how many they are. */
+void sign_template(const marking_rules *rules, const read_facts *reads, int64_t count,
+                   signed_reads *out);
+
+/* Records with one name that can be sorted into templates. The time grows with their square. */
+enum { MOST_NAMESAKES = 2000 };
+
+void sign_in_order(const marking_rules *rules, const template_id *ids, const read_facts *reads,
+                   int64_t count, signed_reads *out);
+int64_t sign_by_name(const marking_rules *rules, const template_id *ids, const read_facts *reads,
+                     int64_t count, bool last, signed_reads *out);
 int64_t sign_neighbours(const marking_rules *rules, template_id *ids, read_facts *reads,
-                        int64_t count, column *keys, column *values);
+                        int64_t count, uint32_t *room, int64_t slots, signed_reads *out);
+
+void group_ballots(const marking_rules *rules, open_group *group, batch ballots, grouping *out);
+void close_group(open_group *group, grouping *out);
 
 void judge_signatures(const marking_rules *rules, open_set *set, column keys, column values,
                       verdicts *out);
 void close_set(const marking_rules *rules, open_set *set, verdicts *out);
 
 int64_t count_clusters(spot *spots, int64_t count, uint32_t distance);
+
+/* Split `i` has `bytes[starts[i]:starts[i + 1]]`, with the same number of bits for each record. */
+typedef struct {
+    const int64_t *starts;
+    int64_t splits;
+    const uint8_t *bytes;
+} position_table;
+
+enum { MI_TAG_BYTES = sizeof "MIZ4294967295/A" };
+
+void set_flags(position_table duplicates, batch records, bool *marked);
+void tag_molecules(position_table molecules, batch records, bool duplex, column *out);

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass, fields
 
 from seal_py import __version__
+from seal_py.formats.tables import table_bytes
 
 # The file forecasts the yield of sequencing up to this many times as much.
 MOST_MULTIPLE = 100
@@ -73,14 +74,39 @@ class LibraryMetrics:
 
 
 @dataclass(frozen=True)
+class UmiFamilies:
+    """A family is the templates with one MI, or with one before its /A and /B."""
+
+    strands: Mapping[tuple[int, int], int]
+    """How many molecules have each number of templates on their two strands."""
+    duplex: bool
+
+    def histograms(self) -> tuple[Counter[int], Counter[int]]:
+        """By size: the families, and those among them that were seen on both strands."""
+        every, on_both = Counter[int](), Counter[int]()
+        for sizes, count in self.strands.items():
+            for size in [sum(sizes)] if self.duplex else filter(None, sizes):
+                every[size] += count
+            if self.duplex and all(sizes):
+                on_both[sum(sizes)] += count
+        return every, on_both
+
+
+@dataclass(frozen=True)
 class DuplicationMetrics:
     libraries: list[LibraryMetrics]
     sets: Mapping[tuple[int, int], int]
     """How many sets of pairs there are of each size and number of optical copies."""
+    families: UmiFamilies | None = None
 
     def figures(self) -> dict[str, object]:
         """For a job's record."""
-        return {"duplication": [asdict(each) for each in self.libraries]}
+        figures: dict[str, object] = {"duplication": [asdict(each) for each in self.libraries]}
+        if self.families:
+            every, on_both = self.families.histograms()
+            sizes = [[size, every[size], on_both[size]] for size in sorted(every)]
+            figures["umi_families"] = {"duplex": self.families.duplex, "sizes": sizes}
+        return figures
 
     def picard_text(self, alignments: str) -> bytes:
         """The metrics file. MultiQC names the sample after `alignments`, up to its first space."""
@@ -116,6 +142,8 @@ class DuplicationMetrics:
             "optical_sets": optical,
             "non_optical_sets": other,
         }
+        if self.families:
+            histograms["umi_families"], histograms["duplex_families"] = self.families.histograms()
         return {name: bins for name, bins in histograms.items() if bins}
 
     def _histogram_lines(self) -> Iterator[str]:
@@ -130,7 +158,8 @@ class DuplicationMetrics:
 
 def _library_line(metrics: LibraryMetrics) -> str:
     derived = _decimal(metrics.percent_duplication), metrics.estimated_library_size or ""
-    return "\t".join(map(str, (*astuple(metrics), *derived)))
+    line = table_bytes([(*astuple(metrics), *derived)], "\t")
+    return line.decode(errors="surrogateescape").removesuffix("\n")
 
 
 def _decimal(number: float) -> str:

@@ -1,10 +1,8 @@
 /* From a BAM record to the few facts that decide whether it is a duplicate. */
-#include "formats/bam_record.h"
 #include "tools/markdup/markdup.h"
 
 /* Picard's score: the qualities from 15 up, capped so that a pair's sum fits in 16 bits. */
 enum { LEAST_SCORED_QUALITY = 15, MOST_SCORE = 16383, QC_FAIL_PENALTY = 16384 };
-enum { MOST_NAME_FIELDS = 8 };
 
 typedef struct {
     const uint8_t *data;
@@ -31,6 +29,7 @@ static template_id hash_text(template_id hash, text t) {
 typedef struct {
     text read_group, umi;
     const uint8_t *long_cigar;
+    bool has_rx;
 } useful_tags;
 
 static useful_tags find_tags(const bam_record *r, const char umi_tag[2]) {
@@ -40,6 +39,7 @@ static useful_tags find_tags(const bam_record *r, const char umi_tag[2]) {
         text value = {tag + 3, next - tag - 3 - (tag[2] == 'Z')};
         if (!memcmp(tag, "RGZ", 3)) found.read_group = value;
         else if (!memcmp(tag, "CGBI", 4)) found.long_cigar = tag + 4;
+        else if (!memcmp(tag, "RXZ", 3)) found.has_rx = true;
         if (!memcmp(tag, umi_tag, 2)) found.umi = value;
     }
     return found;
@@ -89,35 +89,43 @@ static int16_t score(const bam_record *r) {
     return r->flag & BAM_QC_FAIL ? capped - QC_FAIL_PENALTY : capped;
 }
 
-/* The number at the start of a field: "1234#ACGT/1" and "1234_ACGT" are both 1234. */
-static bool leading_number(const char *field, int32_t *number) {
-    bool negative = *field == '-';
-    const char *digit = field + negative;
-    uint32_t value = 0;
-    for (; *digit >= '0' && *digit <= '9'; digit++) value = value * 10 + (*digit - '0');
-    *number = (int32_t)(negative ? -value : value);
-    return digit > field + negative;
+static const uint8_t UMI_LETTER[256] = {
+    ['A'] = UMI_A, ['C'] = UMI_C, ['G'] = UMI_G, ['T'] = UMI_T, ['N'] = UMI_N,
+    ['a'] = UMI_A, ['c'] = UMI_C, ['g'] = UMI_G, ['t'] = UMI_T, ['n'] = UMI_N,
+    ['-'] = UMI_DASH, ['+'] = UMI_DASH, ['_'] = UMI_DASH,
+};
+
+/* Its parts, joined by dashes. */
+static umi_code encode_umi(const text *parts, int count) {
+    umi_code code = 0;
+    size_t letters = 0;
+    bool fits = true;
+    for (int part = 0; part < count; part++) {
+        if (part) code = code << 3 | UMI_DASH, letters++;
+        for (size_t i = 0; i < parts[part].size; i++, letters++) {
+            code = code << 3 | UMI_LETTER[parts[part].data[i]];
+            fits &= (code & 7) != 0;
+        }
+    }
+    if (fits && letters <= UMI_LETTERS) return code << 3 * (UMI_LETTERS - letters);
+    template_id hash = {{0}};
+    for (int part = 0; part < count; part++) hash = hash_text(hash, parts[part]);
+    return UMI_HASHED | (umi_code)hash.halves[0] << 64 | hash.halves[1];
 }
 
-/* Illumina names have five or seven fields that end in lane:tile:x:y, and perhaps then a UMI. */
-static void find_place(const char *name, size_t size, read_facts *read) {
-    const char *fields[MOST_NAME_FIELDS] = {name}, *end = name + size;
-    int count = 1;
-    for (const char *at = name; at < end; at++) {
-        if (*at != ':') continue;
-        if (count == MOST_NAME_FIELDS) return;
-        fields[count++] = at + 1;
-    }
-    int32_t lane, tile, x, y;
-    bool has_umi = count == 8 || (count == 6 && !leading_number(fields[5], &y));
-    count -= has_umi;
-    if ((count == 5 || count == 7) && leading_number(fields[count - 3], &tile) &&
-        leading_number(fields[count - 2], &x) && leading_number(fields[count - 1], &y)) {
-        /* One read group may hold several lanes, which all number their tiles alike. */
-        leading_number(fields[count - 4], &lane);
-        read->tile = tile ^ (uint32_t)lane << 24, read->x = x, read->y = y;
-        read->place = has_umi ? PLACE_BEFORE_UMI : PLACE_AT_END;
-    }
+/* Returns whether it has two parts. The one at the read's own end is put first, so that the reads
+ * at one end of a molecule agree, whichever strand they are from. */
+static bool encode_duplex_umi(text umi, read_facts *read) {
+    size_t dash = 0, dashes = 0;
+    for (size_t i = 0; i < umi.size; i++)
+        if (UMI_LETTER[umi.data[i]] == UMI_DASH) dash = i, dashes++;
+    if (dashes != 1) return false;
+    text parts[2];
+    bool second = is_second_read(read->flag);
+    parts[second] = (text){umi.data, dash};
+    parts[!second] = (text){umi.data + dash + 1, umi.size - dash - 1};
+    read->umi = encode_umi(parts, 2);
+    return true;
 }
 
 static int count_kind(uint16_t flag) {
@@ -134,7 +142,8 @@ int64_t describe_reads(const marking_rules *rules, column records, uint64_t firs
         useful_tags tags = find_tags(r, rules->umi_tag);
         uint16_t group = find_read_group(rules->read_group_ids, tags.read_group);
         int kind = count_kind(r->flag);
-        counts[rules->libraries[group] * COUNT_KINDS + kind]++;
+        int64_t *own_counts = counts + rules->libraries[group] * COUNT_KINDS;
+        own_counts[kind]++;
         if (first_rows[group] < 0) first_rows[group] = row;
         bool competes = kind == PAIRED_READS || kind == UNPAIRED_READS;
         if (!competes && !rules->whole_templates) continue;
@@ -142,15 +151,20 @@ int64_t describe_reads(const marking_rules *rules, column records, uint64_t firs
         text name = {(const uint8_t *)bam_name(r), r->name_size - 1};
         ids[written] = hash_text(hash_text((template_id){{0}}, tags.read_group), name);
         read_facts *read = reads + written++;
-        *read = (read_facts){first_position + row, .read_group = group, .flag = r->flag};
+        *read = (read_facts){first_position + row, .contig = r->contig, .start = r->position,
+                             .mate_contig = r->mate_contig, .mate_start = r->mate_position,
+                             .read_group = group, .flag = r->flag};
         if (!competes) continue;
-        read->umi = tags.umi.data ? hash_text((template_id){{0}}, tags.umi).halves[0] : 0;
-        read->contig = r->contig;
-        read->start = r->position;
+        if (tags.umi.size && !rules->duplex_umi) read->umi = encode_umi(&tags.umi, 1);
+        else if (tags.umi.size && !encode_duplex_umi(tags.umi, read)) return -1 - row;
         read->five_prime = unclipped_five_prime(r, tags.long_cigar);
         read->score = score(r);
         read->mate_is_placed = kind == PAIRED_READS && r->mate_contig >= 0;
         find_place(bam_name(r), name.size, read);
+        own_counts[PAIRED_WITHOUT_PLACE] += kind == PAIRED_READS && read->place == NO_PLACE;
+        own_counts[PAIRED_IN_FIELDS] += kind == PAIRED_READS && read->place == PLACE_IN_FIELD;
+        own_counts[UMIS_UNUSED] += tags.has_rx && !rules->umi_tag[0];
+        own_counts[UMIS_NOT_BASES] += read->umi >= UMI_HASHED;
     }
     return written;
 }

@@ -1,10 +1,12 @@
 """What decides whether two templates are duplicates, and whether a duplicate is optical."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from seal_py.core.errors import InputError, UsageError
-from seal_py.tools.markdup.options import MAX_OPTICAL_DISTANCE, DuplicateOptions
+from seal_py.core.errors import InputError
+from seal_py.tools.markdup.options import DuplicateOptions
 
 UNKNOWN_LIBRARY = "Unknown Library"
 # Pixels. Picard's default, and its advice for patterned flowcells, where a molecule can seed the
@@ -17,22 +19,17 @@ MAX_READ_GROUPS = 65_535
 _PATTERNED_INSTRUMENT = re.compile(r"(?:[A-Z]+-)?(?:[AEJK]|ADX|L[HL]|V[HL]|FS|S[HL])\d{5,}[A-Z]?")
 # Centres rename their instruments, but a flowcell's barcode ends in its kind.
 _PATTERNED_FLOWCELL = re.compile(r"[A-Z0-9]{5}(?:(?:AL|CC|BB|D[MRS])..|.LT.|..(?:M5|HV|NX))")
+# A lane, a field of view's column and row, and a number in that field. All MGI's are patterned.
+_MGI_PLACE = re.compile(r"L\dC\d{3}R\d{4}")
 
 
 def default_optical_distance(read_name: str) -> int:
-    """2,500 pixels if the name is from a patterned Illumina flowcell, else 100."""
+    """2,500 pixels if the name is from a patterned flowcell, else 100."""
     fields = read_name.removeprefix("@").split(":")
     patterned = len(fields) >= 7 and (
         _PATTERNED_INSTRUMENT.fullmatch(fields[0]) or _PATTERNED_FLOWCELL.fullmatch(fields[2])
     )
-    return PATTERNED_DISTANCE if patterned else UNPATTERNED_DISTANCE
-
-
-def check_optical_distance(pixels: int) -> None:
-    if not 0 <= pixels <= MAX_OPTICAL_DISTANCE:
-        raise UsageError(
-            f"--optical-distance must be from 0 to {MAX_OPTICAL_DISTANCE:,} pixels, not {pixels}."
-        )
+    return PATTERNED_DISTANCE if patterned or _MGI_PLACE.search(fields[0]) else UNPATTERNED_DISTANCE
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,6 @@ class ReadGroupRule:
     id: str
     library: str = UNKNOWN_LIBRARY
     optical_distance: int = UNPATTERNED_DISTANCE
-
-    def __post_init__(self) -> None:
-        check_optical_distance(self.optical_distance)
 
     @property
     def raw_id(self) -> bytes:
@@ -69,6 +63,29 @@ class DuplicateRules:
                 f"There are {len(self.read_groups):,} read groups, and duplicates can be marked "
                 f"in at most {MAX_READ_GROUPS:,}. Mark each library in a run of its own."
             )
+
+    @property
+    def umi_mismatches(self) -> int:
+        return 1 if self.options.umi_mismatches is None else self.options.umi_mismatches
+
+    @property
+    def writes_mi(self) -> bool:
+        """Reads that another program has sorted into molecules keep its numbers."""
+        return self.umi_tag != "MI"
+
+    def with_distances(self, first_names: Mapping[int, str]) -> Self:
+        """From the name of each read group's first read, by the group's number."""
+        given = self.options.optical_distance
+        *listed, unlisted = (
+            replace(
+                group,
+                optical_distance=default_optical_distance(first_names.get(number, ""))
+                if given is None
+                else given,
+            )
+            for number, group in enumerate(self.numbered_read_groups())
+        )
+        return replace(self, read_groups=tuple(listed), unlisted=unlisted)
 
     def numbered_read_groups(self) -> list[ReadGroupRule]:
         """In the order in which the kernels number them."""

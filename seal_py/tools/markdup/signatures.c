@@ -1,21 +1,16 @@
 /* From a template's reads to its signatures.
  *
  * A pair gives a PAIR, keyed by its lower end, and a PAIRED_END for its other end, since a
- * fragment yields to either. A read whose mapped mate is absent gives only a PAIRED_END. */
-#include "formats/bam_record.h"
+ * fragment yields to either. A read whose mapped mate is absent gives only a PAIRED_END. Reads
+ * with a UMI give ballots in their place. */
 #include "tools/markdup/markdup.h"
-
-/* Far more than the reads that lie between two mates at any usual depth. */
-enum { WAITING_SLOTS = 1 << 13 };
 
 typedef struct {
     const marking_rules *rules;
-    column *keys, *values;
+    signed_reads *out;
+    column *values; /* whose last item is the signature that is being written */
 } signer;
 
-static inline bool is_primary(const read_facts *r) {
-    return !(r->flag & (BAM_SECONDARY | BAM_SUPPLEMENTARY));
-}
 static inline bool competes(const read_facts *r) {
     return is_primary(r) && !(r->flag & BAM_UNMAPPED);
 }
@@ -26,35 +21,44 @@ static read_end end_of(const read_facts *r) {
     return (read_end){__builtin_bswap32(r->contig), __builtin_bswap32(five_prime), is_reverse(r)};
 }
 
-static void *append(column *c, size_t size) {
-    uint8_t *item = c->data + c->offsets[c->count];
-    c->offsets[c->count + 1] = c->offsets[c->count] + size;
-    c->count++;
-    return item;
+static signature_key key_of(const signer *s, const read_facts *r, uint8_t kind) {
+    return (signature_key){end_of(r), s->rules->libraries[r->read_group], .kind = kind};
 }
 
-static signature_key *add_key(signer *s, const read_facts *r, uint8_t kind) {
-    size_t size = kind == PAIR ? sizeof(signature_key) : offsetof(signature_key, other_end);
-    signature_key key = {end_of(r), s->rules->libraries[r->read_group], r->umi, kind};
-    return memcpy(append(s->keys, size), &key, size);
+static void cast(signer *s, const signature_key *key, umi_code umi, bool is_claim,
+                 const void *value, size_t size) {
+    ballot_key ballot = {key->end, key->library, key->kind, key->other_end, is_claim,
+                         {__builtin_bswap64(umi >> 64), __builtin_bswap64(umi)}};
+    append(&s->out->ballots.keys, &ballot, sizeof ballot);
+    append(&s->out->ballots.values, value, size);
+}
+
+/* `r` is the read at the key's first end. */
+static void open_signature(signer *s, const signature_key *key, const read_facts *r) {
+    if (r->umi) {
+        cast(s, key, r->umi, false, &(bool){false}, sizeof(bool));
+        cast(s, key, r->umi, true, &(claim){*key, is_second_read(r->flag)}, sizeof(claim));
+        s->values = &s->out->ballots.values;
+    } else {
+        append(&s->out->signatures.keys, key, key_size(key));
+        append(s->values = &s->out->signatures.values, "", 0);
+    }
 }
 
 static void add_paired_end(signer *s, const read_facts *r) {
-    add_key(s, r, PAIRED_END);
-    append(s->values, 0);
+    signature_key key = key_of(s, r, r->umi ? FRAGMENT : PAIRED_END);
+    if (r->umi) cast(s, &key, r->umi, false, &(bool){true}, sizeof(bool));
+    else open_signature(s, &key, r);
 }
 
 static void add_position(signer *s, const read_facts *r) {
-    int64_t *end = s->values->offsets + s->values->count;
-    uint64_t position = r->position;
-    memcpy(s->values->data + *end, &position, sizeof position);
-    *end += sizeof position;
+    extend(s->values, &(uint64_t){r->position}, sizeof(uint64_t));
 }
 
 static void add_merit(signer *s, const read_facts *r, int score, int paired_reads) {
-    merit *m = append(s->values, sizeof(merit));
-    *m = (merit){r->x, r->y, score, (int16_t)r->tile, r->place, .paired_reads = paired_reads};
-    if (s->rules->ties_as_sorted) m->tie_start = r->start, m->tie_reverse = is_reverse(r);
+    merit m = {r->x, r->y, score, (int16_t)r->tile, r->place, .paired_reads = paired_reads};
+    if (s->rules->ties_as_sorted) m.tie_start = r->start, m.tie_reverse = is_reverse(r);
+    extend(s->values, &m, sizeof m);
     add_position(s, r);
 }
 
@@ -66,19 +70,28 @@ static bool later_read_leads(const signer *s, const read_facts *a, const read_fa
     return a->start != b->start ? b->start < a->start : is_reverse(b) < is_reverse(a);
 }
 
+/* Where both reads have one end, every copy of the molecule must still choose alike. */
+static bool has_lower_end(const read_facts *r, const read_facts *mate) {
+    read_end own = end_of(r), other = end_of(mate);
+    int order = memcmp(&own, &other, sizeof own);
+    if (order) return order < 0;
+    return r->umi != mate->umi ? r->umi < mate->umi : is_second_read(mate->flag);
+}
+
 static void add_pair(signer *s, const read_facts *a, const read_facts *b) {
-    read_end end_a = end_of(a), end_b = end_of(b);
-    bool swap = memcmp(&end_b, &end_a, sizeof(read_end)) < 0;
-    add_paired_end(s, swap ? a : b);
-    signature_key *key = add_key(s, swap ? b : a, PAIR);
-    key->other_end = swap ? end_a : end_b;
+    const read_facts *lower = has_lower_end(b, a) ? b : a, *upper = lower == a ? b : a;
+    add_paired_end(s, upper);
+    if (lower->umi) add_paired_end(s, lower);
+    signature_key key = key_of(s, lower, PAIR);
+    key.other_end = end_of(upper);
     if (a->place != NO_PLACE) {
-        key->on_flowcell = true;
-        key->first_read_reverse = is_reverse(b->flag & BAM_FIRST ? b : a);
-        key->read_group = a->read_group;
-        key->tile = a->tile;
+        key.on_flowcell = true;
+        key.first_read_reverse = is_reverse(b->flag & BAM_FIRST ? b : a);
+        key.read_group = a->read_group;
+        key.tile = a->tile;
     }
-    swap = later_read_leads(s, a, b);
+    open_signature(s, &key, lower);
+    bool swap = later_read_leads(s, a, b);
     add_merit(s, swap ? b : a, a->score + b->score, 2);
     add_position(s, swap ? a : b);
 }
@@ -89,70 +102,28 @@ static void add_followers(signer *s, const read_facts *reads, int64_t count) {
         if (!competes(reads + i)) add_position(s, reads + i);
 }
 
-static void sign_template(signer *s, const read_facts *reads, int64_t count) {
+/* `reads` hold two primary records at most. */
+void sign_template(const marking_rules *rules, const read_facts *reads, int64_t count,
+                   signed_reads *out) {
+    signer s = {rules, out};
     const read_facts *mapped[2];
     int mapped_count = 0;
     for (int64_t i = 0; i < count; i++)
         if (competes(reads + i)) mapped[mapped_count++] = reads + i;
     if (mapped_count == 2 && mapped[0]->mate_is_placed && mapped[1]->mate_is_placed) {
-        add_pair(s, mapped[0], mapped[1]);
-        add_followers(s, reads, count);
+        add_pair(&s, mapped[0], mapped[1]);
+        add_followers(&s, reads, count);
         return;
     }
     for (int i = 0; i < mapped_count; i++) {
         if (mapped[i]->mate_is_placed) {
-            add_paired_end(s, mapped[i]);
+            add_paired_end(&s, mapped[i]);
             continue;
         }
-        add_key(s, mapped[i], FRAGMENT);
+        signature_key key = key_of(&s, mapped[i], FRAGMENT);
+        open_signature(&s, &key, mapped[i]);
         bool claims_mate = (mapped[i]->flag & (BAM_PAIRED | BAM_MATE_UNMAPPED)) == BAM_PAIRED;
-        add_merit(s, mapped[i], mapped[i]->score, claims_mate);
-        if (mapped_count == 1) add_followers(s, reads, count);
+        add_merit(&s, mapped[i], mapped[i]->score, claims_mate);
+        if (mapped_count == 1) add_followers(&s, reads, count);
     }
-}
-
-/* A template holds two mates or one single read. A name used again starts another. */
-static int64_t template_size(const template_id *ids, const read_facts *reads, int64_t count) {
-    int64_t size = 0;
-    for (int halves = 0; size < count && !memcmp(ids, ids + size, sizeof *ids); size++) {
-        if (is_primary(reads + size)) halves += reads[size].flag & BAM_PAIRED ? 1 : 2;
-        if (halves > 2) break;
-    }
-    return size;
-}
-
-int64_t sign_templates(const marking_rules *rules, const template_id *ids, const read_facts *reads,
-                       int64_t count, bool last, column *keys, column *values) {
-    signer s = {rules, keys, values};
-    int64_t used = 0;
-    while (used < count) {
-        int64_t size = template_size(ids + used, reads + used, count - used);
-        if (used + size == count && !last) break;
-        sign_template(&s, reads + used, size);
-        used += size;
-    }
-    return used;
-}
-
-/* A read waits in the slot of its hash until its mate comes, or another read takes the slot. */
-int64_t sign_neighbours(const marking_rules *rules, template_id *ids, read_facts *reads,
-                        int64_t count, column *keys, column *values) {
-    signer s = {rules, keys, values};
-    uint32_t waiting[WAITING_SLOTS] = {0}; /* a row, plus one */
-    for (int64_t row = 0; row < count; row++) {
-        uint32_t *slot = waiting + ids[row].halves[0] % WAITING_SLOTS;
-        if (!reads[row].mate_is_placed) {
-            sign_template(&s, reads + row, 1);
-        } else if (*slot && !memcmp(ids + *slot - 1, ids + row, sizeof *ids)) {
-            add_pair(&s, reads + *slot - 1, reads + row);
-            reads[*slot - 1].mate_is_placed = reads[row].mate_is_placed = false;
-            *slot = 0;
-        } else {
-            *slot = row + 1;
-        }
-    }
-    int64_t left = 0; /* Only the reads that still await a mate have kept `mate_is_placed`. */
-    for (int64_t row = 0; row < count; row++)
-        if (reads[row].mate_is_placed) ids[left] = ids[row], reads[left++] = reads[row];
-    return left;
 }

@@ -2,78 +2,93 @@
 
 1. A stage with the shuffles `SIGNATURE_SHUFFLES` emits a signature for each template.
 2. `find_duplicates` reduces each set of equal signatures to a keeper and its duplicates.
-3. Later tasks pass their records through `DuplicateSet.mark`.
+3. Later tasks pass their records through its `Marker`.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from seal_py.core.batch import Batch, Column
-from seal_py.core.partition import BalancedRanges
+from seal_py.core.batch import Batch, Bytes, Column
 from seal_py.core.run import Run
-from seal_py.core.shuffle import FAST, Shuffle
-from seal_py.core.stage import Shuffled, Stage
+from seal_py.core.stage import Stage
 from seal_py.core.task import MAIN, Tallies, Task, add_tallies
-from seal_py.tools.markdup._kernels import END_BYTES, Judge, Signer
-from seal_py.tools.markdup.duplicate_set import POSITION_SHUFFLE, DuplicateSet, share_duplicates
+from seal_py.tools.markdup._kernels import MAX_UMI_LETTERS, Judge, Signer
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.metrics import DuplicationMetrics, LibraryMetrics
+from seal_py.tools.markdup.molecules import find_molecules
+from seal_py.tools.markdup.position_table import POSITION_SHUFFLE, by_position, share_table
 from seal_py.tools.markdup.rules import DuplicateRules
+from seal_py.tools.markdup.signatures import (
+    BALLOTS,
+    SIGNATURE_SHUFFLES,
+    SIGNATURES,
+    count_pairs,
+    emit_signatures,
+    together,
+    with_ending,
+)
 
-SIGNATURES = "signatures"
-SIGNATURE_SHUFFLES = {SIGNATURES: Shuffle(BalancedRanges(END_BYTES), spill_level=FAST)}
+__all__ = ["SIGNATURE_SHUFFLES", "Duplicates", "find_duplicates", "signed"]
+
 COUNTS = "duplication"
 # The kernels count the reads of pairs, as a mate may be absent. Picard reports half of them.
 READS_PER_UNIT = np.array([1, 2, 1, 1, 1, 2, 1])
-NOTHING = Batch(Column.of([]), Column.of([]))
+METRICS = len(READS_PER_UNIT)
 
 
 @dataclass(frozen=True)
 class Duplicates:
-    records: DuplicateSet
-    metrics: DuplicationMetrics
     marker: Marker
+    metrics: DuplicationMetrics
 
 
 def signed(rules: DuplicateRules, batches: Iterable[Column], task: Task) -> Iterator[Column]:
     """A task's BAM records, passed on as their signatures are emitted. In a batch, each template
     must lie together, and whole."""
-    signer, position = Signer(rules), task.index << 32
+    signer, position = Signer(rules), task.first_position
     for records in batches:
         reads, _ = signer.describe(records, position)
-        signatures, _ = signer.sign(reads, last=True)
-        task.emit(signatures, SIGNATURES)
+        emit_signatures(task, signer.sign_in_order(reads))
         position += len(records)
         yield records
     task.tally(COUNTS, signer.counts)
 
 
-def find_duplicates(
-    run: Run, rules: DuplicateRules, signatures: Shuffled | Stage[Any], tallies: Any = None
-) -> Duplicates:
-    """`tallies` are those of the stage that read the records."""
-    if isinstance(signatures, Stage):
-        signatures, tallies = signatures.shuffled[SIGNATURES], signatures.tallies
+def find_duplicates(run: Run, rules: DuplicateRules, *stages: Stage[Any]) -> Duplicates:
+    """`stages` are those that read the records, and emitted their signatures."""
+    signatures, ballots = (
+        together(stage.shuffled[name] for stage in stages) for name in (SIGNATURES, BALLOTS)
+    )
+    labels = families = None
+    if any(len(spill.raw_sizes) for spill in ballots.spills):
+        molecules = find_molecules(run, rules, ballots)
+        signatures = together([signatures, molecules.signatures])
+        labels, families = molecules.labels, molecules.families
+    elif rules.options.asks_for_umis:
+        run.note(f"No mapped read has a UMI in {rules.umi_tag}, so the UMI options do nothing.")
+
     pick = partial(_pick_keepers, rules)
     picked = run.reduce("duplicates", signatures, pick, shuffles={MAIN: POSITION_SHUFFLE})
     totals: Tallies = {}
-    for each in (tallies, picked.tallies):
-        add_tallies(totals, each)
+    for stage in (*stages, picked):
+        add_tallies(totals, stage.tallies)
     listed = {group.library for group in rules.read_groups}
     libraries = [
-        LibraryMetrics(library, *(counts // READS_PER_UNIT).tolist())
+        LibraryMetrics(library, *(counts[:METRICS] // READS_PER_UNIT).tolist())
         for library, counts in zip(rules.libraries(), totals[COUNTS], strict=True)
         if library in listed or counts.any()
     ]
-    metrics = DuplicationMetrics(libraries, sum(picked.values, Counter()))
-    records = share_duplicates(run, picked.shuffled[MAIN])
-    return Duplicates(records, metrics, Marker(records.file, rules.options.remove_duplicates))
+    for note in _notes(rules, *totals[COUNTS][:, METRICS:].sum(axis=0).tolist()):
+        run.note(note)
+    duplicates = share_table(run, "duplicate-set", picked.shuffled[MAIN], _pack_bits)
+    metrics = DuplicationMetrics(libraries, sum(picked.values, Counter()), families)
+    return Duplicates(Marker(duplicates, labels, rules.options), metrics)
 
 
 def _pick_keepers(
@@ -81,13 +96,39 @@ def _pick_keepers(
 ) -> Counter[tuple[int, int]]:
     judge = Judge(rules)
     sets = Counter[tuple[int, int]]()
-    for batch in chain(batches, [NOTHING]):
-        positions, ended = judge.judge(batch, last=batch is NOTHING)
-        task.emit(Batch(Column.of_rows(positions), Column.of_rows(np.empty((len(positions), 0)))))
+    for batch, last in with_ending(batches):
+        positions, ended = judge.judge(batch, last)
+        task.emit(by_position(positions, np.empty((len(positions), 0))))
         task.count("duplicate_records", len(positions))
-        kinds, counts = np.unique(ended[:, 0] << 32 | ended[:, 1], return_counts=True)
-        for kind, count in zip(kinds.tolist(), counts.tolist(), strict=True):
-            sets[divmod(kind, 1 << 32)] += count
+        sets.update(count_pairs(ended))
     sets[1, 0] = judge.lone_pairs
     task.tally(COUNTS, judge.counts)
     return sets
+
+
+def _pack_bits(rows: NDArray[np.uint32], _values: Bytes) -> Bytes:
+    is_duplicate = np.zeros(int(rows[-1]) + 1, np.bool_)
+    is_duplicate[rows] = True
+    return np.packbits(is_duplicate, bitorder="little")
+
+
+def _notes(
+    rules: DuplicateRules, without_place: int, in_fields: int, unused_umis: int, not_bases: int
+) -> Iterator[str]:
+    if without_place:
+        yield (
+            f"The names of {without_place:,} paired reads give no position on the flowcell, so no "
+            "optical duplicates are counted among them. Their flags are not affected."
+        )
+    if in_fields:
+        yield (
+            "MGI's read names give a field of view and a number in it, but no x and y position. "
+            "Optical duplicates are counted by those numbers, so some may be missed."
+        )
+    if unused_umis:
+        yield f"{unused_umis:,} reads have a UMI in RX, which is not used. --umi-tag RX uses it."
+    if not_bases and rules.umi_mismatches and rules.writes_mi:
+        yield (
+            f"The {rules.umi_tag} of {not_bases:,} reads is not {MAX_UMI_LETTERS} bases or fewer, "
+            "so it must match exactly."
+        )

@@ -1,6 +1,7 @@
 """Made-up alignments that are crowded enough to meet every rule, and Picard's answer for them."""
 
 import random
+import re
 from pathlib import Path
 
 import pysam
@@ -26,6 +27,19 @@ def read(name, flag, position=100, cigar="20M", quality=30, contig="one", tags="
 
 def pair(name, first=100, second=300, **fields):
     return [read(name, 99, first, **fields), read(name, 147, second, **fields)]
+
+
+def by_coordinate(lines):
+    return sorted(lines, key=lambda line: (line.split("\t")[2], int(line.split("\t")[3])))
+
+
+def true_pair(name, first, second, tags="RG:Z:lane1", quality=30, flags=(99, 147)):
+    """Mates that give each other's positions. `flags` are the lower's and the upper's."""
+    bases = f"{'A' * 20}\t{chr(33 + quality) * 20}"
+    return [
+        f"{name}\t{flag}\tone\t{own}\t60\t20M\t=\t{other}\t0\t{bases}\tMC:Z:20M\t{tags}"
+        for flag, own, other in zip(flags, (first, second), (second, first), strict=True)
+    ]
 
 
 def write_sam(path, lines, order="unsorted", header=HEADER):
@@ -79,8 +93,13 @@ def flags_of(path):
 
 
 def metrics_of(text):
-    """A metrics file, less the command and the date."""
-    return text[text.index("## METRICS CLASS") :]
+    """A metrics file, less the command, the date and the last column if that is of UMI families."""
+    text = text[text.index("## METRICS CLASS") :]
+    if "\tumi_families\n" in text:
+        head, title, histogram = text.partition("java.lang.Double\n")
+        histogram = re.sub(r"(?m)\t[^\t\n]*$", "", histogram)
+        text = head + title + re.sub(r"(?m)^[\d.]+(\t0)+\n", "", histogram)
+    return text
 
 
 def picard(path, *options):

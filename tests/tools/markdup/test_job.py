@@ -5,19 +5,22 @@ from itertools import combinations
 import pysam
 import pytest
 
-from seal_py.core.errors import UsageError
+from seal_py.core.errors import InputError, UsageError
 from seal_py.core.options import JobOptions
-from seal_py.tools.markdup.job import MarkdupOptions, markdup
+from seal_py.tools.markdup.job import markdup
 from seal_py.tools.markdup.metrics import LibraryMetrics
+from seal_py.tools.markdup.options import MarkdupOptions
 from tests.support import seal, shared
 from tests.tools.markdup.reads import (
     HEADER,
+    by_coordinate,
     flags_of,
     metrics_of,
     pair,
     picard,
     random_templates,
     read,
+    true_pair,
     write_sam,
 )
 
@@ -35,10 +38,6 @@ def mark(tmp_path):
         return names, {each.library: each for each in metrics.libraries}
 
     return marked
-
-
-def by_coordinate(lines):
-    return sorted(lines, key=lambda line: (line.split("\t")[2], int(line.split("\t")[3])))
 
 
 def optical_count(mark, names, **settings):
@@ -106,6 +105,53 @@ def test_a_template_given_twice_keeps_one_copy(mark):
     assert mark(pair("a") * 2)[0] == ["a", "a"]
 
 
+@pytest.mark.parametrize("order", ["coordinate", "queryname", "unsorted"])
+def test_names_that_recur_give_the_flags_of_names_that_do_not(tmp_path, order):
+    rng = random.Random(5)
+    templates = []
+    for number in range(1500):
+        first, quality = rng.randrange(100, 400), rng.randrange(15, 90)
+        lines = true_pair(f"{number % 300:03}~{number:04}", first, first + rng.choice([5, 200]))
+        templates.append([line.replace("?" * 20, chr(33 + quality) * 20) for line in lines])
+    lines = [line for template in templates for line in template]
+    if order == "coordinate":
+        lines = by_coordinate(lines)
+    elif order == "queryname":
+        lines.sort(key=lambda line: (line[:3], line.split("\t")[1] == "147"))
+
+    def flags(lines, options):
+        markdup(write_sam(tmp_path / "in.sam", lines, order), tmp_path / "x.sam", options=options)
+        return [flag for _, flag in flags_of(tmp_path / "x.sam")]
+
+    expected = flags(lines, TINY)
+    assert sum(flag > 1024 for flag in expected) > 1500
+    recurring = [line[:3] + line[8:] for line in lines]
+    for memory in (1 << 20, 8 << 20, None):
+        assert flags(recurring, JobOptions(threads=2, memory=memory)) == expected
+
+
+@pytest.mark.parametrize("memory", [1 << 20, None])
+def test_a_file_merged_with_itself_keeps_its_first_copy(tmp_path, memory):
+    once = [line for at in range(700) for line in true_pair(f"r{at}", 100 + at, 150 + at)]
+    twice = [line for line in by_coordinate(once) for _ in range(2)]
+    source = write_sam(tmp_path / "in.sam", twice, "coordinate")
+    markdup(source, tmp_path / "x.sam", options=JobOptions(threads=2, memory=memory))
+    assert [flag & 1024 for _, flag in flags_of(tmp_path / "x.sam")] == [0, 1024] * 1400
+
+
+def test_a_supplementary_record_follows_the_namesake_that_has_its_mate(mark, tmp_path):
+    loser, other = true_pair("a", 100, 300, quality=20), true_pair("a", 500, 700)
+    piece = loser[0].replace("\t99\tone\t100", "\t2147\tone\t900")
+    mark([*loser, *other, piece, *true_pair("b", 100, 300)])
+    assert [flag // 1024 % 2 for _, flag in flags_of(tmp_path / "out.sam")] == [1, 1, 0, 0, 1, 0, 0]
+
+
+def test_a_name_that_thousands_of_records_have_is_refused_by_name(mark):
+    lines = [line for at in range(1001) for line in true_pair("same", 100 + at, 5000)]
+    with pytest.raises(InputError, match="Over 2,000 records of one read group are named same,"):
+        mark([*pair("other"), *lines])
+
+
 def test_reads_of_no_listed_read_group_are_in_an_unknown_library(mark):
     names, metrics = mark([read("a", 0), read("b", 0, tags=""), read("c", 0, tags="RG:Z:stray")])
     assert names == ["c"]
@@ -122,6 +168,28 @@ def test_a_cigar_too_long_for_its_field_still_gives_the_unclipped_end(mark):
 def test_a_umi_may_follow_the_place_in_a_name(mark, start, umi):
     places = ["1101:500:500", "1101:600:400", "1101:701:400", "1102:500:500"]
     assert optical_count(mark, [f"{start}:{place}{umi}" for place in places]) == 1
+
+
+def test_element_and_mgi_names_give_optical_duplicates(mark):
+    places = ["1:10102:0123:0045", "1:10102:0130:0099", "1:10102:0900:0045", "2:10102:0123:0045"]
+    assert optical_count(mark, [f"AV223001:run:2336448585:{place}" for place in places]) == 1
+    near = ["L3C001R0020000100", "L3C001R0020000101_ACGT", "L3C001R00200000250#ACGT/1"]
+    far = ["L3C001R0020900000", "L3C002R0010000100", "L4C001R0020000100"]
+    assert optical_count(mark, [f"V35L000001{place}" for place in near + far]) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("SRR1.1", "The names of 2 paired reads give no position on the flowcell"),
+        ("V350000001L3C001R0010000000", "MGI's read names give a field of view"),
+        ("m:1:1101:5:5", None),
+    ],
+)
+def test_names_without_a_position_get_a_note(tmp_path, name, note):
+    source = write_sam(tmp_path / "in.sam", pair(name))
+    said = seal("markdup", source, "-o", tmp_path / "x.sam").stderr
+    assert note in said if note else "position" not in said
 
 
 def test_places_may_pass_16_bits(mark):
@@ -186,6 +254,14 @@ def test_duplicates_are_removed_between_pipes(tmp_path):
     assert "liver\t0\t2\t0\t0\t0\t1\t0\t0.5\t1\n" in metrics.read_text()
 
 
+@pytest.mark.parametrize("library", ["=1+1", "@SUM(A1)", '"=1+1"'])
+def test_a_library_that_looks_like_a_formula_stays_text(mark, tmp_path, library):
+    mark(pair("a"), header=[HEADER[0], f"@RG\tID:lane1\tLB:{library}"])
+    lines = metrics_of((tmp_path / "out.duplicates.txt").read_text()).splitlines()
+    cell = list(csv.reader(lines, delimiter="\t"))[2][0]
+    assert cell == (library if library[0] == '"' else f"'{library}")
+
+
 def test_a_file_with_no_records_gives_one_too(mark, tmp_path):
     names, metrics = mark([])
     assert (names, metrics["liver"].percent_duplication) == ([], 0)
@@ -199,7 +275,15 @@ def test_the_metrics_never_overwrite_the_input_or_the_output(tmp_path):
     assert list(tmp_path.iterdir()) == [source]
 
 
-@pytest.mark.parametrize("settings", [{"optical_distance": -1}, {"umi_tag": "RXX"}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"optical_distance": -1},
+        {"umi_tag": "RXX"},
+        {"umi_mismatches": 4},
+        {"umi_tag": "none", "duplex_umi": True},
+    ],
+)
 def test_senseless_options_are_refused(settings):
     with pytest.raises(UsageError):
         MarkdupOptions(**settings)

@@ -1,6 +1,7 @@
 """The stages as the fused run uses them."""
 
 import struct
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -10,8 +11,9 @@ from seal_py.core.batch import Batch, Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.stages.alignment_input import open_alignments
+from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule, default_optical_distance
-from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, SIGNATURES, find_duplicates, signed
+from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates, signed
 from tests.tools.markdup.reads import LIBRARIES, metrics_of, picard, random_templates, write_sam
 
 RULES = DuplicateRules(tuple(ReadGroupRule(*each) for each in LIBRARIES.items()))
@@ -40,16 +42,18 @@ def mark_in_splits(records, folder, templates_in_split, memory=None, remove=Fals
         for at in range(0, len(templates), templates_in_split)
     ]
 
+    rules = replace(RULES, options=DuplicateOptions(remove_duplicates=remove))
+
     def sign(split, task):
-        list(signed(RULES, [split], task))
+        list(signed(rules, [split], task))
 
     def plan(run):
         mapped = run.map("sign", splits, sign, SIGNATURE_SHUFFLES)
-        found = find_duplicates(run, RULES, mapped.shuffled[SIGNATURES], mapped.tallies)
+        found = find_duplicates(run, rules, mapped)
         marked = []
         for index, split in enumerate(splits):
             keys = Column.of_rows(((index << 32) + np.arange(len(split))).astype(">u8"))
-            marked += found.records.mark(Batch(keys, split), remove).values
+            marked += found.marker.mark(Batch(keys, split)).values
         return marked, metrics_of(found.metrics.picard_text("x.bam").decode())
 
     options = JobOptions(threads=2, memory=memory, work_dir=folder / "work")
@@ -104,6 +108,8 @@ def test_no_reads_give_a_row_of_zeros_for_each_library(tmp_path):
         ("HSQ1004:134:C0D8DACXX:4:1307:4950:53393", 100),
         ("NB501234:5:HVKJ2BGXX:1:11101:4950:1033", 100),
         ("M01234:5:000000000-A1B2C:1:1101:4950:1033", 100),
+        ("V350000001L3C001R0010000000", 2500),
+        ("AV223001:run:2336448585:1:10102:0123:0045", 100),
         ("SRR062634.1", 100),
     ],
 )
