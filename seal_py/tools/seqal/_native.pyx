@@ -58,6 +58,8 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
     ctypedef struct read_batch:
         const uint8_t *text
         const read_fields *fields
+        const uint8_t *tags
+        const int64_t *tag_offsets
     ctypedef struct alignment_task:
         const genome *genome
         const seed_table *table
@@ -171,6 +173,10 @@ cdef class Aligner:
         for mate, reads in enumerate(mates):
             task.reads[mate].text = <uint8_t *>address(reads.text)
             task.reads[mate].fields = <read_fields *>address(reads.fields)
+            task.reads[mate].tag_offsets = NULL
+            if reads.tags is not None:
+                task.reads[mate].tags = <uint8_t *>address(reads.tags.data)
+                task.reads[mate].tag_offsets = <int64_t *>address(reads.tags.offsets)
 
         # One round is enough unless many reads are split.
         cdef output out = output(NULL, NULL, 0, expected_bytes, 0, 0)

@@ -19,7 +19,7 @@ SURE_MAPQ = 30
 RECORD_START = np.dtype(
     {"names": ["mapq", "flag", "tlen"], "formats": ["u1", "<u2", "<i4"], "offsets": [13, 18, 32]}
 )
-REVERSE, MATE_REVERSE, SUPPLEMENTARY = 0x10, 0x20, 0x800
+PAIRED, REVERSE, MATE_REVERSE, SUPPLEMENTARY = 0x1, 0x10, 0x20, 0x800
 
 
 def align(
@@ -45,6 +45,7 @@ def align(
         fixed = len(reads) * (RECORD_OVERHEAD + len(read_group))
         names = reads.fields["name_length"].sum() + reads.fields["umi_length"].sum()
         expected_bytes += fixed + int(names) + int(lengths.sum()) * 3 // 2
+        expected_bytes += len(reads.tags.data) if reads.tags else 0
     inserts, options = inserts or InsertSizes(), options or AlignerOptions()
     return index.aligner.align(
         mates, inserts, read_group.encode(), options, expected_bytes, plain_kernels
@@ -56,7 +57,7 @@ def estimate_inserts(index: Index, first: Reads, second: Reads) -> InsertSizes:
     records = align(index, first, second, None, "")
     starts = records.data[records.offsets[:-1, None] + np.arange(RECORD_START.itemsize)]
     fields = starts.reshape(-1).view(RECORD_START)
-    pairs = fields[fields["flag"] & SUPPLEMENTARY == 0].reshape(-1, 2)
+    pairs = fields[fields["flag"] & (PAIRED | SUPPLEMENTARY) == PAIRED].reshape(-1, 2)
     sure = pairs[pairs["mapq"].min(axis=1) >= SURE_MAPQ].reshape(-1)
     sizes = sure["tlen"][sure["flag"] & (REVERSE | MATE_REVERSE) == MATE_REVERSE]
     return InsertSizes.of(sizes[sizes > 0])

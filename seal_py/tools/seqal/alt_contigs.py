@@ -9,10 +9,15 @@ from seal_py.core import storage
 ALT_NAME = re.compile(r".+_(alt|fix|PATCH)|HLA-.+\*.+|(CHR_)?HSCHR.+_CTG.+|chr\d+_[a-z]+\d?_hap\d")
 
 
+def has_siblings(reference: str) -> bool:
+    """Whether a suffix makes the name of a file beside it, as it doesn't after a URL's query."""
+    return reference.endswith(f"/{storage.base_name(reference)}") or storage.is_local(reference)
+
+
 def read_alt_file(reference: str) -> bytes:
     """The `.alt` file that bwa-kit ships beside a reference, or nothing."""
     for url in (f"{reference}.alt", f"{reference}.64.alt"):
-        if storage.exists(url):
+        if has_siblings(reference) and storage.exists(url):
             return storage.read_bytes(url)
     return b""
 

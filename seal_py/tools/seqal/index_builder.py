@@ -1,6 +1,7 @@
 """Builds the index: one task packs the genome, then many each hash a share of its seeds."""
 
 import math
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,22 +9,23 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from seal_py.core.batch import Column
+import seal_py.tools.seqal._native as _native
 from seal_py.core.errors import InputError
 from seal_py.core.fast_zlib import zlib
 from seal_py.core.run import Run
 from seal_py.core.task import Task
 from seal_py.core.work_file import WorkFile, WorkFileWriter
 from seal_py.formats.fasta import read_fasta
-from seal_py.tools.seqal import _native
 from seal_py.tools.seqal.alt_contigs import is_alt
 from seal_py.tools.seqal.index_file import (
     HEADER,
     GenomeSections,
     IndexedContig,
+    Layout,
     Source,
-    Summary,
+    as_json,
     map_file,
+    summary_and_trailer,
 )
 
 # A shard's seeds are then sorted within the CPU's caches, and 28 bits of hash tell them apart.
@@ -39,7 +41,9 @@ FIRST_POSITION = _native.MARGIN_BASES
 @dataclass(frozen=True)
 class PackedGenome:
     file: WorkFile
-    contigs: list[IndexedContig]
+    contigs: bytes
+    """As `summary_and_trailer` takes them."""
+    contig_count: int
     sections: GenomeSections
     shard_count: int
 
@@ -53,7 +57,7 @@ class Shards:
 
 def index_plan(
     reference: str, alt_names: frozenset[str], source: Source, output: str, run: Run
-) -> Summary:
+) -> None:
     [genome] = run.map("pack-genome", [reference], partial(pack_genome, alt_names)).values
     shares = share_out(genome.shard_count, run.executor.slots, run.budget.memory)
     parts = run.map("hash-seeds", shares, partial(build_shards, genome)).values
@@ -65,11 +69,8 @@ def index_plan(
         for part, start in zip(parts, starts, strict=False)
     )
     checks = [*((file.size, file.crc32) for file in files), (len(table), zlib.crc32(table))]
-    summary = Summary(
-        source, genome.contigs, genome.sections, starts[-1], genome.shard_count, checks
-    )
-    run.outputs.append(output, *files, table, summary.with_trailer())
-    return summary
+    layout = Layout(source, genome.sections, starts[-1], genome.shard_count, checks)
+    run.outputs.append(output, *files, table, summary_and_trailer(layout, genome.contigs))
 
 
 def share_out(shard_count: int, slots: int, task_memory: int) -> list[range]:
@@ -79,8 +80,9 @@ def share_out(shard_count: int, slots: int, task_memory: int) -> list[range]:
 
 
 def pack_genome(alt_names: frozenset[str], reference: str, task: Task) -> PackedGenome:
-    contigs, stretches, runs = [], [], []
-    position = FIRST_POSITION
+    contigs, names, name_offsets = bytearray(), bytearray(), array("q", [0])
+    stretches, runs = array("q"), array("q")
+    position, bases = FIRST_POSITION, 0
     with task.create() as out:
         _put(out, np.frombuffer(HEADER, np.uint8))
         packed_at = out.file.size
@@ -89,9 +91,12 @@ def pack_genome(alt_names: frozenset[str], reference: str, task: Task) -> Packed
             length, alt = len(contig.bases), is_alt(contig.name, alt_names)
             words, ambiguous = _native.pack(contig.bases, position)
             out.write(words.data)
-            contigs.append(IndexedContig(contig.name, length, contig.md5, alt))
-            stretches.append((position, position + length, alt))
-            runs.append(ambiguous)
+            contigs += as_json(IndexedContig(contig.name, length, contig.md5, alt)) + b","
+            names += contig.name.encode()
+            name_offsets.append(len(names))
+            stretches.extend((position, position + length, alt))
+            runs.frombytes(ambiguous.tobytes())
+            bases += length
             position += len(words) * _native.WORD_BASES
             if position >= _native.MAX_GENOME_BASES:
                 raise InputError(
@@ -99,20 +104,19 @@ def pack_genome(alt_names: frozenset[str], reference: str, task: Task) -> Packed
                     "index can hold."
                 )
         _put(out, np.zeros(_native.MARGIN_BASES // _native.WORD_BASES, np.uint64))
-        names = Column.of([contig.name.encode() for contig in contigs])
         tables: list[NDArray[np.generic]] = [
-            *_with_blocks(np.array(stretches, np.int64), position),
-            *_with_blocks(np.concatenate(runs), position),
-            names.data,
-            names.offsets,
+            *_with_blocks(np.reshape(stretches, (-1, 3)), position),
+            *_with_blocks(np.reshape(runs, (-1, 3)), position),
+            np.frombuffer(names, np.uint8),
+            np.asarray(name_offsets),
         ]
         sections = GenomeSections(packed_at, *(_put(out, table) for table in tables))
-    shard_count = math.ceil(sum(contig.length for contig in contigs) / SHARD_BASES)
-    return PackedGenome(out.file, contigs, sections, shard_count)
+    shard_count = math.ceil(bases / SHARD_BASES)
+    return PackedGenome(out.file, bytes(contigs[:-1]), len(name_offsets) - 1, sections, shard_count)
 
 
 def build_shards(packed: PackedGenome, share: range, task: Task) -> Shards:
-    genome = _native.Genome(map_file(packed.file.url), packed.sections, len(packed.contigs))
+    genome = _native.Genome(map_file(packed.file.url), packed.sections, packed.contig_count)
     shards = genome.shards(share.start, len(share), packed.shard_count)
     with task.create() as out:
         table = [

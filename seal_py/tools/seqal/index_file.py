@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+import seal_py.tools.seqal._native as _native
 from seal_py.core import storage
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
 from seal_py.core.fast_zlib import zlib
-from seal_py.tools.seqal import _native
 
 MAGIC = b"SEAL INDEX\n\0"
 VERSION = 1
@@ -60,18 +60,28 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Summary:
+class Layout:
     source: Source
-    contigs: list[IndexedContig]
     sections: GenomeSections
     shard_table: int
     shard_count: int
     parts: list[tuple[int, int]]
     """The size and CRC-32 of each stretch of the file before the summary."""
 
-    def with_trailer(self) -> bytes:
-        text = json.dumps(vars(self), separators=(",", ":")).encode()
-        return text + TRAILER.pack(len(text), zlib.crc32(text))
+
+@dataclass(frozen=True)
+class Summary(Layout):
+    contigs: list[IndexedContig]
+
+
+def as_json(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def summary_and_trailer(layout: Layout, contigs: bytes) -> bytes:
+    """`contigs` are JSON already, joined by commas: as objects they take five times the memory."""
+    text = b'{"contigs":[%b],%b' % (contigs, as_json(vars(layout))[1:])
+    return text + TRAILER.pack(len(text), zlib.crc32(text))
 
 
 def read_summary(url: str) -> Summary:
@@ -90,7 +100,8 @@ def read_summary(url: str) -> Summary:
     if sum(part_size for part_size, _ in fields["parts"]) != end - size:
         raise unusable(url, "is cut short or damaged")
     fields["source"] = Source(*fields["source"])
-    fields["contigs"] = list(map(IndexedContig._make, fields["contigs"]))
+    for number, contig in enumerate(fields["contigs"]):  # In place, as there may be millions.
+        fields["contigs"][number] = IndexedContig(*contig)
     fields["sections"] = GenomeSections(*fields["sections"])
     return Summary(**fields)
 

@@ -10,14 +10,15 @@ from pathlib import Path
 from seal_py.core import storage
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.fast_zlib import zlib
+from seal_py.core.locks import locked
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.tools.seqal.alt_contigs import listed_names, read_alt_file
+from seal_py.core.versions import version
+from seal_py.tools.seqal.alt_contigs import has_siblings, listed_names, read_alt_file
 from seal_py.tools.seqal.index_builder import index_plan
 from seal_py.tools.seqal.index_file import (
     VERSION,
     Source,
-    Summary,
     forget_cached_pages,
     read_summary,
     unusable,
@@ -36,7 +37,7 @@ def build_index(reference: storage.Location, options: JobOptions | None = None) 
     if storage.is_stream(reference):
         raise UsageError(f"{reference} is a pipe, so no index can lie beside it. Name a file.")
     url = _in_cache(reference) if _is_read_only(reference) else reference + SUFFIX
-    with storage.locked(_lock_of(url)):
+    with locked(_lock_of(url)):
         _build(reference, url, options or JobOptions())
     return url
 
@@ -51,10 +52,10 @@ def ensure_index(reference: storage.Location, options: JobOptions) -> str:
     if _is_read_only(reference) or not storage.is_local(reference):
         # An index that we cannot replace gives way to one that we have built since.
         cached = _in_cache(reference)
-        if storage.exists(cached) or not storage.exists(url):
+        if storage.exists(cached) or not (has_siblings(reference) and storage.exists(url)):
             url = cached
     if not storage.exists(url):
-        with storage.locked(_lock_of(url)):
+        with locked(_lock_of(url)):
             if not storage.exists(url):
                 options.progress.note(f"Indexing {reference}, once, as {url}")
                 _build(reference, url, options)
@@ -71,7 +72,7 @@ def _existing(reference: storage.Location) -> str:
 
 def _is_read_only(reference: str) -> bool:
     if not storage.is_local(reference):
-        return False
+        return not has_siblings(reference)
     # Root may write anywhere, but a folder without write bits is not meant to be written.
     folder = Path(reference).parent
     return not (os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222)
@@ -86,25 +87,25 @@ def _lock_of(url: str) -> str:
     return f"{url if storage.is_local(url) else _in_cache(url)}.lock"
 
 
-def _build(reference: str, url: str, options: JobOptions) -> Summary:
+def _build(reference: str, url: str, options: JobOptions) -> None:
     if storage.is_stream(reference):
         alt_file, source = b"", Source("", 0, 0)
     else:
         alt_file = read_alt_file(reference)
-        source = Source(storage.fingerprint(reference), _crc32(reference), zlib.crc32(alt_file))
+        source = Source(_fingerprint(reference), _crc32(reference), zlib.crc32(alt_file))
     # Tasks map the packed genome from the work folder, so they run here and not on a cluster.
     options = replace(options, cluster=None)
     run = Run("index", options, inputs=[reference], output=url, settings=(VERSION, source))
-    summary = run.perform(partial(index_plan, reference, listed_names(alt_file), source, url))
+    run.perform(partial(index_plan, reference, listed_names(alt_file), source, url))
     if storage.is_local(url):
         forget_cached_pages(url)
-    return summary
 
 
 def _index_pipe(reference: str, options: JobOptions) -> str:
     """The index is named for its content, so the cache holds one however often it is piped."""
     fresh = storage.cache_folder() / f"{uuid.uuid4().hex}{SUFFIX}"
-    contigs = _build(reference, str(fresh), options).contigs
+    _build(reference, str(fresh), options)
+    contigs = read_summary(str(fresh)).contigs
     name = hashlib.sha256(repr(contigs).encode()).hexdigest()[:32]
     return str(fresh.replace(fresh.with_stem(name)))
 
@@ -113,9 +114,14 @@ def _check_source(reference: str, url: str) -> None:
     source = read_summary(url).source
     if source.alt_crc32 != zlib.crc32(read_alt_file(reference)):
         raise unusable(url, f"was built before {reference}.alt changed")
-    touched = source.fingerprint != storage.fingerprint(reference)
+    touched = source.fingerprint != _fingerprint(reference)
     if touched and source.fasta_crc32 != _crc32(reference):
         raise unusable(url, f"was built before {reference} changed")
+
+
+def _fingerprint(url: str) -> str:
+    """A local file's change time tells of every edit, which a sample of its content would not."""
+    return storage.fingerprint(url) if storage.is_local(url) else version(url)
 
 
 def _crc32(url: str) -> int:

@@ -3,7 +3,7 @@
 import platform
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import pysam
@@ -55,6 +55,36 @@ def test_a_template_does_not_depend_on_its_batch_or_thread(awkward):
     with ThreadPoolExecutor(4) as pool:
         batches = list(pool.map(lambda *cut: records_of(awkward, *cut), cuts, cuts[1:]))
     assert list(Column.concatenate(batches)) == list(records_of(awkward))
+
+
+def test_a_single_read_among_pairs_is_aligned_as_if_alone(awkward):
+    reference, first, second = awkward
+    fields = second.fields.copy()
+    fields[::3] = 0
+    mixed = reference, first, replace(second, fields=fields)
+    expected = [
+        align(reference.index, first.slice(row, row + 1), None, None, "lane")
+        if row % 3 == 0
+        else records_of(awkward, row, row + 1)
+        for row in range(300)
+    ]
+    assert list(records_of(mixed, 0, 300)) == list(Column.concatenate(expected))
+    paired = (replace(reads, fields=reads.fields[fields["name_length"] > 0]) for reads in mixed[1:])
+    assert estimate_inserts(reference.index, *mixed[1:]) == estimate_inserts(
+        reference.index, *paired
+    )
+
+
+def test_every_record_carries_its_own_reads_tags(awkward):
+    reference, *mates = awkward
+    tagged = [
+        replace(
+            reads, tags=Column.of([b"COZread%d/%d\0" % (row, mate) for row in range(len(reads))])
+        )
+        for mate, reads in enumerate(mates)
+    ]
+    records = reference.records(*tagged)
+    assert all(each.get_tag("CO") == f"{each.query_name}/{each.is_read2:d}" for each in records)
 
 
 def test_the_vector_kernels_agree_with_the_plain_ones(awkward):

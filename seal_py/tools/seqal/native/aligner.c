@@ -27,13 +27,14 @@ static void look_ahead(const alignment_task *task, workspace *work, int64_t firs
     }
     if (fresh < task->template_count) {
         query *q = &work->queries[fresh % IN_FLIGHT][mate];
-        prepare_query(q, task->kernels, task->reads[mate].text, task->reads[mate].fields[fresh]);
+        prepare_query(q, task->kernels, task->reads + mate, fresh);
         probe_first_seeds(q, task->table);
     }
 }
 
 static void align_template(search *s, query *reads) {
     s->reads[0] = reads, s->reads[1] = reads + 1;
+    s->read_count = reads[1].name_length ? 2 : 1;
     start_search(s);
     find_placement(s);
     choose_primaries(s);
@@ -45,7 +46,7 @@ int64_t align_templates(const alignment_task *task, int64_t first, output *out) 
     if (!work) return -1;
     search *s = &work->search;
     s->genome = task->genome, s->table = task->table, s->kernels = task->kernels;
-    s->inserts = task->inserts, s->options = task->options, s->read_count = task->read_count;
+    s->inserts = task->inserts, s->options = task->options;
     int read_group_length = strlen(task->read_group);
 
     int64_t next = first - 2 * LAG;

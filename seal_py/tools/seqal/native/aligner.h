@@ -1,7 +1,6 @@
 /* Aligns reads to an index and writes BAM records. search.h lists the stages. */
 #pragma once
-#include "formats/reads.h"
-#include "seed_table.h"
+#include "query.h"
 
 enum { MAX_INSERT = 10000 };
 
@@ -17,16 +16,11 @@ typedef struct {
 } aligner_options;
 
 typedef struct {
-    const uint8_t *text;
-    const read_fields *fields;
-} read_batch;
-
-typedef struct {
     const genome *genome;
     const seed_table *table;
     const kernel_set *kernels;
     read_batch reads[2];
-    int read_count; /* in each template */
+    int read_count; /* in each template, but a second read with no name is absent */
     int64_t template_count;
     insert_sizes inserts;
     aligner_options options;

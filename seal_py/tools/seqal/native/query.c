@@ -31,10 +31,14 @@ static void note_unknown_bases(query *q) {
     }
 }
 
-void prepare_query(query *q, const kernel_set *kernels, const uint8_t *text, read_fields fields) {
+void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row) {
+    const uint8_t *text = reads->text;
+    read_fields fields = reads->fields[row];
     int length = q->length = fields.length;
     q->name = text + fields.name, q->qualities = text + fields.qualities;
     q->name_length = fields.name_length, q->umi_length = fields.umi_length;
+    q->tags_length = reads->tag_offsets ? reads->tag_offsets[row + 1] - reads->tag_offsets[row] : 0;
+    if (q->tags_length) q->tags = reads->tags + reads->tag_offsets[row];
     memcpy(q->codes[0], text + fields.bases, length);
     memset(q->codes[0] + length, 'A', 32);
     q->has_unknown = kernels->encode(q->codes[0], length);

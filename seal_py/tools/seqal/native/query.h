@@ -10,6 +10,14 @@ enum {
     READ_BIT_WORDS = MAX_READ / 64 + 2,
 };
 
+/* Reads in formats/reads.py. */
+typedef struct {
+    const uint8_t *text;
+    const read_fields *fields;
+    const uint8_t *tags;
+    const int64_t *tag_offsets; /* NULL if there are no tags */
+} read_batch;
+
 typedef struct {
     probe probe;
     slot found;
@@ -19,7 +27,8 @@ typedef struct {
 
 typedef struct {
     const uint8_t *name, *qualities; /* Phred+33, as sequenced */
-    int length, name_length, umi_length, seed_count;
+    const uint8_t *tags;
+    int length, name_length, umi_length, tags_length, seed_count;
     bool has_unknown, has_all_seeds;
     uint64_t seed_starts[READ_BIT_WORDS];
     uint64_t taken[READ_BIT_WORDS]; /* starts of the seeds whose every place is among the hits */
@@ -30,7 +39,7 @@ typedef struct {
     seed seeds[MAX_READ];
 } query;
 
-void prepare_query(query *q, const kernel_set *kernels, const uint8_t *text, read_fields fields);
+void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row);
 /* Starts to look up a few seeds that do not overlap, spread along the read. */
 void probe_first_seeds(query *q, const seed_table *table);
 /* Starts to look up every seed, in place of the first few. */

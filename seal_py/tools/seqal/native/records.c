@@ -248,6 +248,7 @@ static void write_record(const search *s, record_source r, const char *read_grou
     /* First, as every later step looks for it. */
     to = put_bytes(put_bytes(to, "RGZ", 3), read_group, read_group_length + 1);
     to = put_alignment_tags(to, s, r);
+    if (q->tags_length) to = put_bytes(to, q->tags, q->tags_length);
     if (q->umi_length) to = put_umi_tag(to, q);
     record->block_size = to - (uint8_t *)record - sizeof record->block_size;
     out->ends[out->count++] = out->size = to - out->data;
@@ -273,7 +274,8 @@ int64_t most_record_bytes(const search *s, int read_group_length) {
     for (int mate = 0; mate < s->read_count; mate++) {
         const query *q = s->reads[mate];
         int64_t record = FIXED_RECORD_BYTES + 2 * (q->name_length + q->length) + read_group_length +
-                         sizeof((description *)0)->md + MAX_OPS * (sizeof(uint32_t) + MAX_OP_TEXT);
+                         q->tags_length + sizeof((description *)0)->md +
+                         MAX_OPS * (sizeof(uint32_t) + MAX_OP_TEXT);
         for (int i = 0; i < s->piece_counts[mate]; i++) {
             const int64_t *name = s->genome->name_offsets + contig_of(s, s->pieces[mate][i].hit);
             record += name[1] - name[0] + MAX_OPS * MAX_OP_TEXT + MAX_NUMBERS_TEXT;

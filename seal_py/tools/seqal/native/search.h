@@ -15,7 +15,6 @@
 #pragma once
 #include "aligner.h"
 #include "formats/bam_record.h"
-#include "query.h"
 
 enum {
     /* Points. A placement that costs this much more than the best leaves MAPQ at 60. */
