@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import click
 
 from seal_py.core.progress import Progress
+from seal_py.core.secrets import masked
 
 # Seconds between a log's lines within one stage.
 LOG_INTERVAL = 30
@@ -26,7 +27,7 @@ def _describe(tasks: int, counters: Mapping[str, int]) -> str:
 
 class Notes(Progress):
     def note(self, message: str) -> None:
-        click.echo(f"Note: {message}", err=True)
+        click.echo(f"Note: {masked(message)}", err=True)
 
 
 class Log(Notes):

@@ -35,11 +35,13 @@ class SortBuffer:
         self._batches: list[Batch] = []
         self._spills: list[SpillSlice] = []
         self.held_bytes = 0
+        self.is_used = False
 
     def add(self, batch: Batch) -> None:
         if not self._shuffle.combine:
             batch = self._shuffle.partition.route(batch)
         self._batches.append(batch)
+        self.is_used = True
         copies = 2 if self._shuffle.combine else 1
         self.held_bytes += copies * batch.nbytes + SORT_BYTES_PER_ROW * len(batch)
 

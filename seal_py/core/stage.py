@@ -80,7 +80,7 @@ class StageRunner(Generic[T]):
     """The work files, or parts of them, that nothing needs once a task has been committed."""
 
     def run(self, splits: Iterable[Any]) -> None:
-        """Fills in `stage`. Its `shuffled` gets one spill for each task, empty ones too."""
+        """Fills in `stage`. Its `shuffled` gets a spill from each task that emitted into it."""
         started, cpu_at_start = time.monotonic(), time.process_time()
         self.stage.shuffled = {
             name: Shuffled([], shuffle.partition) for name, shuffle in self.plan.shuffles.items()

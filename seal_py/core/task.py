@@ -129,7 +129,7 @@ class Task:
         reads = this_thread.reads = Counter()
         try:
             value = self._plan.function(split, self)
-            spills = {name: buffer.finish() for name, buffer in self._buffers.items()}
+            spills = {name: each.finish() for name, each in self._buffers.items() if each.is_used}
         except BaseException:
             for url in self._files:
                 with suppress(OSError, SealError):
