@@ -1,1 +1,1 @@
-"""Mapping rates, insert sizes and coverage, gathered while sorted records pass by."""
+"""A sample's figures, contamination, sex and fingerprint, gathered while sorted records pass by."""

@@ -1,59 +1,109 @@
-"""What one task gathers from its range of coordinate-sorted records."""
+"""What one task gathers from its range of sorted records, and the sum over all ranges."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seal_py.core.batch import Column
+from seal_py.core.batch import Column, Offsets
 from seal_py.core.errors import InputError
+from seal_py.stages.steps import Pass
 from seal_py.tools.qc._gather import Gatherer
+from seal_py.tools.qc.layout import Layout, lengths_of
 
-Counts = NDArray[np.int64]
-
-
-@dataclass(frozen=True)
-class Edge:
-    """A range's own depth at each place from `place` on, where other ranges may add to it."""
-
-    place: int
-    depths: NDArray[np.int32]
+FIRST, SECOND, UNPAIRED = range(3)
 
 
 @dataclass(frozen=True)
-class RangeFigures:
+class RangeCounts:
+    totals: list[dict[str, int]]
+    largest_inserts: list[int]
+    counts: dict[str, tuple[Offsets, Offsets]]
+    """Of each array, where it is not 0 and what it is there."""
+    edges: tuple[int, int, list[bytes], bytes] | None
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The same wherever the ranges were cut. gather.h and reads.h name the totals."""
+
+    layout: Layout
     totals: Counter[str]
-    flags: Counter[int]
-    inserts: Counts
-    depths: Counts
-    """Places at each depth above 0, as if no other range existed."""
-    head: Edge
-    tail: Edge
+    reads: list[Counter[str]]
+    """The totals of FIRST, SECOND and UNPAIRED reads, as are the next two's rows."""
+    lengths: Offsets
+    mismatches: Offsets
+    inserts: Offsets
+    """A row for each of FR, RF and tandem pairs."""
+    largest_inserts: list[int]
+    flags: Offsets
+    reads_by_gc: Offsets
+    tiles_by_gc: Offsets
+    plain_depths: Offsets
+    plain_bases: Offsets
+    """By stretch of the territory."""
+    strict_depths: Offsets
+    strict_bases: Offsets
+    alleles: Offsets
+    """By site, read group and allele."""
+
+    def flagged(self, wanted: int, barred: int) -> int:
+        """The records with all of the first flags and none of the second."""
+        return int(self.flags[np.arange(len(self.flags)) & (wanted | barred) == wanted].sum())
 
 
-class Collector:
-    """`add` each batch of a range, with its duplicate flags set, then `finish`."""
+class Collector(Pass[RangeCounts]):
+    """It needs the duplicate flags to be set."""
 
-    def __init__(self, targets: NDArray[np.int64]) -> None:
-        self._gatherer = Gatherer(targets)
+    def __init__(self, layout: Layout) -> None:
+        self._gatherer = Gatherer(layout)
 
-    def add(self, records: Column) -> None:
+    def add(self, records: Column) -> Column:
         if not self._gatherer.add(records.data, records.offsets):
-            raise not_sorted()
+            raise _not_sorted()
+        return records
 
-    def finish(self) -> RangeFigures:
-        totals, flags, inserts, depths, *edges = self._gatherer.finish()
-        head, tail = (Edge(place, np.trim_zeros(depth, "b").copy()) for place, depth in edges)
-        return RangeFigures(
-            Counter(totals),
-            Counter({int(flag): int(flags[flag]) for flag in np.flatnonzero(flags)}),
-            np.trim_zeros(inserts, "b").copy(),
-            np.trim_zeros(depths, "b").copy(),
-            head,
-            tail,
-        )
+    def finish(self) -> RangeCounts:
+        gatherer = self._gatherer
+        edges, counts = gatherer.close_range(), {}
+        for name, array in gatherer.counts().items():
+            places = np.flatnonzero(array != 0)
+            counts[name] = places.astype(np.uint32), array.ravel()[places]
+        return RangeCounts(gatherer.totals(), gatherer.largest_inserts(), counts, edges)
 
 
-def not_sorted() -> InputError:
+def join_counts(layout: Layout, ranges: Sequence[RangeCounts]) -> Counts:
+    joined = Gatherer(layout)
+    for each in ranges:
+        if each.edges and not joined.add_edges(*each.edges):
+            raise _not_sorted()
+    joined.close_edges()
+    totals = [Counter(each) for each in joined.totals()]
+    arrays = {name: array.copy() for name, array in joined.counts().items()}
+    for each in ranges:
+        for total, more in zip(totals, each.totals, strict=True):
+            total.update(more)
+        for name, (places, counts) in each.counts.items():
+            arrays[name].ravel()[places] += counts
+    for track, territory in zip(("plain", "strict"), layout.territories, strict=True):
+        depths = arrays[f"{track}_depths"]
+        depths[0] = lengths_of(territory).sum() - depths[1:].sum()
+    for name in ("plain_bases", "strict_bases", "alleles"):
+        arrays[name] = arrays[name][:-1]
+    largest = np.max([joined.largest_inserts(), *(each.largest_inserts for each in ranges)], axis=0)
+    return Counts(
+        layout,
+        totals[0],
+        totals[1:],
+        largest_inserts=largest.tolist(),
+        tiles_by_gc=joined.count_tiles(),
+        **arrays,
+    )
+
+
+def _not_sorted() -> InputError:
     return InputError("The alignments are not in coordinate order. Sort them with seal readsort.")
+
+
+RangeFigures = RangeCounts

@@ -1,128 +1,117 @@
-"""Joins the ranges' counts into a sample's figures, which do not depend on where ranges were cut.
+"""A sample's figures, as its job's record gives them."""
 
-Depth counts aligned bases of reads that are neither duplicates, secondary nor failed, at any
-MAPQ. Where mates overlap, it counts one.
-"""
-
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seal_py.tools.qc._gather import MAX_DEPTH, REACH
-from seal_py.tools.qc.collect import Counts, Edge, RangeFigures, not_sorted
+from seal_py.tools.qc._gather import TILE
+from seal_py.tools.qc.collect import Counts
+from seal_py.tools.qc.flags import FLAG_COUNTS
+from seal_py.tools.qc.histogram import Histogram, share
+from seal_py.tools.qc.layout import lengths_of
+from seal_py.tools.qc.picard import Metrics
 
-QC_FORMAT = 1
+QC_FORMAT = 2
 DEPTH_STEPS = (1, 10, 20, 30, 100)
+# Bases. Mates further apart are chimeras, not the library's fragments.
+LONGEST_FRAGMENT = 2000
+# The record names this many of the longest contigs, and of the targets that have no depth.
+MOST_CONTIGS, MOST_TARGETS = 100, 20
 
-PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, FIRST, SECOND = 0x1, 0x2, 0x4, 0x8, 0x40, 0x80
-SECONDARY, DUPLICATE, SUPPLEMENTARY = 0x100, 0x400, 0x800
-_EXTRA = SECONDARY | SUPPLEMENTARY
-# Each count is of the records that have all of the first flags and none of the second.
-_FLAG_COUNTS = {
-    "records": (0, 0),
-    "secondary": (SECONDARY, 0),
-    "supplementary": (SUPPLEMENTARY, SECONDARY),
-    "mapped_records": (0, UNMAPPED),
-    "duplicate_records": (DUPLICATE, 0),
-    "reads": (0, _EXTRA),
-    "mapped": (0, _EXTRA | UNMAPPED),
-    "duplicates": (DUPLICATE, _EXTRA),
-    "mapped_duplicates": (DUPLICATE, _EXTRA | UNMAPPED),
-    "paired": (PAIRED, _EXTRA),
-    "first": (PAIRED | FIRST, _EXTRA),
-    "second": (PAIRED | SECOND, _EXTRA),
-    "properly_paired": (PAIRED | PROPER, _EXTRA | UNMAPPED),
-    "both_mapped": (PAIRED, _EXTRA | UNMAPPED | MATE_UNMAPPED),
-    "singletons": (PAIRED | MATE_UNMAPPED, _EXTRA | UNMAPPED),
-}
+Figures = dict[str, Any]
 
 
-def join_figures(ranges: Sequence[RangeFigures], territory: int, targeted: bool) -> dict[str, Any]:
-    """`ranges` are in order. `territory` is the bases in the targets, or else in the reference."""
-    totals = sum((each.totals for each in ranges), Counter[str]())
-    flags = sum((each.flags for each in ranges), Counter[int]())
-    counts = {
-        name: sum(n for flag, n in flags.items() if flag & (wanted | barred) == wanted)
-        for name, (wanted, barred) in _FLAG_COUNTS.items()
-    }
+def sample_figures(counts: Counts, picard: Mapping[str, Metrics]) -> Figures:
+    n = {name: counts.flagged(*flags) for name, flags in FLAG_COUNTS.items()}
     for name in ("mapq_20", "mate_on_other_contig", "mate_on_other_contig_mapq_5", "bases"):
-        counts[name] = totals[name]
+        n[name] = counts.totals[name]
+    reads, targeted = sum(counts.reads, Counter[str]()), counts.layout.has_targets
+    inserts = Histogram(counts.inserts[0, : LONGEST_FRAGMENT + 1])
     return {
         "format": QC_FORMAT,
-        "counts": counts,
-        "mapped_share": _share(counts["mapped"], counts["reads"]),
-        "duplicate_share": _share(counts["mapped_duplicates"], counts["mapped"]),
-        "properly_paired_share": _share(counts["properly_paired"], counts["paired"]),
-        "error_rate": _share(totals["edits"], totals["aligned_bases"]),
-        "on_target_share": _share(totals["on_target"], counts["mapped"]) if targeted else None,
-        "insert_size": _insert_sizes(_summed(each.inserts for each in ranges)),
-        "coverage": _coverage(_joined_depths(ranges), totals["covered_bases"], territory, targeted),
+        "counts": n,
+        "mapped_share": share(n["mapped"], n["reads"]),
+        "duplicate_share": share(n["mapped_duplicates"], n["mapped"]),
+        "properly_paired_share": share(n["properly_paired"], n["paired"]),
+        "error_rate": share(reads["edits"], reads["aligned_bases"] + reads["inserted_bases"]),
+        "on_target_share": share(counts.totals["on_target"], n["mapped"]) if targeted else None,
+        "q30_share": share(reads["q30_bases"], reads["bases"]),
+        "adapter_share": share(reads["with_adapter"], reads["reads"]),
+        "clipped_share": share(reads["soft_clipped"], reads["bases"]),
+        "chimeric_share": share(reads["chimeras"], reads["judged_for_chimeras"]),
+        "insert_size": {
+            "pairs": inserts.total,
+            "mean": inserts.mean,
+            "median": Histogram(counts.inserts[0]).median,
+            "histogram": inserts.pairs(),
+        },
+        "coverage": _coverage(counts),
+        "targets": _targets(counts, picard["hs_metrics"]) if targeted else None,
+        "gc_bias": _gc_bias(counts),
+        "picard": {
+            name: [{key: _finite(value) for key, value in row.items()} for row in metrics.rows]
+            for name, metrics in picard.items()
+        },
     }
 
 
-def _joined_depths(ranges: Sequence[RangeFigures]) -> Counts:
-    """Where ranges cover the same place, one count at the summed depth replaces theirs."""
-    histogram = _summed((each.depths for each in ranges), MAX_DEPTH + 1)
-    earlier = Edge(0, np.zeros(0, np.int32))
-    for each in ranges:
-        if each.head.place < 0:
-            continue
-        if each.head.place < earlier.place:
-            raise not_sorted()
-        theirs, ours = _seen_from(each.head.place, earlier), _seen_from(each.head.place, each.head)
-        for depths, change in ((theirs, -1), (ours, -1), (theirs + ours, 1)):
-            np.add.at(histogram, np.minimum(depths, MAX_DEPTH), change)
-        place = each.tail.place
-        earlier = Edge(place, _seen_from(place, earlier) + _seen_from(place, each.tail))
-    return histogram
+def _finite(value: object) -> object:
+    return None if value == math.inf else value
 
 
-def _seen_from(place: int, edge: Edge) -> NDArray[np.int32]:
-    depths = edge.depths[place - edge.place :]
-    return np.pad(depths, (0, REACH - len(depths)))
-
-
-def _coverage(depths: Counts, bases: int, territory: int, targeted: bool) -> dict[str, Any]:
-    depths[0] = max(territory - depths[1:].sum(), 0)
+def _coverage(counts: Counts) -> Figures:
+    depths, layout = Histogram(counts.plain_depths), counts.layout
+    contigs = layout.plain[:-1, 0] >> 32
+    lengths, bases = (
+        np.bincount(contigs, each).astype(np.int64)
+        for each in (lengths_of(layout.plain), counts.plain_bases)
+    )
+    longest = np.sort(np.argsort(-lengths, kind="stable")[:MOST_CONTIGS]).tolist()
     return {
-        "of": "targets" if targeted else "reference",
-        "territory": territory,
-        "mean": bases / territory if territory else 0.0,
-        "median": _median(depths),
-        "share_at": {str(x): _share(int(depths[x:].sum()), territory) for x in DEPTH_STEPS},
-        "histogram": _pairs(depths),
+        "of": "targets" if layout.has_targets else "reference",
+        "territory": depths.total,
+        "mean": share(int(bases.sum()), depths.total) or 0.0,
+        "median": depths.median,
+        "share_at": {str(depth): depths.share_from(depth) for depth in DEPTH_STEPS},
+        "histogram": depths.pairs() or [[0, 0]],
+        "contigs": [
+            {"name": layout.contigs[n], "territory": int(lengths[n]), "bases": int(bases[n])}
+            for n in longest
+            if lengths[n]
+        ],
     }
 
 
-def _insert_sizes(sizes: Counts) -> dict[str, Any]:
-    pairs = int(sizes.sum())
+def _targets(counts: Counts, metrics: Metrics) -> Figures:
+    layout = counts.layout
+    uncovered = layout.strict[np.flatnonzero(counts.strict_bases == 0)]
     return {
-        "pairs": pairs,
-        "mean": _share(int(sizes @ np.arange(len(sizes))), pairs),
-        "median": _median(sizes),
-        "histogram": _pairs(sizes),
+        "count": len(counts.strict_bases),
+        "uncovered": len(uncovered),
+        "first_uncovered": [
+            f"{layout.contigs[start >> 32]}:{start % 2**32 + 1}-{end % 2**32}"
+            for start, end in uncovered[:MOST_TARGETS].tolist()
+        ],
+        "fold_80": _finite(metrics.rows[0]["FOLD_80_BASE_PENALTY"]),
     }
 
 
-def _summed(histograms: Iterable[Counts], length: int = 0) -> Counts:
-    total = np.zeros(length, np.int64)
-    for histogram in histograms:
-        total = np.pad(total, (0, max(len(histogram) - len(total), 0)))
-        total[: len(histogram)] += histogram
-    return total
-
-
-def _median(histogram: Counts) -> int | None:
-    total = histogram.sum()
-    return int(np.searchsorted(np.cumsum(histogram), (total + 1) // 2)) if total else None
-
-
-def _pairs(histogram: Counts) -> list[list[int]]:
-    return [[int(value), int(histogram[value])] for value in np.flatnonzero(histogram)]
-
-
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
+def _gc_bias(counts: Counts) -> Figures | None:
+    """Dropout is the percentage of reads that AT-rich or GC-rich tiles are short of."""
+    tiles, reads = counts.tiles_by_gc[: TILE + 1], counts.reads_by_gc[: TILE + 1]
+    if not reads.any():
+        return None
+    whole = int(tiles.sum()) * int(reads.sum())
+    short = [
+        max(t * int(reads.sum()) - r * int(tiles.sum()), 0)
+        for t, r in zip(tiles.tolist(), reads.tolist(), strict=True)
+    ]
+    return {
+        "at_dropout": 100 * sum(short[: TILE // 2 + 1]) / whole,
+        "gc_dropout": 100 * sum(short[TILE // 2 + 1 :]) / whole,
+        "tiles": tiles.tolist(),
+        "reads": reads.tolist(),
+    }

@@ -1,149 +1,271 @@
 #include "tools/qc/gather.h"
 
-#include "formats/bam_record.h"
+/* Bases. Picard counts a read within this distance of a bait as near it. */
+enum { NEAR_BAIT = 250 };
+enum { REACH_WORDS = QC_REACH / 64 };
 
-static const int64_t EVERYWHERE[2] = {0, INT64_MAX};
+/* A run of aligned bases: where it lies, and where it starts in the read. */
+typedef struct {
+    const bam_cigar_op *op, *last_op;
+    int64_t start, end, offset, next_offset;
+} block;
 
-static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t most(int64_t a, int64_t b) { return a > b ? a : b; }
-
-void qc_start(qc_state *s, const int64_t *targets, int64_t target_count) {
-    s->targets = target_count ? targets : EVERYWHERE;
-    s->target_count = target_count ? target_count : 1;
-    s->head_place = s->tail_place = -1;
+static inline block blocks_of(const bam_record *r, int64_t place) {
+    return (block){bam_cigar(r), bam_cigar(r) + r->cigar_count, place, place, 0, 0};
 }
 
-/* Move on to the first target that ends after `place`. */
-static inline void pass_targets(qc_state *s, int64_t place) {
-    while (s->next_target < s->target_count && s->targets[2 * s->next_target + 1] <= place)
-        s->next_target++;
-}
-
-static inline void keep_edge(int32_t *edge, int64_t first, int64_t start, int64_t end, int depth) {
-    for (int64_t place = start; place < least(end, first + QC_REACH); place++)
-        edge[place - first] = depth;
-}
-
-static inline void count_run(qc_state *s, int64_t start, int64_t end) {
-    pass_targets(s, start);
-    for (int64_t i = s->next_target; i < s->target_count && s->targets[2 * i] < end; i++) {
-        int64_t from = most(start, s->targets[2 * i]), to = least(end, s->targets[2 * i + 1]);
-        s->depths[least(s->depth, QC_MAX_DEPTH)] += to - from;
-        s->totals.covered_bases += s->depth * (to - from);
-        keep_edge(s->head, s->head_place, from, to, s->depth);
-        if (s->tail_place >= 0) keep_edge(s->tail, s->tail_place, from, to, s->depth);
-    }
-}
-
-/* The first place from `s->place` on with a step. There must be one. */
-static inline int64_t next_step(const qc_state *s) {
-    for (int64_t place = s->place;; place = (place | 63) + 1) {
-        uint64_t bits = s->has_step[(place & (QC_REACH - 1)) >> 6] >> (place & 63);
-        if (bits) return place + __builtin_ctzll(bits);
-    }
-}
-
-/* Make the depth before `end` final. */
-static inline void settle(qc_state *s, int64_t end) {
-    while (s->pending_steps && s->place < end) {
-        int64_t step = next_step(s), stop = least(step, end);
-        if (s->depth) count_run(s, s->place, stop);
-        s->place = stop;
-        if (step >= end) break;
-        int slot = step & (QC_REACH - 1);
-        s->depth += s->steps[slot];
-        s->steps[slot] = 0;
-        s->has_step[slot >> 6] &= ~(1ull << (slot & 63));
-        s->pending_steps--;
-    }
-    s->place = end;
-}
-
-static inline void add_step(qc_state *s, int64_t place, int change) {
-    int slot = place & (QC_REACH - 1);
-    s->pending_steps += !(s->has_step[slot >> 6] >> (slot & 63) & 1);
-    s->has_step[slot >> 6] |= 1ull << (slot & 63);
-    s->steps[slot] += change;
-}
-
-static inline void cover(qc_state *s, int64_t start, int64_t end) {
-    end = least(end, s->place + QC_REACH - 1);
-    if (start >= end) return;
-    add_step(s, start, 1);
-    add_step(s, end, -1);
-}
-
-/* The forward read of a pair whose mates face each other. */
-static inline int opens_a_fragment(const bam_record *r) {
-    int mask = BAM_PAIRED | BAM_REVERSE | BAM_MATE_REVERSE | BAM_MATE_UNMAPPED | BAM_SUPPLEMENTARY;
-    return (r->flag & mask) == (BAM_PAIRED | BAM_MATE_REVERSE) && r->contig == r->mate_contig &&
-           r->template_length > 0 && r->template_length <= QC_MAX_INSERT;
-}
-
-/* Where mates overlap they have read one molecule, so the forward one leaves that stretch out. */
-static inline void add_depth(qc_state *s, const bam_record *r) {
-    int64_t place = s->place, mate_start = place, mate_end = place;
-    if (opens_a_fragment(r)) {
-        s->inserts[r->template_length]++;
-        mate_end = place + r->template_length;
-        mate_start = least(place + r->mate_position - r->position, mate_end);
-    }
-    const bam_cigar_op *cigar = bam_cigar(r);
-    for (int i = 0; i < r->cigar_count; i++) {
-        if (!cigar_uses_reference(cigar[i])) continue;
-        int64_t end = place + cigar_length(cigar[i]);
-        if (cigar_uses_read(cigar[i])) {
-            cover(s, place, least(end, mate_start));
-            cover(s, most(place, mate_end), end);
-        }
-        place = end;
-    }
-}
-
-static inline int64_t edit_distance(const bam_record *r) {
-    const uint8_t *tag = bam_find_tag(r, "NM");
-    uint32_t value = 0;
-    if (tag && tag[2] != 'A' && tag[2] != 'f' && bam_type_size(tag[2]) <= sizeof value)
-        memcpy(&value, tag + 3, bam_type_size(tag[2]));
-    return value;
-}
-
-static inline void count_mapped_read(qc_state *s, const bam_record *r) {
-    qc_totals *totals = &s->totals;
-    const bam_cigar_op *cigar = bam_cigar(r);
-    for (int i = 0; i < r->cigar_count; i++)
-        if (cigar_uses_read(cigar[i]) && cigar_kind(cigar[i]) != CIGAR_SOFT_CLIP)
-            totals->aligned_bases += cigar_length(cigar[i]);
-    totals->edits += edit_distance(r);
-    totals->mapq_20 += r->mapq >= 20;
-    if ((r->flag & (BAM_PAIRED | BAM_MATE_UNMAPPED)) == BAM_PAIRED && r->mate_contig != r->contig) {
-        totals->mate_on_other_contig++;
-        totals->mate_on_other_contig_mapq_5 += r->mapq >= 5;
-    }
-    pass_targets(s, s->place);
-    totals->on_target += s->next_target < s->target_count &&
-                         s->targets[2 * s->next_target] < s->place + bam_reference_span(r);
-}
-
-int qc_add(qc_state *s, const uint8_t *records, const int64_t *offsets, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        const bam_record *r = (const bam_record *)(records + offsets[i]);
-        int primary = !(r->flag & (BAM_SECONDARY | BAM_SUPPLEMENTARY));
-        s->flags[r->flag & (QC_FLAG_VALUES - 1)]++;
-        if (primary) s->totals.bases += r->length;
-        if (r->flag & (BAM_UNMAPPED | BAM_SECONDARY) || r->contig < 0 || r->position < 0) continue;
-
-        int64_t place = (int64_t)r->contig << 32 | r->position;
-        if (place < s->place) return -1;
-        if (s->head_place < 0) s->head_place = place;
-        settle(s, place);
-        if (primary) count_mapped_read(s, r);
-        if (!(r->flag & (BAM_DUPLICATE | BAM_QC_FAIL))) add_depth(s, r);
+static inline int next_block(block *b) {
+    while (b->op < b->last_op) {
+        uint32_t op = *b->op++;
+        b->start = b->end, b->offset = b->next_offset;
+        b->end += cigar_uses_reference(op) ? cigar_length(op) : 0;
+        b->next_offset += cigar_uses_read(op) ? cigar_length(op) : 0;
+        if (cigar_uses_reference(op) && cigar_uses_read(op)) return 1;
     }
     return 0;
 }
 
-void qc_finish(qc_state *s) {
-    s->tail_place = s->place;
-    settle(s, s->place + QC_REACH);
+/* A bit for each of eight qualities, set if it is good. */
+static inline uint64_t good_of_eight(const uint8_t *qualities) {
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, qualities, 8);
+    return (((word | 0x80 * ones) - QC_GOOD * ones) & 0x80 * ones) * 0x0002040810204081 >> 56;
+}
+
+/* The same for 1 to 64. It may read the seven bytes before them, which a record always has. */
+static inline uint64_t good_bits(const uint8_t *qualities, int count) {
+    uint64_t bits = 0;
+    for (int i = 0; i + 8 <= count; i += 8) bits |= good_of_eight(qualities + i) << i;
+    if (count & 7) bits |= good_of_eight(qualities + count - 8) >> (8 - (count & 7)) << (count & ~7);
+    return bits;
+}
+
+/* A bit for each place from the read's start on at which it has a good base. */
+typedef struct {
+    int words, count;
+    uint64_t bits[REACH_WORDS + OVERLAP_WORDS + 1];
+} good_bases;
+
+static inline void find_good_bases(good_bases *good, const bam_record *r, uint32_t span) {
+    good->words = (least(span, QC_REACH) + 63) / 64;
+    good->count = 0;
+    memset(good->bits, 0, 12 * sizeof *good->bits);
+    for (int i = 12; i <= good->words + OVERLAP_WORDS; i++) good->bits[i] = 0;
+    for (block b = blocks_of(r, 0); next_block(&b);) {
+        int64_t length = least(b.end - b.start, r->length - b.offset);
+        for (int64_t i = 0; i < length; i += 64) {
+            uint64_t bits = good_bits(bam_qualities(r) + b.offset + i, least(length - i, 64));
+            good->count += count_bits(bits);
+            int64_t at = b.start + i;
+            if (at >= 64 * good->words) continue;
+            good->bits[at / 64] |= bits << at % 64;
+            good->bits[at / 64 + 1] |= bits >> 1 >> (63 - at % 64);
+        }
+    }
+}
+
+static inline uint64_t pair_key(const bam_record *r) {
+    uint64_t key = (uint64_t)r->contig << 32 ^ ((uint64_t)r->position + r->mate_position);
+    for (int i = 0; i < r->name_size; i += 8) {
+        uint64_t word = 0;
+        if (r->name_size - i >= 8) memcpy(&word, bam_name(r) + i, 8);
+        else memcpy(&word, bam_name(r) + r->name_size - 8, 8), word >>= 8 * (8 - r->name_size + i);
+        key = (key ^ key >> 32 ^ word) * 0x9e3779b97f4a7c15;
+    }
+    return key | 2;
+}
+
+static inline int share_overlap(qc_state *s, const bam_record *r, int64_t place,
+                                const read_facts *facts, const good_bases *good) {
+    int64_t gap = (int64_t)r->mate_position - r->position;
+    if (r->flag & BAM_SUPPLEMENTARY || r->mate_contig != r->contig) return 0;
+    if (gap >= least(facts->span, QC_REACH) || gap <= -QC_REACH) return 0;
+    int64_t skip = most(gap, 0);
+    waiting_mate read = {.key = pair_key(r), .start = place + skip, .mate_place = place + gap};
+    const uint64_t *bits = good->bits + skip / 64;
+    for (int i = 0; i < OVERLAP_WORDS; i++)
+        read.good[i] = bits[i] >> skip % 64 | bits[i + 1] << 1 << (63 - skip % 64);
+    int may_wait = gap >= 0 || read.mate_place <= s->mates.first;
+    int64_t shared = mates_meet(&s->mates, &read, may_wait, &s->strict);
+    s->totals.overlap += shared;
+    return shared < 0 ? QC_NO_MEMORY : 0;
+}
+
+static inline int cover_genome(qc_state *s, const bam_record *r, int64_t place,
+                               const read_facts *facts, good_bases *good) {
+    qc_totals *t = &s->totals;
+    if (r->mapq < QC_GOOD) t->low_mapq += facts->aligned;
+    else if (r->flag & BAM_DUPLICATE) t->duplicate += facts->aligned;
+    else if (!has_mapped_mate(r)) t->unpaired += facts->aligned;
+    else {
+        t->low_quality += facts->aligned - good->count;
+        good->bits[good->words] = 0;
+        depth_cover_bits(&s->strict, place, good->bits, good->words, 1);
+        return share_overlap(s, r, place, facts, good);
+    }
+    return 0;
+}
+
+/* Of two mates, the one that starts first is cut where the other starts.
+ * Returns how many aligned bases it keeps. */
+static inline int64_t clip_overlap(qc_state *s, const bam_record *r, const read_facts *facts,
+                                   good_bases *good) {
+    int64_t gap = (int64_t)r->mate_position - r->position, kept = 0, inserted = 0;
+    if (!has_mate_on_contig(r) || gap < !!(r->flag & BAM_FIRST) || gap >= facts->span)
+        return facts->aligned;
+    for (block b = blocks_of(r, 0), last = b; next_block(&b); last = b) {
+        kept += most(least(b.end, gap) - b.start, 0);
+        if (last.end > gap) inserted += b.offset - last.next_offset;
+    }
+    s->totals.overlap += facts->aligned - kept + inserted;
+    good->count = 0;
+    for (int i = 0; i < good->words; i++, gap -= 64) {
+        if (gap < 64) good->bits[i] &= (1ull << most(gap, 0)) - 1;
+        good->count += count_bits(good->bits[i]);
+    }
+    return kept;
+}
+
+static inline void cover_targets(qc_state *s, const bam_record *r, int64_t place,
+                                 const read_facts *facts, good_bases *good) {
+    qc_totals *t = &s->totals;
+    if (s->target->start < place + facts->span + NEAR_BAIT) {
+        int64_t on_bait = 0;
+        for (block b = blocks_of(r, place); next_block(&b);)
+            for (const stretch *each = s->target; each->start < b.end; each++)
+                on_bait += most(least(b.end, each->end) - most(b.start, each->start), 0);
+        t->on_bait += on_bait;
+        t->near_bait += facts->aligned - on_bait;
+    }
+    if (r->flag & BAM_DUPLICATE) t->duplicate += facts->aligned;
+    else if (r->mapq < QC_GOOD) t->low_mapq += facts->aligned;
+    else {
+        int64_t kept = clip_overlap(s, r, facts, good);
+        t->low_quality += kept - good->count;
+        t->good += good->count;
+        depth_cover_bits(&s->strict, place, good->bits, good->words, 1);
+    }
+}
+
+static int group_of(const qc_state *s, const char *id) {
+    const char *each = s->groups;
+    for (int group = 0; id && group < s->group_count; group++, each += strlen(each) + 1)
+        if (!strcmp(each, id)) return group;
+    return s->group_count;
+}
+
+static inline void count_alleles(qc_state *s, const bam_record *r, const read_facts *facts,
+                                 const block *b, int64_t start, int64_t end) {
+    for (const qc_site *site = s->site; site->place < end; site++) {
+        int64_t at = b->offset + site->place - b->start;
+        if (site->place < start || at >= r->length || bam_qualities(r)[at] < QC_GOOD) continue;
+        int base = bam_bases(r)[at / 2] >> (at & 1 ? 0 : 4) & 15;
+        if (base == 15) continue;
+        int allele = base == site->reference || !base ? 0 : base == site->alternative ? 1 : 2;
+        int64_t row = (site - s->site) * (s->group_count + 1) + group_of(s, facts->read_group);
+        s->alleles[row * QC_ALLELES + allele]++;
+    }
+}
+
+/* Where mates overlap they have read one molecule, so the forward one leaves that stretch out. */
+static inline void cover_plainly(qc_state *s, const bam_record *r, int64_t place,
+                                 const read_facts *facts) {
+    int64_t mate_start = place, mate_end = place, limit = place + QC_REACH;
+    if ((r->flag & (BAM_REVERSE | BAM_MATE_REVERSE | BAM_SUPPLEMENTARY)) == BAM_MATE_REVERSE &&
+        has_mate_on_contig(r) && r->template_length > 0) {
+        mate_end = place + r->template_length;
+        mate_start = least(place + r->mate_position - r->position, mate_end);
+    }
+    int has_sites = s->site->place < place + facts->span && r->mapq >= QC_GOOD &&
+                    !(r->flag & BAM_SUPPLEMENTARY);
+    for (block b = blocks_of(r, place); next_block(&b);) {
+        int64_t end = least(b.end, limit);
+        stretch parts[2] = {{b.start, least(end, mate_start)}, {most(b.start, mate_end), end}};
+        for (stretch *part = parts; part < parts + 2; part++) {
+            depth_cover(&s->plain, part->start, part->end);
+            if (has_sites) count_alleles(s, r, facts, &b, part->start, part->end);
+        }
+    }
+}
+
+static inline void count_gc(qc_state *s, const bam_record *r, const read_facts *facts) {
+    if (r->contig >= s->contig_count) return;
+    const int64_t *tiles = s->contig_tiles + 2 * r->contig;
+    int64_t tile = ((int64_t)r->position + (uint32_t)facts->span / 2) / QC_TILE;
+    if (tile >= tiles[1] - tiles[0]) return;
+    int64_t middle = ((int64_t)r->contig << 32) + tile * QC_TILE + QC_TILE / 2;
+    if (first_ending_after(s->territory, middle)->start <= middle)
+        s->reads_by_gc[s->tiles[tiles[0] + tile]]++;
+}
+
+void qc_count_tiles(const qc_state *s, int64_t *counts) {
+    for (const stretch *each = s->territory; each->start >> 32 < s->contig_count; each++) {
+        const int64_t *tiles = s->contig_tiles + 2 * (each->start >> 32);
+        int64_t first = ((uint32_t)each->start + QC_TILE / 2 - 1ll) / QC_TILE;
+        int64_t end = ((uint32_t)each->end + QC_TILE / 2 - 1ll) / QC_TILE;
+        for (int64_t tile = tiles[0] + first; tile < least(tiles[0] + end, tiles[1]); tile++)
+            counts[s->tiles[tile]]++;
+    }
+}
+
+static inline void count_mapping(qc_state *s, const bam_record *r, int64_t place, int32_t span) {
+    qc_totals *t = &s->totals;
+    t->mapq_20 += r->mapq >= 20;
+    if (has_mapped_mate(r) && r->mate_contig != r->contig) {
+        t->mate_on_other_contig++;
+        t->mate_on_other_contig_mapq_5 += r->mapq >= 5;
+    }
+    t->on_target += first_ending_after(s->target, place)->start < place + span;
+}
+
+static inline void move_to(qc_state *s, int64_t place) {
+    if (!s->has_begun) {
+        s->has_begun = 1;
+        s->mates.first = place;
+        depth_open_range(&s->plain, place);
+        depth_open_range(&s->strict, place);
+    }
+    s->mates.latest = place;
+    depth_advance(&s->plain, place);
+    depth_advance(&s->strict, place);
+    s->target = first_ending_after(s->target, place - NEAR_BAIT);
+    s->territory = first_ending_after(s->territory, place - QC_TILE);
+    for (; s->site->place < place; s->site++) s->alleles += (s->group_count + 1) * QC_ALLELES;
+}
+
+static inline int add_record(qc_state *s, const bam_record *r) {
+    s->flags[r->flag & (QC_FLAG_VALUES - 1)]++;
+    if (r->flag & BAM_SECONDARY) return 0;
+    int primary = !(r->flag & BAM_SUPPLEMENTARY), passed = !(r->flag & BAM_QC_FAIL);
+    read_facts facts = facts_of(r);
+    if (primary) s->totals.bases += r->length;
+    if (r->flag & BAM_UNMAPPED || r->contig < 0 || r->position < 0) {
+        if (primary && passed) count_read(&s->reads, r, &facts, 0);
+        return 0;
+    }
+    int64_t place = (int64_t)r->contig << 32 | r->position;
+    if (place < s->mates.latest) return QC_UNSORTED;
+    move_to(s, place);
+    if (primary) count_mapping(s, r, place, facts.span);
+    if (!passed) return 0;
+
+    good_bases good;
+    find_good_bases(&good, r, facts.span);
+    s->totals.aligned += facts.aligned;
+    if (primary) count_read(&s->reads, r, &facts, good.count);
+    if (!(r->flag & BAM_DUPLICATE)) {
+        cover_plainly(s, r, place, &facts);
+        if (primary) count_gc(s, r, &facts);
+    }
+    if (!s->has_targets) return cover_genome(s, r, place, &facts, &good);
+    cover_targets(s, r, place, &facts, &good);
+    return 0;
+}
+
+int qc_add(qc_state *s, const uint8_t *records, const int64_t *offsets, int64_t count) {
+    int status = 0;
+    for (int64_t i = 0; i < count && !status; i++)
+        status = add_record(s, (const bam_record *)(records + offsets[i]));
+    return status;
 }

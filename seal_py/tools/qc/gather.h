@@ -1,47 +1,56 @@
-/* Alignment figures from one range of coordinate-sorted records.
+/* Figures from one range of coordinate-sorted records.
  *
- * A place is `contig << 32 | position`. Each aligned block adds +1 and -1 to a ring of depth
- * steps, which covers the QC_REACH places from the latest read's start. Depth before that start is
- * final, and goes into the histogram a run of equal depth at a time; a bitmap finds the next step.
- *
- * Reads of other ranges can add depth only within QC_REACH of this range's first start, or from
- * its last start on. Depth there is also kept place by place, in `head` and `tail`, so that ranges
- * can be joined exactly. With targets, depth outside them is counted nowhere. */
+ * There are two depths. `plain` takes every aligned base of a read that is not a duplicate.
+ * `strict` takes only good bases of well-mapped reads, by the rules of Picard's CollectHsMetrics
+ * where there are targets, and else by those of CollectWgsMetrics. */
 #pragma once
-#include <stdint.h>
+#include "tools/qc/mates.h"
+#include "tools/qc/reads.h"
 
 enum {
-    /* Bases, a power of two. Depth further from a read's start is left out. A read of 600 bases
-     * spans far less, even with deletions. */
-    QC_REACH = 2048,
-    /* Deeper places are counted as this deep. The mean is exact all the same. */
-    QC_MAX_DEPTH = 20000,
-    /* Bases. Mates further apart are chimeras, not the library's fragments. */
-    QC_MAX_INSERT = 2000,
     QC_FLAG_VALUES = 4096,
+    /* Bases of the reference that share a GC content. One with unknown bases has over 100. */
+    QC_TILE = 100,
+    QC_TILE_VALUES = 256,
+    QC_ALLELES = 3, /* the reference's, the other one, and neither */
+    QC_UNSORTED = -1,
+    QC_NO_MEMORY = -2,
 };
 
+typedef struct __attribute__((packed)) {
+    int64_t place;
+    uint8_t reference, alternative; /* in BAM's codes */
+    float frequency;
+} qc_site;
+
 typedef struct {
-    int64_t bases, aligned_bases, edits, mapq_20, on_target, covered_bases;
-    int64_t mate_on_other_contig, mate_on_other_contig_mapq_5;
+    int64_t bases, mapq_20, on_target, mate_on_other_contig, mate_on_other_contig_mapq_5;
+    /* Aligned bases: all, by their nearness to a target, and by why `strict` left them out. */
+    int64_t aligned, on_bait, near_bait;
+    int64_t duplicate, low_mapq, unpaired, low_quality, overlap, good;
 } qc_totals;
 
 typedef struct {
-    qc_totals totals;
-    int64_t flags[QC_FLAG_VALUES], inserts[QC_MAX_INSERT + 1], depths[QC_MAX_DEPTH + 1];
-    int32_t head[QC_REACH], tail[QC_REACH];
-    int64_t head_place, tail_place; /* -1 until known */
+    /* The caller sets these and the tracks' territories. All else must be zeroed. */
+    int has_targets;
+    const stretch *target, *territory;
+    const uint8_t *tiles;
+    const int64_t *contig_tiles; /* the first and the end of each contig's */
+    int64_t contig_count;
+    const qc_site *site; /* sorted, and the last lies after every place */
+    int32_t *alleles;    /* by site, group and allele */
+    const char *groups;  /* read groups' IDs, each with its NUL; any other is one more group */
+    int group_count;
 
-    const int64_t *targets; /* sorted, disjoint pairs of start and end */
-    int64_t target_count, next_target;
-    int64_t place; /* depth before it is final */
-    int32_t depth, pending_steps;
-    int32_t steps[QC_REACH];
-    uint64_t has_step[QC_REACH / 64];
+    qc_totals totals;
+    read_figures reads;
+    int64_t flags[QC_FLAG_VALUES], reads_by_gc[QC_TILE_VALUES];
+    depth_track plain, strict;
+    mate_table mates; /* its `first` and `latest` are the range's first and latest starts */
+    int has_begun;
 } qc_state;
 
-/* `state` must be zeroed. With no targets, everything is on target. */
-void qc_start(qc_state *state, const int64_t *targets, int64_t target_count);
-/* Returns 0, or -1 if the records are not in coordinate order. */
+/* Returns 0, QC_UNSORTED or QC_NO_MEMORY. */
 int qc_add(qc_state *state, const uint8_t *records, const int64_t *offsets, int64_t count);
-void qc_finish(qc_state *state);
+/* Count the tiles that have their middle in the territory, by their GC content. */
+void qc_count_tiles(const qc_state *state, int64_t *counts);

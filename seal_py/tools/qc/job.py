@@ -1,16 +1,17 @@
-"""The figures of a sorted file, as a job: map gathers each split's, and the run joins them."""
+"""The figures of a sorted file: a reader in front of the step that the fused run has."""
 
 import json
-from functools import partial
 from typing import Any
 
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.core.storage import Location, absolute
-from seal_py.core.task import Task
-from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
-from seal_py.tools.qc.collect import RangeFigures
-from seal_py.tools.qc.plan import QcPlan
+from seal_py.core.secrets import masked
+from seal_py.core.storage import Location, Locations, absolute, absolutes, is_stream
+from seal_py.stages.alignment_input import stream_alignments
+from seal_py.stages.steps import Steps
+from seal_py.tools.qc.options import QcOptions
+from seal_py.tools.qc.side_files import supersede
+from seal_py.tools.qc.step import QcStep
 
 
 def qc(
@@ -19,30 +20,34 @@ def qc(
     *,
     intervals: Location | None = None,
     reference: Location | None = None,
+    fingerprint_sites: Location | None = None,
+    known_sites: Locations = (),
     options: JobOptions | None = None,
 ) -> dict[str, Any]:
     """Measure a SAM, BAM or CRAM in coordinate order, and return the figures.
 
     `output` gets the job's record as JSON, with the figures under "qc", as `seal seqal` gives it.
+    Picard's metrics files and the fingerprint go beside it.
     """
     url, target = absolute(alignments), absolute(output)
-    bed, fasta = (None if each is None else absolute(each) for each in (intervals, reference))
+    fasta = None if reference is None else absolute(reference)
+    settings = QcOptions(intervals, fingerprint_sites, known_sites)
 
     def plan(run: Run) -> dict[str, Any]:
         run.outputs.reserve(target)
         header, splits = stream_alignments(run, [url], fasta)
-        measure = QcPlan.prepare(run, header, bed)
-        figures = measure.figures(run.map("measure", splits, partial(gather, measure)).values)
-        run.outputs.append(target, json.dumps(run.record() | {"qc": figures}).encode(), b"\n")
-        return figures
+        bases = fasta if fasta and not is_stream(fasta) else None
+        if bases is None:
+            run.note("Give the reference file with -r to leave its N's out, and to get GC bias.")
+        step = QcStep.plan(run, header, bases, settings, url, target)
+        figures = Steps([step]).over_splits(run, "measure", splits)
+        record = run.record() | figures
+        record["counters"]["records"] = figures["qc"]["counts"]["records"]
+        if step.record:
+            record["side_files"] = supersede(run, step.record)
+        run.outputs.append(target, masked(json.dumps(record)).encode(), b"\n")
+        return dict(figures["qc"])
 
-    inputs = [each for each in (url, bed, fasta) if each]
-    return Run("qc", options or JobOptions(), inputs=inputs, output=target).perform(plan)
-
-
-def gather(measure: QcPlan, split: AlignmentSplit, task: Task) -> RangeFigures:
-    collector = measure.collector()
-    for records in task.until_cancelled(split.records(task.budget.batch_bytes)):
-        collector.add(records)
-        task.count("records", len(records))
-    return collector.finish()
+    inputs = [url, *absolutes(fasta), *settings.files]
+    run = Run("qc", options or JobOptions(), inputs=inputs, output=target, settings=settings)
+    return run.perform(plan)

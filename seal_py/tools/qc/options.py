@@ -1,8 +1,19 @@
-"""What the figures are measured against."""
+"""What the figures are measured against, and the files that they go to."""
 
 from dataclasses import dataclass
 
 from seal_py.core.storage import Location, Locations, absolutes
+
+FINGERPRINT_SUFFIX = "fingerprint.npz"
+# What a job may write beside its record.
+SIDE_SUFFIXES = (
+    "wgs_metrics.txt",
+    "hs_metrics.txt",
+    "targets.tsv",
+    "insert_size_metrics.txt",
+    "alignment_summary_metrics.txt",
+    FINGERPRINT_SUFFIX,
+)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,82 @@
+#include "tools/qc/depth.h"
+
+void depth_cover_bits(depth_track *t, int64_t start, const uint64_t *bits, int words, int change) {
+    uint64_t carry = 0;
+    for (int i = 0; i < words; i++, start += 64) {
+        uint64_t word = bits[i];
+        for (uint64_t turns = word ^ (word << 1 | carry); turns; turns &= turns - 1) {
+            depth_step(t, start + __builtin_ctzll(turns), change);
+            change = -change;
+        }
+        carry = word >> 63;
+    }
+    if (carry) depth_step(t, start, change);
+    t->last_step = most(t->last_step, start);
+}
+
+void depth_add_edge(depth_track *t, const depth_edge *edge) {
+    int32_t before = 0;
+    for (int i = 0; i <= QC_REACH; i++) {
+        int32_t depth = i < QC_REACH ? edge->depths[i] : 0;
+        if (depth != before) depth_step(t, edge->place + i, depth - before);
+        before = depth;
+    }
+    t->last_step = most(t->last_step, edge->place + QC_REACH);
+}
+
+static void take_edge(depth_track *t, depth_edge *edge) {
+    edge->place = t->place;
+    for (int i = 0; i < QC_REACH; i++, t->place++) {
+        int slot = t->place & (DEPTH_RING - 1);
+        edge->depths[i] = t->depth += t->steps[slot];
+        t->steps[slot] = 0;
+        t->has_step[slot >> 6] &= ~(1ull << (slot & 63));
+    }
+    t->owes_head = 0;
+}
+
+/* Go on to `end`, all of the way inside the territory (`weight` 1) or outside it (0). */
+static inline void walk(depth_track *t, int64_t end, int64_t weight) {
+    int64_t from = t->place, bases = 0;
+    uint32_t depth = t->depth;
+    for (int64_t word = from & ~63; word < end; word += 64) {
+        int first_slot = word & (DEPTH_RING - 1);
+        uint64_t bits = t->has_step[first_slot >> 6];
+        if (end - word < 64) bits &= (1ull << (end - word)) - 1;
+        t->has_step[first_slot >> 6] ^= bits;
+        for (; bits; bits &= bits - 1) {
+            int bit = __builtin_ctzll(bits);
+            int64_t run = word + bit - from;
+            t->histogram[least(depth, QC_MAX_DEPTH)] += weight * run;
+            bases += depth * run;
+            from += run;
+            depth += t->steps[first_slot + bit];
+            t->steps[first_slot + bit] = 0;
+        }
+    }
+    t->histogram[least(depth, QC_MAX_DEPTH)] += weight * (end - from);
+    *t->bases += weight * (bases + depth * (end - from));
+    t->depth = depth;
+    t->place = end;
+}
+
+void depth_settle(depth_track *t, int64_t end) {
+    if (t->owes_head) take_edge(t, &t->head);
+    int64_t busy_end = least(end, t->last_step + 1);
+    while (t->place < busy_end) {
+        for (; t->stretch->end <= t->place; t->stretch++) t->bases++;
+        if (t->stretch->start <= t->place) walk(t, least(busy_end, t->stretch->end), 1);
+        else walk(t, least(busy_end, t->stretch->start), 0);
+    }
+    t->place = most(t->place, end);
+}
+
+void depth_open_range(depth_track *t, int64_t first) {
+    t->place = first;
+    t->owes_head = 1;
+}
+
+void depth_close_range(depth_track *t, int64_t last) {
+    depth_settle(t, last);
+    take_edge(t, &t->tail);
+}
