@@ -8,8 +8,9 @@ import click
 
 from seal_py.cli.tables import print_table, readable_size
 from seal_py.cluster import launch
-from seal_py.cluster.members import PATIENCE
+from seal_py.cluster.layout import LOOPBACK
 from seal_py.core.options import JobOptions, parse_size
+from seal_py.store.members import PATIENCE
 
 PORT = click.IntRange(1, 65535)
 
@@ -52,7 +53,7 @@ def command() -> None:
 )
 @click.option(
     "--host",
-    default=launch.Layout.host,
+    default=LOOPBACK,
     metavar="ADDRESS",
     help="Where to listen. Other nodes can join only if it is this one's address on their "
     "network. [default: loopback]",

@@ -11,6 +11,7 @@ from seal_py.cli.tables import print_table, readable_size
 from seal_py.core import storage
 from seal_py.core.errors import SealError, UsageError
 from seal_py.core.options import parse_size
+from seal_py.core.remote import using_cluster
 
 if TYPE_CHECKING:
     from seal_py.store.filesystem import SealFileSystem
@@ -27,12 +28,10 @@ _cluster_flag = click.option(
 def _with_store(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def with_store(cluster: str | None, **arguments: Any) -> None:
-        from seal_py.cluster.link import quiet_dask
-        from seal_py.store.filesystem import SealFileSystem
+        from seal_py.store.link import quiet_dask
 
-        storage.cluster_in_use = cluster or storage.cluster_in_use
-        with quiet_dask():
-            function(SealFileSystem(), **arguments)
+        with quiet_dask(), using_cluster(cluster):
+            function(storage.remote(storage.STORE_SCHEME)[0], **arguments)
 
     return _cluster_flag(with_store)
 
@@ -48,7 +47,7 @@ def command(cluster: str | None) -> None:
       seal store put R1.fastq.gz R2.fastq.gz seal://reads/
       seal store ls seal://reads
     """
-    storage.cluster_in_use = cluster
+    click.get_current_context().with_resource(using_cluster(cluster))
 
 
 @command.command()

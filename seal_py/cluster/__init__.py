@@ -1,5 +1,5 @@
-"""Dask clusters: how they start, who belongs to one, and how its processes call each other.
+"""Jobs on Dask: the executor, and how clusters start. Importing this package imports no Dask.
 
-The `Keeper` lives in the scheduler, and an `Agent` in each worker. Clients and tasks reach both
-through a `Link`. Importing this package imports no Dask.
+Every task is an ordinary future. The `Keeper` in the scheduler and an `Agent` in each worker add
+what Dask lacks, and serve the store.
 """

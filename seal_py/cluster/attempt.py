@@ -1,71 +1,84 @@
 """One attempt at a task on a worker, and the bytes in which its work and its answer travel."""
 
 import pickle
-import threading
+import time
 import traceback
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+from contextlib import suppress
+from functools import lru_cache
 
 import cloudpickle
+from distributed import Worker, get_worker
 
+from seal_py.cluster.agent import Agent
 from seal_py.core import storage
 from seal_py.core.errors import SealError
+from seal_py.core.executors.base import is_worth_retrying
+from seal_py.core.remote import using_cluster
+from seal_py.core.secrets import masked
+from seal_py.core.task import Cancelled
+from seal_py.core.work_file import WorkFile
+from seal_py.store.calls import SEAL
+from seal_py.store.members import PATIENCE
 
 
 class Unfit(SealError):
     """This worker can't do the stage's tasks, though another may."""
 
 
-class Packed(NamedTuple):
-    function: bytes
-    arguments: bytes
+class Failed(Exception):
+    """What Dask is told of an error. It logs the text, so the error itself is kept apart."""
+
+    address: str
+    error: bytes
 
 
-class Packer:
-    """A stage's tasks call one function, which may hold large tables. It is pickled once."""
-
-    def __init__(self) -> None:
-        self._function: object = None
-        self._pickled = b""
-
-    def pack(self, call: Callable[..., Any], stamps: Mapping[str, str | None]) -> Packed:
-        """`stamps` has what the client sees of each local file that the call needs."""
-        call = partial(call)
-        if call.func != self._function:
-            self._function, self._pickled = call.func, cloudpickle.dumps(call.func)
-        return Packed(self._pickled, cloudpickle.dumps((call.args, call.keywords, stamps)))
+_read_once = lru_cache(maxsize=4)(WorkFile.read)
 
 
-def perform(packed: Packed, cancel: threading.Event) -> bytes:
+def perform(function: bytes | WorkFile, arguments: bytes) -> bytes | Failed:
+    """The value and its seconds. A failure is raised only if Dask should try again."""
+    worker, started = get_worker(), time.monotonic()
     try:
-        arguments, keywords, stamps = pickle.loads(packed.arguments)
-        for path, stamp in stamps.items():
-            if storage.stamp(path) != stamp:
-                raise Unfit(
-                    f"The workers don't see {path} as this machine does. Put it on a file system "
-                    "that they share, on S3, or in the store with `seal store put`."
-                )
-        value = pickle.loads(packed.function)(*arguments, cancel, **keywords)
-        return bytes(cloudpickle.dumps((value, None)))
-    except BaseException as error:
-        return _pack_error(error)
+        agent = _admitted_agent(worker)
+        with agent.watching(worker.get_current_task()) as cancel, using_cluster(agent.link):
+            positional, keywords, stamps = pickle.loads(arguments)
+            for path, stamp in stamps.items():
+                if storage.stamp(path) != stamp:
+                    raise Unfit(
+                        f"The workers don't see {path} as this machine does. Put it on a file "
+                        "system that they share, on S3, or in the store with `seal store put`."
+                    )
+            call = pickle.loads(function if isinstance(function, bytes) else _read_once(function))
+            value = call(*positional, cancel, **keywords)
+            if cancel.is_set():  # Dask may want it again by now, but the value can't be trusted.
+                raise Cancelled
+        return bytes(cloudpickle.dumps((value, time.monotonic() - started)))
+    except BaseException as raised:
+        error = _portable(raised)
+    failure = Failed(masked(f"{type(error).__name__}: {error}")[:1000])
+    failure.address = worker.contact_address or worker.address
+    failure.error = cloudpickle.dumps(error)
+    if is_worth_retrying(error):
+        raise failure
+    return failure
 
 
-def unpack(answer: bytes) -> Any:
-    value, error = pickle.loads(answer)
-    if error:
-        raise error
-    return value
+def _admitted_agent(worker: Worker) -> Agent:
+    """A worker that has just joined may get a task before it gets its agent."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        if isinstance(agent := worker.plugins.get(SEAL), Agent) and agent.has_asked:
+            if agent.link:
+                return agent
+            break
+        time.sleep(0.02)
+    raise Unfit(f"The worker at {worker.address} can't work for Seal.")
 
 
-def _pack_error(error: BaseException) -> bytes:
-    if not isinstance(error, Exception):  # Such as `sys.exit`, which must not end the client.
-        error = RuntimeError(repr(error))
-    error.add_note("On the worker:\n" + "".join(traceback.format_exception(error)))
-    try:
-        packed = bytes(cloudpickle.dumps((None, error)))
-        pickle.loads(packed)
-    except Exception:
-        packed = pickle.dumps((None, RuntimeError(f"{type(error).__name__}: {error}")))
-    return packed
+def _portable(error: BaseException) -> Exception:
+    if isinstance(error, Exception):  # Not such as `sys.exit`, which must not end the client.
+        error.add_note("On the worker:\n" + "".join(traceback.format_exception(error)))
+        with suppress(Exception):
+            pickle.loads(cloudpickle.dumps(error))
+            return error
+    return RuntimeError(f"{type(error).__name__}: {error}")

@@ -8,53 +8,24 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 
-from seal_py.cluster.connection import CONNECTION_FILE, Connection
-from seal_py.cluster.members import PATIENCE, View
+from seal_py.cluster.layout import LOCK_FILE, LOG_FILE, LOOPBACK, Layout
 from seal_py.core import storage
 from seal_py.core.errors import SealError, UsageError
+from seal_py.core.locks import is_locked
 from seal_py.core.options import PROCESS_MEMORY, JobOptions
+from seal_py.store.connection import CONNECTION_FILE, Connection
+from seal_py.store.members import PATIENCE, View
 
 MAX_LOCAL_WORKERS = 256
 # One process's Python keeps about this many threads busy.
 THREADS_PER_WORKER = 16
-START_SECONDS = 120
-# What the client has imported of these, its tasks are made of.
-TASK_PACKAGES = ("seal_py.core.", "seal_py.formats.", "seal_py.tools.", "seal_py.pipeline.")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """A scheduler and its workers on this machine."""
-
-    folder: str
-    workers: int
-    threads: int
-    task_memory: int
-    temporary: bool = False
-    host: str = "127.0.0.1"
-    port: int | None = None
-    dashboard: int | None = None
-    rack: str = ""
-    patience: float = PATIENCE
-    modules: Sequence[str] = ()
-    """Those that the tasks will need, to be imported once for all the workers."""
-
-    @property
-    def file(self) -> Path:
-        return Path(self.folder, CONNECTION_FILE)
-
-    @property
-    def log(self) -> Path:
-        return Path(self.folder, "cluster.log")
-
-    @property
-    def lock(self) -> Path:
-        return Path(self.folder, "cluster.lock")
+STOP_SECONDS = 120
 
 
 @contextmanager
@@ -82,7 +53,7 @@ def start_cluster(
     workers: int | None = None,
     options: JobOptions | None = None,
     *,
-    host: str = Layout.host,
+    host: str = LOOPBACK,
     port: int | None = None,
     dashboard: int | None = None,
     rack: str = "",
@@ -104,7 +75,7 @@ def start_cluster(
         str(folder), workers, threads, task_memory, False, host, port, dashboard, rack, patience
     )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if _is_running(layout.lock):
+    if is_locked(folder / LOCK_FILE):
         raise SealError(f"A cluster is already running in {folder}. Use it, or stop it first.")
     _start(layout)
     return layout.file
@@ -127,33 +98,22 @@ def run_worker(
 
 
 def cluster_view(where: storage.Location) -> View:
-    from seal_py.cluster.link import connect
+    from seal_py.cluster.session import connect_with_keeper
 
-    with closing(connect(Connection.find(where))) as link:
+    with closing(connect_with_keeper(Connection.find(where))) as link:
         return link.view()
 
 
 def stop_cluster(where: storage.Location) -> None:
     """Stop the scheduler and every worker. Their folders stay, and so does the store."""
-    from seal_py.cluster.link import connect
+    from seal_py.cluster.session import connect_with_keeper
 
-    with closing(connect(Connection.find(where))) as link:
+    with closing(connect_with_keeper(Connection.find(where))) as link:
         link.ask("stop")
     folder = Path(where) if Path(where).is_dir() else Path(where).parent
-    lock = Layout(str(folder), 0, 0, 0).lock
-    deadline = time.monotonic() + START_SECONDS
-    while _is_running(lock) and time.monotonic() < deadline:
+    deadline = time.monotonic() + STOP_SECONDS
+    while is_locked(folder / LOCK_FILE) and time.monotonic() < deadline:
         time.sleep(0.05)
-
-
-def _is_running(lock: Path) -> bool:
-    try:
-        if lock.exists():
-            with storage.locked(lock, wait=False):
-                pass
-    except BlockingIOError:
-        return True
-    return False
 
 
 def _share_out(options: JobOptions, workers: int) -> tuple[int, int]:
@@ -170,55 +130,36 @@ def _local_cluster(count: str, options: JobOptions) -> Iterator[Path]:
     if not count.isdecimal() or int(count) < 1:
         raise UsageError(f"In --cluster local:{count}, give the number of workers, as in local:4.")
     shares = _share_out(options, int(count))
-    modules = [name for name in list(sys.modules) if name.startswith(TASK_PACKAGES)]
     folder = tempfile.mkdtemp(prefix="seal-cluster-")
-    layout = Layout(folder, int(count), *shares, temporary=True, modules=modules)
+    layout = Layout(folder, int(count), *shares, temporary=True)
     with _start(layout):  # Leaving closes its input, at which it ends all and removes its folder.
         yield layout.file
 
 
-def _start(layout: Layout) -> subprocess.Popen[bytes]:
+def _start(layout: Layout) -> subprocess.Popen[str]:
     """Returns once every worker has joined."""
     environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
     environment.pop("SEAL_CLUSTER", None)
     if layout.temporary:  # So that the workers can import whatever the caller's job is made of.
         environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in sys.path)
-    earlier = layout.file.stat().st_ino if layout.file.exists() else None
-    with layout.log.open("ab") as log:
-        logged = log.tell()
-        supervisor = subprocess.Popen(
-            [sys.executable, "-Pm", "seal_py.cluster.supervisor", json.dumps(asdict(layout))],
+    # An open log would keep NFS from removing a temporary folder.
+    with open(os.devnull if layout.temporary else Path(layout.folder, LOG_FILE), "ab") as log:
+        head = subprocess.Popen(
+            [sys.executable, "-Pm", "seal_py.cluster.servers", json.dumps(asdict(layout))],
             stdin=subprocess.PIPE if layout.temporary else subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
+            stdout=subprocess.PIPE,
+            stderr=None if layout.temporary and os.environ.get("SEAL_DEBUG") else log,
             env=environment,
             start_new_session=True,
+            text=True,
         )
-    with layout.log.open(errors="replace") as log:
-        log.seek(logged)
-        deadline = time.monotonic() + START_SECONDS
-        try:
-            for _ in _until_whole(layout, earlier):
-                errors = [line for line in log.readlines() if re.match(r"\w*Error: ", line)]
-                if errors or supervisor.poll() is not None:
-                    reason = errors[0].partition(": ")[2].strip() if errors else log.name
-                    raise SealError(f"The cluster did not start: {reason}")
-                if time.monotonic() > deadline:
-                    raise SealError(f"The cluster did not start in time. See {layout.log}.")
-                time.sleep(0.01)
-        except BaseException:
-            supervisor.terminate()
-            supervisor.wait()
-            raise
-    return supervisor
-
-
-def _until_whole(layout: Layout, earlier_file: int | None) -> Iterator[None]:
-    from seal_py.cluster.link import connect  # While the supervisor imports Dask too.
-
-    while not layout.file.exists() or layout.file.stat().st_ino == earlier_file:
-        yield
-    with closing(connect(Connection.find(layout.file))) as link:
-        folders = {f"{layout.folder}/worker-{number + 1}" for number in range(layout.workers)}
-        while folders - {member.folder for member in link.view(0).members.values()}:
-            yield
+    try:
+        if layout.temporary:
+            import_module("distributed")  # While the cluster does, as the job will need it too.
+        if (reason := head.stdout and head.stdout.readline()) != "\n":
+            raise SealError(f"The cluster did not start: {str(reason).strip() or 'it was killed.'}")
+    except BaseException:
+        head.terminate()
+        head.wait()
+        raise
+    return head

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from seal_py.cluster.members import Member
 from seal_py.core import storage
 from seal_py.core.split import Extent
+from seal_py.store.members import Member
 
 # A worker is as near as the nearest if it holds this share of what that one does of the input.
 NEAR_SHARE = 0.95
-SAME_NODE, SAME_RACK = 1, 2
 
 
 class Nearness:
@@ -20,17 +19,12 @@ class Nearness:
     def __init__(self) -> None:
         self._blocks: dict[str, list[tuple[int, int, list[str]]]] = {}
 
-    def distances(self, extents: Sequence[Extent], members: Mapping[str, Member]) -> dict[str, int]:
-        """The members on a node or in a rack that has the most of the bytes."""
+    def workers(self, extents: Sequence[Extent], members: Mapping[str, Member]) -> set[str]:
+        """The addresses of the workers on the nodes that have the most of the bytes."""
         held = {name: size for name, size in self._holdings(extents).items() if name in members}
         enough = NEAR_SHARE * max(held.values(), default=0)
-        best = [members[name] for name, size in held.items() if size >= enough > 0]
-        hosts, racks = {each.host for each in best}, {each.rack for each in best if each.rack}
-        return {
-            name: SAME_NODE if each.host in hosts else SAME_RACK
-            for name, each in members.items()
-            if each.host in hosts or each.rack in racks
-        }
+        hosts = {members[name].host for name, size in held.items() if size >= enough > 0}
+        return {each.address for each in members.values() if each.host in hosts}
 
     def _holdings(self, extents: Sequence[Extent]) -> Counter[str]:
         """How many of the bytes each worker has."""

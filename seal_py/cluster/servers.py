@@ -1,28 +1,43 @@
-"""A scheduler and a worker, each of which takes over the process that calls it."""
+"""A scheduler with its local workers, or one worker. Each takes over the process that calls it.
+
+`python -m seal_py.cluster.servers LAYOUT` is the former, for a `Layout` in JSON. It prints an empty
+line once all have joined, or else why they haven't.
+"""
 
 import asyncio
+import json
 import logging
+import os
+import shutil
+import signal
+import sys
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TextIO
 
 import dask.config
-from distributed import Scheduler, Worker
+import psutil
+from distributed import LocalCluster, Worker
 from distributed.comm.addressing import get_address_host, get_address_host_port
 from distributed.utils import get_ip
 
-from seal_py.cluster import calls
 from seal_py.cluster.agent import Agent
-from seal_py.cluster.connection import Connection
 from seal_py.cluster.keeper import Keeper
-from seal_py.cluster.link import ClusterLost, connect
+from seal_py.cluster.layout import LOCK_FILE, LOOPBACK, Layout
+from seal_py.cluster.session import connect_with_keeper
 from seal_py.core import storage
 from seal_py.core.allocator import reuse_freed_memory
 from seal_py.core.errors import SealError
+from seal_py.core.locks import locked
+from seal_py.core.secrets import masked
+from seal_py.store.connection import Connection
 from seal_py.store.disk import Disk
+from seal_py.store.link import ClusterLost
+from seal_py.store.members import PATIENCE
 
 logger = logging.getLogger(__name__)
 
-LOOPBACK = "127.0.0.1"
 # Seconds between a worker's tries to find its scheduler again.
 REJOIN_SECONDS = 1
 
@@ -32,8 +47,9 @@ DASK_SETTINGS = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.tick.interval": "500ms",
-    # Seal says where each task runs, and leaves no results with Dask.
-    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.worker-ttl": f"{PATIENCE}s",
+    "distributed.worker.daemon": False,  # Or a user's mapper could start no process of its own.
+    # No result stays with Dask.
     "distributed.scheduler.active-memory-manager.start": False,
     # These pages would ask for no keys.
     "distributed.scheduler.http.routes": ["distributed.http.statics"],
@@ -41,40 +57,97 @@ DASK_SETTINGS = {
 }
 
 
+class _Masking(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return masked(super().format(record))
+
+    def formatException(self, info: Any) -> str:
+        """Dask logs a traceback for every lost peer."""
+        return super().formatException(info) if os.environ.get("SEAL_DEBUG") else repr(info[1])
+
+
 def start_logging() -> None:
     """For a process that only serves: joins, refusals, bad copies and Dask's warnings."""
-    logging.basicConfig(format="%(asctime)s %(process)d %(message)s")
+    logging.basicConfig()
+    for handler in logging.root.handlers + logging.getLogger("distributed").handlers:
+        handler.setFormatter(_Masking("%(asctime)s %(process)d %(message)s"))
     logging.getLogger("seal_py").setLevel(logging.INFO)
     logging.getLogger("distributed").setLevel(logging.WARNING)
 
 
-def serve_scheduler(
-    file: Path, keeper: Keeper, host: str, port: int | None, dashboard: int | None
-) -> None:
-    """Write the connection `file`, and serve until told to stop.
+class LocalAgent(Agent):
+    """For the workers of a `Layout`, which Dask names by their numbers."""
 
-    An earlier file's keys and port are kept, so that its copies on other nodes stay good.
-    """
-    earlier = Connection.find(file) if file.exists() else None
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(None, layout.rack, layout.task_memory)
+        self._layout = layout
+
+    async def setup(self, worker: Worker) -> None:
+        start_logging()
+        reuse_freed_memory(self.task_memory)
+        if not self._layout.temporary:
+            self.disk = Disk(Path(self._layout.folder, f"worker-{worker.name + 1}"))
+        await super().setup(worker)
+
+
+async def serve_cluster(layout: Layout, report: TextIO) -> None:
+    """An earlier file's keys and port are kept, so that its copies on other nodes stay good."""
+    earlier = Connection.find(layout.file) if layout.file.exists() else None
     connection = earlier or Connection.with_new_keys("")
-    if port is None:
-        port = get_address_host_port(earlier.address)[1] if earlier else 0
+    folder = None if layout.temporary else Path(layout.folder)
+    dask.config.set({"distributed.scheduler.worker-ttl": f"{layout.patience}s"})
+    cluster: Any = await LocalCluster(
+        n_workers=layout.workers,
+        threads_per_worker=layout.threads,
+        memory_limit=0,
+        local_directory=layout.folder,
+        plugins=(LocalAgent(layout),),
+        host=layout.host,
+        scheduler_port=layout.port or (get_address_host_port(earlier.address)[1] if earlier else 0),
+        security=connection.security(),
+        scheduler_kwargs={
+            "dashboard": layout.dashboard is not None,
+            "dashboard_address": f"{LOOPBACK}:{layout.dashboard or 0}",
+            "plugins": [Keeper(folder, layout.patience, on_one_machine=layout.temporary)],
+        },
+        asynchronous=True,
+    )
+    replace(connection, address=cluster.scheduler_address).write(layout.file)
+    print(file=report, flush=True)
+    await cluster.scheduler.finished()
+
+
+def main() -> None:
+    layout = Layout(**json.loads(sys.argv[1]))
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    start_logging()
+    dask.config.set(DASK_SETTINGS)
+    stack = ExitStack()
+
+    def end() -> None:
+        """At once, and with the programs that a user's mapper may have started."""
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                if "resource_tracker" not in " ".join(process.cmdline()):  # It tidies, and ends.
+                    process.kill()
+        stack.close()
+        os._exit(0)
 
     async def serve() -> None:
-        async with Scheduler(
-            host=host,
-            port=port,
-            protocol="tls",
-            security=connection.security(),
-            dashboard=dashboard is not None,
-            dashboard_address=f"{LOOPBACK}:{dashboard or 0}",
-            plugins=[keeper],
-        ) as scheduler:
-            replace(connection, address=scheduler.address).write(file)
-            await scheduler.finished()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, end)
+        try:
+            if layout.temporary:  # Its standard input is a pipe from its owner, and ends with that.
+                stack.callback(shutil.rmtree, layout.folder, ignore_errors=True)
+                asyncio.get_running_loop().add_reader(0, end)
+            stack.enter_context(locked(Path(layout.folder, LOCK_FILE), wait=False))
+            await serve_cluster(layout, report)
+        except Exception as error:
+            print(_first_cause(error), file=report, flush=True)
+        finally:
+            end()
 
-    with dask.config.set(DASK_SETTINGS):
-        asyncio.run(serve())
+    asyncio.run(serve())
 
 
 def serve_worker(
@@ -86,22 +159,23 @@ def serve_worker(
     async def serve_once() -> bool:
         connection = await asyncio.to_thread(_find_scheduler, file)
         agent = Agent(disk, rack, task_memory)
-        async with Worker(
-            connection.address,
-            security=connection.security(),
-            # Left to itself, Dask would listen on every interface.
-            host=host or get_ip(get_address_host(connection.address)),
-            nthreads=threads,
-            memory_limit=0,
-            local_directory=str(disk.folder),
-            dashboard_address=f"{LOOPBACK}:0",
-            death_timeout=30,
-            plugins=(agent,),
-            startup_information={calls.SEAL: lambda _: True},
-        ) as worker:
-            await worker.finished()
-        if agent.refusal:
-            raise SealError(f"The worker in {disk.folder} is refused: {agent.refusal}")
+        try:
+            async with Worker(
+                connection.address,
+                security=connection.security(),
+                # Left to itself, Dask would listen on every interface.
+                host=host or get_ip(get_address_host(connection.address)),
+                nthreads=threads,
+                memory_limit=0,
+                local_directory=str(disk.folder),
+                dashboard_address=f"{LOOPBACK}:0",
+                plugins=(agent,),
+            ) as worker:
+                await worker.finished()
+        except (OSError, RuntimeError) as error:
+            if type(cause := _first_cause(error)) is SealError:
+                raise SealError(f"The worker in {disk.folder} is refused: {cause}") from None
+            raise ClusterLost(str(cause)) from None
         return agent.told_to_leave
 
     async def serve() -> None:
@@ -110,7 +184,7 @@ def serve_worker(
             await asyncio.sleep(REJOIN_SECONDS)
             try:
                 told_to_leave = await serve_once()
-            except (ClusterLost, OSError, RuntimeError) as error:
+            except ClusterLost as error:
                 logger.info("Waiting for the scheduler: %s", error)
 
     with dask.config.set(DASK_SETTINGS):
@@ -123,5 +197,16 @@ def _find_scheduler(file: storage.Location) -> Connection:
         connection = Connection.find(file)
     except SealError as error:
         raise ClusterLost(str(error)) from error
-    connect(connection).close()
+    connect_with_keeper(connection).close()
     return connection
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """Dask wraps whatever stops a server from starting."""
+    while type(error) is RuntimeError and error.__cause__:
+        error = error.__cause__
+    return error
+
+
+if __name__ == "__main__":
+    main()

@@ -1,5 +1,6 @@
 """`slurm:N`: a scheduler in this process, and a worker in each of N Slurm jobs."""
 
+import os
 import re
 import shlex
 import shutil
@@ -15,13 +16,13 @@ from typing import Any, Self
 import dask.config
 from dask_jobqueue.slurm import SLURMCluster
 
-from seal_py.cluster.connection import CONNECTION_FILE, Connection
 from seal_py.cluster.keeper import Keeper
-from seal_py.cluster.link import quiet_dask
 from seal_py.cluster.servers import DASK_SETTINGS
 from seal_py.core import storage
 from seal_py.core.errors import SealError, UsageError
 from seal_py.core.options import JobOptions, parse_size
+from seal_py.store.connection import CONNECTION_FILE, Connection
+from seal_py.store.link import quiet_dask
 
 MAX_JOBS = 1000
 # Seconds between looks at the queue. Slurm's controller is shared by a whole centre.
@@ -108,7 +109,10 @@ def _cluster(request: SlurmRequest, folder: Path, keys: Connection, keeper: Keep
     Path(str(in_files.certificate)).write_text(str(keys.certificate))
     Path(str(in_files.key)).touch(mode=0o600)
     Path(str(in_files.key)).write_text(str(keys.key))
-    inherited = dask.config.serialize(dask.config.merge(*map(_nested, DASK_SETTINGS.items())))
+    variables = {
+        "DASK_" + name.upper().replace(".", "__").replace("-", "_"): shlex.quote(repr(value))
+        for name, value in DASK_SETTINGS.items()
+    }
     try:
         return SLURMCluster(
             job_name=folder.name,
@@ -119,7 +123,7 @@ def _cluster(request: SlurmRequest, folder: Path, keys: Connection, keeper: Keep
             job_extra_directives=request.directives(),
             worker_extra_args=["--memory-limit 0 --no-dashboard --dashboard-address 127.0.0.1:0"],
             job_script_prologue=[
-                f"export DASK_INTERNAL_INHERIT_CONFIG={shlex.quote(inherited)}",
+                *(f"export {name}={value}" for name, value in variables.items()),
                 # Dask's default has the allocator give back, and fault in, every batch.
                 "export MALLOC_TRIM_THRESHOLD_=67108864 MALLOC_TOP_PAD_=67108864",
                 "export MALLOC_MMAP_THRESHOLD_=33554432",
@@ -138,18 +142,13 @@ def _cluster(request: SlurmRequest, folder: Path, keys: Connection, keeper: Keep
         raise SealError(f"Can't start the scheduler: {error.__cause__ or error}") from error
 
 
-def _nested(setting: tuple[str, Any]) -> dict[str, Any]:
-    name, value = setting
-    for part in reversed(name.split(".")):
-        value = {part: value}
-    return dict(value)
-
-
 def _watch(folder: Path, keeper: Keeper, done: threading.Event) -> None:
     """Tell the clients when every job has ended, as they would otherwise wait for ever."""
+    # Hidden partitions are listed only with --all, and a user's SQUEUE_ settings hide jobs too.
+    command = ["squeue", "--all", "--noheader", f"--name={folder.name}"]
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
     while not done.wait(WATCH_SECONDS):
-        command = ["squeue", "--noheader", f"--name={folder.name}"]
-        queue = subprocess.run(command, capture_output=True, text=True, check=False)
+        queue = subprocess.run(command, capture_output=True, text=True, env=plain)
         if queue.returncode == 0 and not queue.stdout.strip():
             logs = sorted(folder.glob("*.err"))
             ending = logs[0].read_text(errors="replace").splitlines()[-5:] if logs else []

@@ -10,11 +10,11 @@ from seal_py.core.errors import InputError, SealError
 
 STORE_SCHEME, WORK_SCHEME = "seal://", "seal-work://"
 
-_cluster: ContextVar[str | None] = ContextVar("cluster", default=None)
+_cluster: ContextVar[object] = ContextVar("cluster", default=None)
 
 
 @contextmanager
-def using_cluster(where: str | None) -> Iterator[None]:
+def using_cluster(where: object) -> Iterator[None]:
     """In this block and thread, the two schemes name that cluster's disks. None changes nothing."""
     before = _cluster.set(where or _cluster.get())
     try:
@@ -23,22 +23,13 @@ def using_cluster(where: str | None) -> Iterator[None]:
         _cluster.reset(before)
 
 
-def current_cluster() -> str | None:
-    return _cluster.get()
-
-
 def remote(url: str) -> tuple[Any, str]:
     """The fsspec file system that holds `url`, and its path there."""
-    if url.startswith(WORK_SCHEME):
-        from seal_py.store.work_files import WorkFiles
-
-        return WorkFiles(), url.removeprefix(WORK_SCHEME)
-    if url.startswith(STORE_SCHEME):
-        from seal_py.store.filesystem import SealFileSystem
-
-        return SealFileSystem(), SealFileSystem._strip_protocol(url)
     import fsspec
 
+    if url.startswith((STORE_SCHEME, WORK_SCHEME)):  # Not `url_to_fs`: a name may hold "::".
+        filesystem = fsspec.filesystem(url.partition(":")[0], cluster=_cluster.get())
+        return filesystem, filesystem._strip_protocol(url)
     try:
         # Other processes write here too, so a listing must never come from memory.
         options = {"use_listings_cache": False} if url.startswith("s3://") else {}

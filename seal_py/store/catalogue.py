@@ -9,19 +9,17 @@ from collections.abc import Iterator
 from functools import wraps
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from seal_py.cluster.calls import Method
-from seal_py.cluster.members import Member
 from seal_py.core.errors import LostBlock, SealError
 from seal_py.store import placement
+from seal_py.store.calls import Method
 from seal_py.store.copies import Copies
 from seal_py.store.ledger import Ledger
-from seal_py.store.namespace import Block, File, folders_above
+from seal_py.store.members import Member
+from seal_py.store.namespace import Block, Change, File, folders_above
+from seal_py.store.roll import Roll
 from seal_py.store.upkeep import Upkeep
-
-if TYPE_CHECKING:
-    from seal_py.cluster.keeper import Keeper
 
 logger = logging.getLogger(__name__)
 
@@ -53,14 +51,13 @@ class Entry(NamedTuple):
 
 
 class Catalogue:
-    def __init__(self, keeper: "Keeper", folder: Path | None, patience: float) -> None:
-        self._keeper = keeper
-        self._copies = Copies(keeper)
-        self._ledger = Ledger(keeper, self._copies, folder)
+    def __init__(self, roll: Roll, folder: Path | None) -> None:
+        self._copies = Copies(roll)
+        self._ledger = Ledger(roll, self._copies, folder)
         self._names = self._ledger.names
-        self._upkeep = Upkeep(keeper, self._copies, self._ledger)
-        self._patience = patience
-        self._wait_until = time.monotonic() + patience
+        self._upkeep = Upkeep(roll, self._copies, self._ledger)
+        self._patience = roll.patience
+        self._wait_until = time.monotonic() + roll.patience
 
     def methods(self) -> list[Method]:
         """What clients and workers may call."""
@@ -73,12 +70,10 @@ class Catalogue:
         always: list[Method] = [self.abandon, self.report_bad_copy, self.blocks_of]
         return [*map(self._when_open, when_open), *always, upkeep.status, upkeep.drain]
 
-    async def join(self, member: Member) -> None:
-        changes = await self._keeper.call(member, "read_log")
-        blocks = await self._keeper.call(member, "list_blocks")
+    def join(self, disk: str, changes: list[Change], blocks: list[str]) -> None:
         self._ledger.refuse_foreign(changes)
-        self._copies.learn(member.id, blocks)
-        self._ledger.join(member.id, changes)
+        self._copies.learn(disk, blocks)
+        self._ledger.join(disk, changes)
         if not self._ledger.is_sure():
             self._wait_until = time.monotonic() + self._patience
 
@@ -167,7 +162,7 @@ class Catalogue:
         self._copies.release_unnamed(block.id for block in blocks)
 
     async def commit(self, path: str, blocks: list[Block], overwrite: bool) -> None:
-        """A file that was at `path` goes to the trash."""
+        """A file that was at `path` goes to the trash, unless it is a running job's lease."""
         disks = self._copies.disks()
         short = [block for block in blocks if self._copies.is_short(block, disks)]
         secured = all([await self._secure(block) for block in short])
@@ -175,7 +170,8 @@ class Catalogue:
         if not secured or any(block.id not in self._copies.wanted for block in blocks):
             raise LostBlock(f"Part of seal://{path} was lost as it was written. Try again.")
         self._check_room_for(path, overwrite)
-        replaced = self._in_trash({path: old}) if (old := self._names.file(path)) else {}
+        old = None if path.endswith(".lease") else self._names.file(path)
+        replaced = self._in_trash({path: old}) if old else {}
         await self._ledger.commit({path: File(tuple(blocks), time.time()), **replaced}, [])
 
     async def move(self, source: str, target: str) -> None:

@@ -10,15 +10,12 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from seal_py.cluster.members import Member
 from seal_py.store import placement
+from seal_py.store.members import Member
 from seal_py.store.namespace import Block
-
-if TYPE_CHECKING:
-    from seal_py.cluster.keeper import Keeper
+from seal_py.store.roll import Roll
 
 logger = logging.getLogger(__name__)
 
@@ -27,8 +24,8 @@ UNNAMED_SECONDS = 24 * 3600
 
 
 class Copies:
-    def __init__(self, keeper: "Keeper") -> None:
-        self._keeper = keeper
+    def __init__(self, roll: Roll) -> None:
+        self._roll = roll
         self._life = uuid.uuid4().hex[:8]
         self._good: defaultdict[str, set[str]] = defaultdict(set)
         self._bad: defaultdict[str, set[str]] = defaultdict(set)
@@ -41,7 +38,7 @@ class Copies:
         """Blocks that may need a move."""
 
     def disks(self) -> dict[str, Member]:
-        return {name: each for name, each in self._keeper.members().items() if each.lasting}
+        return {name: each for name, each in self._roll.members().items() if each.lasting}
 
     def holders(self, block: str, disks: dict[str, Member]) -> list[Member]:
         return [disks[name] for name in self._good.get(block, ()) if name in disks]
@@ -141,7 +138,7 @@ class Copies:
             [] if self.holders(block.id, disks) else self.damaged_holders(block.id, disks)
         ):
             with suppress(OSError):
-                if not await self._keeper.call(holder, "check_blocks", [block]):
+                if not await self._roll.call(holder, "check_blocks", [block]):
                     self.add(block.id, holder.id)
 
     async def _fill(self, block: Block) -> None:
@@ -171,7 +168,7 @@ class Copies:
     async def _drop_spare(self, block: Block, spare: Member) -> bool:
         """Only once the copies that stay have been read, as one may have rotted unseen."""
         staying = [each for each in self.holders(block.id, self.disks()) if each.id != spare.id]
-        checks = (self._keeper.call(each, "check_blocks", [block]) for each in staying)
+        checks = (self._roll.call(each, "check_blocks", [block]) for each in staying)
         results = await asyncio.gather(*checks, return_exceptions=True)
         return bool(staying) and not any(results) and await self._drop(block.id, spare)
 
@@ -186,7 +183,7 @@ class Copies:
     async def _copy(self, block: Block, target: Member) -> bool:
         sources = placement.nearest_first(self.holders(block.id, self.disks()), target)
         try:
-            await self._keeper.call(target, "fetch_block", block, sources)
+            await self._roll.call(target, "fetch_block", block, sources)
         except Exception as error:
             logger.warning("Block %s was not copied to %s: %s", block.id, target, error)
             self._bad[block.id].add(target.id)  # It may have been written all the same.
@@ -199,7 +196,7 @@ class Copies:
         self._good[block].discard(holder.id)
         self._bad[block].add(holder.id)
         try:
-            await self._keeper.call(holder, "remove_block", block)
+            await self._roll.call(holder, "remove_block", block)
         except OSError:
             return False
         self._bad[block].discard(holder.id)

@@ -8,20 +8,19 @@
 The checksums start from the block's id and the chunk's place, so misplaced data fails too.
 """
 
-import fcntl
 import json
-import os
 import shutil
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import SealError
 from seal_py.core.fast_zlib import zlib
+from seal_py.core.locks import locked
 from seal_py.store.log import Log, write_durably
 
 DISK_FORMAT = 1
@@ -41,15 +40,13 @@ class Disk:
         self.lasting = lasting
         self._blocks = self.folder / "blocks"
         self._work = self.folder / "work"
-        self._log = Log(self.folder)
+        self.log = Log(self.folder)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock = os.open(self.folder, os.O_RDONLY)
+        self._lock = ExitStack()
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._lock.enter_context(locked(self.folder / "disk.lock", wait=False))
         except BlockingIOError:
             raise SealError(f"Another worker is using {folder}. Give each its own.") from None
-        except OSError:
-            pass  # No locks here. The keeper still refuses a second worker with the same id.
         self.id = self._identify()
         for each in (self._blocks, self._work):
             each.mkdir(mode=0o700, exist_ok=True)
@@ -58,10 +55,8 @@ class Disk:
 
     def methods(self) -> list[Callable[..., Any]]:
         """What other processes may call."""
-        log = self._log
         return [
-            *(log.read_log, log.append_log, log.replace_log),
-            *(self.list_blocks, self.write_block, self.remove_block),
+            *(self.log.append_log, self.log.replace_log, self.write_block, self.remove_block),
             *(self.read_work, self.write_work, self.size_of_work, self.remove_work),
         ]
 
@@ -92,6 +87,9 @@ class Disk:
 
     def remove_block(self, block: str) -> None:
         (self._blocks / block).unlink(missing_ok=True)
+
+    def has_work_files(self) -> bool:
+        return any(self._work.iterdir())
 
     def work_path(self, name: str) -> str:
         return str(self._work / name)

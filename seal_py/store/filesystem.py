@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any, cast
 
 from fsspec import AbstractFileSystem
+from fsspec.core import get_compression
 
-from seal_py.cluster.connection import Connection
-from seal_py.cluster.link import Link, current_link, lasting_link
 from seal_py.store.catalogue import Entry, Located
+from seal_py.store.link import Link, link_to
 from seal_py.store.reading import open_ranges, read_blocks
 from seal_py.store.upkeep import Status
-from seal_py.store.writing import BLOCK_BYTES, COPIES, BlockWriter
+from seal_py.store.writing import BLOCK_BYTES, COPIES, BlockWriter, StoreFile
 
 
 class SealFileSystem(AbstractFileSystem):
@@ -23,14 +23,15 @@ class SealFileSystem(AbstractFileSystem):
     """
 
     protocol = "seal"
+    destination = StoreFile
 
-    def __init__(self, cluster: str | None = None, **options: Any) -> None:
+    def __init__(self, cluster: Link | str | None = None, **options: Any) -> None:
         super().__init__(**options)
         self._cluster = cluster
 
     @property
     def link(self) -> Link:
-        return lasting_link(Connection.find(self._cluster)) if self._cluster else current_link()
+        return link_to(self._cluster)
 
     @classmethod
     def _strip_protocol(cls, path: Any) -> Any:
@@ -75,6 +76,17 @@ class SealFileSystem(AbstractFileSystem):
             start, end, _step = slice(start, end).indices(self.size(path))
         blocks = self.locate(path, start, end)
         return read_blocks(self.link, self._strip_protocol(path), blocks, start, end)
+
+    def pipe_file(self, path: str, value: bytes, mode: str = "overwrite", **options: Any) -> None:
+        """Of two that create a file at once, one gets FileExistsError."""
+        with self.open(path, "xb" if mode == "create" else "wb", **options) as file:
+            file.write(value)
+
+    def open(self, path: str, mode: str = "rb", *more: Any, **options: Any) -> Any:
+        if "r" not in mode and get_compression(path, options.get("compression")):
+            # Closing the compressor would not close the file, which would then never appear.
+            raise io.UnsupportedOperation("To compress what you write, use `fsspec.open`.")
+        return super().open(path, mode, *more, **options)
 
     def mv(self, path1: str, path2: str, **_: Any) -> None:
         self.link.ask("move", self._strip_protocol(path1), self._strip_protocol(path2))

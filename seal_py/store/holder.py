@@ -5,11 +5,11 @@ import logging
 import time
 from contextlib import suppress
 
-from seal_py.cluster import calls
-from seal_py.cluster.link import Link
-from seal_py.cluster.members import Member
 from seal_py.core.errors import SealError
+from seal_py.store import calls
 from seal_py.store.disk import BadCopy, Disk
+from seal_py.store.link import Link
+from seal_py.store.members import Member
 from seal_py.store.namespace import Block
 
 logger = logging.getLogger(__name__)

@@ -5,25 +5,22 @@ import uuid
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from seal_py.cluster.members import Member
 from seal_py.core.errors import SealError
 from seal_py.store.copies import Copies
 from seal_py.store.log import Log
+from seal_py.store.members import Member
 from seal_py.store.namespace import Block, Change, File, Namespace
-
-if TYPE_CHECKING:
-    from seal_py.cluster.keeper import Keeper
+from seal_py.store.roll import Roll
 
 # Disks that must have a change before it is acknowledged, where there are that many.
 LOG_COPIES = 3
 
 
 class Ledger:
-    def __init__(self, keeper: "Keeper", copies: Copies, folder: Path | None) -> None:
+    def __init__(self, roll: Roll, copies: Copies, folder: Path | None) -> None:
         self.names = Namespace()
-        self._keeper = keeper
+        self._roll = roll
         self._copies = copies
         self._log = Log(folder) if folder else None
         self._unsent: dict[str, list[Change]] = {}
@@ -72,13 +69,13 @@ class Ledger:
     async def commit(self, files: dict[str, File], removed: list[str]) -> None:
         """Readers see the change from before this first waits."""
         disks = self._copies.disks()
-        roll = {name: str(member) for name, member in disks.items()}
-        changed_roll = roll.keys() != self.names.disks.keys()
+        listed = {name: str(member) for name, member in disks.items()}
+        are_new = listed.keys() != self.names.disks.keys()
         change = Change(
             self.names.next_generation(),
             files,
             removed,
-            roll if changed_roll else None,
+            listed if are_new else None,
             self.names.store or uuid.uuid4().hex[:12],
         )
         if self._log:
@@ -88,11 +85,11 @@ class Ledger:
             self._copies.want(block)
         for unsent in self._unsent.values():
             unsent.append(change)
-        sendings = [self._keeper.in_background(self._send(member)) for member in disks.values()]
+        sendings = [self._roll.in_background(self._send(member)) for member in disks.values()]
         stored = 0
         for sending in asyncio.as_completed(sendings):
             stored += await sending
-            if stored >= LOG_COPIES and not changed_roll:
+            if stored >= LOG_COPIES and not are_new:
                 break
         if stored < max(min(LOG_COPIES, len(disks.keys() & self._copies.disks().keys())), 1):
             raise SealError(
@@ -106,7 +103,7 @@ class Ledger:
         for name, member in self._copies.disks().items():
             busy = name in self._sending and self._sending[name].locked()
             if self._unsent.get(name) != [] and not busy:
-                self._keeper.in_background(self._send(member))
+                self._roll.in_background(self._send(member))
 
     async def _send(self, member: Member) -> bool:
         async with self._sending.setdefault(member.id, asyncio.Lock()):
@@ -114,9 +111,9 @@ class Ledger:
             self._unsent[member.id] = []
             with suppress(OSError):
                 if changes is None:
-                    await self._keeper.call(member, "replace_log", self.names.snapshot())
+                    await self._roll.call(member, "replace_log", self.names.snapshot())
                 elif changes:
-                    await self._keeper.call(member, "append_log", changes)
+                    await self._roll.call(member, "append_log", changes)
                 return True
             self._unsent.pop(member.id, None)
             return False

@@ -1,5 +1,6 @@
 """The namespace on a disk: a line of JSON for each change, behind its checksum."""
 
+import errno
 import json
 import os
 import threading
@@ -48,6 +49,9 @@ def write_durably(path: Path, *pieces: bytes) -> None:
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Some network file systems can't, and needn't.
+            raise
     finally:
         os.close(folder)
 

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Collection, Iterable, Sequence
 
-from seal_py.cluster.members import Member
+from seal_py.store.members import Member
 from seal_py.store.namespace import Block
 
 

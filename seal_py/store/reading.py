@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO, cast
 
-from seal_py.cluster.calls import Unreachable
-from seal_py.cluster.link import Link
-from seal_py.cluster.members import Member
 from seal_py.core.errors import LostBlock
 from seal_py.core.locality import NODE_LOCAL, RACK_LOCAL, REMOTE, this_thread
 from seal_py.store import placement
+from seal_py.store.calls import Unreachable
 from seal_py.store.catalogue import Located
 from seal_py.store.disk import BadCopy
+from seal_py.store.link import Link
+from seal_py.store.members import Member
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer

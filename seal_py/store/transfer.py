@@ -31,7 +31,7 @@ def put(
     if source != "-" and not storage.exists(source):
         raise InputError(f"{source} does not exist. Check its name and folder.")
     if source != "-" and (target.endswith("/") or store.isdir(target)):
-        target = f"{target}/{PurePosixPath(source).name}"
+        target = f"{target}/{storage.base_name(source)}"
     files = {f"{source}{name}": store.url(f"{target}{name}") for name in _names_in(source)}
     if not files:
         raise InputError(f"{source} holds no files.")
@@ -74,6 +74,8 @@ def _get_file(store: SealFileSystem, source: str, target: str) -> None:
             store.open(source) as reader,
             storage.open_write(target if to_pipe else str(hidden)) as writer,
         ):
+            if not to_pipe:
+                storage.keep_private(hidden, path)
             shutil.copyfileobj(reader, writer, STEP_BYTES)
             if not to_pipe:
                 writer.flush()

@@ -5,17 +5,14 @@ import math
 import time
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from seal_py.cluster.members import Member
 from seal_py.core.errors import SealError
 from seal_py.store import placement
 from seal_py.store.copies import Copies
 from seal_py.store.ledger import Ledger
+from seal_py.store.members import Member
 from seal_py.store.namespace import Block
-
-if TYPE_CHECKING:
-    from seal_py.cluster.keeper import Keeper
+from seal_py.store.roll import Roll
 
 # Blocks on the move at once, for each disk. More would starve the jobs of disk and network.
 MOVES_PER_DISK = 2
@@ -45,8 +42,8 @@ class Status:
 
 
 class Upkeep:
-    def __init__(self, keeper: "Keeper", copies: Copies, ledger: Ledger) -> None:
-        self._keeper = keeper
+    def __init__(self, roll: Roll, copies: Copies, ledger: Ledger) -> None:
+        self._roll = roll
         self._copies = copies
         self._ledger = ledger
         self._to_retry: set[str] = set()
@@ -101,7 +98,7 @@ class Upkeep:
     async def check(self) -> int:
         """Read every copy now, and mend what can be. Returns the number of bad copies."""
         checks = (
-            self._keeper.call(disk, "check_blocks", self._copies.held_by(name), seconds=math.inf)
+            self._roll.call(disk, "check_blocks", self._copies.held_by(name), seconds=math.inf)
             for name, disk in self._copies.disks().items()
         )
         before = self._copies.spoilt

@@ -10,9 +10,11 @@ import random
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
-from seal_py.cluster.link import Link, current_link
-from seal_py.cluster.members import Member
+from fsspec import AbstractFileSystem
+
 from seal_py.core import storage
+from seal_py.store.link import Link, link_to
+from seal_py.store.members import Member
 from seal_py.store.reading import count_read, open_ranges
 
 if TYPE_CHECKING:
@@ -24,11 +26,14 @@ SEND_BYTES = 4 << 20
 ROOM_BYTES = 1 << 30
 
 
-class WorkFiles:
-    """As much of an fsspec file system as `storage` uses."""
+class WorkFiles(AbstractFileSystem):
+    """As much of a file system as `storage` uses."""
 
-    def __init__(self) -> None:
-        self._link = current_link()
+    protocol = "seal-work"
+
+    def __init__(self, cluster: Link | str | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self._link = link_to(cluster)
 
     def place(self, path: str, stripe: int | None) -> str:
         """`path` on the writer's own disk, or on that of `stripe`. A client has none of its own."""
@@ -42,10 +47,10 @@ class WorkFiles:
             holder = members[random.choice(names) if stripe is None else names[stripe % len(names)]]
         return f"{holder.id}/{path.partition('/')[2]}"
 
-    def open(self, path: str, mode: str) -> BinaryIO:
+    def _open(self, path: str, mode: str, **_: Any) -> BinaryIO:
         if mode == "rb":
             return open_ranges(partial(self.cat_file, path), self.size(path))
-        disk, _, name = path.partition("/")
+        disk, _slash, name = path.partition("/")
         if self._link.disk and self._link.disk.id == disk:
             return storage.open_write(self._link.disk.work_path(name))
         sender = _Sender(self._link, self._holder(path), name)

@@ -1,15 +1,19 @@
 """Writing a file: its blocks go to the disks as they fill, and its name appears at the end."""
 
+import dis
 import io
+import sys
 import uuid
 import zlib
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from types import TracebackType
 from typing import TYPE_CHECKING, cast
 
-from seal_py.cluster.link import Link
-from seal_py.cluster.members import Member
-from seal_py.core.errors import SealError
+from seal_py.core import storage
+from seal_py.core.destinations import Destination
+from seal_py.core.errors import LostBlock, LostWork, SealError
+from seal_py.store.link import Link
+from seal_py.store.members import Member
 from seal_py.store.namespace import Block
 
 if TYPE_CHECKING:
@@ -51,6 +55,18 @@ def _abandon(link: Link, blocks: list[Block]) -> None:
         link.ask("abandon", blocks)
 
 
+def _is_unwinding(earlier: BaseException | None) -> bool:
+    """Whether a `with` block is being left by an exception other than `earlier`.
+
+    Text, compression and `fsspec.open` wrap a file, and close it without telling it of one.
+    """
+    error = sys.exception()
+    if error is None or error is earlier or error.__traceback__ is None:
+        return False
+    frame = error.__traceback__.tb_frame
+    return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "WITH_EXCEPT_START"
+
+
 class BlockWriter(io.RawIOBase):
     """Only `commit`, or `close` with `autocommit`, shows the file; being dropped does not.
 
@@ -78,6 +94,7 @@ class BlockWriter(io.RawIOBase):
         self._held = bytearray()
         self.blocks: list[Block] = []
         self._discarded = False
+        self._handled_at_start = sys.exception()
 
     def writable(self) -> bool:
         return True
@@ -96,6 +113,8 @@ class BlockWriter(io.RawIOBase):
         return len(view)
 
     def close(self) -> None:
+        if not self.closed and _is_unwinding(self._handled_at_start):
+            self.discard()
         if not self.closed:
             if self._held:
                 self._send()
@@ -118,17 +137,6 @@ class BlockWriter(io.RawIOBase):
         self._discarded = True
         _abandon(self._link, self.blocks)
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        if kind is None:
-            self.close()
-        else:
-            self.discard()
-
     def __del__(self) -> None:
         """Unlike other files, it is not closed here: what was written may be only a part."""
 
@@ -141,3 +149,23 @@ class BlockWriter(io.RawIOBase):
         except BaseException:
             self.discard()
             raise
+
+
+class StoreFile(Destination):
+    """A job's output. Each task makes blocks of its own, and the manifest strings them together."""
+
+    def write(self, number: int, start: int, chunks: Iterable[bytes]) -> list[Block]:
+        store, path = storage.remote(self.url)
+        with BlockWriter(store.link, path, autocommit=False) as file:
+            file.writelines(chunks)
+        return file.blocks
+
+    def show(self, receipts: list[list[Block]]) -> None:
+        store, path = storage.remote(self.url)
+        try:
+            store.link.ask("commit", path, [b for blocks in receipts for b in blocks], True)
+        except LostBlock as error:  # With its workers, or by a scheduler that has restarted.
+            raise LostWork(self.url) from error
+
+    def abandon(self, receipts: list[list[Block]]) -> None:
+        _abandon(storage.remote(self.url)[0].link, [b for blocks in receipts for b in blocks])

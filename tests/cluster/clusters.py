@@ -34,7 +34,7 @@ def flip_a_byte(path, at=None):
 
 
 def pids_of(folder):
-    """The supervisor of the cluster in `folder`, then its scheduler and workers."""
+    """The scheduler of the cluster in `folder`, then its children."""
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             is_first = process.pid == os.getsid(process.pid)

@@ -10,6 +10,7 @@ import time
 from contextlib import closing
 
 from seal_py.cli.main import main
+from seal_py.cluster import futures
 from seal_py.cluster.executor import ClusterExecutor
 from seal_py.core.destinations import Destination
 
@@ -21,7 +22,7 @@ def pause_in(pattern, count):
 
     def run_and_pause(executor, work):
         labels = {}
-        while not ended and len(executor.members()) < WORKERS:
+        while not ended and executor.slots < WORKERS:
             time.sleep(0.1)  # For the last round's victim.
 
         def labelled(each):
@@ -42,5 +43,6 @@ def pause_in(pattern, count):
 
 if __name__ == "__main__":
     Destination.stretch_bytes = 200_000  # So that a small output takes several tasks to write.
+    futures.LEAST_BACKLOG, futures.BACKLOG_PER_SLOT = 0, 2  # And has tasks to come after a fault.
     pause_in(sys.argv.pop(1), int(sys.argv.pop(1)))
     main()

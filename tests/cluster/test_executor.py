@@ -20,15 +20,16 @@ from pathlib import Path
 import psutil
 import pytest
 
-from seal_py.cluster import dispatch, link
-from seal_py.cluster.connection import Connection
+from seal_py.cluster import futures
 from seal_py.cluster.launch import cluster_view, open_cluster
-from seal_py.cluster.link import connect
-from seal_py.core import side_data, storage
+from seal_py.core import side_data
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.split import Extent, Split
+from seal_py.store import link
+from seal_py.store.connection import Connection
+from seal_py.store.link import connect
 from tests.cluster.clusters import Cluster, pids_of, running, wait_until
 from tests.core.jobs import emit_random_pairs, sort_into, sorted_lines
 from tests.support import SEAL
@@ -38,7 +39,6 @@ from tests.support import SEAL
 def cluster(tmp_path_factory):
     with running(Cluster(tmp_path_factory.mktemp("cluster")), 2) as cluster:
         yield cluster
-    storage.cluster_in_use = None
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +113,7 @@ def test_a_stages_only_task_gets_a_copy_if_it_hangs_but_not_if_it_works(
             sum(range(50_000))
         return os.getpid()
 
-    monkeypatch.setattr(dispatch, "STALL_SECONDS", 2.5)
+    monkeypatch.setattr(futures, "STALL_SECONDS", 2.5)
     (pid,) = map_on(four_local, out, [0], hang_then_work).values
     assert (tmp_path / "tries").read_text().split()[1:] == [str(pid)]
 

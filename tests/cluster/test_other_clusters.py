@@ -7,7 +7,6 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from distributed import Client
 
 from seal_py.cluster.launch import cluster_view, stop_cluster
 from seal_py.cluster.slurm import SlurmRequest
@@ -46,8 +45,6 @@ def test_a_centres_scheduler_runs_jobs_and_refuses_other_versions(tmp_path):
         done = sort_into(tmp_path / "out.txt", range(12), cluster=str(file))
         assert (tmp_path / "out.txt").read_bytes() == sorted_lines(range(12))
         assert done.stages[1].reads
-        with Client(scheduler_file=file, set_as_default=False) as client:
-            assert not client.sync(client.scheduler.workers_to_close, n=1)
         with pytest.raises(SealError, match="has no store"):
             sort_into("seal://out.txt", range(12), cluster=str(file))
         with pytest.raises(SealError, match="leaves it be"):

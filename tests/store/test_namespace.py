@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seal_py.cluster.members import Member
 from seal_py.core.errors import SealError
 from seal_py.store import placement
 from seal_py.store.disk import CHUNK_BYTES, BadCopy, Disk
 from seal_py.store.log import Log
+from seal_py.store.members import Member
 from seal_py.store.namespace import Block, Change, File, Namespace
 from tests.cluster.clusters import flip_a_byte
 

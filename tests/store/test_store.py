@@ -6,7 +6,6 @@ from collections import Counter
 
 import pytest
 
-from seal_py.core import storage
 from seal_py.core.destinations import StoreFile
 from seal_py.core.errors import SealError
 from seal_py.store.filesystem import SealFileSystem
@@ -266,7 +265,6 @@ def test_an_output_whose_blocks_are_forgotten_is_written_again(cluster, store, m
         show(destination, receipts)
 
     monkeypatch.setattr(StoreFile, "show", restart_then_show)
-    monkeypatch.setattr(storage, "cluster_in_use", None)
     sort_into("seal://out", range(3), cluster=str(cluster.file))
     assert len(shown) == 2
     assert store.cat_file("out") == sorted_lines(range(3))

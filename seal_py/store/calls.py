@@ -52,8 +52,9 @@ async def send(pool: ConnectionPool, address: str, **message: Any) -> Any:
 
 
 async def call(pool: ConnectionPool, address: str, method: str, *arguments: object) -> Any:
-    request = pickle.dumps((method, arguments))
-    value, error = pickle.loads(await send(pool, address, op=SEAL, request=request))
+    """None if the other end has no handler of Seal's."""
+    answer = await send(pool, address, op=SEAL, request=pickle.dumps((method, arguments)))
+    value, error = pickle.loads(answer) if answer else (None, None)
     if error:
         raise error
     return value

@@ -4,26 +4,22 @@ import asyncio
 import logging
 import math
 import os
-import pickle
 import ssl
 import threading
 import time
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from distributed.core import ConnectionPool
 
 from seal_py import __version__
-from seal_py.cluster import calls
-from seal_py.cluster.connection import Connection
-from seal_py.cluster.members import Member, View
-from seal_py.core import storage
 from seal_py.core.errors import SealError, UsageError
-
-if TYPE_CHECKING:
-    from seal_py.store.disk import Disk
+from seal_py.store import calls
+from seal_py.store.connection import Connection
+from seal_py.store.disk import Disk
+from seal_py.store.members import Member, View
 
 T = TypeVar("T")
 
@@ -41,15 +37,13 @@ class ClusterLost(SealError):
 class Link:
     """`home` and `disk` are the worker's own, in a worker."""
 
-    of_this_worker: "Link | None" = None
-
     def __init__(
         self,
         loop: asyncio.AbstractEventLoop,
         pool: ConnectionPool,
         scheduler: str,
         home: Member | None = None,
-        disk: "Disk | None" = None,
+        disk: Disk | None = None,
     ) -> None:
         self.loop = loop
         self.pool = pool
@@ -82,12 +76,14 @@ class Link:
         """Call a worker's agent. Raises Unreachable if the worker is lost."""
         return self.wait(self.calling(member, method, *arguments))
 
-    def call_all(self, method: str, *arguments: object) -> dict[Member, Any]:
+    def call_all(
+        self, method: str, *arguments: object, seconds: float = calls.CALL_SECONDS
+    ) -> dict[Member, Any]:
         """The answer of every worker that gives one."""
         members = self.view(0).members.values()
 
         async def gather() -> list[Any]:
-            requests = (self.calling(member, method, *arguments) for member in members)
+            requests = (self.calling(each, method, *arguments, seconds=seconds) for each in members)
             return await asyncio.gather(*requests, return_exceptions=True)
 
         answers = zip(members, self.wait(gather()), strict=True)
@@ -106,7 +102,7 @@ class Link:
             async with asyncio.timeout(SCHEDULER_SECONDS):
                 fresh: View = await calls.call(self.pool, self.scheduler, "view")
         except OSError as error:
-            raise self._lost() from error
+            raise self.lost() from error
         self._view, self._viewed = fresh, time.monotonic()
         return fresh
 
@@ -121,9 +117,11 @@ class Link:
                 alive, self.pool, self.scheduler, method, *arguments, seconds=math.inf
             )
         except calls.Unreachable as error:
-            raise self._lost() from error
+            raise self.lost() from error
 
-    async def calling(self, member: Member, method: str, *arguments: object) -> Any:
+    async def calling(
+        self, member: Member, method: str, *arguments: object, seconds: float = calls.CALL_SECONDS
+    ) -> Any:
         started = time.monotonic()
 
         async def alive() -> bool:
@@ -132,40 +130,39 @@ class Link:
             now = (await self._look(calls.LOOK_SECONDS)).members.get(member.id)
             return now is not None and now.address == member.address
 
-        return await calls.call_while(alive, self.pool, member.address, method, *arguments)
+        return await calls.call_while(
+            alive, self.pool, member.address, method, *arguments, seconds=seconds
+        )
 
-    def _lost(self) -> ClusterLost:
+    def lost(self) -> ClusterLost:
         return ClusterLost(
             f"Lost the scheduler at {self.scheduler}. When the cluster is up again, run the same "
             "command to carry on."
         )
 
 
-def connect(connection: Connection) -> Link:
-    """A client's link, to a scheduler whose keeper has this version of Seal."""
-    from seal_py.cluster.keeper import Keeper
+def _no_store() -> None:
+    raise SealError("This cluster has no store. Start one that has with `seal cluster start`.")
 
-    async def open_link() -> tuple[Link, Any]:
+
+def connect(connection: Connection, without_keeper: Callable[[], None] = _no_store) -> Link:
+    """A client's link, to a scheduler whose keeper has this version of Seal."""
+
+    async def open_link() -> tuple[Link, str | None]:
         arguments = connection.security().get_connection_args("client")
         pool = await ConnectionPool(connection_args=arguments, timeout=CONNECT_SECONDS)
-        # A centre's own scheduler has no keeper until the first of us brings one.
-        message = {"plugin": pickle.dumps(Keeper()), "name": calls.SEAL, "idempotent": True}
         async with asyncio.timeout(SCHEDULER_SECONDS):
-            failure = await calls.send(
-                pool, connection.address, op="register_scheduler_plugin", **message
-            )
-        return Link(_client_loop(), pool, connection.address), failure
+            version = await calls.call(pool, connection.address, "version")
+        return Link(_client_loop(), pool, connection.address), version
 
     try:
-        link, failure = asyncio.run_coroutine_threadsafe(open_link(), _client_loop()).result()
+        link, version = asyncio.run_coroutine_threadsafe(open_link(), _client_loop()).result()
     except (OSError, TypeError, ValueError, RuntimeError) as error:
         raise ClusterLost(_why_not(connection, error)) from error
-    if failure:
-        raise SealError(
-            f"The scheduler at {connection.address} can't load Seal ({failure['exception_text']}). "
-            f"Install Seal {__version__} where it and its workers run."
-        )
-    if (version := link.ask("version")) != __version__:
+    if version is None:
+        without_keeper()
+        version = link.ask("version")
+    if version != __version__:
         raise SealError(
             f"The cluster at {connection.address} runs Seal {version}, and refuses this one, "
             f"{__version__}. Install the same version everywhere, and restart the cluster."
@@ -173,17 +170,16 @@ def connect(connection: Connection) -> Link:
     return link
 
 
-def current_link() -> Link:
-    """The link that `seal://` goes through: the worker's own, or one to the cluster in use."""
-    if Link.of_this_worker:
-        return Link.of_this_worker
-    where = storage.cluster_in_use or os.environ.get("SEAL_CLUSTER")
-    if not where:
+def link_to(cluster: "Link | str | os.PathLike[str] | None") -> Link:
+    """For a file system's `cluster`. A connection that this opens stays open, and is shared."""
+    if isinstance(cluster, Link):
+        return cluster
+    if not (where := cluster or os.environ.get("SEAL_CLUSTER")):
         raise UsageError("seal:// is a cluster's store. Name it with --cluster or SEAL_CLUSTER.")
-    return lasting_link(Connection.find(where))
+    return _lasting_link(Connection.find(where))
 
 
-lasting_link = cache(connect)
+_lasting_link = cache(connect)
 
 
 @contextmanager

@@ -1,0 +1,28 @@
+"""What a scheduler and its workers on this machine are started with."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from seal_py.store.connection import CONNECTION_FILE
+from seal_py.store.members import PATIENCE
+
+LOOPBACK = "127.0.0.1"
+LOCK_FILE, LOG_FILE = "cluster.lock", "cluster.log"
+
+
+@dataclass(frozen=True)
+class Layout:
+    folder: str
+    workers: int
+    threads: int
+    task_memory: int
+    temporary: bool = False
+    host: str = LOOPBACK
+    port: int | None = None
+    dashboard: int | None = None
+    rack: str = ""
+    patience: float = PATIENCE
+
+    @property
+    def file(self) -> Path:
+        return Path(self.folder, CONNECTION_FILE)
