@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from seal_py.core import storage
-from seal_py.core.errors import LostBlock, LostWork
 from seal_py.core.stretches import Piece, size_of
 from seal_py.core.work_file import WorkFile
 
@@ -92,27 +91,6 @@ def _link_over(path: str, source: str) -> bool:
             return True
     Path(path).touch()
     return False
-
-
-class StoreFile(Destination):
-    """Each task makes blocks of its own, and the manifest strings them together."""
-
-    def write(self, number: int, start: int, chunks: Iterable[bytes]) -> Any:
-        filesystem, path = storage.remote(self.url)
-        with filesystem.open(path, "wb", autocommit=False) as file:
-            file.writelines(chunks)
-        return file.blocks
-
-    def show(self, receipts: list[Any]) -> None:
-        filesystem, path = storage.remote(self.url)
-        try:
-            filesystem.link.ask("commit", path, [b for blocks in receipts for b in blocks], True)
-        except LostBlock as error:  # With its workers, or by a scheduler that has restarted.
-            raise LostWork(self.url) from error
-
-    def abandon(self, receipts: list[Any]) -> None:
-        filesystem, _ = storage.remote(self.url)
-        filesystem.link.ask("abandon", [block for blocks in receipts for block in blocks])
 
 
 class S3Object(Destination):

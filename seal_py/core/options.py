@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from seal_py.core import storage
 from seal_py.core.errors import UsageError
 from seal_py.core.progress import Progress
 from seal_py.core.remote import using_cluster
@@ -40,8 +39,6 @@ class JobOptions:
     progress: Progress = field(default_factory=Progress, compare=False)
 
     def __post_init__(self) -> None:
-        if self.cluster:  # Tools open their inputs before they start a run.
-            storage.cluster_in_use = self.cluster
         if not 1 <= self.threads <= MAX_THREADS:
             raise UsageError(f"--threads must be from 1 to {MAX_THREADS}, not {self.threads}.")
         if self.memory is not None and self.memory < LEAST_TASK_MEMORY:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from seal_py.core import storage
-from seal_py.core.destinations import Destination, LocalFile, OtherFile, S3Object, StoreFile
+from seal_py.core.destinations import Destination, LocalFile, OtherFile, S3Object
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.executors.base import Executor, Work
 from seal_py.core.stretches import Piece, Written, check_whole, cut, size_of
@@ -161,5 +161,5 @@ def _destination(url: str, hidden: str | None, pieces: list[Piece]) -> Destinati
     if hidden:
         return LocalFile(url, hidden, pieces)
     if url.startswith(storage.STORE_SCHEME):
-        return StoreFile(url)
+        return cast(Destination, storage.remote(url)[0].destination(url))
     return S3Object(url, sum(map(size_of, pieces))) if url.startswith("s3://") else OtherFile(url)

@@ -61,7 +61,6 @@ class Run:
         settings: object = None,
         many_inputs: Sequence[str] = (),
     ) -> None:
-        storage.cluster_in_use = options.cluster or storage.cluster_in_use
         self.name = name
         self.options = options
         self.stages: list[Stage[Any]] = []

@@ -27,7 +27,6 @@ Location = str | os.PathLike[str]
 Locations = Location | Sequence[Location]
 
 ANY_DISK = "any"
-cluster_in_use: str | None = None
 
 _STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _PUNCH_HOLE_AND_KEEP_SIZE = 3
