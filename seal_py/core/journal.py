@@ -59,8 +59,7 @@ class Journal:
 
     def put(self, name: str, value: object) -> None:
         content = zstandard.ZstdCompressor(1, write_checksum=True).compress(pickle.dumps(value))
-        with storage.naming(self._folder):
-            storage.write_atomically(f"{self._folder}/{name}", self._mark + content)
+        storage.write_atomically(f"{self._folder}/{name}", self._mark + content)
 
     def get(self, name: str) -> Any:
         try:

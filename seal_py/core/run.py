@@ -165,8 +165,7 @@ class Run:
     def share_bytes(self, name: str, content: bytes | memoryview | Iterator[bytes]) -> SideData:
         """Content that an earlier stage led to, for every task to map."""
         url = f"{self._folder}/side/{self._identity[:16]}-{name}"
-        with storage.naming(url):
-            storage.write_atomically(url, content)
+        storage.write_atomically(url, content)
         return self.share(url)
 
     def note(self, message: str) -> None:

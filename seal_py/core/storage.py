@@ -13,7 +13,7 @@ import stat
 import sys
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -133,18 +133,33 @@ def read_range(url: str, start: int, end: int) -> bytes:
         os.close(descriptor)
 
 
-def write_atomically(url: str, content: bytes | memoryview | Iterator[bytes]) -> None:
-    """Readers see all of `content` or none: by a rename here, and by the store's own rule there."""
+def write_atomically(
+    url: str, content: bytes | memoryview | Iterator[bytes], *, durably: bool = False
+) -> None:
+    """Readers see all of `content` or none. `durably`, it then survives a power cut too."""
     pieces = content if isinstance(content, Iterator) else [content]
     if not is_local(url):
         with reaching(url) as (filesystem, path):
             filesystem.pipe_file(path, b"".join(pieces))
         return
-    temporary = f"{url}.{uuid.uuid4().hex}.partial"
-    with open_write(temporary) as file:
-        keep_private(temporary, url)
-        file.writelines(pieces)
-    Path(temporary).replace(url)
+    temporary = Path(url).with_name(f".{Path(url).name[:50]}.{uuid.uuid4().hex}.partial")
+    try:
+        with naming(url), open_write(str(temporary)) as file:
+            keep_private(temporary, url)
+            file.writelines(pieces)
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(url)
+    except BaseException:
+        with suppress(OSError):
+            temporary.unlink()
+        raise
+    if durably:
+        with suppress(OSError), ExitStack() as stack:  # Some file systems can't, and needn't.
+            folder = os.open(temporary.parent, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            os.fsync(folder)
 
 
 def keep_private(path: Location, old: Location) -> None:
