@@ -24,6 +24,7 @@ COMMANDS = {
     "markdup": "Mark duplicates in any aligner's output.",
     "readsort": "Sort and merge alignments by coordinate or name.",
     "recab": "Recalibrate base qualities.",
+    "call": "Call a sample's SNPs and indels from a sorted BAM.",
     "compare": "Show where two BAMs of the same reads differ.",
     "qc": "Measure mapping rates, insert sizes and coverage of a sorted BAM.",
     "report": "Write a run's report again.",
