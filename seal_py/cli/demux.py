@@ -51,6 +51,11 @@ run_folder_options = together(
 @click.option("--check", is_flag=True, help="Only check the sheet, and print its rows as TSV.")
 @run_folder_options
 @click.option("--no-lane-splitting", is_flag=True, help="One file for all of a sample's lanes.")
+@click.option(
+    "--library",
+    metavar="NAME",
+    help="A new preparation of the samples: fastq_list.csv adds NAME to each library's name.",
+)
 @job_options
 def command(
     run: str | None,

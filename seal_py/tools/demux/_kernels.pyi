@@ -7,6 +7,7 @@ from seal_py.core.batch import Bytes, Offsets
 from seal_py.formats.reads import Reads
 from seal_py.tools.demux.layout import Layout, OutputRead, Span
 
+FIGURES: int
 MOST_READS: int
 MOST_SPANS: int
 LONGEST_INDEX: int

@@ -70,6 +70,7 @@ cdef extern from "tools/demux/demux.h" nogil:
 
 MOST_READS, MOST_SPANS, LONGEST_INDEX = MAX_READS, MAX_SPANS, MAX_INDEX
 LONGEST_ADAPTER, STRIP, BASES_IN_BUCKET = MAX_ADAPTER, STRIP_CYCLES, BUCKET_BASES
+FIGURES = QUALITY_FIGURES
 
 # Clusters whose rows fill a third of the first cache.
 cdef enum:

@@ -7,7 +7,7 @@ from seal_py.formats.reads import MAX_READ_LENGTH
 from seal_py.formats.tables import table_bytes
 from seal_py.tools.demux._kernels import MOST_READS
 from seal_py.tools.demux.inputs import open_input
-from seal_py.tools.demux.layout import parse_cycles
+from seal_py.tools.demux.layout import Segments, parse_cycles
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.plan import Plan, make_plan
 from seal_py.tools.demux.run_info import RunInfo, RunRead
@@ -52,20 +52,37 @@ def describe_rows(plan: Plan) -> bytes:
 
 def _implied_reads(sheet: Sheet) -> tuple[RunRead, ...]:
     """The run that the sheet is meant for: by its [Reads], its OverrideCycles or its indexes."""
+    parts = _first_override(sheet)
+    labels = [label for label, _ in parts if label]
+    is_index = [
+        label.startswith("I") if label else "Y" not in dict(own) and (at > 0 or "I" in dict(own))
+        for at, (label, own) in enumerate(parts)
+    ]
     names = ["read1cycles", "index1cycles", "index2cycles", "read2cycles"]
     if names[0] in sheet.cycles and names[1] in sheet.cycles:
         stated = [name for name in names if name in sheet.cycles]
+        if is_index[:1] == [True]:  # A MiSeq i100 reads its indexes first.
+            stated.sort()
         return tuple(
             RunRead(min(sheet.cycles[name], MAX_READ_LENGTH), "index" in name) for name in stated
         )
-    for row in sheet.rows:
-        with suppress(ValueError):
-            reads = parse_cycles(row.settings.override_cycles)[:MOST_READS]
-            return tuple(
-                RunRead(sum(count for _, count in own), at > 0 and "Y" not in dict(own))
-                for at, own in enumerate(reads)
-            )
+    reads = [
+        RunRead(sum(count for _, count in own), index)
+        for (_, own), index in zip(parts, is_index, strict=True)
+    ]
+    if labels:
+        order = sorted(range(len(reads)), key=lambda at: (labels[at] != "R1", labels[at]))
+        reads = [reads[at] for at in order]
+    if reads:
+        return tuple(reads)
     longest = [max((len(row.indexes[at]) for row in sheet.rows), default=0) for at in (0, 1)]
     read = RunRead(USUAL_READ_CYCLES, False)
     indexes = [RunRead(max(length, 1), True) for length in longest]
     return (read, *(indexes if longest[1] else indexes[:1] if longest[0] else []), read)
+
+
+def _first_override(sheet: Sheet) -> list[tuple[str, Segments]]:
+    for row in sheet.rows:
+        with suppress(ValueError):
+            return parse_cycles(row.settings.override_cycles)[:MOST_READS]
+    return []

@@ -31,7 +31,7 @@ class ClusterFiles:
         count = _count(self.filter)
         if size_of(self.filter) != HEADER_BYTES + count:
             raise DamagedFile.at(self.filter, f"is not as long as its {count:,} clusters need")
-        part = range(count) if self.part is None else self.part
+        part = self._part_of(count)
         if len(part) > MAX_TILE_CLUSTERS:
             raise DamagedFile.at(self.filter, f"has over {MAX_TILE_CLUSTERS:,} clusters in a tile")
         if part.stop > count:
@@ -39,11 +39,21 @@ class ClusterFiles:
         flags = read_exactly(self.filter, HEADER_BYTES + part.start, len(part))
         if self.positions.endswith(".clocs"):
             xy = _read_clocs(self.positions, count)
-        elif (held := _count(self.positions)) < count:
-            raise DamagedFile.at(self.positions, f"has {held:,} clusters, but its filter {count:,}")
         else:
+            held = _count(self.positions)
+            part = part if self.part is None else self._part_of(held)
+            if held < part.stop:
+                fault = f"has {held:,} clusters, but its filter {count:,}"
+                raise DamagedFile.at(self.positions, fault)
             xy = _read_locs(self.positions, part)
         return (np.frombuffer(flags, np.uint8) & 1).view(np.bool_), xy
+
+    def _part_of(self, held: int) -> range:
+        """The tile's clusters in a file that holds so many: all its lane's, or one tile's.
+
+        An iSeq joins its tiles' calls, but its tiles have the same wells, and so share s.locs.
+        """
+        return range(held) if self.part is None or held == len(self.part) else self.part
 
 
 def read_bci(url: str) -> dict[int, range]:

@@ -1,8 +1,7 @@
 """One cycle of one tile, in a BCL, BGZF or CBCL file, read a piece at a time."""
 
 import struct
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -15,12 +14,19 @@ from seal_py.core.fast_zlib import GZIP_WINDOW, zlib
 from seal_py.formats import bgzf
 from seal_py.tools.demux._kernels import pick, unpack
 
-# Compressed bytes read at once, and so held for each of a run's hundreds of cycles.
-READ_BYTES = 1 << 16
+# Compressed bytes that an inflater is given at once. It copies what it leaves of them.
+FEED_BYTES = 1 << 16
+# Bytes of a cycle that are read at once, where memory allows: each read is an open or a GET, and
+# so a round trip. They are held for each of a run's hundreds of cycles.
+MOST_LOCAL_BYTES, MOST_REMOTE_BYTES = 512 << 10, 8 << 20
 # A BCL file starts with its number of clusters.
 COUNT_BYTES = 4
 # Bytes. A header lists a surface's tiles, in 16 bytes each.
-MAX_CBCL_HEADER = 1 << 20
+MAX_CBCL_HEADER, USUAL_CBCL_HEADER = 1 << 20, 16 << 10
+# A tile's part of a CBCL file, as CycleData has it. A flowcell has millions. `end` is 0 for none.
+CBCL_PLACE = np.dtype(
+    [("start", "i8"), ("end", "i8"), ("clusters", "u4"), ("bins", "V16"), ("passing_only", "?")]
+)
 
 
 class DamagedFile(InputError):
@@ -73,15 +79,22 @@ class CycleData:
     def of_bcl(cls, url: str) -> Self:
         return cls(url, 0, size_of(url), url.endswith(".gz"))
 
+    @classmethod
+    def of_cbcl(cls, url: str, place: np.void) -> Self:
+        start, end, clusters, bins, passing_only = place.item()
+        return cls(url, start, end, True, clusters=clusters, bins=bins, passing_only=passing_only)
+
 
 class CbclFile:
     """A cycle of one surface: a header, and then a gzip block for each tile."""
 
     def __init__(self, url: str) -> None:
-        version, size = struct.unpack("<HI", read_exactly(url, 0, 6))
+        self._url, self._size = url, size_of(url)
+        header = read_exactly(url, 0, max(6, min(self._size, USUAL_CBCL_HEADER)))
+        version, size = struct.unpack_from("<HI", header)
         if version != 1 or size > MAX_CBCL_HEADER:
             raise DamagedFile.at(url, "has no CBCL header of version 1")
-        header = read_exactly(url, 0, size)
+        header = header[:size] if size <= len(header) else read_exactly(url, 0, size)
         try:
             base_bits, quality_bits, count = struct.unpack_from("<BBI", header, 6)
             bins = np.frombuffer(header, "<u4", 2 * count, 12).reshape(-1, 2)
@@ -96,26 +109,21 @@ class CbclFile:
             raise DamagedFile.at(url, "has a corrupt header")
         qualities = {**dict(bins.tolist()), 0: 0}
         calls = bytes(4 * qualities.get(half // 4, 0) + half % 4 for half in range(16))
-        self._whole = CycleData(url, 0, 0, True, bins=calls, passing_only=bool(passing_only))
         self._rows = {tile: row for row, tile in enumerate(tiles[:, 0].tolist())}
-        self._clusters = tiles[:, 1].tolist()
-        self._offsets = list(accumulate(tiles[:, 3].tolist(), initial=size))
-        self._size = size_of(url)
         if len(self._rows) < len(tiles):
             raise DamagedFile.at(url, "lists a tile twice")
+        self._places = places = np.empty(len(tiles), CBCL_PLACE)
+        places["end"] = size + np.cumsum(tiles[:, 3], dtype=np.int64)
+        places["start"], places["clusters"] = places["end"] - tiles[:, 3], tiles[:, 1]
+        places["bins"], places["passing_only"] = calls, passing_only
 
-    def check(self, tiles: list[int]) -> None:
-        for number in tiles:
-            if number not in self._rows:
-                raise DamagedFile.at(self._whole.url, f"does not have tile {number}")
-            if self._offsets[self._rows[number] + 1] > self._size:
-                raise DamagedFile.at(self._whole.url, "is cut short")
-
-    def tile(self, number: int) -> CycleData:
-        self.check([number])
-        row = self._rows[number]
-        start, end = self._offsets[row : row + 2]
-        return replace(self._whole, start=start, end=end, clusters=self._clusters[row])
+    def places(self, tiles: list[int]) -> NDArray[np.void]:
+        if absent := set(tiles).difference(self._rows):
+            raise DamagedFile.at(self._url, f"does not have tile {min(absent)}")
+        places = self._places[[self._rows[tile] for tile in tiles]]
+        if (places["end"] > self._size).any():
+            raise DamagedFile.at(self._url, "is cut short")
+        return places
 
 
 def locate_in_bgzf(url: str, counts: list[int]) -> list[CycleData]:
@@ -143,8 +151,12 @@ def locate_in_bgzf(url: str, counts: list[int]) -> list[CycleData]:
 class CycleReader:
     """Gives a tile's passing calls in order. Only `finish` proves that they were not corrupt."""
 
-    def __init__(self, data: CycleData, clusters: int, passing: int) -> None:
+    def __init__(self, data: CycleData, clusters: int, passing: int, memory: int) -> None:
+        """`memory` is the bytes that it may read ahead."""
         self._data = data
+        most = MOST_LOCAL_BYTES if storage.is_local(data.url) else MOST_REMOTE_BYTES
+        self._read_bytes = max(FEED_BYTES, min(memory, most))
+        self._ahead = memoryview(b"")
         self._at = data.start
         self._inflater = zlib.decompressobj(GZIP_WINDOW)
         self._waiting = b""
@@ -170,8 +182,8 @@ class CycleReader:
         """Pass over the whole tile."""
         size = passing if self._data.passing_only else clusters
         size = (size + 1) // 2 if self._data.bins else size
-        for start in range(0, size, 16 * READ_BYTES):
-            self._take(min(16 * READ_BYTES, size - start))
+        for start in range(0, size, 16 * FEED_BYTES):
+            self._take(min(16 * FEED_BYTES, size - start))
 
     def finish(self) -> None:
         self._take(self._data.after)
@@ -201,7 +213,7 @@ class CycleReader:
         if not self._data.compressed:
             return self._fetch(most)
         while True:
-            waiting = self._waiting or self._fetch(READ_BYTES)
+            waiting = self._waiting or self._fetch(FEED_BYTES)
             if self._inflater.eof:
                 if not waiting:
                     return b""
@@ -216,6 +228,8 @@ class CycleReader:
                 return content
 
     def _fetch(self, most: int) -> bytes:
-        size = min(most, self._data.end - self._at)
-        self._at += size
-        return read_exactly(self._data.url, self._at - size, size) if size else b""
+        if not self._ahead and (size := min(self._read_bytes, self._data.end - self._at)):
+            self._ahead = memoryview(read_exactly(self._data.url, self._at, size))
+            self._at += size
+        piece, self._ahead = self._ahead[:most], self._ahead[most:]
+        return piece.tobytes()

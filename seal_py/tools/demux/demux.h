@@ -120,7 +120,7 @@ typedef struct {
     trimming trim;
 } recipe;
 
-enum { YIELD, YIELD_Q30, QUALITY_SUM, QUALITY_FIGURES };
+enum { YIELD, YIELD_Q30, QUALITY_SUM, ADAPTER_BASES, SAMPLE_BASES, QUALITY_FIGURES };
 
 void warm_up(const cluster_set *set, const int64_t *clusters, int64_t count, const int32_t *rows);
 uint8_t *write_record(const cluster_set *set, int64_t cluster, const recipe *how, int sample_number,

@@ -9,8 +9,6 @@ import numpy as np
 
 from seal_py.core.batch import Bytes, Offsets
 from seal_py.core.stage import Stage
-from seal_py.formats.reads import READ_FIELDS, Reads
-from seal_py.tools.demux._kernels import Clusters
 from seal_py.tools.demux.barcodes import Barcode, build_pools, reverse_complement
 from seal_py.tools.demux.lane import Lane
 from seal_py.tools.demux.plan import Plan
@@ -43,7 +41,8 @@ def _diagnose(lane: Lane, matches: Offsets, clues: Sequence[list[Bytes]]) -> str
     undetermined, total = int(matches[-1].sum()), int(matches.sum())
     if 2 * undetermined <= total:
         return None
-    clusters = _as_clusters(lane, [np.vstack(each) for each in zip(*clues, strict=True)])
+    letters = [np.vstack(each) for each in zip(*clues, strict=True)]
+    clusters = lane.clusters_with(lane.index_reads, letters)
     shares = {}
     for advice, change in _changes(lane):
         pools = build_pools([change(row.barcode) for row in lane.rows])
@@ -54,7 +53,8 @@ def _diagnose(lane: Lane, matches: Offsets, clues: Sequence[list[Bytes]]) -> str
         return f"{fact} About {shares[best]:.0%} of those would match {best}."
     return (
         f"{fact} No reverse complement or swap of the indexes explains it. Compare the sheet with "
-        "Reports/Top_Unknown_Barcodes.csv: samples may be missing, or an index read have failed."
+        "the unknown barcodes in Reports/job.json: samples may be missing, or an index read have "
+        "failed."
     )
 
 
@@ -64,7 +64,11 @@ def _changes(lane: Lane) -> Iterator[tuple[str, Change]]:
     flag = f"--i5 {'as-read' if turned else 'reverse-complement'}"
     # Under OverrideCycles, the flag moves the i5 to the other end of its read as well.
     moves = any(row.source.settings.override_cycles for row in lane.rows)
-    yield f"with the i5 reverse-complemented. Give {flag}", partial(_changed, lane, False, 2, moves)
+    by_flag = moves and not any(read.listed_reversed for read in lane.reads)
+    yield (
+        f"with the i5 reverse-complemented. Give {flag}",
+        partial(_changed, lane, False, 2, by_flag),
+    )
     for swap, turns in list(product((False, True), TURNS))[1:]:
         steps = ["swap Index and Index2"] * swap + [f"reverse-complement {TURNS[turns]}"] * (
             turns > 0
@@ -89,15 +93,3 @@ def _changed(lane: Lane, swap: bool, turns: int, move_i5: bool, barcode: Barcode
         read, start, length, _ = spans[1]
         spans[1] = spans[1]._replace(start=lane.reads[read].cycles - start - length)
     return replace(barcode, indexes=tuple(indexes), spans=tuple(spans))
-
-
-def _as_clusters(lane: Lane, letters: Sequence[Bytes]) -> Clusters:
-    """Clusters that have only the lane's index reads."""
-    count = len(letters[0])
-    reads = [Reads(np.zeros(1, np.uint8), np.zeros(count, READ_FIELDS)) for _ in lane.reads]
-    for span, rows in zip(lane.index_reads, letters, strict=True):
-        fields = np.zeros(count, READ_FIELDS)
-        fields["bases"] = fields["qualities"] = np.arange(count) * span.length
-        fields["length"] = span.length
-        reads[span.read] = Reads(rows.reshape(-1), fields)
-    return Clusters.of_reads(reads, np.zeros(count, np.bool_))

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from seal_py.tools.demux._kernels import LONGEST_INDEX, Pool
+import numpy as np
+
+from seal_py.core.batch import Bytes
+from seal_py.formats.reads import READ_FIELDS, Reads
+from seal_py.tools.demux._kernels import LONGEST_INDEX, Clusters, Pool
 from seal_py.tools.demux.barcodes import Barcode, build_pools
 from seal_py.tools.demux.layout import Layout, Span
 from seal_py.tools.demux.run_info import RunRead
@@ -60,6 +64,18 @@ class Lane:
     @cached_property
     def pools(self) -> list[Pool]:
         return build_pools([row.barcode for row in self.rows])
+
+    def clusters_with(self, spans: Sequence[Span], letters: Sequence[Bytes]) -> Clusters:
+        """Clusters of which only these cycles are known. `letters` have a row for each cluster."""
+        count = len(letters[0])
+        reads = [Reads(np.zeros(1, np.uint8), np.zeros(count, READ_FIELDS)) for _ in self.reads]
+        for span, known in zip(spans, letters, strict=True):
+            rows = np.pad(known, ((0, 0), (span.start, 0)), constant_values=ord("N"))
+            fields = np.zeros(count, READ_FIELDS)
+            fields["bases"] = fields["qualities"] = np.arange(count) * rows.shape[1]
+            fields["length"] = rows.shape[1]
+            reads[span.read] = Reads(rows.reshape(-1), fields)
+        return Clusters.of_reads(reads, np.zeros(count, np.bool_))
 
     @cached_property
     def layouts(self) -> set[Layout]:

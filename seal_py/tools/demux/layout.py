@@ -12,6 +12,8 @@ from seal_py.tools.demux.settings import Settings
 
 # Bases in all of a read's UMIs, which must fit in a name that SAM allows.
 MAX_UMI_LENGTH = 100
+# Bases: BCL Convert's MinimumTrimmedReadLength and MaskShortReads, for reads that are not shorter.
+USUAL_LEAST_LENGTH, USUAL_LEAST_REAL_BASES = 35, 22
 INDEX_NAMES = ("Index", "Index2")
 
 Segments = list[tuple[str, int]]
@@ -59,21 +61,29 @@ class Layout:
         return [read.label for read in self.reads]
 
 
-def parse_cycles(text: str) -> list[Segments]:
-    parts = re.split("[;,]", text.strip(";,"))
-    if not all(re.fullmatch(r"([YIUN][0-9]{1,4})+", part) for part in parts):
-        raise ValueError(f"OverrideCycles is {text[:80]!r}. Write it like U7N1Y143;I8N2;I8N2;Y151.")
-    return [
-        [(kind, int(count)) for kind, count in re.findall(r"(\D)(\d+)", part) if int(count)]
-        for part in parts
+def parse_cycles(text: str) -> list[tuple[str, Segments]]:
+    """Each part with its label, such as R1. Either all have one, or all have ''."""
+    parts = [
+        re.fullmatch(r"(?:([RI][1-8]):)?((?:[YIUN][0-9]{1,4})+)", part)
+        for part in re.split("[;,]", text.strip(";,"))
     ]
+    found = [(part[1] or "", _segments(part[2])) for part in parts if part]
+    if len(found) < len(parts) or len({bool(label) for label, _ in found}) > 1:
+        raise ValueError(
+            f"OverrideCycles is {text[:80]!r}. Write it like U7N1Y143;I8N2;I8N2;Y151, "
+            "or with a label on every part, like R1:Y151;I1:I8;I2:I8;R2:Y151."
+        )
+    return found
+
+
+def _segments(text: str) -> Segments:
+    return [(kind, int(count)) for kind, count in re.findall(r"(\D)(\d+)", text) if int(count)]
 
 
 def lay_out(reads: Sequence[RunRead], settings: Settings, lengths: tuple[int, int]) -> Layout:
     """The layout for indexes of these lengths. Raises ValueError with what doesn't fit the run."""
     if settings.override_cycles:
-        segments = parse_cycles(settings.override_cycles)
-        _check_cycles(settings.override_cycles, segments, reads)
+        segments = _given_cycles(settings.override_cycles, reads)
     else:
         segments = _usual_cycles(reads, lengths)
     spans = [
@@ -86,16 +96,23 @@ def lay_out(reads: Sequence[RunRead], settings: Settings, lengths: tuple[int, in
         _output_reads(reads, spans, settings),
         tuple(span for kind, span in spans if kind == "I"),
         tuple(span for kind, span in spans if kind == "U"),
-        Trimming(
-            settings.mask_adapters,
-            settings.stringency,
-            settings.least_overlap,
-            settings.least_length,
-            settings.least_real_bases,
-        ),
+        _trimming(reads, spans, settings),
     )
     _check_layout(layout, [length for length in lengths if length])
     return layout
+
+
+def _trimming(
+    reads: Sequence[RunRead], spans: list[tuple[str, Span]], settings: Settings
+) -> Trimming:
+    lengths = [span.length for kind, span in spans if kind == "Y" and not reads[span.read].is_index]
+    least_length, least_real_bases = settings.least_length, settings.least_real_bases
+    if least_length is None:
+        least_length = min([USUAL_LEAST_LENGTH, *lengths])
+    if least_real_bases is None:
+        least_real_bases = min(USUAL_LEAST_REAL_BASES, least_length)
+    matching = settings.stringency, settings.least_overlap
+    return Trimming(settings.mask_adapters, *matching, least_length, least_real_bases)
 
 
 def _cycles_text(segments: list[Segments]) -> str:
@@ -126,21 +143,43 @@ def _usual_cycles(reads: Sequence[RunRead], lengths: tuple[int, int]) -> list[Se
     return segments
 
 
-def _check_cycles(text: str, segments: list[Segments], reads: Sequence[RunRead]) -> None:
+def _given_cycles(text: str, reads: Sequence[RunRead]) -> list[Segments]:
+    """In the order of the run's reads."""
+    parts = parse_cycles(text)
+    labels = [_label(reads, number) for number in range(len(reads))]
+    given = [label for label, _ in parts if label]
+    if given and sorted(given) != sorted(labels):
+        raise ValueError(
+            f"OverrideCycles {text[:80]} has parts for {', '.join(given)}, but the run's reads are "
+            f"{', '.join(labels)}. Give each of them once."
+        )
+    segments = [dict(parts)[label] for label in labels] if given else [own for _, own in parts]
     found = [sum(count for _, count in own) for own in segments]
-    if found != [read.cycles for read in reads]:
+    cycles = [read.cycles for read in reads]
+    if found != cycles:
+        advice = "Skip the rest with N."
+        if not given and sorted(found) == sorted(cycles):
+            advice = f"Put its parts in the order of sequencing: {', '.join(labels)}."
         raise ValueError(
             f"OverrideCycles {text[:80]} covers {', '.join(map(str, found))} cycles, but the run's "
-            f"reads have {', '.join(str(read.cycles) for read in reads)}. Skip the rest with N."
+            f"reads have {', '.join(map(str, cycles))}. {advice}"
         )
     if any([kind for kind, _ in own].count(each) > 1 for own in segments for each in "YI"):
         raise ValueError(f"OverrideCycles {text[:80]} has more than one Y or I in a read.")
+    return segments
+
+
+def _label(reads: Sequence[RunRead], number: int) -> str:
+    """R1 for the run's first read that is no index, I2 for its second index, and so on."""
+    is_index = reads[number].is_index
+    return f"{'RI'[is_index]}{sum(read.is_index == is_index for read in reads[: number + 1])}"
 
 
 def _spans(number: int, read: RunRead, segments: Segments) -> list[tuple[str, Span]]:
     spans, start = [], 0
     for kind, count in segments[::-1] if read.reverse_complement else segments:
-        spans.append((kind, Span(number, start, count, read.reverse_complement)))
+        turned = read.reverse_complement != (kind == "I" and read.listed_reversed)
+        spans.append((kind, Span(number, start, count, turned)))
         start += count
     return spans
 
@@ -166,8 +205,7 @@ def _output_reads(
             label = f"R{len(sequences) + 1}"
             sequences.append(OutputRead(label, tuple(body), () if read.is_index else adapters))
         elif settings.index_files:
-            label = f"I{sum(each.is_index for each in reads[: number + 1])}"
-            indexes.append(OutputRead(label, tuple(body), ()))
+            indexes.append(OutputRead(_label(reads, number), tuple(body), ()))
     return (*sequences, *indexes)
 
 

@@ -24,12 +24,16 @@ class DemuxOptions:
     no_lane_splitting: bool = False
     ignore_damaged_files: bool = False
     """Read a missing or damaged cycle as N, and leave out a tile without filter or positions."""
+    library: str | None = None
+    """The name of a new preparation of the samples, which fastq_list.csv adds to each library's."""
 
     def __post_init__(self) -> None:
         if self.mismatches not in (None, *range(MAX_MISMATCHES + 1)):
             raise UsageError(f"--mismatches must be 0, 1 or 2, not {self.mismatches}.")
         if self.i5 not in get_args(Orientation):
             raise UsageError(f"--i5 must be one of {', '.join(get_args(Orientation))}.")
+        if self.library is not None and not (self.library and self.library.isprintable()):
+            raise UsageError(f"--library must be a name, not {self.library!r}.")
         try:
             self.selects_tile(1, 1101)
         except re.error as error:

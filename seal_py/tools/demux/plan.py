@@ -6,15 +6,27 @@ from functools import cache, cached_property, partial
 from itertools import groupby
 
 from seal_py.core.errors import InputError
+from seal_py.formats.identity import Identity
 from seal_py.tools.demux.barcodes import Barcode, collisions
 from seal_py.tools.demux.lane import Lane, LaneRow, LaneSample, SampleFiles
 from seal_py.tools.demux.layout import Layout, lay_out
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.run_info import RunInfo, RunRead
+from seal_py.tools.demux.settings import Settings
 from seal_py.tools.demux.sheet import UNDETERMINED, Sheet, SheetRow
 
 # Rows of one lane. Each is compared with every other, which takes seconds at this size.
 MAX_LANE_ROWS = 100_000
+RECORD, INVENTORY = "Reports/job.json", "Reports/.files.json"
+REPORTS = (
+    "RunInfo.xml",
+    "fastq_list.csv",
+    "Top_Unknown_Barcodes.csv",
+    "Index_Hopping_Counts.csv",
+    "Adapter_Metrics.csv",
+    "Quality_Metrics.csv",
+    "Demultiplex_Stats.csv",
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class Plan:
     sheet: Sheet
     lanes: dict[int, Lane]
     notes: list[str]
+    options: DemuxOptions
 
     @property
     def flowcell(self) -> str:
@@ -42,6 +55,34 @@ class Plan:
     def undetermined(self) -> list[SampleFiles]:
         return [output for output in self.outputs if not output.number]
 
+    @property
+    def fastq_files(self) -> list[str]:
+        return [path for output in self.outputs for path in output.files.values()]
+
+    @property
+    def files(self) -> list[str]:
+        """Every path that the job writes in its folder."""
+        return [INVENTORY, *self.fastq_files, *(f"Reports/{name}" for name in REPORTS), RECORD]
+
+    @cached_property
+    def listed(self) -> list[tuple[Identity, SampleFiles]]:
+        """Whose reads each set of files holds. A set has the lane and barcode of its first row."""
+        found: dict[SampleFiles, Identity] = {}
+        for lane in self.lanes.values():
+            for sample in lane.samples:
+                if sample.output.number and sample.output not in found:
+                    found[sample.output] = self._identity(lane, lane.rows[sample.first_row])
+        return [(identity, output) for output, identity in found.items()]
+
+    def _identity(self, lane: Lane, row: LaneRow) -> Identity:
+        source = row.source
+        sample = source.read_group_sample
+        library = source.library or ("" if source.sample == sample else source.sample)
+        if self.options.library:
+            library = f"{library or sample}.{self.options.library}"
+        barcode = "+".join(row.barcode.indexes)
+        return Identity(sample, source.project, library, self.flowcell, str(lane.number), barcode)
+
 
 def make_plan(run: RunInfo, sheet: Sheet, options: DemuxOptions | None = None) -> Plan:
     planner = _Planner(run, sheet, options or DemuxOptions())
@@ -50,18 +91,21 @@ def make_plan(run: RunInfo, sheet: Sheet, options: DemuxOptions | None = None) -
     sheet.refuse_if_faulty()
     if not lanes:
         raise InputError(f"{sheet.url} has no samples in the lanes chosen, or in those of the run.")
-    return Plan(run, sheet, lanes, sheet.notes + list(dict.fromkeys(planner.notes)))
+    return Plan(
+        run, sheet, lanes, sheet.notes + list(dict.fromkeys(planner.notes)), planner.options
+    )
 
 
 class _Planner:
     def __init__(self, run: RunInfo, sheet: Sheet, options: DemuxOptions) -> None:
         self.run, self.sheet, self.options = run, sheet, options
-        self.reads = _oriented(run.reads, options)
+        self.reads = _oriented(run.reads, sheet.settings, options)
         self.lay_out = cache(partial(lay_out, self.reads))
         self.merges_lanes = options.no_lane_splitting or sheet.settings.no_lane_splitting
         self.notes: list[str] = []
         self.numbers: dict[tuple[str, str], int] = {}
         self._labels: dict[tuple[int, int | None], list[str]] = {}
+        self._first_rows: dict[object, SheetRow] = {}
         projects: dict[str, str] = {}
         for row in sheet.rows:
             self.numbers.setdefault((row.project, row.sample), len(self.numbers) + 1)
@@ -96,8 +140,6 @@ class _Planner:
                 self.sheet.fault(row, f"{message} Check that the sheet is this run's.")
 
     def lane(self, number: int, sources: list[SheetRow]) -> Lane:
-        if self.run.lone_sample_takes_all and len(sources) == 1:
-            sources = [replace(sources[0], indexes=("", ""))]
         rows = sorted(filter(None, map(self._fit, sources)), key=lambda row: row.barcode.sample)
         self._check_barcodes(rows)
         lane = None if self.merges_lanes else number
@@ -106,6 +148,7 @@ class _Planner:
             own = list(group)
             for row in own:
                 self._check_labels(row, lane)
+                self._check_identity(row.source, lane)
             source, layouts = own[0].source, tuple(row.layout for row in own)
             labels = tuple(layouts[0].labels)
             output = SampleFiles(source.sample, source.project, sample, lane, labels)
@@ -155,6 +198,21 @@ class _Planner:
                 f"{', '.join(self._labels[key])} from an earlier row. Make their reads agree.",
             )
 
+    def _check_identity(self, row: SheetRow, lane: int | None) -> None:
+        """A Sample_ID is one sample's, and its rows in a lane share their files."""
+        anywhere = self._first_rows.setdefault((row.project, row.sample), row)
+        in_files = self._first_rows.setdefault((row.project, row.sample, lane), row)
+        for column, first, own, other in (
+            ("RGSM", anywhere, row.read_group_sample, anywhere.read_group_sample),
+            ("RGLB", in_files, row.library, in_files.library),
+        ):
+            if own != other:
+                self.sheet.fault(
+                    row.number,
+                    f"{row.sample} has the {column} {own!r} here, and {other!r} in row "
+                    f"{first.number}. Make them agree, or give each a Sample_ID of its own.",
+                )
+
     def _check_barcodes(self, rows: list[LaneRow]) -> None:
         seen: dict[object, SheetRow] = {}
         for row in rows:
@@ -180,14 +238,18 @@ def _collision(first: SheetRow, second: SheetRow, apart: int) -> str:
     )
 
 
-def _oriented(reads: Sequence[RunRead], options: DemuxOptions) -> tuple[RunRead, ...]:
-    second_index = [number for number, read in enumerate(reads) if read.is_index][1:2]
-    return tuple(
-        replace(read, reverse_complement=options.i5 == "reverse-complement")
-        if options.i5 != "auto" and number in second_index
-        else read
-        for number, read in enumerate(reads)
-    )
+def _oriented(
+    reads: Sequence[RunRead], settings: Settings, options: DemuxOptions
+) -> tuple[RunRead, ...]:
+    """--i5 overrules the sheet's settings, and they overrule RunInfo.xml."""
+    oriented = list(reads)
+    for at in [number for number, read in enumerate(reads) if read.is_index][1:2]:
+        read, listed = settings.i5_read_reversed, settings.i5_listed_reversed
+        if options.i5 != "auto":
+            read, listed = options.i5 == "reverse-complement", False
+        read = reads[at].reverse_complement if read is None else read
+        oriented[at] = replace(reads[at], reverse_complement=read, listed_reversed=listed)
+    return tuple(oriented)
 
 
 def _same_flowcell(first: str, second: str) -> bool:

@@ -1,5 +1,6 @@
 """Reads that are text already: qseq, and FASTQ with its indexes in files or in the read names."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from seal_py.tools.demux._kernels import LONGEST_INDEX, Clusters, describe_reads
 from seal_py.tools.demux.lane import Lane
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.qseq import QSEQ_ENCODING, QseqSplit
-from seal_py.tools.demux.run_info import RunInfo, RunRead
+from seal_py.tools.demux.run_info import UNKNOWN_RUN, RunInfo, RunRead
 from seal_py.tools.demux.sheet import Sheet
 from seal_py.tools.demux.source import ClusterSplit, Source
 
@@ -30,6 +31,8 @@ FASTQ_NAME = re.compile(
 )
 LANE_IN_NAME = re.compile(r"^s_0*(\d\d?)$|_L0*(\d\d?)(?:_|$)")
 READ_ORDER = ["R1", "I1", "I2", "R2", "R3", "R4"]
+# So many of a set's first reads tell it from any other, however its files were renamed or packed.
+TELLING_READS = 100
 
 
 @dataclass(frozen=True)
@@ -115,9 +118,9 @@ class ReadFiles(Source):
         self.info = RunInfo(
             reads=tuple(max(reads, key=lambda read: read.cycles) for reads in alike),
             lanes=() if None in lanes else tuple(sorted(filter(None, lanes))),
-            id=run[1].replace(":", "_") if run else "unknown",
+            id=run[1].replace(":", "_") if run else UNKNOWN_RUN,
             flowcell=run[2] if run else "",
-            lone_sample_takes_all=is_qseq,
+            pools={_digest(samples[each][0]): each.lane for each in self._sets},
         )
 
     def prepare(self, lanes: Mapping[int, Lane], options: DemuxOptions) -> list[str]:
@@ -183,6 +186,12 @@ def find_read_files(folder: str, names: Sequence[str], sheet: Sheet) -> ReadFile
         files = FastqFiles(tuple(f"{folder}/{group[label]}" for label in labels))
         sets.append(FileSet(files, labels, int(lane[1] or lane[2]) or None if lane else None))
     return ReadFiles(sets, is_qseq, sheet) if sets else None
+
+
+def _digest(reads: Reads) -> str:
+    rows = range(min(len(reads), TELLING_READS))
+    text = ascii([(reads.name(row), reads.bases(row)) for row in rows])
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def _shape(labels: Sequence[str], sample: Sequence[Reads]) -> tuple[list[RunRead], int]:

@@ -84,8 +84,7 @@ static int find_adapter(const uint8_t *bases, int length, int limit, const uint8
     return limit;
 }
 
-/* Masks the adapter and what follows it, and returns how much of the read is kept. */
-static int trim_read(uint8_t *bases, uint8_t *qualities, int length, const trimming *trim) {
+static int bases_before_adapters(uint8_t *bases, int length, const trimming *trim) {
     memset(bases + length, 0, SLACK);
     int real = length;
     const uint8_t *end = trim->adapters + trim->adapters_length;
@@ -93,7 +92,12 @@ static int trim_read(uint8_t *bases, uint8_t *qualities, int length, const trimm
         stop = memchr(adapter, '+', end - adapter);
         real = find_adapter(bases, length, real, adapter, stop - adapter, trim);
     }
-    if (real == length) return length;
+    return real;
+}
+
+/* Masks what follows the `real` bases, and returns how much of the read is kept. */
+static int trim_read(uint8_t *bases, uint8_t *qualities, int length, int real,
+                     const trimming *trim) {
     int kept = real > trim->least_length ? real : trim->least_length;
     if (trim->mask || kept > length) kept = length;
     if (real < trim->least_real_bases) real = 0;
@@ -135,7 +139,10 @@ uint8_t *write_record(const cluster_set *set, int64_t cluster, const recipe *how
     int length = 0;
     for (int i = 0; i < MAX_SPANS && how->body[i].length; i++)
         length += fetch(set, cluster, how->body[i], out + length, qualities + length);
-    if (how->trim.adapters_length) length = trim_read(out, qualities, length, &how->trim);
+    int real = how->trim.adapters_length ? bases_before_adapters(out, length, &how->trim) : length;
+    figures[ADAPTER_BASES] += length - real;
+    figures[SAMPLE_BASES] += real;
+    if (real < length) length = trim_read(out, qualities, length, real, &how->trim);
     add_figures(qualities, length, figures);
     memcpy(out + length, "\n+\n", 3);
     memcpy(out + length + 3, qualities, length);

@@ -2,9 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
@@ -12,11 +16,11 @@ from seal_py.core.run import Run
 from seal_py.core.task import Task
 from seal_py.tools.demux.cluster_files import ClusterFiles, read_bci
 from seal_py.tools.demux.cycle_files import (
+    CBCL_PLACE,
     CbclFile,
     CycleData,
     DamagedFile,
     locate_in_bgzf,
-    size_of,
 )
 from seal_py.tools.demux.lane import Lane
 from seal_py.tools.demux.options import DemuxOptions
@@ -28,6 +32,8 @@ FindCycle = Callable[[int], CycleData]
 
 
 class RunFolder(Source):
+    has_many_files = True
+
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self.info = read_run_info(f"{folder}/RunInfo.xml")
@@ -35,18 +41,19 @@ class RunFolder(Source):
     def prepare(self, lanes: Mapping[int, Lane], options: DemuxOptions) -> list[str]:
         self._ignore_damage = options.ignore_damaged_files
         self._lanes: list[tuple[_LaneFolder, list[int], list[int]]] = []
+        listings = _Listings()
         urls = [f"{self._folder}/RunInfo.xml"]
         for number, lane in lanes.items():
-            folder = _open_lane(f"{self._folder}/Data/Intensities", number)
+            folder = _open_lane(_LanePaths(f"{self._folder}/Data/Intensities", number), listings)
             tiles = self.info.tiles.get(number) or self._count_tiles(folder, options)
             tiles = [tile for tile in tiles if options.selects_tile(number, tile)]
             self._lanes.append((folder, tiles, lane.cycles))
             for url, own in folder.files(tiles, lane.cycles).items():
                 try:
-                    size_of(url)
+                    if not listings.has(url):
+                        raise DamagedFile.at(url, "is missing")
                     urls.append(url)
-                    if url.endswith(".cbcl"):
-                        CbclFile(url).check(own)
+                    folder.inspect(url, own)
                 except DamagedFile:
                     if not self._ignore_damage:
                         raise
@@ -61,7 +68,7 @@ class RunFolder(Source):
     def splits(self, run: Run) -> list[Tile]:
         return [
             Tile(
-                folder.number,
+                folder.paths.number,
                 tile,
                 self.info.name_prefix,
                 folder.cluster_files(tile),
@@ -78,13 +85,28 @@ class RunFolder(Source):
         tiles, expected = folder.find_tiles(), self.info.tiles_in_a_lane
         if len(tiles) < expected and not options.tiles and not self._ignore_damage:
             raise DamagedFile.at(
-                folder.calls, f"has {len(tiles)} of RunInfo.xml's {expected} tiles"
+                folder.paths.calls, f"has {len(tiles)} of RunInfo.xml's {expected} tiles"
             )
         return tiles
 
 
+class _Listings:
+    """Each folder is listed once, which costs far fewer round trips than asking for each file."""
+
+    def __init__(self) -> None:
+        self.names: Callable[[str], set[str]] = cache(lambda url: set(storage.list_names(url)))
+
+    def has(self, url: str) -> bool:
+        folder, _, name = url.rpartition("/")
+        return name in self.names(folder)
+
+    def first(self, *urls: str) -> str:
+        """The first that is there, or else the first."""
+        return next(filter(self.has, urls), urls[0])
+
+
 @dataclass(frozen=True)
-class _LaneFolder(ABC):
+class _LanePaths:
     intensities: str
     number: int
 
@@ -96,26 +118,52 @@ class _LaneFolder(ABC):
     def calls(self) -> str:
         return f"{self.intensities}/BaseCalls/{self.name}"
 
+    @property
+    def positions(self) -> str:
+        return f"{self.intensities}/{self.name}"
+
+    @property
+    def shared_positions(self) -> str:
+        return f"{self.intensities}/s.locs"
+
+    def stem(self, tile: int) -> str:
+        return f"s_{self.number}_{tile:04d}"
+
+    def bcl(self, tile: int, cycle: int, compressed: bool) -> str:
+        return f"{self.calls}/C{cycle + 1}.1/s_{self.number}_{tile}.bcl{'.gz' * compressed}"
+
+    def cbcl(self, tile: int, cycle: int) -> str:
+        return f"{self.calls}/C{cycle + 1}.1/{self.name}_{str(tile)[0]}.cbcl"
+
+
+@dataclass
+class _LaneFolder(ABC):
+    paths: _LanePaths
+    listings: _Listings
+
     def find_tiles(self) -> list[int]:
-        folders = self.calls, f"{self.calls}/C1.1", f"{self.intensities}/{self.name}"
-        names = "\n".join(name for folder in folders for name in storage.list_names(folder))
+        folders = self.paths.calls, f"{self.paths.calls}/C1.1", self.paths.positions
+        names = "\n".join(name for folder in folders for name in self.listings.names(folder))
         return sorted(set(map(int, re.findall(r"(?m)^s_\d+_(\d+)\.(?:filter|bcl|c?locs)", names))))
 
     def cluster_files(self, tile: int) -> ClusterFiles:
-        stem = f"s_{self.number}_{tile:04d}"
-        own = f"{self.intensities}/{self.name}/{stem}"
-        places = [f"{own}.locs", f"{own}.clocs", f"{self.intensities}/s.locs"]
-        usual = places[-1] if isinstance(self, _CbclLane) else places[0]
-        return ClusterFiles(f"{self.calls}/{stem}.filter", _first_present(places, usual))
+        paths, stem = self.paths, self.paths.stem(tile)
+        own = [f"{paths.positions}/{stem}.{kind}" for kind in ("locs", "clocs")]
+        usual = paths.shared_positions if isinstance(self, _CbclLane) else own[0]
+        positions = next(filter(self.listings.has, [*own, paths.shared_positions]), usual)
+        return ClusterFiles(f"{paths.calls}/{stem}.filter", positions)
 
     def files(self, tiles: list[int], cycles: list[int]) -> dict[str, list[int]]:
         """Every file that is needed, with the tiles that need it."""
-        needed: dict[str, list[int]] = {}
+        needed = defaultdict(list)
         for tile in tiles:
             own = self.cluster_files(tile)
             for url in (own.filter, own.positions, *(self.url(tile, cycle) for cycle in cycles)):
-                needed.setdefault(url, []).append(tile)
+                needed[url].append(tile)
         return needed
+
+    def inspect(self, url: str, tiles: list[int]) -> None:  # noqa: B027 - only CBCL has headers
+        """Raise DamagedFile for what can be seen of one of `files` before the work."""
 
     @abstractmethod
     def url(self, tile: int, cycle: int) -> str:
@@ -126,97 +174,123 @@ class _LaneFolder(ABC):
         """For each tile, what its task calls to find a cycle."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _BclLane(_LaneFolder):
     """A file for each tile and cycle: HiSeq and MiSeq."""
 
-    suffix: str
+    compressed: bool
 
     def url(self, tile: int, cycle: int) -> str:
-        stem = f"{self.calls}/C{cycle + 1}.1/s_{self.number}_{tile}"
-        return _first_present([f"{stem}.bcl.gz", f"{stem}.bcl"], stem + self.suffix)
+        kinds = self.compressed, not self.compressed
+        return self.listings.first(*(self.paths.bcl(tile, cycle, kind) for kind in kinds))
 
     def finders(self, tiles: list[int], cycles: list[int], run: Run) -> list[FindCycle]:
-        return [partial(self._find, tile) for tile in tiles]
+        gzipped = ({c for c in cycles if self.url(tile, c).endswith(".gz")} for tile in tiles)
+        return [partial(_find_bcl, self.paths, *own) for own in zip(tiles, gzipped, strict=True)]
 
-    def _find(self, tile: int, cycle: int) -> CycleData:
-        return CycleData.of_bcl(self.url(tile, cycle))
+
+def _find_bcl(paths: _LanePaths, tile: int, gzipped: set[int], cycle: int) -> CycleData:
+    return CycleData.of_bcl(paths.bcl(tile, cycle, cycle in gzipped))
 
 
 class _CbclLane(_LaneFolder):
-    """A file for each surface and cycle: NovaSeq and NextSeq 1000/2000."""
+    """A file for each surface and cycle: NovaSeq, NextSeq 1000/2000 and MiSeq i100.
+
+    Each header is read once, here, and a tile's task is given its places in all the files.
+    """
+
+    def __init__(self, paths: _LanePaths, listings: _Listings) -> None:
+        super().__init__(paths, listings)
+        self._places: dict[str, NDArray[np.void]] = {}
 
     def url(self, tile: int, cycle: int) -> str:
-        return f"{self.calls}/C{cycle + 1}.1/{self.name}_{str(tile)[0]}.cbcl"
+        return self.paths.cbcl(tile, cycle)
+
+    def inspect(self, url: str, tiles: list[int]) -> None:
+        if url.endswith(".cbcl"):
+            self._places[url] = CbclFile(url).places(tiles)
 
     def finders(self, tiles: list[int], cycles: list[int], run: Run) -> list[FindCycle]:
-        return [partial(self._find, tile) for tile in tiles]
+        places = np.zeros((len(tiles), max(cycles) + 1), CBCL_PLACE)
+        surfaces = defaultdict(list)
+        for row, tile in enumerate(tiles):
+            surfaces[self.url(tile, 0)].append(row)
+        for rows in surfaces.values():
+            for cycle in cycles:
+                if (url := self.url(tiles[rows[0]], cycle)) in self._places:
+                    places[rows, cycle] = self._places[url]
+        return [partial(_find_cbcl, self.paths, *own) for own in zip(tiles, places, strict=True)]
 
-    def _find(self, tile: int, cycle: int) -> CycleData:
-        return CbclFile(self.url(tile, cycle)).tile(tile)
+
+def _find_cbcl(paths: _LanePaths, tile: int, places: NDArray[np.void], cycle: int) -> CycleData:
+    """A damaged file has no places, but may still have this tile whole."""
+    url, place = paths.cbcl(tile, cycle), places[cycle]
+    return CycleData.of_cbcl(url, place if place["end"] else CbclFile(url).places([tile])[0])
 
 
-@dataclass(frozen=True)
+@dataclass
 class _BgzfLane(_LaneFolder):
-    """A file for each cycle, with all the tiles: NextSeq 500/550 and MiniSeq."""
+    """A file for each cycle, with all the tiles: NextSeq 500/550, MiniSeq and iSeq."""
 
+    index: str
     parts: dict[int, range]
 
     def find_tiles(self) -> list[int]:
         return sorted(self.parts)
 
     def cluster_files(self, tile: int) -> ClusterFiles:
-        stem = f"s_{self.number}"
         if tile not in self.parts:
             raise InputError(
-                f"{self.calls}/{stem}.bci does not list tile {tile} of RunInfo.xml. "
+                f"{self.index} does not list tile {tile} of RunInfo.xml. "
                 "Copy it again, or choose the tiles that are there with --tiles."
             )
-        positions = f"{self.intensities}/{self.name}/{stem}.locs"
-        return ClusterFiles(f"{self.calls}/{stem}.filter", positions, self.parts[tile])
+        paths, stem, first = self.paths, f"s_{self.paths.number}", self.listings.first
+        return ClusterFiles(
+            first(f"{paths.calls}/{stem}.filter", f"{paths.calls}/{paths.stem(tile)}.filter"),
+            first(f"{paths.positions}/{stem}.locs", paths.shared_positions),
+            self.parts[tile],
+        )
 
     def files(self, tiles: list[int], cycles: list[int]) -> dict[str, list[int]]:
-        return {f"{self.calls}/s_{self.number}.bci": tiles, **super().files(tiles, cycles)}
+        return {self.index: tiles, **super().files(tiles, cycles)}
 
     def url(self, tile: int, cycle: int) -> str:
-        return f"{self.calls}/{cycle + 1:04d}.bcl.bgzf"
+        return f"{self.paths.calls}/{cycle + 1:04d}.bcl.bgzf"
 
     def finders(self, tiles: list[int], cycles: list[int], run: Run) -> list[FindCycle]:
-        located = run.map(f"locate-{self.name}", cycles if tiles else [], self._locate).values
+        urls = [self.url(0, cycle) for cycle in cycles] if tiles else []
+        located = run.map(f"locate-{self.paths.name}", urls, partial(_locate, self.parts)).values
         by_tile = ((each[tile] for each in located) for tile in tiles)
-        return [partial(_found, dict(zip(cycles, own, strict=True))) for own in by_tile]
-
-    def _locate(self, cycle: int, task: Task) -> dict[int, CycleData | DamagedFile]:
-        try:
-            found = locate_in_bgzf(self.url(0, cycle), [len(part) for part in self.parts.values()])
-        except DamagedFile as damage:
-            return dict.fromkeys(self.parts, damage)
-        return dict(zip(self.parts, found, strict=True))
+        return [partial(_find_located, dict(zip(cycles, own, strict=True))) for own in by_tile]
 
 
-def _found(located: dict[int, CycleData | DamagedFile], cycle: int) -> CycleData:
+def _locate(parts: dict[int, range], url: str, task: Task) -> dict[int, CycleData | DamagedFile]:
+    try:
+        found = locate_in_bgzf(url, [len(part) for part in parts.values()])
+    except DamagedFile as damage:
+        return dict.fromkeys(parts, damage)
+    return dict(zip(parts, found, strict=True))
+
+
+def _find_located(located: dict[int, CycleData | DamagedFile], cycle: int) -> CycleData:
     data = located[cycle]
     if isinstance(data, DamagedFile):
         raise DamagedFile(*data.args)
     return data
 
 
-def _open_lane(intensities: str, number: int) -> _LaneFolder:
-    calls = _CbclLane(intensities, number).calls
-    names = storage.list_names(calls)
+def _open_lane(paths: _LanePaths, listings: _Listings) -> _LaneFolder:
+    names = sorted(listings.names(paths.calls))
     if any(name.endswith((".bci", ".bcl.bgzf")) for name in names):
-        return _BgzfLane(intensities, number, read_bci(f"{calls}/s_{number}.bci"))
+        index = f"{paths.calls}/s_{paths.number}.bci"
+        return _BgzfLane(paths, listings, index, read_bci(index))
     for cycle in filter(re.compile(r"C\d+\.1").fullmatch, names):
-        for name in storage.list_names(f"{calls}/{cycle}"):
+        for name in sorted(listings.names(f"{paths.calls}/{cycle}")):
             if name.endswith(".cbcl"):
-                return _CbclLane(intensities, number)
-            if suffix := re.search(r"\.bcl(\.gz)?$", name):
-                return _BclLane(intensities, number, suffix[0])
+                return _CbclLane(paths, listings)
+            if name.endswith((".bcl", ".bcl.gz")):
+                return _BclLane(paths, listings, name.endswith(".gz"))
     raise InputError(
-        f"{calls} has no base calls. If the run is still being copied, wait; "
+        f"{paths.calls} has no base calls. If the run is still being copied, wait; "
         "or choose the other lanes with --lanes."
     )
-
-
-def _first_present(urls: list[str], otherwise: str) -> str:
-    return next(filter(storage.exists, urls), otherwise)

@@ -10,6 +10,8 @@ from seal_py.formats.reads import MAX_READ_LENGTH
 from seal_py.tools.demux._kernels import MOST_READS
 
 MAX_LANES = 99
+# The id of reads whose names give no run.
+UNKNOWN_RUN = "unknown"
 # Bytes. A NovaSeq X's, with all its tiles, has 200 KB.
 MAX_RUN_INFO_BYTES = 16 << 20
 # What may stand between the colons of a read's name.
@@ -21,7 +23,9 @@ class RunRead:
     cycles: int
     is_index: bool
     reverse_complement: bool = False
-    """The instrument read the other strand than a sample sheet gives."""
+    """The instrument read the other strand than the forward one."""
+    listed_reversed: bool = False
+    """The sheet gives this index as the forward one's reverse complement."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ class RunInfo:
     tiles_in_a_lane: int = 0
     xml: bytes = b""
     """Empty unless the run is a run folder."""
-    lone_sample_takes_all: bool = False
-    """The rule for qseq files: a lane with one sample is not matched by its index."""
+    pools: dict[str, int | None] = field(default_factory=dict)
+    """For FASTQ and qseq: a digest of each set's first reads, with its lane if it has only one."""
 
     def to_xml(self) -> bytes:
         """The run's own file, or the least that describes reads that came without one."""
@@ -87,9 +91,8 @@ def _parse(xml: bytes) -> RunInfo:
     in_a_lane = 1
     for name in ("SurfaceCount", "SwathCount", "TileCount"):
         in_a_lane *= int(layout.get(name, 0))
-    return RunInfo(
-        reads, lanes, run.get("Id", ""), parts[2], ":".join(parts), tiles, in_a_lane, xml
-    )
+    name = run.get("Id") or "_".join(parts)
+    return RunInfo(reads, lanes, name, parts[2], ":".join(parts), tiles, in_a_lane, xml)
 
 
 def _count(element: ElementTree.Element, name: str, most: int = MOST_READS) -> int:

@@ -27,11 +27,18 @@ class Settings:
     mask_adapters: bool = False
     stringency: float = 0.9
     least_overlap: int = 1
-    least_length: int = 35
-    least_real_bases: int = 22
+    least_length: int | None = None
+    least_real_bases: int | None = None
+    """These two default to what suits the run's reads."""
     trim_umi: bool = True
     index_files: bool = False
     no_lane_splitting: bool = False
+    i5_read_reversed: bool | None = None
+    """In place of what RunInfo.xml says."""
+    i5_listed_reversed: bool = False
+
+
+WHOLE_SHEET = {"no_lane_splitting", "i5_read_reversed", "i5_listed_reversed"}
 
 
 def _number(least: int, most: int) -> Callable[[str], int]:
@@ -90,6 +97,8 @@ _PARSERS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "TrimUMI": ("trim_umi", _choice(NO, YES)),
     "CreateFastqForIndexReads": ("index_files", _choice(NO, YES)),
     "NoLaneSplitting": ("no_lane_splitting", _choice(NO, YES)),
+    "RunInfoIndex2ReverseComplement": ("i5_read_reversed", _choice(("n", *NO), ("y", *YES))),
+    "Index2ColumnReverseComplement": ("i5_listed_reversed", _choice(("n", *NO), ("y", *YES))),
 }
 _IMPLEMENTED = {key_of(name): how for name, how in _PARSERS.items()}
 

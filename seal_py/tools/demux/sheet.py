@@ -7,21 +7,27 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seal_py.core.errors import InputError
+from seal_py.formats.identity import NO_LIBRARY
 from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, key_of, read_rows, whole_number
 from seal_py.tools.demux._kernels import LONGEST_INDEX
 from seal_py.tools.demux.run_info import MAX_LANES
-from seal_py.tools.demux.settings import NO_VALUE, Settings, is_setting, parse_setting
+from seal_py.tools.demux.settings import NO_VALUE, WHOLE_SHEET, Settings, is_setting, parse_setting
 
 UNDETERMINED = "Undetermined"
 MAX_SHOWN_PROBLEMS = 500
 SAMPLE_ID = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}")
 PROJECT = re.compile(r"\w[\w .,()&+'-]{0,59}")
+MAX_LIBRARY_LENGTH = 200
+# 10x Genomics' name for a well of an index plate: SI-TT-B3, SI-GA-A1.
+INDEX_SET = re.compile(r"SI[-_][A-Z0-9]{2,3}[-_][A-H]\d\d?")
 
 # The columns that Seal reads, by each of their keys.
 COLUMNS = {
     "sampleid": "Sample_ID",
     "lane": "Lane",
     "fcid": "FCID",
+    "rgsm": "RGSM",
+    "rglb": "RGLB",
     **dict.fromkeys(("index", "index1", "i7", "i7index"), "Index"),
     **dict.fromkeys(("index2", "i5", "i5index"), "Index2"),
     **dict.fromkeys(("sampleproject", "project"), "Sample_Project"),
@@ -38,6 +44,10 @@ class SheetRow:
     indexes: tuple[str, str]
     """The i7 and i5 as written. Either may be empty."""
     settings: Settings
+    read_group_sample: str
+    """RGSM, or else the Sample_ID. Rows with one, in one project, are one sample's libraries."""
+    library: str
+    """RGLB, or empty."""
 
     def __str__(self) -> str:
         return f"{self.sample} ({'+'.join(filter(None, self.indexes)) or 'no index'})"
@@ -139,6 +149,9 @@ def _read_samples(sheet: Sheet, header: Row, rows: list[Row]) -> None:
     for key, count in Counter(map(key_of, names)).items():
         if key and count > 1:
             sheet.fault(header.number, f"{count} columns give the {key}. Keep one.")
+    for cell in header.cells:
+        if re.fullmatch("RG[A-Z]{2}", cell.upper()) and key_of(cell) not in COLUMNS:
+            sheet.notes.append(f"{sheet.url}: the column {cell} is not used. RGSM and RGLB are.")
     rows = [row for row in rows if row.keys != header.keys]
     if not rows:
         sheet.fault(header.number, "no samples follow this header.")
@@ -166,19 +179,21 @@ def _read_sample(sheet: Sheet, number: int, cells: dict[str, str], by_lane: bool
     project = unicodedata.normalize("NFC", project)
     if not sample:
         sheet.fault(number, "Sample_ID is empty. Fill it in, or remove the row.")
-    elif not SAMPLE_ID.fullmatch(sample):
-        sheet.fault(
-            number,
-            f"Sample_ID {sample[:120]!r} can't name a file. Use 1 to 100 letters, digits, "
-            "_, - and ., with no - or . first.",
-        )
-    if sample.lower() == UNDETERMINED.lower():
-        sheet.fault(number, f"{UNDETERMINED} is the name of the reads that match no sample.")
+    in_read_group = cells.pop("RGSM", "")
+    for column, name in (("Sample_ID", sample), ("RGSM", in_read_group)):
+        if name and not SAMPLE_ID.fullmatch(name):
+            sheet.fault(
+                number,
+                f"{column} {name[:120]!r} can't name a file{_unseen(name)}. Use 1 to 100 letters, "
+                "digits, _, - and ., with no - or . first.",
+            )
+        if name.lower() == UNDETERMINED.lower():
+            sheet.fault(number, f"{UNDETERMINED} is the name of the reads that match no sample.")
     if project and (not PROJECT.fullmatch(project) or project.lower() == "reports"):
         sheet.fault(
             number,
-            f"Sample_Project {project[:120]!r} can't name a folder in the output. Use up to 60 "
-            "letters, digits, spaces, _ and -, and not the name Reports.",
+            f"Sample_Project {project[:120]!r} can't name a folder in the output{_unseen(project)}."
+            " Use up to 60 letters, digits, spaces, _ and -, and not the name Reports.",
         )
     lane = whole_number(lane_text := cells.pop("Lane", ""))
     if by_lane and not 0 < (lane or 0) <= MAX_LANES:
@@ -186,15 +201,39 @@ def _read_sample(sheet: Sheet, number: int, cells: dict[str, str], by_lane: bool
     if "FCID" in cells:
         sheet.flowcells.setdefault(cells.pop("FCID"), number)
     indexes = _read_indexes(sheet, number, cells.pop("Index", ""), cells.pop("Index2", ""))
+    library = _read_library(sheet, number, cells.pop("RGLB", ""))
+    settings = _read_own_settings(sheet, number, cells)
+    return SheetRow(
+        number, lane, sample, project, indexes, settings, in_read_group or sample, library
+    )
+
+
+def _read_library(sheet: Sheet, number: int, name: str) -> str:
+    if len(name) > MAX_LIBRARY_LENGTH or not name.isprintable() or FAILED_FORMULA.fullmatch(name):
+        sheet.fault(
+            number,
+            f"RGLB {name[:120]!r} can't name a library{_unseen(name)}. "
+            f"Use up to {MAX_LIBRARY_LENGTH} characters of plain text.",
+        )
+    return "" if name.lower() in (*NO_VALUE, NO_LIBRARY.lower()) else name
+
+
+def _read_own_settings(sheet: Sheet, number: int, cells: dict[str, str]) -> Settings:
     own: dict[str, Any] = {}
     for name, text in cells.items():
         try:
-            own.update(parse_setting(name, text))
+            own.update(parsed := parse_setting(name, text))
+            if parsed.keys() & WHOLE_SHEET:
+                sheet.fault(number, f"{name} holds for a whole sheet. Move it to the settings.")
         except ValueError as error:
             sheet.fault(number, str(error))
-    if "no_lane_splitting" in own:
-        sheet.fault(number, "NoLaneSplitting holds for a whole sheet. Move it to the settings.")
-    return SheetRow(number, lane, sample, project, indexes, replace(sheet.settings, **own))
+    return replace(sheet.settings, **own)
+
+
+def _unseen(text: str) -> str:
+    """Names a character that looks like another or like none, such as a no-break space."""
+    odd = next((each for each in text if not each.isprintable()), None)
+    return f": it has a {unicodedata.name(odd, 'control character').lower()}" if odd else ""
 
 
 def _read_indexes(sheet: Sheet, number: int, *cells: str) -> tuple[str, str]:
@@ -202,12 +241,20 @@ def _read_indexes(sheet: Sheet, number: int, *cells: str) -> tuple[str, str]:
     if not i5 and (both := re.fullmatch(r"([ACGTN]+)[-+]([ACGTN]+)", i7)):
         i7, i5 = both.groups()
     for name, index in (("Index", i7), ("Index2", i5)):
-        if wrong := re.search("[^ACGT]", index):
+        if INDEX_SET.fullmatch(index):
+            sheet.fault(
+                number,
+                f"{name} {index} is the name of a 10x Genomics index set, not its bases. Copy them "
+                "from the kit's index table: one row for a dual index, or four with the same "
+                "Sample_ID for a single one.",
+            )
+        elif wrong := re.search("[^ACGT]", index):
             advice = {
                 "N": "N is no wildcard: leave it out, or skip cycles with OverrideCycles.",
                 " ": "Remove the spaces.",
             }.get(wrong[0], "Give its bases, as A, C, G and T.")
-            sheet.fault(number, f"{name} {index[:60]!r} has {wrong[0]!r} in it. {advice}")
+            fault = f"has {wrong[0]!r} in it{_unseen(wrong[0])}"
+            sheet.fault(number, f"{name} {index[:60]!r} {fault}. {advice}")
         elif len(index) > LONGEST_INDEX:
             sheet.fault(number, f"{name} has over {LONGEST_INDEX} bases, which is Seal's limit.")
     return i7, i5

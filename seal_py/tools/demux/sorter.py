@@ -14,7 +14,7 @@ from seal_py.core.fast_zlib import zlib
 from seal_py.core.task import Task
 from seal_py.formats import bgzf
 from seal_py.formats._bgzf import Deflater
-from seal_py.tools.demux._kernels import Clusters, Recipe
+from seal_py.tools.demux._kernels import FIGURES, Clusters, Recipe
 from seal_py.tools.demux.lane import Lane, LaneSample
 from seal_py.tools.demux.options import MAX_MISMATCHES
 from seal_py.tools.demux.source import ClusterSplit
@@ -59,8 +59,9 @@ class SortClusters:
             writer.write_lane(lane, clusters, rows)
             unknown = np.flatnonzero(rows == len(lane.rows))
             task.count("undetermined_clusters", len(unknown))
-            if len(unknown):
+            if len(unknown) and lane.unknown_indexes:
                 task.emit(barcode_batch(lane, clusters, unknown), UNKNOWN)
+            if len(unknown):
                 some = unknown[:: len(unknown) // CLUES + 1].copy()
                 clues = [clusters.bases(span, some) for span in lane.index_reads]
                 findings.clues.setdefault(number, clues)
@@ -79,7 +80,7 @@ class _Writer:
         self._held = self._turn = 0
 
     def write_lane(self, lane: Lane, clusters: Clusters, rows: NDArray[np.int32]) -> None:
-        figures = np.zeros((len(lane.labels), len(lane.rows) + 1, 3), np.int64)
+        figures = np.zeros((len(lane.labels), len(lane.rows) + 1, FIGURES), np.int64)
         sums = dict(zip(lane.labels, figures, strict=True))
         recipes = {each: [Recipe(read, each) for read in each.reads] for each in lane.layouts}
         for sample, members in _by_sample(lane, rows):

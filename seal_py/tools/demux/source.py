@@ -25,6 +25,8 @@ class ClusterSplit(Split, ABC):
 
 class Source(ABC):
     info: RunInfo
+    has_many_files = False
+    """Too many to open each for a sample of its content."""
 
     @abstractmethod
     def prepare(self, lanes: Mapping[int, Lane], options: DemuxOptions) -> list[str]:

@@ -56,10 +56,11 @@ class Tile(ClusterSplit):
         lane = lanes[self.lane]
         task.count("clusters", passing := int(np.count_nonzero(passes)))
         task.count("clusters_failing_filter", len(passes) - passing)
+        each_cycle = task.budget.memory // 4 // len(lane.cycles)
         readers = {
             cycle: reader
             for cycle in task.until_cancelled(lane.cycles)
-            if (reader := self._open(cycle, len(passes), passing, notes))
+            if (reader := self._open(cycle, len(passes), passing, each_cycle, notes))
         }
         cycles = [read.cycles for read in lane.reads]
         prefix = f"{self.name_prefix}:{self.lane}:{self.number}:".encode()
@@ -73,16 +74,16 @@ class Tile(ClusterSplit):
             reader.finish()
 
     def _open(
-        self, cycle: int, clusters: int, passing: int, notes: list[str]
+        self, cycle: int, clusters: int, passing: int, memory: int, notes: list[str]
     ) -> CycleReader | None:
         try:
             data = self.find_cycle(cycle)
             if self.ignore_damage:
                 # Only the checksum at its end shows corrupt data, which must not reach a sample.
-                trial = CycleReader(data, clusters, passing)
+                trial = CycleReader(data, clusters, passing, memory)
                 trial.skip(clusters, passing)
                 trial.finish()
-            return CycleReader(data, clusters, passing)
+            return CycleReader(data, clusters, passing, memory)
         except DamagedFile as damage:
             if not self.ignore_damage:
                 raise

@@ -1,7 +1,7 @@
 """Counting the barcodes that match no sample, exactly, in a shuffle of their own."""
 
 import heapq
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.sorting import group_starts
 from seal_py.core.task import Task
 from seal_py.tools.demux._kernels import Clusters
+from seal_py.tools.demux.hopping import HopCounter, Hops
 from seal_py.tools.demux.lane import Lane
 
 UNKNOWN = "unknown"
@@ -28,7 +29,14 @@ def barcode_batch(lane: Lane, clusters: Clusters, members: Offsets) -> Batch:
     return Batch(Column.of_rows(np.hstack(columns)), Column.of_rows(nothing))
 
 
-def count_barcodes(batches: Iterator[Batch], task: Task) -> Counted:
+def count_barcodes(
+    lanes: Mapping[int, Lane], batches: Iterator[Batch], task: Task
+) -> tuple[Counted, Hops]:
+    hops = HopCounter(lanes)
+    return _commonest(map(hops.add, batches)), hops.counts
+
+
+def _commonest(batches: Iterator[Batch]) -> Counted:
     """A range's commonest barcodes. Its keys come in order, so equal ones are neighbours."""
     top: Counted = {}
     last, last_count = b"", 0

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass, fields
 
 from seal_py import __version__
+from seal_py.core.storage import base_name
 from seal_py.formats.tables import table_bytes
 
 # The file forecasts the yield of sequencing up to this many times as much.
@@ -110,7 +111,7 @@ class DuplicationMetrics:
 
     def picard_text(self, alignments: str) -> bytes:
         """The metrics file. MultiQC names the sample after `alignments`, up to its first space."""
-        name = re.sub(r"\s", "_", alignments.rpartition("/")[2])
+        name = re.sub(r"\s", "_", base_name(alignments))
         columns = [field.name for field in fields(LibraryMetrics)]
         columns += ["percent_duplication", "estimated_library_size"]
         lines = [

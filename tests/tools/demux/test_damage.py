@@ -1,21 +1,27 @@
-"""Run folders with missing, cut or corrupt files."""
+"""Each kind of run folder: whole, and with missing, cut, corrupt or replaced files."""
 
 import gzip
 import random
 import shutil
 import struct
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
 from seal_py.formats import bgzf
 from seal_py.simulate import Flowcell, Genome, Library, write_flowcell
+from seal_py.tools.demux import job
+from seal_py.tools.demux.parts import write_parts
 from tests.support import seal
 from tests.tools.demux.runs import contents, records, run_demux
 
 FLOWCELL = Flowcell(clusters=1500, library=Library(read_length=5))
+SHORT = {"library": Library(read_length=2), "index_length": 5, "index_cycles": 5}
 LANE = "Data/Intensities/BaseCalls/L001"
 CYCLE_FILES = {
     "cbcl": f"{LANE}/C28.1/L001_2.cbcl",
@@ -75,6 +81,53 @@ def test_a_nextseq_lane_gives_what_its_tiles_would(runs, tmp_path):
         contents(run_demux(runs / kind, output=tmp_path / kind)[0]) for kind in ("bcl", "bgzf")
     ]
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(
+    ("wells", "filters"), [("tile", "lane"), ("lane", "lane"), ("tile", "tile")]
+)
+def test_an_iseq_lane_has_its_positions_in_s_locs(runs, tmp_path, wells, filters):
+    run = copy_of(runs, "bgzf", tmp_path)
+    name = {"tile": "s_1_1101.locs", "lane": "s_1.locs"}[wells]
+    (run / "Data/Intensities/L001" / name).rename(run / "Data/Intensities/s.locs")
+    shutil.rmtree(run / "Data/Intensities/L001")
+    for path in (run / LANE).glob("s_1_*.filter" if filters == "lane" else "s_1.filter"):
+        path.unlink()
+    expected = contents(run_demux(runs / "bcl", output=tmp_path / "bcl")[0])
+    assert contents(run_demux(run)[0]) == expected
+
+
+@pytest.mark.parametrize("kind", CYCLE_FILES)
+def test_any_file_that_is_replaced_during_the_job_stops_it(runs, tmp_path, monkeypatch, kind):
+    def replacing(*given):
+        shutil.copy2(path, tmp_path / "copy").replace(path)  # Of the same size and time.
+        return write_parts(*given)
+
+    run = copy_of(runs, kind, tmp_path)
+    monkeypatch.setattr(job, "write_parts", replacing)
+    joined = ["**/s_1.filter", "**/s_1.locs", "**/*.bci"]
+    others = joined if kind == "bgzf" else ["**/*.filter", "**/*.locs"]
+    for pattern in (CYCLE_FILES[kind], "RunInfo.xml", "SampleSheet.csv", *others):
+        path = min(run.glob(pattern))
+        with pytest.raises(InputError, match=f"{path.name} changed while it was being read"):
+            run_demux(run)
+        assert not list((tmp_path / "out").rglob("*.gz"))
+
+
+@pytest.mark.parametrize(("kind", "most"), [("cbcl", 3), ("bcl", 1), ("bcl.gz", 1)])
+def test_a_cycle_is_read_in_one_go_for_each_tile(tmp_path, monkeypatch, kind, most):
+    """CBCL's first read is of its header, for all its tiles."""
+    flowcell = replace(FLOWCELL, tiles=1 + 2 * (kind == "cbcl"), clusters=300_000, format=kind)
+    write_flowcell(tmp_path / "run", Genome.random([5000]), replace(flowcell, **SHORT))
+    reads, read_range = Counter(), storage.read_range
+
+    def counting(url, *bounds):
+        reads[url] += 1
+        return read_range(url, *bounds)
+
+    monkeypatch.setattr(storage, "read_range", counting)
+    run_demux(tmp_path / "run", job=JobOptions(threads=1, memory=256 << 20))
+    assert max(count for url, count in reads.items() if "bcl" in Path(url).name) == most
 
 
 # Plain BCL has no checksum.

@@ -136,6 +136,7 @@ def test_the_plan_names_the_files_before_any_work(simulated, tmp_path):
     output, _ = run_demux(folder, output=tmp_path / "out")
     planned = {path for each in plan.samples + plan.undetermined for path in each.files.values()}
     assert planned == {path.name for path in output.glob("*.gz")}
+    assert set(plan.files) == {str(path.relative_to(output)) for path in output.rglob("*.*")}
     assert (plan.samples[4].sample, plan.samples[4].lane) == ("beta", 2)
 
 

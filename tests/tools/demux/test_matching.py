@@ -75,7 +75,7 @@ def test_the_i5_is_turned_only_where_the_run_says_so(tmp_path):
 def test_a_mostly_undetermined_lane_is_explained(tmp_path, shape, row, cycles, advice):
     run = write_run(tmp_path / "run", f"Y1 I8 {shape}", ["A AACCAACA GGAGAGTT"] * 5)
     _, record = run_demux(run, sheet_text([f"a,{row}"], f"OverrideCycles,{cycles}"))
-    (note,) = record["notes"]
+    note = record["notes"][0]
     assert note.startswith("100% of the reads in lane 1 match no sample")
     assert advice in note
 

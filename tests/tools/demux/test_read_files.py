@@ -92,6 +92,8 @@ def test_qseq_tiles_may_be_compressed(tmp_path):
     assert records(output / "a_S1_L001_R1_001.fastq.gz") == [
         ("@M:1::1:1:1000:5 1:N:0:AANA", "ACGTNACGTA", "I" * 10)
     ]
+    output, _ = run_demux(tmp_path / "in", sheet_text(["lone,CCCC"]))
+    assert places(output) == {"lone": [1], "Undetermined": [0]}
 
 
 READ, INDEX = fastq((1, "", "ACGTACGTAC")), fastq((1, "", "AAAA"))

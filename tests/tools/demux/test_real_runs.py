@@ -112,9 +112,9 @@ def test_each_sheet_is_read_or_refused_as_its_table_says():
 # Where the first Seal put each case's clusters, by their y. Its expected files give the reads.
 SAMPLE = "csct_007107_S1"
 FIRST_SEAL = {
-    "demux_lane_w_one_sample": {SAMPLE: [2430]},
-    "demux_lane_w_one_sample_project": {f"MyProject/{SAMPLE}": [2430]},
-    "demux_not_multiplexed": {SAMPLE: [2430]},
+    # It gave a lane's only sample these reads of another index.
+    "demux_lane_w_one_sample": {"Undetermined_S0": [2430]},
+    "demux_lane_w_one_sample_project": {"Undetermined_S0": [2430]},
     "demux_with_barcode_errors": {SAMPLE: [2430, 2431]},
     "simple_demux": {SAMPLE: [2430]},
     "simple_demux_fastq": {SAMPLE: [2430]},
@@ -153,3 +153,9 @@ def test_the_first_seals_cases_give_its_samples_and_reads(tmp_path, name):
         fields = [line.split("\t") for text in texts for line in text.splitlines()]
         theirs = [(row[8], "".join(chr(ord(each) - 31) for each in row[9])) for row in fields]
         assert sorted(record[1:] for record in ours) == sorted(theirs)
+
+
+def test_a_listed_index_is_not_ignored_where_the_qseq_files_have_none(tmp_path):
+    case = shared("seal/demux/demux_not_multiplexed")
+    with pytest.raises(InputError, match="Index has 7 bases, but the run read none"):
+        run_demux(case / "input", case / "sample_sheet1.csv", tmp_path / "out")

@@ -82,6 +82,24 @@ def test_adapters_are_trimmed_or_masked(tmp_path, insert, behaviour, kept, maske
     assert found["R2"][1] == read
 
 
+@pytest.mark.parametrize(
+    ("cycles", "setting", "insert", "expected"),
+    [
+        ("Y50;Y50", "MinimumTrimmedReadLength,15", 18, "C" * 18),
+        ("Y50;Y50", "MinimumTrimmedReadLength,15", 14, "N" * 15),
+        ("Y50;Y28N22", "", 25, "C" * 25 + "NNN"),
+        ("Y50;Y16N34", "", 18, "C" * 18),
+        ("Y50;Y16N34", "MaskShortReads,20", 18, "N" * 18),
+    ],
+)
+def test_the_least_lengths_default_to_no_more_than_the_reads_allow(
+    tmp_path, cycles, setting, insert, expected
+):
+    read = ("C" * insert + ADAPTER).ljust(50, "T")[:50]
+    settings = f"AdapterRead1,{ADAPTER}\nOverrideCycles,{cycles}\n{setting}"
+    assert first_records(tmp_path, "Y50 Y50", f"{read} {read}", "a", settings)["R1"][1] == expected
+
+
 @pytest.mark.parametrize(("stringency", "overlap"), [(0.9, 1), (0.5, 3), (1, 2)])
 def test_the_adapter_search_agrees_with_a_plain_one(tmp_path, stringency, overlap):
     def plain(read):

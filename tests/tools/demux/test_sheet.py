@@ -4,8 +4,9 @@ import pytest
 
 from seal_py.core.errors import InputError
 from seal_py.tools.demux.check import check_sample_sheet, describe_rows
+from tests.fuzzing import damaged, fuzz
 from tests.support import seal
-from tests.tools.demux.runs import places, report, run_demux, sheet_text, write_run
+from tests.tools.demux.runs import places, records, report, run_demux, sheet_text, write_run
 
 SHEET = """[Header]
 Experiment Name,"Smith, Jones"
@@ -131,11 +132,112 @@ def test_every_problem_is_told_at_once_with_its_row(run, tmp_path):
         (["a,AAAA"], "FastqCompressionFormat,dragen", "does not implement FastqCompressionFormat"),
         (["a,AAAA"], "TrimUMI,1\nTrimUMI,0", "set twice"),
         ([], "", "no samples follow"),
+        (["a,AAAA"], "OverrideCycles,R1:Y2;I4;N4", "with a label on every part"),
+        (["a,AAAA"], "OverrideCycles,R1:Y2;I1:I4;I1:N4", "parts for R1, I1, I1, .* are R1, I1, I2"),
+        (["a,AAAA"], "OverrideCycles,I4;N4;Y2", "in the order of sequencing: R1, I1, I2"),
+        (["a,AAAA"], "Index2ColumnReverseComplement,maybe", "must be n or y"),
+        (["a,SI-TT-B3"], "", "SI-TT-B3 is the name of a 10x Genomics index set"),
+        (["a,AA\xa0AA"], "", "Index .* it has a no-break space"),
+        (["a\xa0b,AAAA"], "", "Sample_ID .* it has a no-break space"),
     ],
 )
 def test_what_cannot_be_done_is_refused(run, tmp_path, rows, settings, message):
     with pytest.raises(InputError, match=message):
         checked(tmp_path, sheet_text(rows, settings), run)
+
+
+@pytest.mark.parametrize(
+    "reads", ["", "Read1Cycles,3\nRead2Cycles,2\nIndex1Cycles,5\nIndex2Cycles,4"]
+)
+@pytest.mark.parametrize(
+    ("shape", "cycles"),
+    [
+        ("Y3 I5 I4 Y2", "R1:Y2N1;I1:I4N1;I2:I4;R2:Y2"),
+        ("Y3 I5 I4 Y2", "i2: i4;r2:y2;i1:i4n1;r1:y2n1"),
+        ("I5 I4 Y3 Y2", "R1:Y2N1;I1:I4N1;I2:I4;R2:Y2"),
+        ("I5 I4 Y3 Y2", "I1:I4N1;I2:I4;R1:Y2N1;R2:Y2"),
+        ("I5 I4 Y3 Y2", "I4N1;I4;Y2N1;Y2"),
+    ],
+)
+def test_cycles_may_have_labels_and_the_indexes_may_come_first(tmp_path, shape, cycles, reads):
+    bases = {"Y3": "ACG", "I5": "AAAAT", "I4": "CCCC", "Y2": "GT"}
+    run = write_run(tmp_path / "run", shape, [" ".join(map(bases.get, shape.split()))])
+    sheet = f"[Reads]\n{reads}\n" + sheet_text(["a,AAAA,CCCC"], f"OverrideCycles,{cycles}")
+    assert checked(tmp_path, sheet).samples[0].labels == ("R1", "R2")
+    output, _ = run_demux(run, sheet)
+    found = [records(output / f"a_S1_L001_R{read}_001.fastq.gz")[0] for read in (1, 2)]
+    assert [(header.split()[1], bases) for header, bases, _ in found] == [
+        ("1:N:0:AAAA+CCCC", "AC"),
+        ("2:N:0:AAAA+CCCC", "GT"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("i5_read", "settings", "flag", "sample"),
+    [
+        ("I4", "Index2ColumnReverseComplement,N\nRunInfoIndex2ReverseComplement,N", "auto", "read"),
+        ("I4", "RunInfoIndex2ReverseComplement,Y", "auto", "turned"),
+        ("I4", "Index2ColumnReverseComplement,Y", "auto", "turned"),
+        ("R4", "RunInfoIndex2ReverseComplement,N", "auto", "read"),
+        ("R4", "Index2ColumnReverseComplement,N", "auto", "turned"),
+        ("R4", "Index2ColumnReverseComplement,Y", "auto", "read"),
+        ("I4", "Index2ColumnReverseComplement,Y", "as-read", "read"),
+    ],
+)
+def test_the_sheet_may_say_which_way_the_i5_was_read_and_is_listed(
+    tmp_path, i5_read, settings, flag, sample
+):
+    run = write_run(tmp_path / "run", f"Y1 I4 {i5_read}", ["A AAAA CCCA"])
+    output, _ = run_demux(
+        run, sheet_text(["read,AAAA,CCCA", "turned,AAAA,TGGG"], settings), i5=flag
+    )
+    assert places(output)[sample] == [0]
+
+
+IDENTITIES = "Sample_ID,Index,Sample_Project,RGSM,RGLB"
+
+
+def test_the_list_has_the_sheets_samples_libraries_and_projects(run):
+    rows = ["t1,AAAA,P,Tumour,=prep 1", "t2,GGGG,P,Tumour,", "Tumour,CCCC,Q,,", "n,TTTT,Q,,L"]
+    output, record = run_demux(run, sheet_text(rows, header=IDENTITIES))
+    columns = "RGSM", "RGLB", "Sample_Project", "Name_In_Project"
+    assert [[row[name] for name in columns] for row in report(output, "fastq_list.csv")] == [
+        ["P.Tumour", "'=prep 1", "P", "Tumour"],
+        ["P.Tumour", "t2", "P", "Tumour"],
+        ["Q.Tumour", "UnknownLibrary", "Q", "Tumour"],
+        ["n", "L", "Q", "n"],
+    ]
+    assert record["samples"][1] == {"sample": "t2", "project": "P", "read_group_sample": "Tumour"}
+    seal("demux", run, "-o", output, "--library", "again")
+    assert [row["RGLB"] for row in report(output, "fastq_list.csv")][2:] == [
+        *("Tumour.again", "L.again")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["a,AAAA,,x", "a,CCCC,,y"], "row 6: a has the RGSM 'y' here, and 'x' in row 5"),
+        (["a,AAAA,,,x", "a,CCCC"], "row 6: a has the RGLB '' here, and 'x' in row 5"),
+        (["a,AAAA,,=A1"], "RGSM '=A1' can't name a file"),
+        (["a,AAAA,,,#N/A"], "RGLB '#N/A' can't name a library"),
+    ],
+)
+def test_reads_that_share_files_must_be_one_sample_and_library(tmp_path, rows, message):
+    with pytest.raises(InputError, match=message):
+        checked(tmp_path, sheet_text(rows, header=IDENTITIES))
+
+
+def test_fuzzed_cycles_settings_and_identities(run, tmp_path):
+    settings = "OverrideCycles,I2:I4;R1:U1Y1;I1:I3N1\nIndex2ColumnReverseComplement,Y"
+    rows = ["a,AAA,GGGG,P,x,lib", "b,CCC,TTTT,P,x,"]
+    text = sheet_text(rows, settings, "Sample_ID,Index,Index2,Project,RGSM,RGLB").encode()
+
+    def attempt(rng):
+        (tmp_path / "sheet.csv").write_bytes(damaged(text, rng))
+        describe_rows(check_sample_sheet(tmp_path / "sheet.csv", rng.choice([run, None])))
+
+    assert fuzz(attempt, rounds=400) > 20
 
 
 def test_a_v1_sheets_unknown_setting_is_only_a_note(tmp_path):
