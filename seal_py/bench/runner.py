@@ -21,8 +21,10 @@ from seal_py.bench.page import report_page
 from seal_py.bench.record import FORMAT, read_suites, with_suite
 from seal_py.bench.results import Bars, Figure, Lines
 from seal_py.bench.session import Bench
+from seal_py.bench.versions import version_of
 from seal_py.core import storage
 from seal_py.core.errors import SealError
+from seal_py.core.locks import locked
 from seal_py.core.progress import Progress
 from seal_py.core.resources import granted_cores, granted_memory
 
@@ -49,7 +51,7 @@ def bench(
     }
     record: dict[str, Any] = {"format": FORMAT, **circumstances, "suites": {}}
     with (
-        storage.locked(folder / "lock"),
+        locked(folder / "lock"),
         tempfile.TemporaryDirectory(prefix="work-", dir=folder, ignore_cleanup_errors=True) as work,
     ):
         suites = read_suites(folder / "bench.json")
@@ -68,7 +70,7 @@ def bench(
 
 def _run_suite(name: str, session: Bench) -> dict[str, Any]:
     suite = import_module(f"seal_py.bench.suites.{name}")
-    session.runs, session.absent = {}, set()
+    session.runs, session.absent, session.found = {}, set(), set()
     started, load = time.monotonic(), os.getloadavg()[0]
     findings, error = [], None
     try:
@@ -91,6 +93,7 @@ def _run_suite(name: str, session: Bench) -> dict[str, Any]:
         "plots": [asdict(each) for each in findings if isinstance(each, Bars | Lines)],
         "notes": [each for each in findings if isinstance(each, str)],
         "runs": runs,
+        "versions": {Path(each).name: version_of(each) for each in sorted(session.found)},
         "absent": sorted(session.absent),
         "error": error,
         "load_at_start": round(load, 2),

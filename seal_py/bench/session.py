@@ -32,12 +32,16 @@ class Bench:
     """The current suite's commands, by label."""
     absent: set[str] = field(default_factory=set)
     """What the current suite has looked for in vain."""
+    found: set[str] = field(default_factory=set)
+    """The paths of the programs, and the names of the packages, that it has found."""
     _done: dict[str, Cost] = field(default_factory=dict)
 
     def find(self, program: str) -> str | None:
         path = shutil.which(program, path=os.pathsep.join([*os.get_exec_path(), MASON_FOLDER]))
         if path is None:
             self.absent.add(program)
+        else:
+            self.found.add(str(Path(path).absolute()))
         return path
 
     def cached(self, name: str, make: Callable[[Path], object]) -> Path:

@@ -3,6 +3,7 @@
 import re
 import subprocess
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _NUMBER = r"v?(\d+\.\d+(?:[-+.]?\w+)*)"
 PATIENCE_SECONDS = 60
 
 
+@cache
 def version_of(program: str) -> str:
     """`program` is a path, or the name of a Python package."""
     if not Path(program).is_absolute():

@@ -44,7 +44,8 @@ def run(bench: Bench) -> Findings:
     (small, _), (large, bam_size) = _time_each_tool(bench, few), _time_each_tool(once, many)
     for tool, cost in large.items():
         name = f"{tool}: wall time at ten times the input"
-        yield Figure(name, cost.wall / small[tool].wall, "×", at_most(12))
+        basis = "Seal's wall time on the larger input over that on the smaller"
+        yield Figure(name, cost.wall / small[tool].wall, "×", at_most(12), basis)
 
     yield (
         f"Every command has --memory {MEMORY_MB}M. Peak memory is that of all its processes, "
@@ -62,8 +63,9 @@ def run(bench: Bench) -> Findings:
         yield Bars(f"Open files at the {size} size", "Files", _peaks(costs, "files"))
 
     scratch, both = (_peaks(large, name, bam_size)["seqal"] for name in ("scratch", "disk"))
-    yield Figure("seqal: peak scratch disk, against the BAM", scratch, "×", at_most(2, 1.3))
-    yield Figure("seqal: peak of scratch disk and output together", both, "×")
+    basis = "Bytes on disk over those of the finished BAM"
+    yield Figure("seqal: peak scratch disk, against the BAM", scratch, "×", at_most(2, 1.3), basis)
+    yield Figure("seqal: peak of scratch disk and output together", both, "×", basis=basis)
     scratch_used = _peaks(large, "scratch", 1e6)
     yield Bars("Peak scratch disk", "MB", {**scratch_used, "The BAM": bam_size / 1e6})
 

@@ -41,6 +41,7 @@ def run(bench: Bench) -> Findings:
     command = bench.seal("script", FOR_SEAL, text, work / "counts")
     costs = {"Seal": bench.time("Seal script", command, into=work / "counts")}
     if find_spec("mrjob"):
+        bench.found.add("mrjob")
         (work / "mr_count.py").write_text(FOR_MRJOB)
         command = [
             *(sys.executable, work / "mr_count.py", "-q", "-r", "local", "--no-bootstrap-mrjob"),
@@ -56,7 +57,8 @@ def run(bench: Bench) -> Findings:
     for clock, unit in (("wall", "Wall"), ("cpu", "CPU")):
         seconds = {name: getattr(cost, clock) for name, cost in costs.items()}
         faster = ratio(seconds.get("mrjob"), seconds["Seal"])
-        yield Figure(f"{unit} time: speed against mrjob", faster, "×", at_least(5))
+        basis = f"{unit} time of mrjob over Seal's"
+        yield Figure(f"{unit} time: speed against mrjob", faster, "×", at_least(5), basis)
         yield Bars(f"{unit} time", "Seconds", seconds)
 
 

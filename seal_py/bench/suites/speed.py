@@ -29,15 +29,27 @@ def run(bench: Bench) -> Findings:
     bwa = by_bwa.cost.cpu if by_bwa else None
     chain = by_bwa.cost.cpu + by_samtools.cost.cpu if by_bwa and by_samtools else None
 
-    yield Figure("Alignment alone, against bwa mem", ratio(bwa, alone), "×", at_least(20, 30))
+    over_seals = "CPU time of bwa mem and samtools fixmate, sort and markdup, over Seal's"
     yield Figure(
-        "Finished BAM, against bwa mem and samtools", ratio(chain, finished), "×", at_least(7)
+        "Alignment alone, against bwa mem",
+        ratio(bwa, alone),
+        "×",
+        at_least(20, 30),
+        "bwa mem's CPU time over Seal's",
     )
     yield Figure(
-        "Recalibrated BAM, against the same without recalibration",
+        "Finished BAM, against bwa mem and samtools",
+        ratio(chain, finished),
+        "×",
+        at_least(7),
+        over_seals,
+    )
+    yield Figure(
+        "Recalibrated BAM, against bwa mem and samtools",
         ratio(chain, recalibrated),
         "×",
         at_least(12, 20),
+        f"{over_seals}. Only Seal recalibrates.",
     )
     more = recalibrated and 100 * (recalibrated / finished - 1)
     yield Figure("CPU time that recalibration adds", more, "%", at_most(20))

@@ -63,10 +63,16 @@ def run(bench: Bench) -> Findings:
         ("Seal markdup", "Picard", "Picard MarkDuplicates", 4),
     ):
         name = f"{ours.removeprefix('Seal ')} against {against}"
-        yield Figure(f"{name}: speed", ratio(cpu.get(theirs), cpu[ours]), "×", at_least(target))
-        yield Figure(f"{name}: size of the BAM", ratio(sizes[ours], sizes.get(theirs)), "×")
+        faster, basis = ratio(cpu.get(theirs), cpu[ours]), f"CPU time of {against} over Seal's"
+        yield Figure(f"{name}: speed", faster, "×", at_least(target), basis)
+        larger, basis = (
+            ratio(sizes[ours], sizes.get(theirs)),
+            f"Seal's bytes over those of {theirs}",
+        )
+        yield Figure(f"{name}: size of the BAM", larger, "×", basis=basis)
     slower = ratio(cpu.get("Seal recab table"), cpu.get("samtools view -c"))
-    yield Figure("recab table: CPU time over samtools view -c", slower, "×", at_most(3))
+    basis = "Seal's CPU time over that of only reading the BAM"
+    yield Figure("recab table: CPU time over samtools view -c", slower, "×", at_most(3), basis)
     for title, names in {
         "Sorting": ("Seal readsort", "samtools sort"),
         "Marking duplicates": ("Seal markdup", "samtools markdup", "Picard"),
