@@ -1,5 +1,6 @@
 """`seal web`."""
 
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -7,7 +8,7 @@ import click
 
 from seal_py.cli.options import job_options
 from seal_py.core.options import JobOptions, parse_size
-from seal_py.web.options import Limits, WebOptions
+from seal_py.web.options import TOKEN_VARIABLE, Limits, WebOptions
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -32,6 +33,13 @@ def _size_option(flag: str, name: str, default: int, text: str) -> Callable[[F],
     multiple=True,
     metavar="NAME",
     help="Another name that browsers may call this server by. Repeats.",
+)
+@click.option("--socket", metavar="PATH", help="Listen on this Unix socket, and on no port.")
+@click.option(
+    "--base-url",
+    default=WebOptions.base_url,
+    metavar="PATH",
+    help="The path under which a proxy shows the page.",
 )
 @click.option(
     "--time-limit",
@@ -64,7 +72,8 @@ def command(
 ) -> None:
     """Write, test and watch jobs in a browser, and follow pipeline runs.
 
-    It prints the address to open. Whoever has that address can run code as you.
+    It prints the address to open. Whoever has that address can run code as you. To choose the
+    token in it yourself, set SEAL_WEB_TOKEN.
 
     \b
     Example:
@@ -73,4 +82,5 @@ def command(
     from seal_py.web.server import serve
 
     limits = Limits(seconds, test_seconds, memory_limit, output, upload)
-    serve(WebOptions(limits=limits, **flags), options, lambda url: click.echo(f"Open {url}"))
+    web = WebOptions(limits=limits, token=os.environ.pop(TOKEN_VARIABLE, None), **flags)
+    serve(web, options, lambda url: click.echo(f"Open {url}"))

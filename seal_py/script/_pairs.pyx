@@ -285,15 +285,16 @@ cdef class Printer:
     """Writes pairs as lines of text, which `send` gets when there are `limit` bytes of them."""
 
     cdef buffer text
-    cdef bytes separator
+    cdef bytes separator, end
     cdef size_t limit
     cdef object send
     cdef readonly size_t count
 
-    def __cinit__(self, send, size_t limit, str separator not None):
+    def __cinit__(self, send, size_t limit, str separator not None, str end not None):
         self.send = send
         self.limit = limit
         self.separator = utf8(separator)
+        self.end = utf8(end)
 
     def __dealloc__(self):
         free(self.text.data)
@@ -304,7 +305,7 @@ cdef class Printer:
         put_bytes(&self.text, <char *>left, len(left))
         put_bytes(&self.text, <char *>self.separator, len(self.separator))
         put_bytes(&self.text, <char *>right, len(right))
-        put_byte(&self.text, b"\n")
+        put_bytes(&self.text, <char *>self.end, len(self.end))
         self.count += 1
         if self.text.size > self.limit:
             self.flush()

@@ -4,6 +4,7 @@ With a process to each task, Python mappers use every core, and a crash, an endl
 change of folder in the user's code can't reach Seal or a cluster's worker.
 """
 
+import errno
 import fcntl
 import os
 import re
@@ -27,10 +28,22 @@ LOG_BYTES = 16 << 10
 _REPORTER = re.compile(
     rb"^reporter:(?:counter:(.*),(.*),\s*([-+]?\d{1,19})\s*|status:(.*))\n", re.M
 )
+# A shell reports a signal as 128 plus its number.
+_KILLED = {
+    status
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+    for status in (-number, 128 + number)
+}
+# A program's words are all that tells of a full disk.
+_DISK_IS_FULL = os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT)
 
 
 class JobFailure(Exception):
     """The user's code failed. It may have depended on something passing, so it is tried again."""
+
+
+class JobHindered(JobFailure):
+    """Through no fault of its own: it was killed, or had no room on the disk."""
 
 
 def python_command(module: str, function: str) -> list[str]:
@@ -61,11 +74,13 @@ class Children:
             text = b"[...]\n" + text[-LOG_BYTES:]
         return text.decode(errors="replace").rstrip()
 
-    def failure(self, message: str) -> JobFailure:
-        return JobFailure(f"{message}\nIt printed:\n{self.log}" if self.log else message)
+    def failure(self, message: str, status: int = 0) -> JobFailure:
+        message += f"\nIt printed:\n{self.log}" if self.log else ""
+        is_hindered = status in _KILLED or any(words in message for words in _DISK_IS_FULL)
+        return (JobHindered if is_hindered else JobFailure)(message)
 
     def exit_failure(self, name: str, status: int, advice: str = "") -> JobFailure:
-        return self.failure(f"The {name} {describe_exit(status)} on {self._place}.{advice}")
+        return self.failure(f"The {name} {describe_exit(status)} on {self._place}.{advice}", status)
 
     def pipe(
         self, command: Sequence[str], feed: Iterable[bytes | memoryview]

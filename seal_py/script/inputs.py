@@ -38,14 +38,20 @@ def list_inputs(inputs: Sequence[storage.Location]) -> list[str]:
     return urls
 
 
-def format_of(url: str) -> str:
-    if re.search(r"\.(fastq|fq)(\.(b?gz|bz2|xz|zst))?$", url, re.IGNORECASE):
-        return "fastq"
-    return "alignments" if re.search(r"\.(sam|bam|cram|sam\.gz)$", url, re.IGNORECASE) else "text"
+def input_kind(urls: Sequence[str], job: UserJobOptions) -> str:
+    if job.input_format != "auto":
+        return job.input_format
+    examples = {_format_of(storage.base_name(url)): url for url in urls}
+    if len(examples) > 1:
+        raise UsageError(
+            f"{' and '.join(examples.values())} look like different formats. "
+            "Give files of one kind, or name it with --input-format."
+        )
+    return next(iter(examples), "text")
 
 
 def split_inputs(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterable[Source]:
-    kind = _common_format(urls) if job.input_format == "auto" else job.input_format
+    kind = input_kind(urls, job)
     if kind == "text":
         return split_text(run, urls, run.remember("split-bytes", lambda: _split_bytes(run, urls)))
     if kind == "alignments":
@@ -124,14 +130,10 @@ def _files_in(folder: str) -> list[str]:
     return urls
 
 
-def _common_format(urls: Sequence[str]) -> str:
-    examples = {format_of(url): url for url in urls}
-    if len(examples) > 1:
-        raise UsageError(
-            f"{' and '.join(examples.values())} look like different formats. "
-            "Give files of one kind, or name it with --input-format."
-        )
-    return next(iter(examples), "text")
+def _format_of(name: str) -> str:
+    if re.search(r"\.(fastq|fq)(\.(b?gz|bz2|xz|zst))?$", name, re.IGNORECASE):
+        return "fastq"
+    return "alignments" if re.search(r"\.(sam|bam|cram|sam\.gz)$", name, re.IGNORECASE) else "text"
 
 
 def _split_bytes(run: Run, urls: Sequence[str]) -> int:

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ from seal_py.core.shuffle import Shuffle
 from seal_py.core.storage import Location
 from seal_py.core.task import MAIN, Task
 from seal_py.core.work_file import WorkFile
-from seal_py.script.child import JobFailure
+from seal_py.script.child import JobFailure, JobHindered
 from seal_py.script.inputs import list_inputs, split_inputs
 from seal_py.script.options import UserJobOptions
 from seal_py.script.parts import Parts
@@ -26,6 +27,13 @@ from seal_py.script.side_files import SideFiles
 from seal_py.script.source import Source
 
 INPUT_FILE_SETTING = "mapreduce.map.input.file"
+
+
+class CodeError(SealError):
+    """The user's code failed. They may mend that in a file or a database that Seal can't watch,
+    and the finished tasks would then be out of date."""
+
+    keeps_work = False
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,7 @@ def run_user_job(
     """A change to one of `other_files`, as to an input or a side file, starts the job afresh."""
     urls, folder = list_inputs(inputs), os.fspath(output)
 
+    @_naming_failures()
     def plan(run: Run) -> dict[str, Any]:
         parts = Parts(run, folder)
         tasks = prepare(run, SideFiles.share(run, side_files))
@@ -94,11 +103,18 @@ def run_user_job(
 
     files = [*urls, *side_files.values(), *other_files, *filter(None, [job.reference])]
     settings = job, urls, list(side_files)
+    return Run(name, options, inputs=files, output=folder, settings=settings).perform(plan)
+
+
+@contextmanager
+def _naming_failures() -> Iterator[None]:
     try:
-        return Run(name, options, inputs=files, output=folder, settings=settings).perform(plan)
+        yield
     except SealError as error:
-        if isinstance(error.__cause__, JobFailure):  # It names its place better than a task can.
-            raise SealError(str(error.__cause__)) from error.__cause__
+        if isinstance(cause := error.__cause__, JobFailure):  # It names its place better.
+            raise (SealError if isinstance(cause, JobHindered) else CodeError)(
+                str(cause)
+            ) from cause
         raise
 
 

@@ -20,7 +20,8 @@ class Order(NamedTuple):
     map_fn: str
     reduce_fn: str | None
     combine_fn: str | None
-    separator: str
+    separators: tuple[str, str]
+    """After a key in the output, and after its value."""
     settings: dict[str, str]
     partitions: int = 1
     held_bytes: int = 0

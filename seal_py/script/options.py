@@ -42,6 +42,8 @@ class UserJobOptions:
 @dataclass(frozen=True, kw_only=True)
 class ScriptOptions(UserJobOptions):
     kv_separator: str = "\t"
+    pair_end: str = "\n"
+    """After each value in the output."""
     map_fn: str = "mapper"
     reduce_fn: str | None = None
     """By default `reducer`, if the script has one. An empty name means none."""

@@ -29,7 +29,7 @@ class Parts:
         self._old = [] if output == "-" else self._old_parts()
 
     def add(self, part: WorkFile | bytes) -> None:
-        url = "-" if self._output == "-" else f"{self._output}/part-{self._count:05d}"
+        url = "-" if self._output == "-" else f"{self._output}/{_part_name(self._count)}"
         self._run.outputs.append(url, part)
         self._count += 1
 
@@ -53,4 +53,19 @@ class Parts:
                     f"{self._output} holds {name}, which no job wrote. Name a new output folder."
                 )
             self._run.outputs.check(f"{self._output}/{name}")
+        # A run that was killed while it published has left its own parts without that mark.
+        if not self._run.remember("may-replace", lambda: self._is_a_jobs(names)):
+            raise UsageError(
+                f"{self._output} holds {names[-1]}, which is not part of a finished job's output. "
+                "Remove it, or name a new output folder."
+            )
         return names
+
+    def _is_a_jobs(self, names: list[str]) -> bool:
+        """A job numbers its parts from 0 without a gap, and then marks them as finished."""
+        in_a_row = names == [_part_name(number) for number in range(len(names))]
+        return not names or (in_a_row and storage.exists(f"{self._output}/{SUCCESS}"))
+
+
+def _part_name(number: int) -> str:
+    return f"part-{number:05d}"

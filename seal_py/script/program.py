@@ -67,7 +67,7 @@ class Settings(dict[str, str]):
         if name not in self:
             return default
         if self[name].strip().lower() not in ("true", "false"):
-            raise ValueError(f"-D {name} must be true or false, not {self[name]!r}")
+            raise ValueError(f"The setting {name} must be true or false, not {self[name]!r}")
         return self[name].strip().lower() == "true"
 
 

@@ -2,22 +2,19 @@
 
 import os
 import subprocess
-import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
-from modulefinder import ModuleFinder
-from pathlib import Path
 from typing import Any
 
-from seal_py.core import storage
 from seal_py.core.batch import Batch, Column
 from seal_py.core.errors import InputError, UsageError
-from seal_py.core.options import JobOptions
+from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.partition import Partitioner
 from seal_py.core.run import Run
-from seal_py.core.storage import Location
+from seal_py.core.secrets import masked
+from seal_py.core.storage import Location, base_name
 from seal_py.core.task import Task
 from seal_py.script import messages
 from seal_py.script.child import Children, python_command
@@ -29,6 +26,7 @@ from seal_py.script.job import (
     run_user_job,
 )
 from seal_py.script.messages import Description, Done, Failed, Order, Pairs
+from seal_py.script.neighbours import imported_neighbours
 from seal_py.script.options import ScriptOptions
 from seal_py.script.side_files import SideFiles, name_files
 from seal_py.script.source import Source
@@ -39,6 +37,7 @@ MAX_HELD_BYTES = 64 << 20
 MESSAGE_ROWS = 8192
 
 
+@on_its_cluster
 def run_script(
     script: Location,
     inputs: Sequence[Location],
@@ -48,15 +47,15 @@ def run_script(
 ) -> dict[str, Any]:
     """Run the job in the Python file `script`. Returns the run's record, with its `counters`."""
     script, job = os.fspath(script), job or ScriptOptions()
-    name = Path(script).name
+    name = base_name(script)
     order = Order(
         "describe",
         name,
-        script.removesuffix(name),
+        script.rpartition(name)[0],
         job.map_fn,
         job.reduce_fn,
         job.combine_fn,
-        job.kv_separator,
+        (job.kv_separator, job.pair_end),
         dict(job.settings),
         partitions=job.num_reducers or 1,
     )
@@ -66,7 +65,7 @@ def run_script(
         [found] = run.map("load", [script], tasks.describe).values
         return replace(tasks, partition=_partitioner(found, job))
 
-    files = {**_imported_neighbours(script), **name_files([*job.files, f"{script}#{name}"])}
+    files = {**imported_neighbours(script), **name_files([*job.files, f"{script}#{name}"])}
     return run_user_job("script", prepare, inputs, output, job, options or JobOptions(), files)
 
 
@@ -85,7 +84,7 @@ class ScriptTasks(UserTasks):
         feed = source.open()
         order = self.order._replace(
             role="map" if self.partition else "map-only",
-            settings={**self.order.settings, INPUT_FILE_SETTING: feed.url},
+            settings={**self.order.settings, INPUT_FILE_SETTING: masked(feed.url)},
             held_bytes=min(task.budget.memory // 6, MAX_HELD_BYTES),
             input_kind=feed.kind,
             offset=feed.offset,
@@ -168,18 +167,3 @@ def _partitioner(found: Description, job: ScriptOptions) -> Partitioner | None:
     if found.has_partitioner and job.total_order:
         raise UsageError("The script's partitioner chooses the parts. Leave out --total-order.")
     return choose_partitioner(job.num_reducers, job.total_order, found.has_partitioner)
-
-
-def _imported_neighbours(script: str) -> dict[str, str]:
-    """The modules beside the script that it imports, which travel with it."""
-    if not storage.is_local(script) or not Path(script).is_file():
-        return {}
-    folder = Path(script).parent
-    finder = ModuleFinder(path=[str(folder)])
-    try:
-        finder.run_script(script)
-    except (SyntaxError, ValueError, ImportError) as error:
-        explanation = "".join(traceback.format_exception_only(error)).rstrip()
-        raise InputError(f"{script} can't be run.\n{explanation}") from error
-    paths = [getattr(module, "__file__", None) for module in finder.modules.values()]
-    return {os.path.relpath(path, folder): path for path in filter(None, paths)}

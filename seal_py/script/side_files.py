@@ -25,8 +25,8 @@ def name_files(given: Iterable[str]) -> dict[str, str]:
     for text in given:
         url, mark, name = text.rpartition("#")
         if not mark or storage.exists(text):
-            url, name = text, Path(text).name
-        if name in ("", "..") or "/" in name:
+            url, name = text, storage.base_name(text)
+        if name in ("", ".", "..") or "/" in name:
             raise UsageError(f"The side file {text} needs a plain name. Write it as PATH#NAME.")
         if storage.is_stream(url):
             raise UsageError(f"The side file {url} is a pipe, but every task must read it.")

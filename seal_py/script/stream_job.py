@@ -13,9 +13,10 @@ import numpy as np
 
 from seal_py.core.batch import Batch
 from seal_py.core.errors import UsageError
-from seal_py.core.options import JobOptions
+from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.partition import Partitioner
 from seal_py.core.run import Run
+from seal_py.core.secrets import masked
 from seal_py.core.shuffle import SORT_BYTES_PER_ROW
 from seal_py.core.sorting import sorted_pieces
 from seal_py.core.storage import Location
@@ -41,6 +42,7 @@ _FORGIVE_CUT_OFF = """trap '[[ "$? ${PIPESTATUS[-1]}" = "141 0" && $- != *e* ]] 
 _GREP_ADVICE = " grep does so when no line matches; write { grep WORD || [ $? = 1 ]; } instead."
 
 
+@on_its_cluster
 def run_stream(
     inputs: Sequence[Location],
     output: Location,
@@ -72,7 +74,7 @@ class StreamTasks(UserTasks):
             to_sam = shlex.join(python_command("seal_py.script.records", "print_sam"))
             lines, command = feed.chunks, f"{to_sam} | {shlex.join(_bash(command))}"
         with (
-            self._children(task, str(source), {INPUT_FILE_SETTING: feed.url}) as children,
+            self._children(task, str(source), {INPUT_FILE_SETTING: masked(feed.url)}) as children,
             closing(_shell(children, "mapper", command, lines)) as printed,
         ):
             output = _counted(printed, task, "map output lines")

@@ -1,8 +1,6 @@
 """Text input: a plain file is cut into ranges, and a compressed one or a pipe into chunks."""
 
-import bz2
 import codecs
-import lzma
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,11 +11,12 @@ import zstandard
 from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.core.run import Run
-from seal_py.core.split import Extent, Split
+from seal_py.core.split import Extent
 from seal_py.core.task import Task
 from seal_py.core.work_file import WorkFile
-from seal_py.formats.text_stream import GZIP_MAGIC, HEAD_BYTES, TextStream
+from seal_py.formats.text_stream import HEAD_BYTES, TextStream, is_compressed
 from seal_py.script.source import Feed, Source
+from seal_py.stages.whole_file import WholeFile
 
 # Bytes. A human chromosome fits on one line.
 MAX_LINE_BYTES = 256 << 20
@@ -25,14 +24,10 @@ READ_BYTES = 1 << 20
 # Bytes that are read again, at most, to give an error its line number.
 MAX_RECOUNT_BYTES = 1 << 30
 
-_XZ = b"\xfd7zXZ\0"
-_BZIP2 = tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))
-_ZSTD = b"\x28\xb5\x2f\xfd"
 _NOT_TEXT = {
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "is UTF-16. Save it as UTF-8.",
     (b"BAM\1", b"CRAM\2", b"CRAM\3"): "holds alignments. Add --input-format alignments.",
     (b"PK\3\4",): "is a zip archive or a spreadsheet. Unpack it, or save it as text.",
-    (_ZSTD, _XZ, *_BZIP2): "can't be unpacked here. Pipe it in through zstdcat, xzcat or bzcat.",
 }
 
 
@@ -115,15 +110,9 @@ class TextChunk(Source):
 
 
 @dataclass(frozen=True)
-class _WholeFile(Split):
-    url: str
-    path: str
-
-    def __str__(self) -> str:
-        return self.url
-
-    def extent(self) -> Extent:
-        return Extent(self.path, 0, 0 if storage.is_stream(self.path) else storage.size(self.path))
+class _NamedFile(WholeFile):
+    name: str
+    """As the user gave it."""
 
 
 def split_text(run: Run, urls: Sequence[str], split_bytes: int) -> Iterable[Source]:
@@ -131,7 +120,7 @@ def split_text(run: Run, urls: Sequence[str], split_bytes: int) -> Iterable[Sour
     others = [url for url in urls if url not in plain]
     chunks: dict[str, Iterable[Source]] = {}
     if others and not run.executor.in_process:
-        files = [_WholeFile(url, storage.absolute(url)) for url in others]
+        files = [_NamedFile(storage.absolute(url), url) for url in others]
         unpacked = run.map("unpack", files, partial(_unpack, split_bytes))
         chunks = dict(zip(others, unpacked.values, strict=True))
 
@@ -164,28 +153,14 @@ def whole_lines(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def read_text(url: str, block_bytes: int = READ_BYTES) -> Iterator[bytes]:
-    """A file's content, decompressed."""
-    head = b"" if storage.is_stream(url) else storage.read_range(url, 0, HEAD_BYTES)
-    if not head.startswith((_XZ, *_BZIP2)):
-        yield from map(bytes, TextStream(url, block_bytes))
-        return
-    with storage.open_read(url) as raw, (lzma if head.startswith(_XZ) else bz2).open(raw) as file:
-        try:
-            yield from iter(partial(file.read, block_bytes), b"")
-        except (EOFError, OSError, lzma.LZMAError) as error:
-            raise InputError(f"{url} is damaged or cut short ({error}). Copy it again.") from error
-
-
 def _is_plain_file(url: str) -> bool:
-    compressed = GZIP_MAGIC, _XZ, *_BZIP2
-    return not (
-        storage.is_stream(url) or storage.read_range(url, 0, HEAD_BYTES).startswith(compressed)
-    )
+    return not (storage.is_stream(url) or is_compressed(storage.read_range(url, 0, HEAD_BYTES)))
 
 
 def _mark_size(head: bytes, url: str) -> int:
     """The size of the byte-order mark, if any, at the start of a text."""
+    if is_compressed(head):
+        raise InputError(f"{url} is compressed twice. Unpack it once.")
     for magics, complaint in _NOT_TEXT.items():
         if head.startswith(magics):
             raise InputError(f"{url} {complaint}")
@@ -193,7 +168,7 @@ def _mark_size(head: bytes, url: str) -> int:
 
 
 def _chunks(url: str, path: str, split_bytes: int) -> Iterator[TextChunk]:
-    blocks = read_text(path, min(READ_BYTES, split_bytes))
+    blocks = map(bytes, TextStream(path, min(READ_BYTES, split_bytes)))
     head = next(blocks, b"")
     offset = start = _mark_size(head, url)
     held: list[bytes] = []
@@ -209,9 +184,9 @@ def _chunks(url: str, path: str, split_bytes: int) -> Iterator[TextChunk]:
         yield TextChunk(url, start, first_line, held)
 
 
-def _unpack(split_bytes: int, file: _WholeFile, task: Task) -> list[Source]:
+def _unpack(split_bytes: int, file: _NamedFile, task: Task) -> list[Source]:
     stored: list[Source] = []
-    for chunk in task.until_cancelled(_chunks(file.url, file.path, split_bytes)):
+    for chunk in task.until_cancelled(_chunks(file.name, file.url, split_bytes)):
         with task.create(".text") as out:
             out.write(zstandard.compress(b"".join(chunk.open().chunks), 1))
         stored.append(replace(chunk, lines=out.file))

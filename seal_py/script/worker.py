@@ -1,6 +1,5 @@
 """The child process of a script's task. It imports little, since every task starts one."""
 
-import ctypes
 import operator
 import os
 import reprlib
@@ -11,6 +10,7 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
+from seal_py.core.processes import die_with_parent
 from seal_py.script import messages
 from seal_py.script._pairs import Grouper, Printer, Values, decode_key, encode_key
 from seal_py.script.messages import MESSAGE_BYTES, Description, Done, Failed, Order, Pairs
@@ -19,11 +19,9 @@ from seal_py.script.records import records
 
 Groups = Iterable[tuple[bytes, list[bytes]]]
 
-_SET_PARENT_DEATH_SIGNAL = 1
-
 
 def main() -> None:
-    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    die_with_parent(signal.SIGKILL)
     # The pipes move out of the way, so that `print` and `input` in a script can't disturb them.
     with open(os.dup(0), "rb") as source, open(os.dup(1), "wb") as sink:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -52,9 +50,9 @@ class Worker:
         elif order.role == "map":
             self._map(Grouper(self._combine if program.combiner else self._ship, order.held_bytes))
         elif order.role == "map-only":
-            self._map(Printer(self._send, MESSAGE_BYTES, order.separator))
+            self._map(Printer(self._send, MESSAGE_BYTES, *order.separators))
         else:
-            self._reduce(Printer(self._send, MESSAGE_BYTES, order.separator))
+            self._reduce(Printer(self._send, MESSAGE_BYTES, *order.separators))
         self._send(Done({**self._counters, **self._writer.counters}, self._writer.last_status))
 
     def _map(self, output: Grouper | Printer) -> None:

@@ -7,6 +7,7 @@ from seal_py.core import storage
 from seal_py.script.inputs import INDEX_SUFFIXES
 from seal_py.script.parts import data_files
 from seal_py.web.store import JobStore
+from seal_py.web.wording import showable
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,15 @@ class Dataset:
     url: str
     made: float | None = None
 
+    @property
+    def key(self) -> str:
+        """What the form knows it by."""
+        return showable(self.url)
+
 
 def list_datasets(folders: Sequence[str], store: JobStore) -> list[Dataset]:
     found = [
-        Dataset(folder, name, f"{storage.absolute(folder).rstrip('/')}/{name}")
+        Dataset(showable(folder), showable(name), f"{storage.absolute(folder).rstrip('/')}/{name}")
         for folder in folders
         for name in data_files(folder)
         if not name.endswith(INDEX_SUFFIXES)
@@ -31,8 +37,14 @@ def list_datasets(folders: Sequence[str], store: JobStore) -> list[Dataset]:
         if job.state == "done"
     ]
     found += [
-        Dataset("Uploads", job.spec.input_label, str(job.folder / job.spec.input), job.submitted)
+        Dataset("Uploads", job.spec.input_label, job.input, job.submitted)
         for job in jobs
         if job.spec.source == "upload"
     ]
-    return found
+    listed = {dataset.url for dataset in found}
+    kept = {job.input: job for job in jobs if job.lender and job.input not in listed}
+    return found + [
+        Dataset("Kept from deleted jobs", job.spec.input_label, url)
+        for url, job in kept.items()
+        if storage.exists(url)
+    ]

@@ -1,13 +1,14 @@
 """From the submitted form to a job's folder."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from flask import Request
 from werkzeug.utils import secure_filename
 
 from seal_py.core.errors import UsageError
+from seal_py.core.secrets import masked
 from seal_py.script.options import UserJobOptions, parse_settings
 from seal_py.web.datasets import Dataset
 from seal_py.web.store import JobSpec
@@ -17,7 +18,7 @@ PASTED = "input/pasted.txt"
 MAX_NAME = 200
 
 
-def read_form(request: Request, folder: Path, datasets: Sequence[Dataset]) -> JobSpec:
+def read_form(request: Request, folder: Path, datasets: Callable[[], Sequence[Dataset]]) -> JobSpec:
     """Saves a pasted or uploaded input in `folder`."""
 
     def text(name: str, default: str = "") -> str:
@@ -44,7 +45,7 @@ def read_form(request: Request, folder: Path, datasets: Sequence[Dataset]) -> Jo
     elif source == "upload":
         url, label = _save_upload(request, folder)
     else:
-        source, (url, label) = "dataset", _find_dataset(text("dataset"), datasets)
+        source, (url, label) = "dataset", _find_dataset(text("dataset"), datasets())
     return JobSpec(
         name=name,
         language=text("language", "python"),
@@ -76,8 +77,8 @@ def _save_upload(request: Request, folder: Path) -> tuple[str, str]:
     return url, upload.filename[-MAX_NAME:]
 
 
-def _find_dataset(url: str, datasets: Sequence[Dataset]) -> tuple[str, str]:
+def _find_dataset(key: str, datasets: Sequence[Dataset]) -> tuple[str, str]:
     for dataset in datasets:
-        if dataset.url == url:
-            return url, dataset.label
+        if dataset.key == key:
+            return masked(dataset.url), dataset.label
     raise UsageError("Choose a data set from the list.")

@@ -1,6 +1,5 @@
 """The pages on which jobs are written, tested, watched and read."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,14 +10,15 @@ from flask.typing import ResponseReturnValue as Page
 from werkzeug.utils import secure_filename
 
 from seal_py.core import storage
+from seal_py.core.secrets import masked
 from seal_py.script.options import INPUT_FORMATS
-from seal_py.web.datasets import list_datasets
-from seal_py.web.form import PASTED, read_form
+from seal_py.web.form import read_form
 from seal_py.web.output import Output
 from seal_py.web.run_pages import pipeline_runs
 from seal_py.web.site import site
 from seal_py.web.starters import FIRST_JOB, FIRST_TEXT, STARTERS
 from seal_py.web.store import Job, JobSpec
+from seal_py.web.wording import showable
 
 pages = Blueprint("jobs", __name__)
 
@@ -37,22 +37,22 @@ def new() -> Page:
 def edit(job_id: str) -> Page:
     job = _job(job_id)
     spec = job.spec
-    if spec.source == "upload":
-        spec = replace(spec, source="dataset", input=str(job.folder / spec.input))
-    return _form(spec, (job.folder / PASTED).read_text("utf-8") if spec.source == "paste" else "")
+    if spec.source == "paste":
+        return _form(spec, Path(job.input).read_text("utf-8"))
+    return _form(replace(spec, source="dataset", input=showable(job.input)), "")
 
 
 @pages.post("/test")
 def test() -> Page:
-    with _submitted() as (folder, spec):
-        return render_template("test.html", result=site().supervisor.test(folder, spec))
+    with _submitted() as job:
+        return render_template("test.html", result=site().supervisor.test(job))
 
 
 @pages.post("/jobs")
 def submit() -> Page:
-    with _submitted() as (folder, spec):
-        site().supervisor.submit(Job(folder, spec))
-    return _show(folder.name)
+    with _submitted() as job:
+        site().supervisor.submit(job)
+    return _show(job.id)
 
 
 @pages.get("/jobs/<job_id>")
@@ -60,7 +60,14 @@ def status(job_id: str) -> Page:
     job = _job(job_id)
     output = Output(job.output) if job.state == "done" else None
     page = min(max(request.args.get("page", 1, int), 1), output.pages if output else 1)
-    return render_template("job.html", job=job, progress=job.progress(), output=output, page=page)
+    return render_template(
+        "job.html",
+        job=job,
+        progress=job.progress(),
+        output=output,
+        page=page,
+        borrowers=[] if job.is_active else site().store.borrowers(job.folder),
+    )
 
 
 @pages.get("/jobs/<job_id>/download")
@@ -94,10 +101,7 @@ def delete(job_id: str) -> Page:
     job = _job(job_id)
     if job.is_active:
         abort(409, "This job has not ended. Wait for it, or cancel it.")
-    for other in site().store.all():
-        if other.is_active and (other.folder / other.spec.input).is_relative_to(job.folder):
-            abort(409, f"The job {other.spec.name} needs these files. Wait for it, or cancel it.")
-    shutil.rmtree(job.folder)
+    site().store.delete(job)
     return redirect(url_for(".home"), 303)
 
 
@@ -114,7 +118,7 @@ def _form(spec: JobSpec, text: str) -> Page:
         "form.html",
         spec=spec,
         text=text,
-        datasets=list_datasets(site().options.data, site().store),
+        datasets=site().datasets(),
         formats=INPUT_FORMATS,
         starters=STARTERS,
         limits=site().options.limits,
@@ -122,14 +126,13 @@ def _form(spec: JobSpec, text: str) -> Page:
 
 
 @contextmanager
-def _submitted() -> Iterator[tuple[Path, JobSpec]]:
+def _submitted() -> Iterator[Job]:
     """The form's job in a new folder, which stays only if the job is saved."""
-    folder = site().store.new_folder()
+    options, store = site().options, site().store
+    folder = store.new_folder()
     try:
-        options = site().options
-        spec = read_form(request, folder, list_datasets(options.data, site().store))
-        reference = options.reference and storage.absolute(options.reference)
-        yield folder, replace(spec, reference=reference)
+        spec = read_form(request, folder, site().datasets)
+        reference = options.reference and masked(storage.absolute(options.reference))
+        yield Job(folder, replace(spec, reference=reference))
     finally:
-        if not (folder / "job.json").exists():
-            shutil.rmtree(folder, ignore_errors=True)
+        store.clear_if_unsaved(folder)

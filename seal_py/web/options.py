@@ -1,5 +1,6 @@
 """Where the page listens, what it offers, and what it lets a job use."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,9 @@ from seal_py.core.storage import Location
 
 # Bytes. Python and its libraries need this much before a job does anything.
 LEAST_MEMORY = 256 << 20
+# Not a flag, since every user of a machine can read its command lines.
+TOKEN_VARIABLE = "SEAL_WEB_TOKEN"
+LEAST_TOKEN_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,28 @@ class WebOptions:
     runs: Location = "."
     """The folder whose pipeline runs are listed."""
     limits: Limits = field(default_factory=Limits)
+    base_url: str = "/"
+    """The path under which a proxy shows the page."""
+    socket: str | None = None
+    """A Unix socket to listen on, in place of `host` and `port`."""
+    token: str | None = field(default=None, repr=False)
+    """By default, a new one is made at each start."""
+
+    def __post_init__(self) -> None:
+        if re.search(r"//|[?#\\\s]", self.base_url):
+            raise UsageError(f"--base-url must be a path, such as /seal, not {self.base_url}.")
+        if self.token is not None and not re.fullmatch(
+            rf"[!-~]{{{LEAST_TOKEN_LENGTH},}}", self.token
+        ):
+            raise UsageError(
+                f"{TOKEN_VARIABLE} must have at least {LEAST_TOKEN_LENGTH} characters, "
+                "in ASCII and without spaces."
+            )
+
+    @property
+    def prefix(self) -> str:
+        """`base_url` with a slash before it and none after, or nothing."""
+        return f"/{self.base_url.strip('/')}".rstrip("/")
 
 
 def describe_size(size: float) -> str:

@@ -11,11 +11,6 @@ PAGE_BYTES = 4 << 10
 READ_BYTES = 1 << 20
 
 
-def printable(text: str) -> str:
-    """Bytes that were not UTF-8 can't go into a page as they are."""
-    return text.encode(errors="replace").decode()
-
-
 class Output:
     def __init__(self, folder: Path) -> None:
         paths = [str(folder / name) for name in data_files(str(folder))]
@@ -26,8 +21,8 @@ class Output:
     def chunks(self) -> Iterator[bytes]:
         return (self._read(at, at + READ_BYTES) for at in range(0, self.size, READ_BYTES))
 
-    def lines(self) -> list[str]:
-        return self._read(0, self.size).decode(errors="replace").split("\n")[:-1]
+    def text(self) -> str:
+        return self._read(0, self.size).decode(errors="replace")
 
     def page(self, number: int) -> list[str]:
         """Counted from 1. A line that runs on past the next page is cut short."""

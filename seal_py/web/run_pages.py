@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from flask import Blueprint, abort, render_template, request, send_file
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue as Page
 
 from seal_py.web.site import site
+from seal_py.web.wording import showable
 from seal_py.workflow.status import RunStatus, list_runs
 
 pages = Blueprint("runs", __name__)
@@ -20,7 +21,7 @@ REPORT_POLICY = (
 def pipeline_runs() -> dict[str, RunStatus]:
     """By the names that the pages know them by."""
     root = Path(site().options.runs).resolve()
-    return {str(run.folder.relative_to(root.parent)): run for run in list_runs(root)}
+    return {showable(str(run.folder.relative_to(root.parent))): run for run in list_runs(root)}
 
 
 @pages.get("/run")
@@ -30,9 +31,8 @@ def status() -> Page:
 
 @pages.get("/run/report")
 def report() -> Page:
-    response = send_file(_run().report or abort(404, "This run has no report yet."))
-    response.headers["Content-Security-Policy"] = REPORT_POLICY
-    return response
+    path = _run().report or abort(404, "This run has no report yet.")
+    return path.read_bytes(), {"Content-Security-Policy": REPORT_POLICY}
 
 
 def _run() -> RunStatus:

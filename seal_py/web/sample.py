@@ -1,56 +1,73 @@
-"""The start of an input, for a test."""
+"""The start of an input, for a test. It is read as the job would read it."""
 
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
-from seal_py.core.options import JobOptions
+from seal_py.core.options import PROCESS_MEMORY, JobOptions
 from seal_py.core.run import Run
-from seal_py.script.inputs import format_of, list_inputs
-from seal_py.script.text import read_text, whole_lines
-from seal_py.web.store import JobSpec
+from seal_py.core.storage import base_name
+from seal_py.script.inputs import input_kind, list_inputs, split_inputs
+from seal_py.script.options import UserJobOptions
 
-# A whole number of FASTQ pairs.
-SAMPLE_LINES = 200
-SAMPLE_ALIGNMENTS = 50
-
-
-def write_sample(spec: JobSpec) -> tuple[str, bool]:
-    """A folder of small inputs of the same names, and whether anything was left out."""
-    folder = Path("sample")
-    folder.mkdir()
-    urls = list_inputs([spec.input])
-    kind = format_of(urls[0]) if spec.input_format == "auto" else spec.input_format
-    left_out = False
-    room = SAMPLE_ALIGNMENTS if kind == "alignments" else SAMPLE_LINES
-    for number, each in enumerate(urls):
-        # With the prefix, the parts of a job are not taken for an unfinished job's.
-        name = Path(each).name.replace("part-", "sample-part-")
-        if kind == "alignments":
-            copied, left_out = _copy_alignments(each, spec.reference, folder / name, room)
-        else:
-            copied, left_out = _copy_lines(each, folder / name, room)
-        if kind != "fastq-pairs" or number % 2:
-            room -= copied
-            if not room:
-                return str(folder), left_out or number + 1 < len(urls)
-    return str(folder), left_out
+SAMPLE_RECORDS = {"text": 200, "fastq": 50, "fastq-interleaved": 50, "alignments": 50}
+_LINES_IN_A_RECORD = {"text": 1, "fastq": 4, "pairs": 8}
+# Bytes. Little memory makes for small splits, so that little is read.
+_MEMORY = PROCESS_MEMORY + (8 << 20)
 
 
-def _copy_lines(url: str, target: Path, count: int) -> tuple[int, bool]:
-    blocks = whole_lines(read_text(url), url)
-    lines = list(islice((line for text in blocks for line in text.splitlines(True)), count + 1))
-    target.write_bytes(b"".join(lines[:count]))
-    return len(lines[:count]), len(lines) > count
+class Sample(NamedTuple):
+    files: list[str]
+    """Each has the name of the input that it came from."""
+    input_format: str
+    is_partial: bool
 
 
-def _copy_alignments(url: str, reference: str | None, target: Path, count: int) -> tuple[int, bool]:
+class _Record(NamedTuple):
+    url: str
+    header: bytes
+    content: bytes
+
+
+def write_sample(location: str, job: UserJobOptions, options: JobOptions) -> Sample:
+    urls = list_inputs([location])
+    kind = input_kind(urls, job)
+    written_as = "fastq-interleaved" if kind == "fastq-pairs" else kind
+    count = SAMPLE_RECORDS[written_as]
+
+    def plan(run: Run) -> list[_Record]:
+        read = _alignments if kind == "alignments" else _lines
+        return list(islice(read(run, urls, job), count + 1))
+
+    options = replace(options, memory=_MEMORY)
+    records = Run("sample", options, inputs=urls, output=None).perform(plan)
+    Path("sample").mkdir()
+    files = []
+    for (url, header), its_records in groupby(records[:count], itemgetter(0, 1)):
+        files.append(f"sample/{base_name(url)}")
+        Path(files[-1]).write_bytes(b"".join([header, *(each.content for each in its_records)]))
+    return Sample(files or [location], written_as if files else kind, len(records) > count)
+
+
+def _lines(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterator[_Record]:
+    for source in split_inputs(run, urls, job):
+        feed = source.open()
+        size = _LINES_IN_A_RECORD[feed.kind]
+        for chunk in feed.chunks:
+            lines = bytes(chunk).splitlines(keepends=True)
+            for start in range(0, len(lines), size):
+                yield _Record(feed.url, b"", b"".join(lines[start : start + size]))
+
+
+def _alignments(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterator[_Record]:
+    """Not by `split_inputs`, which may pass over a whole file before its first record."""
     from seal_py.stages.alignment_input import stream_alignments
 
-    def plan(run: Run) -> tuple[int, bool]:
-        header, splits = stream_alignments(run, [url], reference)
-        everything = (record for split in splits for batch in split.records() for record in batch)
-        records = list(islice(everything, count + 1))
-        target.write_bytes(b"".join([header.to_bam(), *records[:count]]))
-        return len(records[:count]), len(records) > count
-
-    return Run("sample", JobOptions(cluster=None), inputs=[url], output=None).perform(plan)
+    for url in urls:
+        header, splits = stream_alignments(run, [url], job.reference)
+        start = header.to_bam()
+        for split in splits:
+            yield from (_Record(url, start, each) for batch in split.records() for each in batch)

@@ -1,11 +1,13 @@
 """Putting the page together, and serving it."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask, Response, render_template, request
 from flask.typing import ResponseReturnValue
@@ -13,14 +15,17 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError, UsageError, explain_os_error
+from seal_py.core.locks import locked
 from seal_py.core.options import JobOptions
+from seal_py.core.remote import using_cluster
 from seal_py.web import job_pages, run_pages
 from seal_py.web.guard import LOOPBACK_NAMES, Guard
-from seal_py.web.listener import listen
+from seal_py.web.listener import listen, port_of
 from seal_py.web.options import WebOptions, describe_size
 from seal_py.web.site import Site, site
 from seal_py.web.store import JobStore
 from seal_py.web.supervisor import Supervisor
+from seal_py.web.wording import for_the_form
 
 # Bytes of pasted text or code.
 MAX_FIELD_BYTES = 16 << 20
@@ -33,46 +38,46 @@ def serve(
     options: JobOptions | None = None,
     announce: Callable[[str], None] = print,
 ) -> None:
-    """Serve until interrupted. `announce` gets the address to open, which holds the token."""
-    web, options, token = web or WebOptions(), options or JobOptions(), secrets.token_hex(24)
-    with open_app(web, options, token) as app:
-        try:
-            server = listen(app, web.host, web.port, app.extensions["guard"].knows)
-        except (OSError, ValueError) as error:
-            raise SealError(
-                f"Can't listen on {web.host}, port {web.port}: {error}. Try another --port."
-            ) from error
-        with closing(server):
-            port = getattr(server, "effective_port", None) or server.effective_listen[0][1]
-            host = "localhost" if web.host in ("0.0.0.0", "::") else web.host
+    """Serve until interrupted. `announce` gets the address to open, with any token made here."""
+    web, options = web or WebOptions(), options or JobOptions()
+    token = web.token or secrets.token_hex(24)
+    with (
+        open_app(web, options, token) as app,
+        closing(listen(app, web, app.extensions["guard"].knows)) as server,
+    ):
+        host = "localhost" if web.host in ("0.0.0.0", "::") else web.host
+        address = f"[{host}]" if ":" in host else host
+        if not web.socket:
+            address += f":{port_of(server)}"
             if web.host not in LOOPBACK_NAMES:
                 options.progress.note(
                     "Other machines can reach this page, and its token travels unencrypted. "
                     "An SSH tunnel to the default address is safer."
                 )
-            announce(f"http://{f'[{host}]' if ':' in host else host}:{port}/?token={token}")
-            server.run()
+        announce(f"http://{address}{web.prefix}/" + ("" if web.token else f"?token={token}"))
+        server.run()
 
 
 @contextmanager
 def open_app(web: WebOptions, options: JobOptions, token: str) -> Iterator[Flask]:
     if options.work_dir:
         raise UsageError("The page keeps each job's work files with the job. Use --dir instead.")
-    for folder in (*web.data, storage.absolute(web.runs)):
-        if not storage.is_folder(folder):
-            raise InputError(f"{folder} is not a folder. Check its name.")
+    with using_cluster(options.cluster):
+        for folder in (*web.data, storage.absolute(web.runs)):
+            if not storage.is_folder(folder):
+                raise InputError(f"{folder} is not a folder. Check its name.")
     store = JobStore(Path(web.folder).absolute())
     store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
-            stack.enter_context(storage.locked(store.folder / ".lock", wait=False))
+            stack.enter_context(locked(store.folder / ".lock", wait=False))
         except BlockingIOError:
             raise SealError(
                 f"Another seal web is using {web.folder}. Name another --dir."
             ) from None
         store.tidy()
-        supervisor = stack.enter_context(closing(Supervisor(store, web.limits, options)))
-        yield _create_app(Site(web, store, supervisor), token)
+        supervisor = stack.enter_context(closing(Supervisor(store, web, options)))
+        yield _create_app(Site(web, store, supervisor, options.cluster), token)
 
 
 def _create_app(state: Site, token: str) -> Flask:
@@ -82,8 +87,9 @@ def _create_app(state: Site, token: str) -> Flask:
     app.config["MAX_FORM_MEMORY_SIZE"] = MAX_FIELD_BYTES
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters |= {"size": describe_size, "when": _when, "duration": _duration}
-    hosts = [state.options.host, *state.options.allowed_hosts]
-    app.extensions["guard"] = Guard(app, token, hosts)
+    app.response_class = _Response
+    app.wsgi_app = _under(state.options.prefix, app.wsgi_app)  # type: ignore[assignment]
+    app.extensions["guard"] = Guard(app, token, state.options)
     app.register_blueprint(job_pages.pages)
     app.register_blueprint(run_pages.pages)
     app.register_error_handler(RequestEntityTooLarge, _too_large)
@@ -91,6 +97,26 @@ def _create_app(state: Site, token: str) -> Flask:
     app.register_error_handler(SealError, lambda error: _error(error, 400))
     app.register_error_handler(OSError, lambda error: _error(explain_os_error(error), 500))
     return app
+
+
+def _under(prefix: str, app: WSGIApplication) -> WSGIApplication:
+    """Links get the prefix. A proxy may take it off, pass it on, or quote it once more."""
+    plain = unquote(prefix.encode(), "latin-1")
+
+    def prefixed(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        path = environ["PATH_INFO"]
+        found = next((each for each in (plain, prefix) if f"{path}/".startswith(f"{each}/")), "")
+        return app(environ | {"SCRIPT_NAME": plain, "PATH_INFO": path[len(found) :] or "/"}, start)
+
+    return prefixed
+
+
+class _Response(Response):
+    def set_data(self, value: bytes | str) -> None:
+        """A page may name a file whose name is not UTF-8."""
+        if isinstance(value, str):
+            value = value.encode(errors="backslashreplace")
+        super().set_data(value)
 
 
 def _too_large(_error_: RequestEntityTooLarge) -> ResponseReturnValue:
@@ -104,7 +130,8 @@ def _too_large(_error_: RequestEntityTooLarge) -> ResponseReturnValue:
 
 
 def _error(message: object, status: int) -> ResponseReturnValue:
-    if request.accept_mimetypes.best != "text/html":
+    message = for_the_form(str(message))
+    if "text/html" not in request.accept_mimetypes.values():
         return Response(f"{message}\n", status, mimetype="text/plain")
     return render_template("error.html", message=message), status
 

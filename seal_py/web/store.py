@@ -4,13 +4,15 @@ job.json        what was asked for, and how it ended
 progress.json   written by the job's own process
 input/          what was pasted or uploaded
 output/         the parts
+
+A deleted job has no job.json. Its upload or output stays for as long as another job reads it.
 """
 
 import json
 import re
 import secrets
-import shutil
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +20,7 @@ from typing import Any, Literal
 from seal_py.core import storage
 
 JOB_FORMAT = 1
+_ID = r"\d{8}-\d{6}-[0-9a-f]{8}"
 
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 
@@ -31,7 +34,7 @@ class JobSpec:
     source: str = "paste"
     """`paste`, `upload` or `dataset`."""
     input: str = ""
-    """Its URL; relative to the job's folder if it was pasted or uploaded."""
+    """Its URL, masked; relative to the job's folder if it was pasted or uploaded."""
     input_label: str = ""
     input_format: str = "auto"
     reference: str | None = None
@@ -66,6 +69,24 @@ class Job:
     def output(self) -> Path:
         return self.folder / "output"
 
+    @property
+    def lender(self) -> Path | None:
+        """The folder of the other job whose upload or output this one reads.
+
+        It is found by its name, so that the folder of all the jobs can be moved.
+        """
+        found = re.search(rf"/({_ID})/(output|input/[^/]+)$", self.spec.input)
+        folder = self.folder.parent / found[1] if found else None
+        return folder if folder and folder.is_dir() else None
+
+    @property
+    def input(self) -> str:
+        if self.spec.source != "dataset":
+            return str(self.folder / self.spec.input)
+        if lender := self.lender:
+            return f"{lender}{self.spec.input.rpartition(lender.name)[2]}"
+        return self.spec.input
+
     def progress(self) -> dict[str, Any]:
         return read_json(self.folder / "progress.json") or {}
 
@@ -95,6 +116,25 @@ class JobStore:
         jobs = filter(None, map(self.get, storage.list_names(str(self.folder))))
         return sorted(jobs, key=lambda job: -job.submitted)
 
+    def borrowers(self, folder: Path) -> list[Job]:
+        return [job for job in self.all() if job.lender == folder]
+
+    def delete(self, job: Job) -> None:
+        (job.folder / "job.json").unlink()
+        for folder in filter(None, (job.folder, job.lender)):
+            self.clear_if_unsaved(folder)
+
+    def clear_if_unsaved(self, folder: Path) -> None:
+        """What can't go yet, as an open file on NFS, goes when the server next starts."""
+        if (folder / "job.json").exists():
+            return
+        needed = {Path(job.input).relative_to(folder).parts[0] for job in self.borrowers(folder)}
+        for name in set(storage.list_names(str(folder))) - needed:
+            with suppress(OSError):
+                storage.remove(str(folder / name))
+        with suppress(OSError):
+            folder.rmdir()
+
     def tidy(self) -> None:
         """After a server that was killed: its jobs are not running, and its tests are litter."""
         for job in self.all():
@@ -102,8 +142,8 @@ class JobStore:
                 job.state = "interrupted"
                 job.save()
         for folder in self.folder.iterdir():
-            if _is_id(folder.name) and not (folder / "job.json").exists():
-                shutil.rmtree(folder, ignore_errors=True)
+            if _is_id(folder.name):
+                self.clear_if_unsaved(folder)
 
 
 def read_json(path: Path) -> Any:
@@ -118,4 +158,4 @@ def write_json(path: Path, content: object) -> None:
 
 
 def _is_id(name: str) -> bool:
-    return re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{8}", name) is not None
+    return re.fullmatch(_ID, name) is not None

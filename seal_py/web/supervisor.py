@@ -3,6 +3,7 @@
 import os
 import pickle
 import queue
+import shutil
 import subprocess
 import threading
 import time
@@ -17,8 +18,9 @@ from seal_py.core import storage
 from seal_py.core.errors import UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.progress import Progress
+from seal_py.core.secrets import masked
 from seal_py.script.child import describe_exit, python_command
-from seal_py.web.options import Limits
+from seal_py.web.options import Limits, WebOptions
 from seal_py.web.runner import RESULT, Request
 from seal_py.web.store import Job, JobSpec, JobStore, read_json
 
@@ -33,9 +35,11 @@ TEST_OUTPUT = 64 << 20
 
 
 class Supervisor:
-    def __init__(self, store: JobStore, limits: Limits, options: JobOptions) -> None:
+    def __init__(self, store: JobStore, web: WebOptions, options: JobOptions) -> None:
         self._store = store
-        self._limits = limits
+        self._limits = limits = web.limits
+        given = [storage.absolute(folder).rstrip("/") for folder in web.data]
+        self._unmasked = {masked(url): url for url in (*given, *storage.absolutes(web.reference))}
         # The other half of the limit is for whatever the user's own code holds.
         memory = options.memory or limits.memory // 2
         cluster = options.cluster
@@ -72,7 +76,7 @@ class Supervisor:
                     job.state = "cancelled"
                     job.save()
 
-    def test(self, folder: Path, spec: JobSpec) -> dict[str, Any]:
+    def test(self, job: Job) -> dict[str, Any]:
         """What each step makes of the start of the input, and any `error`."""
         if not self._tests.acquire(blocking=False):
             raise UsageError("Other tests are still running. Try again in a few seconds.")
@@ -81,7 +85,8 @@ class Supervisor:
             limits = replace(
                 limits, seconds=limits.test_seconds, output=min(limits.output, TEST_OUTPUT)
             )
-            return _run(folder, Request(spec, self._options, limits, is_test=True), self._closing)
+            request = Request(self._located(job), self._options, limits, is_test=True)
+            return _run(job.folder, request, self._closing)
         finally:
             self._tests.release()
 
@@ -94,6 +99,14 @@ class Supervisor:
         self._thread.join()
         for _ in range(TESTS_AT_ONCE):
             self._tests.acquire()
+
+    def _located(self, job: Job) -> JobSpec:
+        """A job's record holds no password or signature. They come from the server's options."""
+        spec = job.spec
+        if spec.source == "dataset":
+            folder, slash, name = job.input.rpartition("/")
+            spec = replace(spec, input=f"{self._unmasked.get(folder, folder)}{slash}{name}")
+        return replace(spec, reference=self._unmasked.get(spec.reference or "", spec.reference))
 
     def _serve(self) -> None:
         for job, cancel in iter(self._waiting.get, None):
@@ -108,7 +121,8 @@ class Supervisor:
             job.state, job.started = "running", time.time()
             job.save()
         try:
-            result = _run(job.folder, Request(job.spec, self._options, self._limits), cancel)
+            request = Request(self._located(job), self._options, self._limits)
+            result = _run(job.folder, request, cancel)
         finally:
             with self._lock:
                 del self._cancels[job.id]
@@ -139,10 +153,10 @@ def _run(folder: Path, request: Request, cancel: threading.Event) -> dict[str, A
             stopped = _watch(process, folder, request.limits, cancel)
         finally:
             _stop(process)
-    if _written(folder) > request.limits.output:
-        storage.remove(str(folder / "output"))
-        storage.remove(str(folder / "output.seal-work"))
-    storage.remove(str(folder / "tmp"))
+    is_too_large = _written(folder) > request.limits.output
+    for name in ("tmp", *(("output", "output.seal-work") if is_too_large else ())):
+        # On NFS, a file stays until the process that had it open is quite gone.
+        shutil.rmtree(folder / name, ignore_errors=True)
     result: dict[str, Any] | None = read_json(folder / RESULT)
     if stopped or result is None:
         return {"error": stopped or f"The job's process {describe_exit(process.returncode)}."}

@@ -12,6 +12,7 @@ from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.script import text as text_module
 from seal_py.script.text import TextRange
 from tests.script.jobs import CAT, WORD_COUNT, output, random_text, script, stream, write
+from tests.script.protected import PASSWORD, protected_site
 
 ECHO = "def mapper(key, value, writer): writer.emit(key, value)"
 READS = "def mapper(name, read, writer): writer.emit(name, '|'.join(read))"
@@ -64,7 +65,8 @@ def test_an_empty_input_gives_an_empty_part():
     ("content", "message"),
     [
         (gzip.compress(CAT.encode())[:-9], "partial copy"),
-        (lzma.compress(CAT.encode())[:-9], "cut short"),
+        (lzma.compress(CAT.encode())[:-9], "partial copy"),
+        (gzip.compress(gzip.compress(CAT.encode())), "compressed twice"),
         (CAT.encode("utf-16"), "Save it as UTF-8"),
         (b"x" * 2000, "line of over"),
     ],
@@ -141,3 +143,14 @@ def test_a_program_may_stop_reading_alignments_early():
         "cut -f 1 | head -n 1", inputs=[write("a.sam", f"@SQ\tSN:c\tLN:8\n{SAM_RECORDS * 20_000}")]
     )
     assert output() == "r1\n"
+
+
+def test_a_signed_address_keeps_its_format_and_gives_its_secrets_to_no_output():
+    write("r.fq", "@r\nAC\n+\nII\n")
+    write("side.txt", "beside")
+    code = "def mapper(k, read, w, c): w.emit(read.sequence + open('side.txt').read(), c)"
+    with protected_site(".") as url:
+        reads, side = (f"{url}/{name}?signature={PASSWORD}" for name in ("r.fq", "side.txt"))
+        record = script(code, inputs=[reads], files=[side])
+    assert output().startswith("ACbeside\t{'mapreduce.map.input.file': 'http://me:***@")
+    assert PASSWORD not in output() + str(record)

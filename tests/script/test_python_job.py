@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from seal_py.core.destinations import LocalFile
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.script.python_job import run_script
@@ -222,13 +223,23 @@ def test_a_failed_attempt_is_retried_and_counts_for_nothing():
     assert output() == "a\t1\n"
 
 
-@pytest.mark.parametrize(("changed", "resumed"), [(None, 1), ("job.py", 0), ("helper.py", 0)])
-def test_a_job_resumes_unless_its_code_has_changed(changed, resumed):
+@pytest.mark.parametrize(
+    ("failure", "changed", "resumed"),
+    [
+        ("os.kill(os.getpid(), 9)", None, 1),
+        ("os.write(os.open('/dev/full', os.O_WRONLY), b'x')", None, 1),
+        ("os.kill(os.getpid(), 9)", "job.py", 0),
+        ("os.kill(os.getpid(), 9)", "helper.py", 0),
+        ("1 / 0", None, 0),
+        ("os._exit(3)", None, 0),
+    ],
+)
+def test_a_job_resumes_unless_its_code_has_changed_or_was_at_fault(failure, changed, resumed):
     ready = Path("ready").absolute()
     write("helper.py", "")
-    write("job.py", f"import helper{WORDS}    open({str(ready)!r})\n")
+    write("job.py", f"import os, helper{WORDS}    os.path.exists({str(ready)!r}) or {failure}\n")
     write("in.txt", CAT)
-    with pytest.raises(SealError, match="reducer failed"):
+    with pytest.raises(SealError, match=r"reducer failed|on part 0"):
         run_script("job.py", ["in.txt"], "out")
     ready.touch()
     if changed:
@@ -272,3 +283,56 @@ def test_the_command_takes_pydoops_flags_and_pipes():
     assert done.stdout == f"x=y:\t{CAT}"
     assert "1  map input records" in done.stderr
     assert "NAME=VALUE" in seal("script", "job.py", "-", "out", "-D", "x", status=2).stderr
+
+
+def test_a_mended_lookup_file_reaches_every_record():
+    table = Path(write("table", "a old\n")).absolute()
+    code = f"def mapper(_, k, w): w.emit(k, dict(map(str.split, open({str(table)!r})))[k])"
+    inputs = [write("1.txt", "a\n"), write("2.txt", "b\n")]
+    with pytest.raises(SealError, match="KeyError"):
+        script(code, inputs=inputs, options=JobOptions(1))
+    write(table, "a new\nb new\n")
+    script(code, inputs=inputs, options=JobOptions(1))
+    assert output() == "a\tnew\nb\tnew\n"
+
+
+@pytest.mark.parametrize(
+    ("statement", "module"),
+    [
+        ("import helper", "helper.py"),
+        ("from tools import helper", "tools/helper.py"),
+        ("import package", "package/helper.py"),
+    ],
+)
+def test_a_syntax_error_in_a_neighbour_is_shown_with_its_line(statement, module):
+    write("package/__init__.py", "from . import helper")
+    write(module, "\ndef shout(word)\n    return word.upper()")
+    with pytest.raises(InputError, match=f'(?s)"{module}", line 2.*SyntaxError'):
+        script(statement + WORDS)
+
+
+@pytest.mark.parametrize("names", [["part-00000"], ["_SUCCESS", "part-00000", "part-00007"]])
+def test_parts_that_no_finished_job_wrote_are_left_alone(names):
+    for name in names:
+        write(f"out/{name}", "mine")
+    with pytest.raises(UsageError, match=f"holds {names[-1]}, which is not part"):
+        script(WORDS)
+    assert {path.name: path.read_text() for path in Path("out").iterdir()} == dict.fromkeys(
+        names, "mine"
+    )
+
+
+def test_a_job_that_was_stopped_before_its_success_mark_still_resumes(monkeypatch):
+    show = LocalFile.show
+
+    def stop_at_the_mark(self, receipts):
+        if Path("out/part-00000").exists():
+            raise KeyboardInterrupt
+        show(self, receipts)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(LocalFile, "show", stop_at_the_mark)
+        script(WORDS)
+    assert not Path("out/_SUCCESS").exists()
+    run_script("job.py", ["in.txt"], "out", options=JobOptions(2))
+    assert output() == CAT_COUNTS

@@ -130,3 +130,17 @@ def test_a_changed_program_is_never_resumed():
 def test_options_that_make_no_sense_are_refused(job, message):
     with pytest.raises(UsageError, match=message):
         stream("cat", **job)
+
+
+@pytest.mark.parametrize(
+    ("failure", "resumed"), [("exit 3", 0), ("sh -c 'kill -9 $$'", 1), ("cat > /dev/full", 1)]
+)
+def test_a_job_resumes_unless_its_command_was_at_fault(failure, resumed):
+    ready = Path("ready").absolute()
+    reducer = f"if [ -d {ready} ]; then cat; else {failure}; fi"
+    inputs = [write("in.txt", "a\t1\n")]
+    with pytest.raises(SealError, match="The reducer"):
+        stream("cat", inputs=inputs, reducer=reducer)
+    ready.mkdir()
+    assert stream("cat", inputs=inputs, reducer=reducer)["stages"][0]["resumed_tasks"] == resumed
+    assert output() == "a\t1\n"

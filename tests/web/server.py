@@ -1,12 +1,15 @@
 """A real `seal web` on the loopback, and a plain client for it."""
 
+import io
 import json
+import os
 import subprocess
 from collections import namedtuple
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
 from seal_py.web.starters import STARTERS
@@ -17,6 +20,10 @@ Reply = namedtuple("Reply", "status text headers")
 
 WORD_COUNT_FORM = {"name": "Words", "text": CAT, **STARTERS["python"]}
 ENDLESS = "def mapper(key, value, writer):\n    while True: pass"
+
+
+def upload(name, content):
+    return {"source": "upload", "upload": FileStorage(io.BytesIO(content), name)}
 
 
 class Server:
@@ -60,9 +67,11 @@ class Server:
 
 
 @contextmanager
-def serving(folder, *flags):
+def serving(folder, *flags, **variables):
     command = [*SEAL, "web", "--port", "0", "-t", "2", *map(str, flags)]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield Server(process, folder)
         finally:

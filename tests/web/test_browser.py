@@ -1,51 +1,31 @@
 """The pages as a user meets them, in headless Chromium."""
 
-import json
+import os
+import re
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from seal_py.workflow.plan import RECORD, RECORD_FORMAT, Plan, Sample
+from seal_py.bench.page import report_page
+from seal_py.bench.record import read_suites
+from seal_py.bench.results import Figure, at_least
+from seal_py.web.starters import STARTERS
 from tests.script.jobs import CAT, CAT_COUNTS, EXAMPLES, write
-from tests.support import program
-from tests.web.server import ENDLESS, WORD_COUNT_FORM
+from tests.support import PROJECT
+from tests.web.browsing import choose_dataset, click, fill, fits_a_phone, rows
+from tests.web.server import ENDLESS, WORD_COUNT_FORM, upload
 
 COUNTS = CAT_COUNTS.splitlines()
 MARKUP = "</textarea><b id=injected>\"'&amp;"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-gpu"]
-        )
-
-
 @pytest.fixture
-def page(browser, server):
-    """Logged in. It must throw no error, break no policy and ask nothing of another server."""
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda r: r.url.startswith(server.url) or faults.append(r.url))
-        page.goto(server.login_url)
-        yield page
-    assert faults == []
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def rows(page, section):
-    expect(page.locator(section)).to_be_visible()
-    return page.locator(f"{section} tbody tr").all_inner_texts()
+def form(page, server):
+    page.goto(f"{server.url}/new")
+    return page
 
 
 def test_a_word_count_is_tested_run_downloaded_and_run_again(page, server):
@@ -130,19 +110,134 @@ def test_a_page_on_another_port_cannot_use_the_login(page, server, tmp_path):
     assert sorted(server.jobs.iterdir()) == before
 
 
-def test_pipeline_runs_are_listed_with_their_progress_and_reports(page, server, home):
-    samples = {name: Sample(name, None, [], "ref", [], None, "mark", None, {}) for name in "ab"}
-    plan = Plan({}, samples, {"ref": "1"}, "fused", "bam", None, None)
-    record = {"seal_run_format": RECORD_FORMAT, "plan": plan.to_json(), "state": "failed"}
-    write(
-        home / "day1" / RECORD, json.dumps(record | {"started": "2026-01-02T03:04Z", "notes": []})
-    )
-    write(home / "day1/bam/a.bam", "")
-    write(home / "day1/bam/a.bam.md5", "")
-    write(home / "day1/logs/seqal/b.log", "Error: b.fq is cut short.\nExit status 1\n")
-    write(home / "day1/report.html", "<script>document.write('Origin: ' + origin)</script>")
-    expect(page.locator("#runs")).to_contain_text("1 of 2 done, 1 failed")
-    page.get_by_role("link", name="day1").click()
-    expect(page.get_by_text("b.fq is cut short.")).to_be_visible()
-    page.get_by_role("link", name="Report").click()
-    expect(page.get_by_text("Origin: null")).to_be_visible()
+def test_a_syntax_error_is_shown_with_its_box_and_line(form):
+    for box, code in STARTERS["python"].items():
+        fill(form, **STARTERS["python"] | {box: "\n" + code.replace("):", ")", 1)})
+        click(form, "Test")
+        error = form.locator("#result .error")
+        expect(error).to_contain_text(f'"{box}.py", line 2')
+        expect(error).to_contain_text("SyntaxError: expected ':'")
+        expect(error).not_to_contain_text("job.py")
+
+
+def test_a_reducer_in_the_mapper_box_is_used_unless_there_are_two(form):
+    reducer = "def reducer(key, values, writer): writer.emit(key, -sum(values))"
+    fill(form, mapper=STARTERS["python"]["mapper"] + reducer)
+    click(form, "Test")
+    expect(form.locator("#result .error")).to_contain_text("each define a different reducer")
+    fill(form, reducer="")
+    click(form, "Submit")
+    assert rows(form, "#output") == [row.replace("\t", "\t-") for row in COUNTS]
+
+
+def test_a_test_shows_a_value_with_a_line_end_as_one_pair(form):
+    fill(form, mapper="def mapper(k, v, w): w.emit('a\\tb', '1\\n2'); w.emit('c', '')", reducer="")
+    click(form, "Test")
+    assert len(rows(form, "#map")) == 2
+    assert form.locator("#map td").all_text_contents() == ["a\tb", "1\n2", "c", ""]
+
+
+def test_an_upload_stays_while_another_job_reads_it(page, server):
+    first = server.submit(name="A", **upload("shared.txt", CAT.encode()))
+    server.finish(first)
+    blocker = server.submit(mapper="import time\ntime.sleep(600)")
+    page.goto(f"{server.url}{first}/edit")
+    fill(page, name="B")
+    click(page, "Submit")
+    click(page, "Cancel")
+    expect(page.locator(".badge")).to_have_text("cancelled")
+    second, questions = page.url, []
+    server.send(f"{blocker}/cancel", {})
+    page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.accept()))
+    page.goto(server.url + first)
+    click(page, "Delete")
+    page.wait_for_url(f"{server.url}/")
+    assert questions[0].endswith("until you delete them too: B.")
+    folder = server.jobs / first[6:]
+    assert [path.name for path in folder.iterdir()] == ["input"]
+    page.goto(f"{second}/edit")
+    expect(page.locator("[name=dataset] :checked")).to_have_text("shared.txt")
+    page.goto(second)
+    click(page, "Resume")
+    assert rows(page, "#output") == COUNTS
+    click(page, "Delete")
+    page.wait_for_url(f"{server.url}/")
+    assert not folder.exists()
+
+
+def test_submit_takes_no_second_click_while_the_jobs_page_loads(form, server):
+    before = len(list(server.jobs.iterdir()))
+    # No content: the browser stays on the form, as it does while it waits for a slow server.
+    form.route("**/jobs/*", lambda r: r.fulfill(status=204) if is_a_page(r) else r.continue_())
+    with form.expect_response(lambda response: response.status == 204):
+        form.locator("#submit").dblclick()
+    expect(form.locator("#submit")).to_be_disabled()
+    assert len(list(server.jobs.iterdir())) == before + 1
+
+
+def is_a_page(route):
+    return route.request.is_navigation_request()
+
+
+def test_a_name_that_is_not_utf8_can_be_chosen_and_back_shows_what_will_run(page, server, home):
+    for name in b"caf\xe8.txt", b"caf\xe9.txt":
+        write(home / "data" / os.fsdecode(name), name.hex())
+    page.goto(f"{server.url}/new")
+    choose_dataset(page, r"caf\udce9.txt")
+    for _ in "first", "after Back":
+        click(page, "Submit")
+        assert rows(page, "#output") == [b"caf\xe9.txt".hex() + "\t1"]
+        page.go_back()
+        expect(page.locator("[name=dataset]")).to_be_visible()
+        expect(page.get_by_label("Pasted input")).to_be_hidden()
+
+
+def test_leaving_asks_first_only_if_code_would_be_lost(form):
+    asked = []
+    form.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    form.get_by_label("Name", exact=True).click()
+    form.get_by_label("Language").select_option("shell")
+    form.reload()
+    assert asked == []
+    form.locator("[name=mapper]").click()
+    form.keyboard.type("# mine")
+    form.reload()
+    assert asked == ["beforeunload"]
+
+
+def test_logging_in_with_the_printed_address_leads_to_the_page_asked_for(page, server):
+    click(page, "Log out")
+    expect(page.get_by_label("Token")).to_be_visible()
+    page.goto(f"{server.url}/jobs/none?page=2")
+    for given in "a slip", server.login_url:
+        page.get_by_label("Token").fill(given)
+        click(page, "Log in")
+    expect(page.locator(".card .error")).to_contain_text("There is no such job")
+    assert page.url == f"{server.url}/jobs/none?page=2"
+
+
+def test_a_long_name_leaves_room_for_the_other_columns(page, server):
+    job = server.submit(name="Long input", mapper="=", **upload("x" * 116 + ".txt", b"a"))
+    server.finish(job)
+    page.reload()
+    link = page.get_by_role("link", name="Long input").bounding_box()
+    assert link["height"] < 30
+    edit = page.get_by_role("link", name="Edit").first.bounding_box()
+    assert edit["x"] + edit["width"] < page.viewport_size["width"]
+    for path in "/", job, f"{job}/edit":
+        page.goto(server.url + path)
+        assert fits_a_phone(page), path
+
+
+def test_the_benchmark_page_shows_its_numbers_and_fits_a_phone(page):
+    suites = read_suites(PROJECT / "tests/bench/released.json")
+    name = "A figure with a long name, against samtools collate, fixmate, sort, markdup"
+    suites["script"]["figures"].append(Figure(name, 21.5, "×", at_least(20, 30), "A ÷ B").as_json())
+    suites["script"]["versions"] = {"bwa": "0.7.17-r1188"}
+    tab = page.context.new_page()
+    tab.set_content(report_page(suites))
+    tab.locator("summary").click()
+    for text in "ratios of CPU time", "A ÷ B", "bwa 0.7.17-r1188":
+        expect(tab.get_by_text(text)).to_be_visible()
+    expect(tab.locator("figure").last).to_contain_text(re.compile(r"Seal\s+0\.6954"))
+    assert fits_a_phone(tab)

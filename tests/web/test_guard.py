@@ -2,6 +2,11 @@ import re
 
 import psutil
 import pytest
+from waitress.adjustments import Adjustments
+from waitress.buffers import OverflowableBuffer
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+from waitress.server import BaseWSGIServer
 
 from seal_py.core.options import JobOptions
 from seal_py.web.options import WebOptions
@@ -53,6 +58,28 @@ def test_without_the_token_nothing_runs_and_nothing_is_read(server, routes, head
     assert_refused(server, routes, headers)
 
 
+def test_a_cookie_is_void_after_logging_out(server, routes):
+    cookie, other = log_in(server), log_in(server)
+    csrf = re.search(r'name="csrf" value="(.*?)"', server.send("/new", None, cookie).text)[1]
+    assert server.send("/logout", {"csrf": csrf}, cookie).status == 303
+    assert_refused(server, routes, cookie, {"csrf": csrf})
+    assert server.send("/", None, other).status == 200
+
+
+@pytest.mark.parametrize(
+    ("asked", "reached"),
+    [
+        ("/run%3Ffolder%3Da%2526b", "/run?folder=a%26b"),
+        ("//other.test", "/other.test"),
+        ("/%5Cother.test", "/%5Cother.test"),
+        ("http://other.test", "/http%3A//other.test"),
+    ],
+)
+def test_a_login_leads_only_to_a_page_of_ours(server, asked, reached):
+    reply = server.send(f"/login?next={asked}", {"token": server.token}, {})
+    assert reply.headers["Location"] == reached
+
+
 def test_a_wrong_token_does_not_log_in(server):
     for reply in server.send("/?token=%C3%A9", None, {}), server.send("/login", {"token": ""}, {}):
         assert reply.status == 403
@@ -97,6 +124,18 @@ def test_an_upload_that_is_refused_is_never_written_to_disk(server, headers, siz
     before = written()
     assert server.send("/jobs", form, headers).status == status
     assert written() - before < 10_000
+
+
+def test_waitress_still_has_the_private_parts_that_we_use():
+    """If this fails with a new waitress, mend `listener.py` before raising the bound."""
+    assert BaseWSGIServer.channel_class is HTTPChannel
+    assert HTTPChannel.parser_class is HTTPRequestParser
+    parser = HTTPRequestParser(Adjustments())
+    parser.parse_header(b"POST / HTTP/1.1\r\nContent-Length: 4\r\nX-Name: a\r\n\r\n")
+    assert (parser.content_length, parser.headers["X_NAME"]) == (4, "a")
+    parser.body_rcv.buf = ours = OverflowableBuffer(100)
+    parser.body_rcv.received(b"body")
+    assert len(ours) == 4
 
 
 def test_a_login_may_upload(server):

@@ -1,23 +1,21 @@
+import bz2
 import gzip
-import io
+import html
 import re
 import signal
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from werkzeug.datastructures import FileStorage
 
 from seal_py.web import output as output_module
 from seal_py.web.output import Output
 from seal_py.web.starters import STARTERS
 from tests.script.jobs import CAT, CAT_COUNTS, has_ended, wait_for, write
+from tests.script.protected import PASSWORD, protected_site
 from tests.support import seal
-from tests.web.server import ENDLESS, WORD_COUNT_FORM, serving
-
-
-def upload(name, content):
-    return {"source": "upload", "upload": FileStorage(io.BytesIO(content), name)}
+from tests.web.server import ENDLESS, WORD_COUNT_FORM, serving, upload
 
 
 def spinning(mark):
@@ -68,6 +66,87 @@ def test_a_job_on_a_data_set_is_not_deleted_until_it_has_ended(server, home):
     assert server.finish(job)["state"] == "cancelled"
     assert server.send(f"{job}/delete", {}).status == 303
     assert server.send(job).status == 404
+
+
+def test_a_blank_line_may_come_before_the_interpreters_name(server):
+    mapper = f"\n \n #!{sys.executable}\nimport sys\nprint(sys._getframe().f_lineno)"
+    assert server.output(server.submit(language="shell", mapper=mapper, reducer="")) == "5\n"
+
+
+def test_the_reducer_box_may_import_the_mapper_box(server):
+    mapper = "FACTOR = 1\n" + STARTERS["python"]["mapper"]
+    reducer = "import mapper\ndef reducer(k, v, w): w.emit(k, mapper.FACTOR * sum(v))"
+    assert server.output(server.submit(mapper=mapper, reducer=reducer)) == CAT_COUNTS
+
+
+READ = b"@r\nA\n+\nI\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "input_format", "refusal"),
+    [
+        ({"a.fq.bz2": bz2.compress(READ)}, "auto", None),
+        (
+            {"a.fq": READ, "b.txt": b"a\n"},
+            "auto",
+            "Give files of one kind, or set the Input format",
+        ),
+        ({"a.fq": READ, "b.fq": READ}, "fastq-pairs", None),
+        ({"a.fq": READ * 3, "b.fq": READ * 2}, "fastq-pairs", "a.fq"),
+        ({"a.txt": b""}, "auto", None),
+        ({"a.txt": gzip.compress(b"BAM\1")}, "auto", "Set the Input format to alignments"),
+    ],
+    ids=["bzip2", "mixed", "pairs", "uneven", "empty", "bam"],
+)
+def test_test_and_submit_take_the_same_files(server, home, tmp_path, files, input_format, refusal):
+    folder = home / "data" / tmp_path.name
+    for name, content in files.items():
+        write(folder / name, content)
+    form = {"source": "dataset", "dataset": str(folder), "input_format": input_format}
+    form |= {"mapper": "def mapper(k, v, w): w.emit(k, 1)", "reducer": ""}
+    error = server.finish(server.submit(**form))["error"]
+    assert refusal in error if refusal else not error
+    assert error_of_a_test(server, **form) == error
+
+
+def error_of_a_test(server, **form):
+    page = server.send("/test", WORD_COUNT_FORM | form).text
+    return html.unescape("".join(re.findall('(?s)role="alert">(.*?)</pre>', page)))
+
+
+@pytest.mark.parametrize(
+    ("form", "advice"),
+    [
+        (
+            {"mapper": "def mapper(k, v, w, conf): conf['k']"},
+            "Add the line k=VALUE to the Settings",
+        ),
+        ({"mapper": "open('words.txt')"}, "by their absolute paths"),
+        ({"mapper": "x = 1"}, "The code can't be run.\nIt has no function called mapper."),
+        ({"text": READ.decode(), "input_format": "fastq"}, "set the Input format to text"),
+    ],
+)
+def test_advice_names_only_what_the_form_has(server, form, advice):
+    error = error_of_a_test(server, **form)
+    assert advice in error
+    assert not re.search(r" --?[A-Za-z]|job\.py", error)
+
+
+def test_a_urls_secret_is_used_but_never_saved_or_shown(tmp_path):
+    write(tmp_path / "served/cat.txt", CAT)
+    write(tmp_path / "ref.fa", ">c\nA\n")
+    mapper = "def mapper(k, v, w, conf): w.emit(v, conf['mapreduce.map.input.file'])"
+    with protected_site(tmp_path) as url:
+        flags = "--data", f"{url}/served/", "-r", f"{url}/ref.fa?signature={PASSWORD}"
+        with serving(tmp_path, *flags) as server:
+            [key] = re.findall('value="(http.*?)"', server.send("/new").text)
+            form = {"source": "dataset", "dataset": key, "reducer": ""}
+            jobs = [server.submit(mapper=code, **form) for code in (mapper, f"{mapper}; 1 / 0")]
+            assert server.output(jobs[0]) == f"{CAT.strip()}\t{key}\n"
+            assert f"failed on {key}, line 1" in server.finish(jobs[1])["error"]
+            shown = [server.send(path).text for path in ("/", *jobs, f"{jobs[0]}/edit")]
+    saved = [str(path.read_bytes()) for path in server.jobs.rglob("*") if path.is_file()]
+    assert not [text for text in shown + saved if PASSWORD in text]
 
 
 def test_an_error_has_the_line_number_of_its_box(server):

@@ -14,6 +14,7 @@ function keepLive() {
   const live = document.getElementById("live");
   if (!live?.dataset.refresh) return;
   setTimeout(async () => {
+    if (document.hidden) return keepLive();
     const response = await fetch(location.href).catch(() => null);
     document.getElementById("offline").hidden = Boolean(response?.ok);
     if (response?.ok) {
@@ -46,18 +47,21 @@ function setUpForm(form) {
   const problem = document.getElementById("problem");
   const result = document.getElementById("result");
   const starters = JSON.parse(form.getAttribute("data-starters"));
-  let language = fields.language.value;
+  let isLeaving = false;
 
-  function showChoices() {
-    if (language !== fields.language.value) {
-      for (const [box, starter] of Object.entries(starters[language])) {
-        if (fields[box].value === starter) fields[box].value = starters[fields.language.value][box];
-      }
-      language = fields.language.value;
+  function isStarter(box) {
+    return Object.values(starters).some((code) => code[box.name] === box.value);
+  }
+
+  function changeStarters() {
+    for (const [name, starter] of Object.entries(starters[fields.language.value])) {
+      if (isStarter(fields[name])) fields[name].value = starter;
     }
-    for (const part of form.querySelectorAll("[data-when]")) {
-      part.hidden = ![language, fields.source.value].includes(part.dataset.when);
-    }
+  }
+
+  function hasUnsavedText() {
+    const boxes = [...form.querySelectorAll("textarea")];
+    return boxes.some((box) => box.value !== box.defaultValue && !isStarter(box));
   }
 
   async function send(button) {
@@ -74,7 +78,8 @@ function setUpForm(form) {
     });
     if (response.status === 403) throw new Error("Log in again in another tab, and copy your job there.");
     if (!response.ok) throw new Error(await response.text());
-    if (response.redirected) return location.assign(response.url);
+    isLeaving = response.redirected;
+    if (isLeaving) return location.assign(response.url);
     result.innerHTML = await response.text();
     result.firstElementChild.scrollIntoView({ behavior: "smooth", block: "nearest" });
   }
@@ -93,14 +98,18 @@ function setUpForm(form) {
       problem.textContent = error.message;
       problem.hidden = false;
     });
-    setBusy(false);
+    // The form stays on show until the job's page has loaded, and must take no second click.
+    setBusy(isLeaving);
+  });
+  addEventListener("pageshow", () => setBusy((isLeaving = false)));
+  addEventListener("beforeunload", (event) => {
+    if (!isLeaving && hasUnsavedText()) event.preventDefault();
   });
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) fields.test.click();
   });
-  form.addEventListener("change", showChoices);
+  fields.language.addEventListener("change", changeStarters);
   form.querySelectorAll("textarea.code").forEach(actAsEditor);
-  showChoices();
 }
 
 document.addEventListener("submit", (event) => {
