@@ -18,14 +18,26 @@ from seal_py.core.options import JobOptions
     multiple=True,
     required=True,
     metavar="R1",
-    help="FASTQ, plain or gzip, or - for standard input. Repeat it for each lane.",
+    help="FASTQ, a BAM or CRAM to realign, or - for standard input. Repeat it for each lane.",
 )
-@click.option("-2", "second", multiple=True, metavar="R2", help="The mates of each R1.")
+@click.option(
+    "-2", "second", multiple=True, metavar="R2", help="The mates of each R1, or '' for none."
+)
 @click.option(
     "-o", "--output", required=True, metavar="OUT", help="A .bam, .cram or .sam file, or - for SAM."
 )
-@click.option("--interleaved", is_flag=True, help="Each read of R1 is followed by its mate.")
-@click.option("--sample", metavar="NAME", help="[default: from R1's file name]")
+@click.option(
+    "--interleaved",
+    is_flag=True,
+    help="Reads of R1 are followed by their mates. [default: detected]",
+)
+@click.option(
+    "--input-reference", metavar="REF", help="The FASTA of a CRAM to realign. [default: -r]"
+)
+@click.option(
+    "--copy-comments", is_flag=True, help="Keep FASTQ comments as tags, as bwa mem -C does."
+)
+@click.option("--sample", metavar="NAME", help="[default: a BAM's own, or from R1's file name]")
 @click.option(
     "--library",
     "libraries",
@@ -39,6 +51,17 @@ from seal_py.core.options import JobOptions
     multiple=True,
     metavar="LINE",
     help=r"Such as '@RG\tID:lane1\tSM:x', once for each lane. [default: from the read names]",
+)
+@click.option(
+    "--platform", metavar="NAME", help="The read groups' PL. [default: from the read names]"
+)
+@click.option("--centre", metavar="NAME", help="The read groups' CN.")
+@click.option(
+    "--read-group-field",
+    "read_group_fields",
+    multiple=True,
+    metavar="[N=]TAG:VALUE",
+    help="Set this field in every read group, or in those of lane N. Repeats.",
 )
 @click.option(
     "--known-sites",
@@ -80,7 +103,7 @@ def command(
     options: JobOptions,
     **settings: Any,
 ) -> None:
-    """Turn one sample's FASTQ files into a sorted, duplicate-marked and indexed BAM.
+    """Turn one sample's reads into a sorted, duplicate-marked and indexed BAM.
 
     Beside x.bam go its index, x.duplicates.txt, x.job.json and, with known sites, x.recal.table.
 

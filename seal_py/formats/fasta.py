@@ -13,9 +13,10 @@ import zstandard
 
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
-from seal_py.formats.alignments.header import MAX_CONTIG_LENGTH
 from seal_py.formats.text_stream import TextStream
 
+# Bases. BAM holds positions in 31 bits.
+MAX_CONTIG_LENGTH = 2**31 - 1
 # More would not fit in a header that Seal reads.
 MAX_CONTIGS = 2_000_000
 # More than in any human chromosome.

@@ -6,5 +6,5 @@ typedef struct {
     uint32_t name, bases, qualities; /* offsets into the text */
     uint16_t length;
     uint8_t name_length;
-    uint8_t umi_length; /* the name's last characters; 0 without a UMI */
+    union { uint8_t failed_qc, umi_length; };
 } read_fields;

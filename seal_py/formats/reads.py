@@ -28,8 +28,8 @@ class Reads:
     """Checked reads, one for each row of the contiguous `fields`.
 
     Bases are letters of either case or `.`, and qualities are Phred+33. A name is a legal QNAME,
-    without `/1` or a comment, and its last `umi_length` characters are its UMI. Among second
-    reads, a row with no name stands for the mate that a single read lacks.
+    without `/1` or a comment. Among second reads, a row with no name stands for the mate that a
+    single read lacks.
     """
 
     text: Bytes
@@ -44,7 +44,12 @@ class Reads:
         return Reads(self.text, self.fields[start:stop], self.tags and self.tags.slice(start, stop))
 
     def name(self, row: int) -> str:
-        return self._field(row, "name", "name_length").decode()
+        return self._field(row, "name", "name_length").decode(errors="replace")
+
+    def name_line(self, row: int) -> str:
+        """With any comment."""
+        line = self.text[self.fields["name"][row] : self.fields["bases"][row]]
+        return line.tobytes().rstrip().decode("latin-1")
 
     def bases(self, row: int) -> bytes:
         return self._field(row, "bases", "length")
@@ -54,3 +59,7 @@ class Reads:
 
     def _field(self, row: int, start: str, length: str) -> bytes:
         return self.text[self.fields[start][row] :][: self.fields[length][row]].tobytes()
+
+
+Mates = tuple[Reads, ...]
+"""Templates' first reads and, if any has one, their second reads."""

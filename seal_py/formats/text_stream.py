@@ -4,9 +4,10 @@ import io
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from itertools import chain
+from types import MappingProxyType
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -151,6 +152,11 @@ class TextStream:
         return InputError(
             f"{self.url} has corrupt {kind} data ({str(error)[:120]}). Copy it again."
         )
+
+
+Peeked = Mapping[str, TextStream]
+"""The pipes that have been looked into, and must be read on from there, by their URLs."""
+NO_PIPES: Peeked = MappingProxyType({})
 
 
 class _Source(io.RawIOBase):

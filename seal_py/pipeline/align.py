@@ -1,41 +1,62 @@
 """The fused run's map: what a task does with its split of the reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from seal_py.core.batch import Column
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Task
 from seal_py.formats.alignments.keys import coordinate_batch
 from seal_py.formats.fastq import FastqSplit
-from seal_py.pipeline.lanes import Lane
+from seal_py.formats.reads import Mates
+from seal_py.formats.templates._kernels import with_tags
+from seal_py.pipeline.lanes import Lane, templates_in
 from seal_py.stages.alignment_output import AlignmentWriter, Part
+from seal_py.stages.collate import CollatedRange
 from seal_py.tools.markdup.rules import DuplicateRules
 from seal_py.tools.markdup.stages import signed
-from seal_py.tools.seqal import Index, align
+from seal_py.tools.seqal import AlignerOptions, Index, align
+
+ReadSplit = FastqSplit | CollatedRange
 
 
 @dataclass(frozen=True)
 class Align:
     index: SideData
-    lanes: Sequence[Lane]
+    options: AlignerOptions
+    copy_comments: bool
+    fastq_lanes: Sequence[Lane]
+    collated_lanes: Mapping[int, Lane]
 
-    def emit(self, rules: DuplicateRules | None, split: FastqSplit, task: Task) -> None:
+    def emit(self, rules: DuplicateRules | None, split: ReadSplit, task: Task) -> None:
         """Emit the records by coordinate and, with `rules`, each template's signature."""
         batches, position = self._records(split, task), task.first_position
         for records in signed(rules, batches, task) if rules else batches:
             task.emit(coordinate_batch(records, position))
             position += len(records)
 
-    def write(self, writer: AlignmentWriter, split: FastqSplit, task: Task) -> Part:
+    def write(self, writer: AlignmentWriter, split: ReadSplit, task: Task) -> Part:
         return writer.write_part(self._records(split, task), task)
 
-    def _records(self, split: FastqSplit, task: Task) -> Iterator[Column]:
-        index, lane = self.index.load(Index), self.lanes[split.lane]
-        for chunk in task.until_cancelled(split.chunks()):
-            first, *rest = chunk.reads(lane.encoding)
+    def _records(self, split: ReadSplit, task: Task) -> Iterator[Column]:
+        index = self.index.load(Index)
+        for lane, (first, *rest) in task.until_cancelled(self._templates(split, task)):
             second = rest[0] if rest else None
-            records = align(index, first, second, lane.inserts, lane.read_group["ID"])
-            task.count("pairs" if rest else "single_reads", len(first))
+            records = align(index, first, second, lane.inserts, lane.read_group["ID"], self.options)
+            pairs = np.count_nonzero(second.fields["name_length"]) if second else 0
+            for name, count in [("pairs", pairs), ("single_reads", len(first) - pairs)]:
+                if count:
+                    task.count(name, count)
             task.count("records", len(records))
             yield records
+
+    def _templates(self, split: ReadSplit, task: Task) -> Iterator[tuple[Lane, Mates]]:
+        if isinstance(split, CollatedRange):
+            return ((self.collated_lanes[lane], mates) for lane, mates in split.templates(task))
+        lane = self.fastq_lanes[split.lane]
+        return (
+            (lane, with_tags(templates_in(chunk, lane.encoding), self.copy_comments))
+            for chunk in split.chunks()
+        )

@@ -1,34 +1,40 @@
-"""What a lane's first reads say of the rest: encoding, read group and insert sizes."""
+"""What a sample of a lane's reads says of the rest: encoding, origin, insert sizes and UMIs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+
+import numpy as np
 
 from seal_py.core.errors import InputError
-from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Task
 from seal_py.formats.alignments.header import Fields
 from seal_py.formats.fastq import Encoding, FastqChunk, FastqSplit, detect_encoding
-from seal_py.formats.fastq.split import SAMPLE_TEMPLATES
-from seal_py.formats.reads import Reads
+from seal_py.formats.fastq.mixed import paired
+from seal_py.formats.fastq.parse import PHRED33
+from seal_py.formats.fastq.split import SAMPLE_TEMPLATES, sample_size
+from seal_py.formats.reads import Mates, Reads
+from seal_py.formats.templates._kernels import with_tags
 from seal_py.pipeline.options import SeqalOptions
-from seal_py.pipeline.read_groups import (
-    Origin,
-    complete_read_group,
-    derive_read_groups,
-    parse_read_group,
-    sample_name,
-)
+from seal_py.pipeline.read_groups import Origin
+from seal_py.stages.collate import CollatedLane
 from seal_py.tools.markdup.rules import default_optical_distance
 from seal_py.tools.seqal import Index, InsertSizes, estimate_inserts
 
 # Reads whose names and bases are looked at, spread over the sample.
 READS_LOOKED_AT = 200
 
+_BASES_IN_NAME = re.compile(r"(?<![A-Za-z])[ACGTN]{6,}(?![A-Za-z])", re.IGNORECASE)
+# A sample's index, as Illumina's comments, its old names and SAM's tag have it.
+_INDEX = re.compile(r"(\d:[YN]:\d+:|#|BC:Z:)[ACGTN+_-]+")
+
 
 @dataclass(frozen=True)
 class Lane:
+    """One FASTQ lane, or one read group of the alignments that are given."""
+
+    files: tuple[str, ...]
     read_group: Fields
     encoding: Encoding
     inserts: InsertSizes | None
@@ -36,68 +42,65 @@ class Lane:
 
 
 @dataclass(frozen=True)
-class _Findings:
+class Findings:
     origin: Origin
     encoding: Encoding
     inserts: InsertSizes | None
     optical_distance: int
+    notes: list[str]
 
 
-def describe_lanes(
-    run: Run, samples: Sequence[FastqSplit], index: SideData, settings: SeqalOptions, output: str
-) -> list[Lane]:
-    found = run.map("inspect", samples, partial(_inspect, index, settings.quality_offset)).values
-    for sample, findings in zip(samples, found, strict=True):
-        if findings.encoding.offset == 64 and not settings.quality_offset:
-            run.note(f"{sample.files.urls[0]} has Phred+64 qualities, which are converted.")
-    groups = _read_groups(run, samples, [each.origin for each in found], settings, output)
-    distance = settings.optical_distance
-    return [
-        Lane(
-            group,
-            each.encoding,
-            each.inserts,
-            each.optical_distance if distance is None else distance,
-        )
-        for group, each in zip(groups, found, strict=True)
-    ]
+def templates_in(chunk: FastqChunk, encoding: Encoding) -> Mates:
+    mates = chunk.reads(encoding)
+    return paired(chunk, *mates) if chunk.files.mixed else mates
 
 
-def _read_groups(
-    run: Run,
-    samples: Sequence[FastqSplit],
-    origins: Sequence[Origin],
-    settings: SeqalOptions,
-    output: str,
-) -> list[Fields]:
-    lanes = [sample.files for sample in samples]
-    groups = [parse_read_group(line) for line in settings.read_groups]
-    named = settings.sample or next((group["SM"] for group in groups if "SM" in group), None)
-    guesses = list(dict.fromkeys(sample_name(files, output) for files in lanes))
-    if not named and len(guesses) > 1:
-        run.note(f"All lanes are taken as the sample {guesses[0]}. Use --sample to name it.")
-    sample = named or guesses[0]
-    return [
-        complete_read_group(group, sample, settings.library_of(lane))
-        for lane, group in enumerate(groups or derive_read_groups(lanes, origins, sample))
-    ]
-
-
-def _inspect(index: SideData, offset: int | None, sample: FastqSplit, task: Task) -> _Findings:
+def inspect_fastq(
+    index: SideData, settings: SeqalOptions, sample: FastqSplit, task: Task
+) -> Findings:
     chunk = sample.as_one_chunk()
-    url = chunk.files.urls[0]
+    files, offset = chunk.files, settings.quality_offset
+    url = files.urls[0]
     encoding = Encoding(offset) if offset else detect_encoding(chunk.reads(), url)
-    first, *second = chunk.reads(encoding)
+    mates = with_tags(templates_in(chunk, encoding), False)
+    notes = []
+    if encoding.offset == 64 and not offset:
+        notes.append(f"{url} has Phred+64 qualities, which are converted.")
+    if len(mates) == 2:
+        _refuse_copies(files.urls, *mates)
+        if files.mixed and not settings.interleaved:
+            notes.append(f"In {url}, reads are followed by their mates, so they are paired.")
+    elif settings.interleaved and len(chunk) > 1:
+        raise InputError(
+            f"{url} is not interleaved: none of its first {len(chunk):,} reads is followed by its "
+            "mate. Give the mates with -2, or leave out --interleaved."
+        )
+    return _findings(index, url, mates, len(chunk) < sample_size(files), encoding, notes)
+
+
+def inspect_collated(index: SideData, lane: CollatedLane, task: Task) -> Findings:
+    mates = lane.sample(2 * SAMPLE_TEMPLATES, task)
+    return _findings(index, lane.source, mates, True, PHRED33, [])
+
+
+def _findings(
+    index: SideData, url: str, mates: Mates, is_whole: bool, encoding: Encoding, notes: list[str]
+) -> Findings:
+    first, *second = mates
     rows = _spread(len(first))
-    if second:
-        _refuse_copies(chunk, first, second[0], rows)
-    step = chunk.files.records_per_template
-    names = [chunk.records[0][row * step].lstrip()[1:].split(b"\n")[0] for row in rows]
-    return _Findings(
-        Origin.of([name.decode("latin-1") for name in names], len(first) < SAMPLE_TEMPLATES),
+    lines = [first.name_line(row) for row in rows]
+    without_umi = [line for row, line in zip(rows, lines, strict=True) if not _has_umi(first, row)]
+    if umi := _unused_umi(without_umi, len(rows)):
+        notes.append(
+            f"In {url}, {umi} looks like a UMI, but is not used. A UMI must end the read's name, "
+            "after : or _, or be in an RX:Z: tag."
+        )
+    return Findings(
+        Origin.of(lines, is_whole, first.bases(0) if rows else b""),
         encoding,
         estimate_inserts(index.load(Index), first, second[0]) if second else None,
-        default_optical_distance(first.name(0) if len(first) else ""),
+        default_optical_distance(first.name(0) if rows else ""),
+        notes,
     )
 
 
@@ -106,7 +109,23 @@ def _spread(count: int) -> list[int]:
     return [*range(0, count - 1, count // READS_LOOKED_AT + 1), count - 1] if count else []
 
 
-def _refuse_copies(chunk: FastqChunk, first: Reads, second: Reads, rows: list[int]) -> None:
+def _has_umi(reads: Reads, row: int) -> bool:
+    return bool(reads.tags and reads.tags[row].startswith(b"RXZ"))
+
+
+def _unused_umi(name_lines: Sequence[str], among: int) -> str | None:
+    """An example, if most reads have a row of bases that is not the same in all of them."""
+    found = {line: _BASES_IN_NAME.findall(_INDEX.sub("", line)) for line in name_lines}
+    found = {line: fields for line, fields in found.items() if fields}
+    if 2 * len(found) <= among or len(set(map(tuple, found.values()))) < 2:
+        return None
+    line, fields = next(iter(found.items()))
+    return f"{fields[-1]} in {line[:100]!r}"
+
+
+def _refuse_copies(urls: Sequence[str], first: Reads, second: Reads) -> None:
+    pairs = np.flatnonzero(second.fields["name_length"])
+    rows = pairs[_spread(len(pairs))].tolist()
     # Clusters with no signal are runs of N or G in both reads.
     called = [row for row in rows if len(set(first.bases(row)) - set(b"Nn.")) > 1]
     if called and all(
@@ -114,6 +133,6 @@ def _refuse_copies(chunk: FastqChunk, first: Reads, second: Reads, rows: list[in
         for row in called
     ):
         raise InputError(
-            f"Each read in {' and '.join(chunk.files.urls)} is the same as its mate, so R2 is a "
+            f"Each read in {' and '.join(urls)} is the same as its mate, so R2 is a "
             "copy of R1. Find the real R2, or leave it out to align R1 alone."
         )

@@ -1,12 +1,12 @@
 """What `seal seqal` is asked to do."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from seal_py.core.errors import UsageError
-from seal_py.core.storage import Location
+from seal_py.core.storage import Location, Locations, absolute
 from seal_py.formats.alignments.header import Fields
-from seal_py.formats.fastq import FastqFiles
 from seal_py.pipeline.read_groups import parse_field, parse_read_group, platform_name
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import QcOptions
@@ -35,7 +35,7 @@ class SeqalOptions(DuplicateOptions):
     platform: str | None = None
     centre: str | None = None
     read_group_fields: Sequence[str] = ()
-    """Such as `DS:tumour`. They replace any other value, in every lane."""
+    """Such as `DS:tumour`, or `2=DS:tumour` for lane 2 alone. They replace any other value."""
     fingerprint_sites: Location | None = None
     aligner: AlignerOptions = field(default_factory=AlignerOptions)
     recalibration: ApplyOptions = field(default_factory=ApplyOptions)
@@ -67,8 +67,9 @@ class SeqalOptions(DuplicateOptions):
     def qc(self) -> QcOptions:
         return QcOptions(self.intervals, self.fingerprint_sites, self.known_sites)
 
-    def lanes(self, first: Sequence[str], second: Sequence[str]) -> list[FastqFiles]:
+    def lanes(self, firsts: Locations, seconds: Locations | None) -> list[tuple[str, ...]]:
         """Pair up the files, and check that every list has an entry for each lane."""
+        first, second = _urls(firsts), _urls(seconds)
         if not first or not all(first):
             raise UsageError("Give the reads with -1.")
         if any(second) and self.interleaved:
@@ -82,16 +83,22 @@ class SeqalOptions(DuplicateOptions):
                 raise UsageError(
                     f"There are {len(first)} of -1 but {count} of {flag}. Give one for each lane."
                 )
+        for text in self.read_group_fields:
+            if parse_field(text)[0] > len(first):
+                raise UsageError(f"There are {len(first)} of -1, so {text!r} is for none of them.")
         files = zip(first, second or [""] * len(first), strict=True)
-        return [FastqFiles(tuple(filter(None, each)), self.interleaved) for each in files]
+        return [tuple(filter(None, each)) for each in files]
 
     def library_of(self, lane: int) -> str | None:
         return self.libraries[lane % len(self.libraries)] or None if self.libraries else None
 
+    def line_of(self, lane: int) -> Fields:
+        line = self.read_groups[lane] if lane < len(self.read_groups) else ""
+        return parse_read_group(line) if line else {}
+
     def fields_of(self, lane: int) -> Fields:
-        """What the user gave of a lane's read group. It has an ID only from a whole line."""
-        line = self.read_groups[lane] if self.read_groups else ""
-        fields = dict(parse_read_group(line)) if line else {}
+        """All that the user gave of a lane's read group."""
+        fields = dict(self.line_of(lane))
         for tag, flag, value in [
             ("SM", "--sample", self.sample),
             ("LB", "--library", self.library_of(lane)),
@@ -103,7 +110,8 @@ class SeqalOptions(DuplicateOptions):
                     f"{flag} is {value}, but read group {fields['ID']} has {tag}:{fields[tag]}. "
                     "Give only one of them."
                 )
-        return fields | dict(map(parse_field, self.read_group_fields))
+        replacing = sorted(map(parse_field, self.read_group_fields), key=lambda each: each[0])
+        return fields | {tag: value for own, tag, value in replacing if own in (0, lane + 1)}
 
     def _check_read_groups(self) -> None:
         by_id: dict[str | None, Fields] = {}
@@ -114,3 +122,8 @@ class SeqalOptions(DuplicateOptions):
     def _flags_for_sorted_reads(self) -> list[str]:
         names = ("known_sites", "intervals", "fingerprint_sites", "remove_duplicates")
         return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name)]
+
+
+def _urls(given: Locations | None) -> list[str]:
+    several = [given] if isinstance(given, str | os.PathLike) else given or []
+    return [absolute(each) if each else "" for each in several]

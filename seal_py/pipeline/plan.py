@@ -11,13 +11,11 @@ from seal_py.core.stage import Shuffled
 from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.fastq import FastqInput
-from seal_py.pipeline.align import Align
+from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.record import METRICS_SUFFIX, TABLE_SUFFIX
 from seal_py.pipeline.tasks import Measure
 from seal_py.stages.alignment_output import AlignmentOutput
-from seal_py.stages.fastq.staged import STAGING
 from seal_py.stages.steps import Step, Steps
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
@@ -38,23 +36,26 @@ class FusedPlan:
     settings: SeqalOptions
     reference: str
     header: Header
-    align: Align
+    reads: ReadInput
     output: str
     figures: dict[str, Any] = field(default_factory=dict)
     """For the job's record."""
 
-    def align_only(self, fastq: FastqInput) -> None:
+    def align_only(self) -> None:
         out = self._open_output(self.header.with_order("unsorted", group="query"))
-        self.run.map("align", fastq.splits, partial(self.align.write, out.writer), deliver=out.add)
+        self.run.map(
+            "align", self.reads.splits, partial(self.reads.align.write, out.writer), deliver=out.add
+        )
+        self.reads.free(self.run)
         out.finish()
 
-    def align_and_finish(self, fastq: FastqInput) -> None:
+    def align_and_finish(self) -> None:
         # Whatever can refuse an input comes before the alignment.
         out = self._open_output(self.header.with_order("coordinate"))
         qc = QcPlan.prepare(self.run, self.header, *absolutes(self.settings.intervals))
         counting = self._plan_counting()
 
-        records, marker = self._align_and_find_duplicates(fastq)
+        records, marker = self._align_and_find_duplicates()
         recalibration = self._count(counting, records, marker) if counting else []
 
         steps = Steps([*recalibration, Measure(qc)], out)
@@ -73,11 +74,13 @@ class FusedPlan:
             plan_counting(self.run, self.header, self.reference, sites, targets) if sites else None
         )
 
-    def _align_and_find_duplicates(self, fastq: FastqInput) -> tuple[Shuffled, Marker]:
+    def _align_and_find_duplicates(self) -> tuple[Shuffled, Marker]:
         rules = self._duplicate_rules() if self.settings.mark_duplicates else None
         shuffles = {MAIN: Shuffle(), **(SIGNATURE_SHUFFLES if rules else {})}
-        aligned = self.run.map("align", fastq.splits, partial(self.align.emit, rules), shuffles)
-        self.run.free(STAGING)
+        aligned = self.run.map(
+            "align", self.reads.splits, partial(self.reads.align.emit, rules), shuffles
+        )
+        self.reads.free(self.run)
         if not rules:
             return aligned.shuffled[MAIN], Marker()
         found = find_duplicates(self.run, rules, aligned)
@@ -88,7 +91,7 @@ class FusedPlan:
     def _duplicate_rules(self) -> DuplicateRules:
         groups = {
             lane.read_group["ID"]: (lane.read_group["LB"], lane.optical_distance)
-            for lane in self.align.lanes
+            for lane in self.reads.lanes
         }
         rules = tuple(ReadGroupRule(name, *rest) for name, rest in groups.items())
         return DuplicateRules(rules, self.settings)

@@ -13,15 +13,13 @@ from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.fastq import FastqFiles
 from seal_py.formats.known_sites import check_known_sites
-from seal_py.pipeline.align import Align
-from seal_py.pipeline.lanes import Lane, describe_lanes
+from seal_py.pipeline.inputs import open_reads
+from seal_py.pipeline.lanes import Lane
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.plan import FusedPlan
 from seal_py.pipeline.record import add_record
 from seal_py.stages.alignment_output import output_format
-from seal_py.stages.fastq import open_fastq
 from seal_py.tools.seqal import Index, ensure_index
 
 
@@ -39,15 +37,15 @@ def seqal(
     """Align one sample's lanes, and return the job's record, which `x.job.json` holds too.
 
     `first` and `second` are the R1 and R2 files, one for each lane; `second` is None for single
-    or interleaved reads. `command_line` is for the header's @PG line.
+    or interleaved reads, and for alignments. `command_line` is for the header's @PG line.
     """
     settings, options = settings or SeqalOptions(), options or JobOptions()
-    lanes = settings.lanes(absolutes(first), absolutes(second))
+    lanes = settings.lanes(first, second)
     target = absolute(output)
     output_format(target)
     sites = absolutes(settings.known_sites)
     with _readable_twice(absolute(reference)) as fasta:
-        inputs = [url for files in lanes for url in files.urls]
+        inputs = [url for files in lanes for url in files] + absolutes(settings.input_reference)
         inputs += [fasta, *sites, *absolutes(settings.intervals)]
         inputs += filter(storage.exists, [f"{fasta}.alt", f"{fasta}.64.alt"])
         run = Run("seqal", options, inputs=inputs, output=target, settings=(lanes, settings))
@@ -60,30 +58,27 @@ def seqal(
 def _plan(
     reference: str,
     index_url: str,
-    files: Sequence[FastqFiles],
+    files: Sequence[tuple[str, ...]],
     output: str,
     settings: SeqalOptions,
     command_line: str | None,
     run: Run,
 ) -> dict[str, Any]:
     index = run.share(index_url)
-    fastq = open_fastq(run, files, tapered=True)
-    lanes = describe_lanes(run, fastq.samples, index, settings, output)
-    header = _header(index.load(Index), lanes).with_program("seal-seqal", command_line)
-    plan = FusedPlan(run, settings, reference, header, Align(index, lanes), output)
+    reads = open_reads(run, files, index, reference, settings, output)
+    header = _header(index.load(Index), reads.lanes).with_program("seal-seqal", command_line)
+    plan = FusedPlan(run, settings, reference, header, reads, output)
     if settings.unsorted:
-        plan.align_only(fastq)
+        plan.align_only()
     else:
-        plan.align_and_finish(fastq)
+        plan.align_and_finish()
 
     record = {
         **run.record(),
         "command_line": command_line,
         "reference": reference,
         "options": {**asdict(settings), "compression_level": run.options.compression_level},
-        "lanes": [
-            {"files": each.urls, **asdict(lane)} for each, lane in zip(files, lanes, strict=True)
-        ],
+        "lanes": list(map(asdict, reads.lanes)),
         **plan.figures,
     }
     return add_record(run, output, record)

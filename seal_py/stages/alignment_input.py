@@ -1,8 +1,8 @@
 """SAM, BAM and CRAM inputs, told apart by their content, as one header and a row of splits."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from typing import BinaryIO
 
 from seal_py.core import storage
 from seal_py.core.batch import Column
@@ -17,10 +17,16 @@ from seal_py.formats.alignments.cram_containers import MAGIC as CRAM_MAGIC
 from seal_py.formats.alignments.header import BAM_MAGIC, Header
 from seal_py.formats.alignments.merge import Translation, merge_headers
 from seal_py.formats.alignments.source import BATCH_BYTES, AlignmentSplit, Source
-from seal_py.formats.text_stream import GZIP_MAGIC
-from seal_py.formats.unzipped import as_file, unzipped_pieces
+from seal_py.formats.text_stream import TextStream, is_compressed
+from seal_py.formats.unzipped import PIECE_BYTES, as_file, to_marked_end
 
-__all__ = ["AlignmentInputs", "AlignmentSplit", "open_alignments", "stream_alignments"]
+__all__ = [
+    "AlignmentInputs",
+    "AlignmentSplit",
+    "open_alignments",
+    "open_apart",
+    "stream_alignments",
+]
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,16 @@ def stream_alignments(
         for split in source.splits
     )
     return header, list(splits) if all(isinstance(s.splits, list) for s in sources) else splits
+
+
+def open_apart(
+    run: Run, url: str, reference: str | None, flag: str, name: str, peeked: TextStream | None
+) -> Source:
+    """One input for a single pass, with its own header. `flag` names `reference` to users."""
+    source = _open_source(run, url, reference, flag=flag, peeked=peeked)
+    if run.executor.in_process:
+        return source
+    return replace(source, splits=_repeatable(run, source, name))
 
 
 def _for_many_passes(run: Run, sources: list[Source], name: str) -> AlignmentInputs:
@@ -128,35 +144,47 @@ def _open_sources(
     return [_open_source(run, storage.absolute(url), reference, infer_header) for url in urls]
 
 
-def _open_source(run: Run, url: str, reference: str | None, infer_header: bool) -> Source:
+def _open_source(
+    run: Run,
+    url: str,
+    reference: str | None,
+    infer_header: bool = False,
+    flag: str = "-r",
+    peeked: TextStream | None = None,
+) -> Source:
+    split_bytes = run.budget.split_bytes
     if not storage.is_stream(url):
         head = storage.read_range(url, 0, 2 * bgzf.MAX_BLOCK_BYTES)
         if _is_cram(head):
-            from seal_py.formats.alignments import cram_reader
-
-            return cram_reader.open_file(run, url, reference)
+            return _open_cram(run, url, reference, flag)
         if bgzf.is_bgzf(head) and _first_content(head, url).startswith(BAM_MAGIC):
-            return bam_reader.open_file(url, run.budget.split_bytes)
-        if head and not head.startswith((GZIP_MAGIC, BAM_MAGIC)):
-            return sam.open_file(url, run.budget.split_bytes, infer_header)
-    return _open_stream(run, url, reference)
-
-
-def _open_stream(run: Run, url: str, reference: str | None) -> Source:
-    """An input that can only be read in order: a pipe, or a file in plain gzip."""
+            return bam_reader.open_file(url, split_bytes)
+        if head and not (is_compressed(head) or head.startswith(BAM_MAGIC)):
+            return sam.open_file(url, split_bytes, infer_header)
+    # What is left can only be read in order: a pipe, or a file that is compressed as a whole.
     name = "standard input" if url == "-" else url
-    content = unzipped_pieces(url, run.budget.batch_bytes)
-    first = next((piece for piece in content if len(piece)), None)
-    if first is None:
+    text = peeked or TextStream(url, min(run.budget.batch_bytes, PIECE_BYTES))
+    head, content = text.peek()[:8].tobytes(), to_marked_end(text)
+    if not head:
         raise InputError(f"{name} is empty. Check the command that was to write it.")
-    head, content = first[:8].tobytes(), chain([first], content)
     if _is_cram(head):
-        from seal_py.formats.alignments import cram_reader
-
-        return cram_reader.open_stream(run, as_file(content), name, reference)
+        return _open_cram(run, name, reference, flag, as_file(content))
     reader = bam_reader if head.startswith(BAM_MAGIC) else sam
-    source: Source = reader.open_stream(content, name, run.budget.split_bytes)
+    source: Source = reader.open_stream(content, name, split_bytes)
     return source
+
+
+def _open_cram(
+    run: Run, url: str, reference: str | None, flag: str, stream: BinaryIO | None = None
+) -> Source:
+    # Importing htslib would slow every other job's start.
+    from seal_py.formats.alignments import cram_reader
+    from seal_py.stages.cram_reference import share_reference
+
+    shared, split_bytes = share_reference(run, reference, flag), run.budget.split_bytes
+    if stream:
+        return cram_reader.open_stream(stream, url, split_bytes, shared)
+    return cram_reader.open_file(url, split_bytes, shared)
 
 
 def _is_cram(head: bytes) -> bool:

@@ -22,6 +22,7 @@ from seal_py.core.run import Run
 from seal_py.formats import bgzf
 from seal_py.formats.fastq import FastqChunk, FastqFiles, detect_encoding
 from seal_py.formats.fastq._scan import scan_outcomes, skip_records
+from seal_py.formats.fastq.mixed import paired
 from seal_py.formats.fastq.records import whole_records
 from seal_py.formats.fastq.streamed import stream_fastq
 from seal_py.stages.fastq import counted, indexed, ranged, staged
@@ -86,16 +87,18 @@ def read(request, tmp_path, monkeypatch):
         monkeypatch.setattr(ranged, "range_counts", lambda sizes, slots: [7] * len(sizes))
 
     def read_split(split, task):
-        return [row for c in split.chunks() for row in zip(*map(unpack, c.reads()), strict=True)]
+        mates = (paired(c, *c.reads()) if c.files.mixed else c.reads() for c in split.chunks())
+        rows = (row for each in mates for row in zip(*map(unpack, each), strict=True))
+        return [tuple(read for read in row if read[0]) for row in rows]
 
-    def read(*contents, interleaved=False):
+    def read(*contents, **layout):
         urls = [str(tmp_path / f"R{number}.fq") for number in range(1, len(contents) + 1)]
         for url, content in zip(urls, contents, strict=True):
             with open(url, "wb") as file:
                 file.write(content)
 
         def plan(run):
-            fastq = OPENERS[request.param](run, [FastqFiles(tuple(urls), interleaved)])
+            fastq = OPENERS[request.param](run, [FastqFiles(tuple(urls), **layout)])
             return [
                 row for rows in run.map("read", fastq.splits, read_split).values for row in rows
             ]
@@ -196,6 +199,22 @@ def test_interleaved_mates_are_paired(read):
     assert read(as_text(r for pair in pairs for r in pair), interleaved=True) == pairs
 
 
+@pytest.mark.parametrize("packing", ["plain", "small_blocks", "bgzf"])
+@pytest.mark.parametrize("singles", [0, 0.3, 1])
+def test_single_reads_may_lie_among_pairs(read, packing, singles):
+    rng, pairs = random.Random(1), zip(random_reads(1), random_reads(2), strict=True)
+    templates = [pair[: 1 if rng.random() < singles else 2] for pair in pairs]
+    text = as_text(each for template in templates for each in template)
+    assert read(PACKINGS[packing](text), mixed=True) == templates
+
+
+def test_three_reads_of_one_name_are_refused_wherever_the_text_is_cut(read):
+    reads = [(f"r{row}", "A" * 1000, "I" * 1000) for row in range(40)]
+    for row in range(8, 24):
+        with pytest.raises(InputError, match=rf"read {row + 1}: three reads in a row .* r{row},"):
+            read(as_text([*reads[:row], *[reads[row]] * 2, *reads[row:]]), mixed=True)
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -286,21 +305,6 @@ def test_sra_mates_share_a_name_but_neighbouring_spots_do_not():
     assert first.name(0) == second.name(0) == "SRR1.7"
     with pytest.raises(InputError, match="out of step"):
         one_chunk(b"@SRR1.1\nA\n+\nI\n", b"@SRR1.2\nC\n+\nI\n").reads()
-
-
-@pytest.mark.parametrize(
-    ("name", "length"),
-    [
-        ("M:1:FC:1:1101:5:6:ACGT+rTTN", 9),
-        ("M:1:FC:1:1101:5:6_ACGT/1", 4),
-        ("M:1:FC:1:1101:5:6", 0),
-        ("M:1:FC:1:1101:5:6:other_A", 0),
-        ("read_ACGT", 0),
-    ],
-)
-def test_a_umi_follows_an_illumina_name(name, length):
-    (reads,) = one_chunk(as_text([(name, "A", "I")])).reads()
-    assert reads.fields["umi_length"][0] == length
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,9 @@ def test_a_file_of_joined_lanes_claims_no_lane(sample, bam, tmp_path, counts, un
     names = [f"M1:7:FC:{lane}:1101:{x}:5 1:N:0:ACGT" for x, lane in enumerate(lanes)]
     reads = write_fastq(tmp_path / "s_R1.fq", first_records(sample.first, len(names)), names)
     align(sample, bam, reads, unsorted=True)
-    assert [(group["ID"], group["PU"]) for group in read_groups_in(bam)] == [(unit, f"{unit}.ACGT")]
+    assert [(group["ID"], group["PU"]) for group in read_groups_in(bam)] == [
+        (f"{unit}.s", f"{unit}.ACGT")
+    ]
 
 
 def test_mates_with_no_signal_are_not_taken_for_copies(sample, bam, tmp_path):
@@ -197,7 +199,7 @@ def test_the_same_names_in_two_lanes_are_duplicates_within_a_library(
 ):
     lanes = [write_fastq(tmp_path / f"s_L00{lane}_R1.fq", mates[0]) for lane in (1, 2)]
     align(sample, bam, lanes, libraries=libraries)
-    assert Counter(read.get_tag("RG") for read in reads_in(bam)) == {"lane1": 12, "lane2": 12}
+    assert [*Counter(read.get_tag("RG") for read in reads_in(bam)).values()] == [12, 12]
     assert sum(read.is_duplicate for read in reads_in(bam)) == duplicates
 
 
@@ -208,7 +210,7 @@ def test_umis_keep_molecules_apart(sample, bam, tmp_path, mates):
     marks = sorted((read.get_tag("RX"), read.is_duplicate) for read in reads_in(bam))
     assert marks == [("AAAA-CC", False), ("AAAA-CC", True), ("GGGG-CC", False)]
     assert read_groups_in(bam) == [
-        {"ID": "FC1.3", "PU": "FC1.3.ACGT", "SM": "07.b_c", "LB": "07.b_c", "PL": "ILLUMINA"}
+        {"ID": "FC1.3.07.b_c", "PU": "FC1.3.ACGT", "SM": "07.b_c", "LB": "07.b_c", "PL": "ILLUMINA"}
     ]
 
 
@@ -229,7 +231,8 @@ def test_a_read_group_with_no_usable_bases_keeps_its_qualities(sample, bam, tmp_
     junk = write_fastq(tmp_path / "junk.fq", [["@r", "N" * 50, "+", "5" * 50]])
     record = align(sample, bam, [sample.first, junk], known_sites=[sample.sites], sample="s")
     assert reads_in(bam)[-1].qual == "5" * 50
-    assert any("keep their qualities" in note and "lane2" in note for note in record["notes"])
+    unit = record["lanes"][1]["read_group"]["PU"]
+    assert any("keep their qualities" in note and unit in note for note in record["notes"])
 
 
 def test_phred64_is_converted_and_the_run_says_so(sample, bam, tmp_path, mates):

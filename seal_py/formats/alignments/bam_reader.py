@@ -37,7 +37,8 @@ from seal_py.formats.bgzf_end import has_end, missing_end
 PROOF_BYTES = 48 << 10
 # Bytes of a file from which its compression is estimated, at each of a few places.
 SAMPLE_BYTES, SAMPLES = 128 << 10, 4
-_FIXED_BYTES = 36
+# Bytes of a record before its name.
+FIXED_BYTES = 36
 
 
 class Place(NamedTuple):
@@ -185,7 +186,7 @@ def records_in(
             ) from None
         rest = data[len(records.data) :]
         waiting = [rest] if len(rest) else []
-        if len(rest) >= _FIXED_BYTES:
+        if len(rest) >= FIXED_BYTES:
             missing = 4 + int.from_bytes(rest[:4].tobytes(), "little") - len(rest)
         count += len(records)
         if len(records):

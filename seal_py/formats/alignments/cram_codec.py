@@ -13,14 +13,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Self, cast
+from typing import Any, BinaryIO, cast
 
 import pysam
 
 from seal_py.core import storage
-from seal_py.core.errors import InputError, UsageError
+from seal_py.core.errors import InputError
 from seal_py.core.locks import locked
-from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fasta import read_fasta
@@ -32,12 +31,8 @@ CACHE_FORMAT = 1
 @dataclass(frozen=True)
 class Reference:
     fasta: SideData
-
-    @classmethod
-    def share(cls, run: Run, url: str) -> Self:
-        if storage.is_stream(url):
-            raise UsageError(f"CRAM reads its reference many times, so {url} can't be a pipe.")
-        return cls(run.share(url))
+    flag: str = "-r"
+    """By which the user names another."""
 
     def indexed_path(self) -> str:
         """The FASTA on this node, with the index that htslib needs beside it."""
@@ -71,7 +66,7 @@ class Reference:
     def refusal(self, url: str, cause: str) -> InputError:
         return InputError(
             f"{self.fasta.url} is not the reference of {url}: {cause}. "
-            "Give -r the FASTA that the reads were aligned to."
+            f"Give {self.flag} the FASTA that the reads were aligned to."
         )
 
     def _folder(self) -> Path:

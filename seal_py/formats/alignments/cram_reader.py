@@ -9,7 +9,6 @@ from typing import BinaryIO, Self
 from seal_py.core import storage
 from seal_py.core.batch import Column
 from seal_py.core.errors import InputError
-from seal_py.core.run import Run
 from seal_py.formats import bgzf
 from seal_py.formats.alignments import bam_reader
 from seal_py.formats.alignments.cram_codec import Reference, converted
@@ -29,8 +28,7 @@ class CramDecoder:
     absent_contigs: list[str]
 
     @classmethod
-    def of(cls, run: Run, reader: ContainerReader, url: str, fasta: str | None) -> Self:
-        reference = Reference.share(run, fasta) if fasta else None
+    def of(cls, reader: ContainerReader, url: str, reference: Reference | None) -> Self:
         absent = reference.check_lengths(reader.header, url) if reference else []
         contigs = tuple({"SN": each["SN"], "LN": each["LN"]} for each in reader.header.contigs)
         start = file_start(replace(reader.header, contigs=contigs), reader.version)
@@ -80,23 +78,25 @@ class HeldContainers(HeldSplit):
         return self.decoder.decode(self.containers, batch_bytes)
 
 
-def open_file(run: Run, url: str, fasta: str | None) -> Source:
+def open_file(url: str, split_bytes: int, reference: Reference | None) -> Source:
     with storage.open_read(url) as file:
         reader = ContainerReader(file, url)
-        decoder = CramDecoder.of(run, reader, url, fasta)
+        decoder = CramDecoder.of(reader, url, reference)
         start, splits = file.tell(), []
         ends = ((container, file.seek(container.size, io.SEEK_CUR)) for container in reader)
-        for group in groups(ends, lambda each: _inflated_size(each[0]), run.budget.split_bytes):
+        for group in groups(ends, lambda each: _inflated_size(each[0]), split_bytes):
             splits.append(CramSplit(url, start, group[-1][1], decoder))
             start = splits[-1].end
     return Source(url, reader.header, splits)
 
 
-def open_stream(run: Run, stream: BinaryIO, url: str, fasta: str | None) -> Source:
+def open_stream(
+    stream: BinaryIO, url: str, split_bytes: int, reference: Reference | None
+) -> Source:
     reader = ContainerReader(stream, url)
-    decoder = CramDecoder.of(run, reader, url, fasta)
+    decoder = CramDecoder.of(reader, url, reference)
     whole = ((container, container.head + reader.body(container)) for container in reader)
-    held = groups(whole, lambda each: _inflated_size(each[0]), run.budget.split_bytes)
+    held = groups(whole, lambda each: _inflated_size(each[0]), split_bytes)
     splits = (HeldContainers(decoder, [data for _, data in group]) for group in held)
     return Source(url, reader.header, splits)
 

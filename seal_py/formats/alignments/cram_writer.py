@@ -8,7 +8,6 @@ from typing import Self
 
 from seal_py.core.batch import Column
 from seal_py.core.errors import InputError
-from seal_py.core.run import Run
 from seal_py.core.task import Task
 from seal_py.formats import bgzf
 from seal_py.formats.alignments import cram_containers
@@ -34,17 +33,14 @@ class CramWriter(AlignmentWriter):
 
     @classmethod
     def prepare(
-        cls, run: Run, url: str, header: Header, fasta: str | None, indexed: bool
+        cls, url: str, header: Header, reference: Reference | None, level: int | None, indexed: bool
     ) -> tuple[Self, Header]:
         """Also returns the header with the reference's checksums."""
         options = ["version={}.{}".format(*cram_containers.WRITTEN_VERSION)]
-        if run.options.compression_level is not None:
-            options.append(f"level={run.options.compression_level}")
-        is_sorted = header.sort_order == "coordinate"
-        if is_sorted:
+        if level is not None:
+            options.append(f"level={level}")
+        if header.sort_order == "coordinate":
             options.append("multi_seq_per_slice=0")  # So a container's head is its index entry.
-        # In any other order, every task would load the whole genome.
-        reference = Reference.share(run, fasta) if fasta and is_sorted else None
         if reference:
             header = _with_checksums(header, reference, url)
         options.append("ignore_md5=1" if reference else "no_ref=1")

@@ -10,6 +10,7 @@ from typing import Self
 from seal_py import __version__
 from seal_py.core.errors import InputError
 from seal_py.core.secrets import masked
+from seal_py.formats.fasta import MAX_CONTIG_LENGTH
 
 Fields = Mapping[str, str]
 """One line's values by tag, such as `{"SN": "chr1", "LN": "248956422"}`."""
@@ -21,10 +22,8 @@ MAX_HEADER_BYTES = 256 << 20
 # Room for the most contigs that a reference may have. Parsed, a line takes some 400 bytes.
 MAX_HEADER_LINES = 2_100_000
 MAX_HEADER_FIELDS = 6 * MAX_HEADER_LINES
-# Bases. BAM holds positions in 31 bits.
-MAX_CONTIG_LENGTH = 2**31 - 1
 
-READ_GROUP_TAGS = ("SM", "LB", "PL", "PU", "CN", "DT", "PI", "PM", "BC", "DS")
+_READ_GROUP_TAGS = ("SM", "LB", "PL", "PU", "CN", "DT", "PI", "PM", "BC")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -187,7 +186,7 @@ def _parse_fields(kind: str, values: Sequence[str]) -> Fields:
     for value in filter(None, values):
         tag, is_field = value[:2], value[2:3] == ":"
         # Older aligners copy the tabs of a read group into their command line.
-        if "CL" in fields and (not is_field or tag in fields or tag in READ_GROUP_TAGS):
+        if "CL" in fields and (not is_field or tag in fields or tag in _READ_GROUP_TAGS):
             fields["CL"] += f"\t{value}"
         elif is_field:
             fields.setdefault(tag, value[3:])

@@ -37,6 +37,9 @@ int64_t translate_record(const bam_record *record, const int32_t *contigs,
 const char *parse_sam_line(const uint8_t *line, const uint8_t *end, const name_table *contigs,
                            bam_record *out);
 
+/* One tag, such as NM:i:1. Returns the end of at most twice as many bytes, or NULL. */
+uint8_t *parse_sam_tag(const uint8_t *start, const uint8_t *end, uint8_t *out);
+
 /* Returns the end of the line. `out` has room for five times the record and two contig names. */
 uint8_t *print_sam_line(const bam_record *record, const name_table *contigs, uint8_t *out);
 

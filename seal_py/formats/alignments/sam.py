@@ -16,7 +16,6 @@ from seal_py.core.errors import InputError
 from seal_py.core.task import Task
 from seal_py.formats.alignments._records import MAX_RECORD_BYTES, BadRecord, parse_sam, print_sam
 from seal_py.formats.alignments.header import (
-    MAX_CONTIG_LENGTH,
     MAX_HEADER_BYTES,
     Header,
     decode,
@@ -31,6 +30,7 @@ from seal_py.formats.alignments.source import (
     groups,
     in_batches,
 )
+from seal_py.formats.fasta import MAX_CONTIG_LENGTH
 
 # Bytes read at a time in search of a line's end.
 PEEK_BYTES = 16 << 10

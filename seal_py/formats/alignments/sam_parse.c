@@ -81,7 +81,8 @@ static uint8_t *put_array(text t, uint8_t *out) {
     return next;
 }
 
-static uint8_t *put_tag(text t, uint8_t *out) {
+uint8_t *parse_sam_tag(const uint8_t *start, const uint8_t *end, uint8_t *out) {
+    text t = {start, end};
     if (size_of(t) < 5 || t.at[0] <= ' ' || t.at[1] <= ' ' || t.at[2] != ':' || t.at[4] != ':')
         return NULL;
     text value = {t.at + 5, t.end};
@@ -213,9 +214,11 @@ const char *parse_sam_line(const uint8_t *line, const uint8_t *end, const name_t
     if (count > MAX_CIGAR_COUNT && (problem = leave_placeholder(r, count))) return problem;
     if ((problem = put_read(fields[SEQ], fields[QUAL], r))) return problem;
 
-    for (out = bam_tags(r); rest.at && rest.at < rest.end;)
-        if (!(out = put_tag(take(&rest, '\t'), out)))
+    for (out = bam_tags(r); rest.at && rest.at < rest.end;) {
+        text tag = take(&rest, '\t');
+        if (!(out = parse_sam_tag(tag.at, tag.end, out)))
             return "a tag is not like NM:i:1, or its value doesn't fit its type";
+    }
     if (count > MAX_CIGAR_COUNT)
         out = put_cigar(fields[CIGAR], put(put(out, "CGBI", 4), &count, 4));
     r->block_size = out - (uint8_t *)r - 4;

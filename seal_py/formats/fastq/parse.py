@@ -44,6 +44,10 @@ class FastqFiles:
 
     urls: tuple[str, ...]
     interleaved: bool = False
+    """Every read of the one file is followed by its mate."""
+    mixed: bool = False
+    """Any read of the one file may be followed by its mate. Each counts as a template of its own,
+    but no chunk ends between mates."""
 
     @property
     def records_per_template(self) -> int:

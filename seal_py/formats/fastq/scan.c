@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_NAME_LENGTH = 254, ILLUMINA_NAME_FIELDS = 7 };
+enum { MAX_NAME_LENGTH = 254 };
 
 static inline int is_blank(uint8_t c) { return c == '\n' || c == '\r' || c == ' ' || c == '\t'; }
 
@@ -79,31 +79,6 @@ static inline line take_line(uint8_t **next, uint8_t *end) {
     return (line){start, stop - start, newline != NULL};
 }
 
-static inline int is_digit(uint8_t c) { return (uint8_t)(c - '0') < 10; }
-
-static inline int is_umi_character(uint8_t c) {
-    switch (c) {
-    case 'A': case 'C': case 'G': case 'T': case 'N': case 'r': case '+': case '-': case '_':
-        return 1;
-    default:
-        return 0;
-    }
-}
-
-/* A UMI follows an Illumina name's seventh field, after `:` (BCL Convert) or `_` (UMI-tools). */
-static int umi_length(const uint8_t *name, int length) {
-    if (!is_umi_character(name[length - 1])) return 0;
-    int at = 0;
-    for (int fields = 1; at < length && fields < ILLUMINA_NAME_FIELDS; at++)
-        fields += name[at] == ':';
-    int y_start = at;
-    while (at < length && is_digit(name[at])) at++;
-    if (at == y_start || at == length || (name[at] != ':' && name[at] != '_')) return 0;
-    for (int i = at + 1; i < length; i++)
-        if (!is_umi_character(name[i])) return 0;
-    return length - at - 1;
-}
-
 static read_fault parse_name(const uint8_t *text, line header, read_fields *read) {
     const uint8_t *name = header.start + 1;
     int64_t length = 0, room = header.length - 1;
@@ -114,7 +89,7 @@ static read_fault parse_name(const uint8_t *text, line header, read_fields *read
     if (length > MAX_NAME_LENGTH) return NAME_TOO_LONG;
     read->name = name - text;
     read->name_length = length;
-    read->umi_length = umi_length(name, length);
+    read->failed_qc = 0;
     return READ_OK;
 }
 
@@ -159,18 +134,4 @@ read_fault parse_read(uint8_t *text, int64_t start, int64_t stop, read_rules rul
     read->length = bases.length;
     read_fault fault = parse_name(text, header, read);
     return fault ? fault : check_qualities(qualities.start, qualities.length, rules);
-}
-
-int match_names(const uint8_t *first_text, read_fields *first, const uint8_t *second_text,
-                read_fields *second) {
-    const uint8_t *a = first_text + first->name, *b = second_text + second->name;
-    int length = first->name_length, stem = length - 2;
-    if (length != second->name_length) return 0;
-    if (!memcmp(a, b, length)) return 1;
-    /* In SRR1.7.1 the stem has a dot of its own; SRR1.1 and SRR1.2 are different spots. */
-    if (stem < 1 || memcmp(a, b, stem) || memcmp(a + stem, ".1", 2) || b[stem] != '.' ||
-        !is_digit(b[stem + 1]) || !memchr(a, '.', stem))
-        return 0;
-    first->name_length = second->name_length = stem;
-    return 1;
 }

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "formats/reads.h"
+#include "formats/fastq/names.h"
 
 /* Where a scan is within a record. Blank lines count for nothing, so an empty read is a name and
  * then a `+` line, which ends it. */
@@ -33,7 +33,3 @@ typedef struct {
 
 read_fault parse_read(uint8_t *text, int64_t start, int64_t end, read_rules rules,
                       read_fields *read);
-
-/* Whether two reads have one name. Drops SRA's `.1` and `.2` where they alone differ. */
-int match_names(const uint8_t *first_text, read_fields *first, const uint8_t *second_text,
-                read_fields *second);

@@ -44,6 +44,10 @@ class FastqInput:
     splits: Iterable[FastqSplit]
 
 
+def sample_size(files: FastqFiles) -> int:
+    return SAMPLE_TEMPLATES * (2 if files.mixed else 1)
+
+
 def first_templates(chunks: Iterator[FastqChunk], count: int) -> Iterator[FastqChunk]:
     while count and (chunk := next(chunks, None)):
         if len(chunk) > count:

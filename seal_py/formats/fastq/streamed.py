@@ -6,16 +6,17 @@ from itertools import chain
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.formats.fastq.mixed import between_templates
 from seal_py.formats.fastq.parse import FastqChunk, FastqFiles
 from seal_py.formats.fastq.records import in_step, whole_records
 from seal_py.formats.fastq.split import (
     PIECE_BYTES,
-    SAMPLE_TEMPLATES,
     FastqInput,
     FastqSplit,
     first_templates,
+    sample_size,
 )
-from seal_py.formats.text_stream import TextStream
+from seal_py.formats.text_stream import NO_PIPES, Peeked, TextStream
 
 # Of a split's size. A piece of each file makes a split, though their ends are left for the next.
 FULL = 0.4
@@ -58,15 +59,16 @@ class _Held(FastqSplit):
 @dataclass(frozen=True)
 class _Head(FastqSplit):
     def chunks(self) -> Iterator[FastqChunk]:
-        return first_templates(_Reader(self.files, PIECE_BYTES // 4).chunks, SAMPLE_TEMPLATES)
+        texts = [TextStream(url, PIECE_BYTES // 4) for url in self.files.urls]
+        return first_templates(_Reader(self.files, texts).chunks, sample_size(self.files))
 
 
 class _Reader:
-    def __init__(self, files: FastqFiles, piece_bytes: int, inflate_threads: int = 1) -> None:
-        self.texts = [TextStream(url, piece_bytes, inflate_threads) for url in files.urls]
+    def __init__(self, files: FastqFiles, texts: Sequence[TextStream]) -> None:
+        self.texts = texts
         per_template = files.records_per_template
         records = [whole_records(iter(text), text.url, per_template) for text in self.texts]
-        self.chunks = in_step(files, records)
+        self.chunks = in_step(files, [between_templates(*records)] if files.mixed else records)
 
     def look_ahead(self, templates: int) -> list[FastqChunk]:
         seen: list[FastqChunk] = []
@@ -77,16 +79,24 @@ class _Reader:
 
 
 def stream_fastq(
-    lanes: Sequence[FastqFiles], split_bytes: int, inflate_threads: int, taper: Taper | None = None
+    lanes: Sequence[FastqFiles],
+    split_bytes: int,
+    inflate_threads: int,
+    taper: Taper | None = None,
+    peeked: Peeked = NO_PIPES,
 ) -> FastqInput:
     taper, split_bytes = taper or Taper(), min(split_bytes, MOST_CHUNK_BYTES)
     piped = [any(map(storage.is_stream, files.urls)) for files in lanes]
     # Large pieces keep Python's steps few. A pipe's are small, as several are read ahead.
     text_bytes = min(split_bytes // 4, PIECE_BYTES) if any(piped) else split_bytes
-    readers = [_Reader(files, text_bytes // len(files.urls), inflate_threads) for files in lanes]
+
+    def text_of(url: str, files: FastqFiles) -> TextStream:
+        return peeked.get(url) or TextStream(url, text_bytes // len(files.urls), inflate_threads)
+
+    readers = [_Reader(files, [text_of(url, files) for url in files.urls]) for files in lanes]
     total_bytes = 0 if any(piped) else sum(storage.size(files.urls[0]) for files in lanes)
     samples = [
-        _Held(lane, files, 0, readers[lane].look_ahead(SAMPLE_TEMPLATES))
+        _Held(lane, files, 0, readers[lane].look_ahead(sample_size(files)))
         if piped[lane]
         else _Head(lane, files, 0)
         for lane, files in enumerate(lanes)

@@ -9,6 +9,7 @@ from seal_py.core.budget import Budget
 from seal_py.core.run import Run
 from seal_py.core.split import Extent
 from seal_py.formats import bgzf
+from seal_py.formats.fastq.mixed import MARGIN, between_templates, owned
 from seal_py.formats.fastq.parse import FastqChunk, FastqFiles
 from seal_py.formats.fastq.pieces import PIECES_PER_SPLIT, Excerpt, Pieces
 from seal_py.formats.fastq.records import (
@@ -19,12 +20,12 @@ from seal_py.formats.fastq.records import (
 )
 from seal_py.formats.fastq.split import (
     PIECE_BYTES,
-    SAMPLE_TEMPLATES,
     FastqInput,
     FastqSplit,
     first_templates,
+    sample_size,
 )
-from seal_py.formats.text_stream import GZIP_MAGIC, HEAD_BYTES, is_compressed
+from seal_py.formats.text_stream import GZIP_MAGIC, HEAD_BYTES, NO_PIPES, Peeked, is_compressed
 from seal_py.stages.fastq.counted import count_files
 from seal_py.stages.fastq.indexed import index_files, range_counts
 from seal_py.stages.fastq.staged import stage_files
@@ -59,8 +60,20 @@ class _Ranged(FastqSplit):
         return first_templates(in_step(self.files, records, self.first_template), self.count)
 
 
-def range_fastq(run: Run, lanes: Sequence[FastqFiles], split_bytes: int) -> FastqInput:
-    pieces_of = _cut_into_pieces(run, lanes, split_bytes)
+class _RangedMixed(_Ranged):
+    """Its excerpt has a record more at the start, and `MARGIN` more at the end."""
+
+    def chunks(self) -> Iterator[FastqChunk]:
+        start, at = self.first_template, max(self.first_template - 1, 0)
+        records = whole_records(self.excerpts[0].texts(), self.files.urls[0], 1, at)
+        for first, own in owned(between_templates(records), at, start, start + self.count):
+            yield FastqChunk(self.files, first, (own,))
+
+
+def range_fastq(
+    run: Run, lanes: Sequence[FastqFiles], split_bytes: int, peeked: Peeked = NO_PIPES
+) -> FastqInput:
+    pieces_of = _cut_into_pieces(run, lanes, split_bytes, peeked)
     text_bytes = sum(pieces.text_bytes for pieces in pieces_of.values())
     grown = grown_split_bytes(text_bytes, run.executor.slots, run.budget)
     split_bytes = max(split_bytes, run.remember("fastq-split-bytes", lambda: grown))
@@ -70,7 +83,7 @@ def range_fastq(run: Run, lanes: Sequence[FastqFiles], split_bytes: int) -> Fast
     for lane, files in enumerate(lanes):
         pieces = [pieces_of[url] for url in files.urls]
         count = _template_count(files, pieces)
-        samples.append(_split(lane, files, pieces, 0, min(count, SAMPLE_TEMPLATES)))
+        samples.append(_split(lane, files, pieces, 0, min(count, sample_size(files))))
         # Rounding up for each lane would leave a few splits for a last wave of their own.
         text_so_far += sum(each.text_bytes for each in pieces)
         number = min(count, max(-(-text_so_far // split_bytes) - len(splits), 1))
@@ -87,7 +100,9 @@ def grown_split_bytes(text_bytes: int, slots: int, budget: Budget) -> int:
     return -(-text_bytes // (waves * slots))
 
 
-def _cut_into_pieces(run: Run, lanes: Sequence[FastqFiles], split_bytes: int) -> dict[str, Pieces]:
+def _cut_into_pieces(
+    run: Run, lanes: Sequence[FastqFiles], split_bytes: int, peeked: Peeked
+) -> dict[str, Pieces]:
     piece_bytes = min(PIECE_BYTES, max(split_bytes // PIECES_PER_SPLIT, PIECE_BYTES // 4))
     urls = [url for files in lanes for url in files.urls]
     heads = {
@@ -109,7 +124,7 @@ def _cut_into_pieces(run: Run, lanes: Sequence[FastqFiles], split_bytes: int) ->
     for url in filter(counts.get, rest):
         run.note(f"{url} can't be split, so one task reads all of it.")
     stripe_records = SPLITS_PER_STRIPE * split_bytes // TEMPLATE_BYTES
-    return pieces | stage_files(run, rest, piece_bytes, stripe_records)
+    return pieces | stage_files(run, rest, piece_bytes, stripe_records, peeked)
 
 
 def _template_count(files: FastqFiles, pieces: Sequence[Pieces]) -> int:
@@ -123,6 +138,9 @@ def _template_count(files: FastqFiles, pieces: Sequence[Pieces]) -> int:
 
 
 def _split(lane: int, files: FastqFiles, pieces: list[Pieces], start: int, stop: int) -> _Ranged:
+    if files.mixed:
+        excerpt = pieces[0].excerpt(max(start - 1, 0), stop + MARGIN)
+        return _RangedMixed(lane, files, start, stop - start, (excerpt,))
     step = files.records_per_template
     held = tuple(each.excerpt(start * step, stop * step) for each in pieces)
     return _Ranged(lane, files, start, stop - start, held)

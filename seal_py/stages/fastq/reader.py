@@ -11,7 +11,7 @@ from seal_py.formats.bgzf_end import check_end
 from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.split import FastqInput
 from seal_py.formats.fastq.streamed import Taper, stream_fastq
-from seal_py.formats.text_stream import HEAD_BYTES
+from seal_py.formats.text_stream import HEAD_BYTES, NO_PIPES, Peeked
 from seal_py.stages.fastq.ranged import range_fastq
 
 # Cores that one serial gzip stream keeps busy aligning.
@@ -25,13 +25,15 @@ SPLITS_PER_INPUT = 16
 SAMPLED_BYTES = 64 << 10
 
 
-def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) -> FastqInput:
+def open_fastq(
+    run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False, peeked: Peeked = NO_PIPES
+) -> FastqInput:
     """Splits of the lanes, in order. On a cluster, this runs the stages that find them.
 
     `tapered` is for tasks that are quick, and that take their split a chunk at a time.
     """
     urls = [url for files in lanes for url in files.urls]
-    storage.refuse_repeats(urls, "Give it once; if it holds both mates, use --interleaved.")
+    storage.refuse_repeats(urls, "Give it once, even if it holds both mates.")
     for url in filterfalse(storage.is_stream, urls):
         if bgzf.is_bgzf(storage.read_range(url, 0, HEAD_BYTES)):
             check_end(url)
@@ -41,7 +43,7 @@ def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) 
         even_share = sum(map(storage.size, urls)) // SPLITS_PER_INPUT
         split_bytes = min(split_bytes, max(even_share, LEAST_SPLIT_BYTES))
     if not run.executor.in_process:
-        return range_fastq(run, lanes, split_bytes)
+        return range_fastq(run, lanes, split_bytes, peeked)
     paced = urls if tapered and not piped else []
     # These decide where the text is cut, so a resumed run keeps them.
     facts = run.remember(
@@ -50,7 +52,7 @@ def open_fastq(run: Run, lanes: Sequence[FastqFiles], *, tapered: bool = False) 
     )
     taper = Taper(*facts)
     inflate_threads = min(-(-taper.cores // CORES_PER_STREAM), MAX_INFLATE_THREADS)
-    return stream_fastq(lanes, split_bytes, inflate_threads, taper)
+    return stream_fastq(lanes, split_bytes, inflate_threads, taper, peeked)
 
 
 def _expected_text(url: str) -> int:

@@ -17,7 +17,7 @@ from seal_py.core.shuffle import FAST
 from seal_py.core.task import Task
 from seal_py.formats.fastq._scan import skip_records
 from seal_py.formats.fastq.pieces import Pieces, Stretch
-from seal_py.formats.text_stream import TextStream
+from seal_py.formats.text_stream import NO_PIPES, Peeked, TextStream
 from seal_py.stages.whole_file import WholeFile
 
 STAGING = "stage-reads"
@@ -48,18 +48,21 @@ class _Stripe(Stretch):
 
 @dataclass(frozen=True)
 class _Staging(WholeFile):
+    text: TextStream
     compress: bool
-    piece_bytes: int
     stripe_records: int
 
 
 def stage_files(
-    run: Run, urls: Sequence[str], piece_bytes: int, stripe_records: int
+    run: Run, urls: Sequence[str], piece_bytes: int, stripe_records: int, peeked: Peeked = NO_PIPES
 ) -> dict[str, Pieces]:
     if not urls:
         return {}
     compress = _is_worth_compressing(run, urls)
-    wholes = [_Staging(url, compress, piece_bytes, stripe_records) for url in urls]
+    wholes = [
+        _Staging(url, peeked.get(url) or TextStream(url, piece_bytes), compress, stripe_records)
+        for url in urls
+    ]
     return dict(zip(urls, run.map(STAGING, wholes, _stage).values, strict=True))
 
 
@@ -73,7 +76,7 @@ def _is_worth_compressing(run: Run, urls: Sequence[str]) -> bool:
 def _stage(whole: _Staging, task: Task) -> Pieces:
     compressor = zstandard.ZstdCompressor(level=FAST)
     stripes, states, before = [], [0], [0]
-    texts = task.until_cancelled(TextStream(whole.url, whole.piece_bytes))
+    texts = task.until_cancelled(whole.text)
     # Stripes go by the record, not the byte, so that both mates of a pair land on one worker.
     for stripe, its_texts in groupby(texts, lambda _: before[-1] // whole.stripe_records):
         marks = [(0, 0, 0)]
