@@ -14,13 +14,12 @@ from seal_py.formats.alignments.header import Header
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.record import METRICS_SUFFIX, TABLE_SUFFIX
-from seal_py.pipeline.tasks import Measure
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.steps import Step, Steps
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
-from seal_py.tools.qc.plan import QcPlan
+from seal_py.tools.qc.step import QcStep
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import Counting, plan_counting
 from seal_py.tools.recab.notes import note_counting
@@ -52,13 +51,13 @@ class FusedPlan:
     def align_and_finish(self) -> None:
         # Whatever can refuse an input comes before the alignment.
         out = self._open_output(self.header.with_order("coordinate"))
-        qc = QcPlan.prepare(self.run, self.header, *absolutes(self.settings.intervals))
+        qc = QcStep.plan(self.run, self.header, self.reference, self.settings.qc, self.output)
         counting = self._plan_counting()
 
         records, marker = self._align_and_find_duplicates()
         recalibration = self._count(counting, records, marker) if counting else []
 
-        steps = Steps([*recalibration, Measure(qc)], out)
+        steps = Steps([*recalibration, qc], out)
         self.figures |= steps.over_ranges(self.run, "write", records, partial(map, marker.mark))
 
     def _open_output(self, header: Header) -> AlignmentOutput:

@@ -46,7 +46,7 @@ def seqal(
     sites = absolutes(settings.known_sites)
     with _readable_twice(absolute(reference)) as fasta:
         inputs = [url for files in lanes for url in files] + absolutes(settings.input_reference)
-        inputs += [fasta, *sites, *absolutes(settings.intervals)]
+        inputs += [fasta, *settings.qc.files]
         inputs += filter(storage.exists, [f"{fasta}.alt", f"{fasta}.64.alt"])
         run = Run("seqal", options, inputs=inputs, output=target, settings=(lanes, settings))
         if sites:
