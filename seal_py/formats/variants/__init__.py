@@ -1,0 +1,1 @@
+"""VCF and BCF: writing them with their index, and the IDs of known variants."""

@@ -1,0 +1,76 @@
+/* Joining positions into a gVCF's blocks, by HaplotypeCaller's bands of GQ: one for each up to 59,
+ * then one for each ten, and one from 99 on. */
+#include "output.h"
+
+static inline int band_of(int quality) {
+    return quality < 60 ? quality : quality < 99 ? quality / 10 * 10 : 99;
+}
+
+static inline bool is_open(const reference_block *b) { return b->end > b->start; }
+
+void close_block(output *out) {
+    reference_block *b = out->open_block;
+    if (!is_open(b)) return;
+    out->open_block = &out->later_block;
+    if (b == &out->first_block && !out->has_lines) return;
+    write_block(out, b);
+    memset(b->depths + b->least_depth, 0, (b->most_depth - b->least_depth + 1) * sizeof *b->depths);
+    b->end = b->start;
+}
+
+static void open_block(output *out, int64_t place, int ploidy, int band, uint8_t base) {
+    close_block(out);
+    reference_block *b = out->open_block;
+    b->start = b->end = place, b->ploidy = ploidy, b->band = band, b->base = letter_of(base);
+    b->least_depth = b->likelihoods[1] = b->likelihoods[2] = INT32_MAX, b->most_depth = 0;
+}
+
+static inline bool continues(const reference_block *b, int64_t place, int ploidy, int band) {
+    return b->band == band && b->end == place && b->ploidy == ploidy && is_open(b);
+}
+
+static inline void extend(reference_block *b, int64_t count, int depth, const int likelihoods[2]) {
+    depth = lesser(depth, DEPTH_LIMIT - 1);
+    b->end += count, b->depths[depth] += count;
+    b->least_depth = lesser(b->least_depth, depth), b->most_depth = greater(b->most_depth, depth);
+    b->likelihoods[1] = lesser(b->likelihoods[1], likelihoods[0]);
+    b->likelihoods[2] = lesser(b->likelihoods[2], likelihoods[1]);
+}
+
+/* The next own and targeted places before `end` that need a block, and their ploidy; or 0. */
+static int next_uncovered(output *out, int64_t end, span *places) {
+    const call_settings *settings = &out->model->settings;
+    span wanted = common_span((span){out->covered, end}, (span){settings->own_start, settings->own_end});
+    const target_row *target = target_after(out->model, wanted.start);
+    *places = target ? common_span(wanted, (span){target->start, target->end}) : (span){0, 0};
+    bool is_found = places->start < places->end;
+    out->covered = greater(out->covered, is_found ? places->end : end);
+    return is_found ? target->ploidy : 0;
+}
+
+void cover_with_pile(output *out, const pile *p, int64_t end) {
+    span places;
+    for (int ploidy; (ploidy = next_uncovered(out, end, &places));)
+        for (int64_t place = places.start; place < places.end; place++) {
+            int64_t position = position_in(place);
+            int likelihoods[2];
+            confidence_at(p, position, ploidy, likelihoods);
+            int band = band_of(lesser(likelihoods[0], likelihoods[1]));
+            if (!continues(out->open_block, place, ploidy, band))
+                open_block(out, place, ploidy, band, out->model->reference[position]);
+            extend(out->open_block, 1, p->sites[position].depth, likelihoods);
+        }
+}
+
+void cover_without_reads(output *out, int64_t end) {
+    span places;
+    for (int ploidy; (ploidy = next_uncovered(out, end, &places));) {
+        if (!continues(out->open_block, places.start, ploidy, 0)) {
+            int64_t position = position_in(places.start);
+            uint8_t base;
+            decode_reference(out->model, places.start >> 32, (span){position, position + 1}, &base);
+            open_block(out, places.start, ploidy, 0, base);
+        }
+        extend(out->open_block, places.end - places.start, 0, (int[]){0, 0});
+    }
+}

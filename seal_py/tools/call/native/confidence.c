@@ -1,0 +1,124 @@
+#include "confidence.h"
+
+enum { IGNORED_QUALITY = 6 /* or less */, DELETION_QUALITY = 30, LEAST_READ_LENGTH = 10 };
+
+/* A read with one base for each position: none for insertions, and quality 0 for deletions. */
+typedef struct {
+    const uint8_t *bases, *qualities, *reference;
+    int length;
+    int penalty; /* the sum of its mismatches' qualities */
+    int last_mismatch;
+} flat_read;
+
+pile pile_over(arena *arena, span positions) {
+    int count = positions.end - positions.start + 2;
+    int64_t before = positions.start - 1;
+    return (pile){TAKE_ZEROS(arena, confidence_site, count) - before,
+                  TAKE_ZEROS(arena, uint32_t, count) - before, positions.start};
+}
+
+static bool is_mismatch(uint8_t a, uint8_t b) { return !(a & b); }
+
+static void add_block(pile *p, const model *m, const short_read *read, block b, flat_read *flat) {
+    const uint8_t *bases = read->path.bases + b.index, *qualities = read->qualities + b.index;
+    const uint8_t *reference = m->reference + b.position;
+    uint64_t marks[MARK_WORDS];
+    m->kernels->mark_doubtful(bases, reference, qualities, PLAIN_QUALITY, b.length, marks);
+    m->kernels->add_qualities(qualities, b.length, p->quality_sums + b.position);
+    FOR_MARKS(i, marks, b.length) {
+        confidence_site *site = &p->sites[b.position + i];
+        if (is_mismatch(bases[i], reference[i]) && qualities[i]) {
+            flat->penalty += qualities[i];
+            flat->last_mismatch = b.position + i - read->path.span.start;
+        }
+        if (qualities[i] <= IGNORED_QUALITY) {
+            site[0].depth--, site[1].depth++, p->quality_sums[b.position + i] -= qualities[i];
+        } else {
+            base_weight weight = m->weights[bases[i] != reference[i]][qualities[i]];
+            site->weight.het += weight.het, site->weight.hom += weight.hom;
+        }
+    }
+}
+
+static void add_deletion(pile *p, const model *m, gap g) {
+    base_weight weight = m->weights[1][DELETION_QUALITY];
+    for (int64_t at = g.position; at < g.position + g.deleted; at++) {
+        p->sites[at].weight.het += weight.het, p->sites[at].weight.hom += weight.hom;
+        p->quality_sums[at] += DELETION_QUALITY;
+    }
+}
+
+/* The lowest index from which the rest of the read fits the reference as well with an indel of
+ * `shift` bases there (a deletion if positive) as it does without. */
+static int first_doubted(const flat_read *read, int shift) {
+    int inserted = greater(-shift, 0), deleted = greater(shift, 0), lowest = read->length;
+    int with = 0, without = 0;
+    for (int i = read->length - 1; i >= read->length - inserted; i--)
+        without += is_mismatch(read->bases[i], read->reference[i]) * read->qualities[i];
+    for (int i = read->length - 1 - inserted; i >= 0; i--) {
+        with += is_mismatch(read->bases[i + inserted], read->reference[i + deleted]) *
+                read->qualities[i + inserted];
+        if (with > read->penalty) break;
+        without += is_mismatch(read->bases[i], read->reference[i]) * read->qualities[i];
+        if (with <= without) lowest = i;
+    }
+    return lowest;
+}
+
+/* The same for all shifts at once, if the read has no mismatch where they are compared. */
+static int first_doubted_if_clean(const model *m, const flat_read *read) {
+    uint32_t fitting = ((1u << (2 * MAX_SHIFT + 1)) - 1) & ~(1u << MAX_SHIFT); /* from the longest insertion */
+    int lowest = read->length;
+    for (int i = read->length - 1; i >= 0; i--) {
+        if (read->qualities[i] && read->bases[i] != UNKNOWN_BASE)
+            fitting &= m->kernels->find_base(read->reference + i - MAX_SHIFT, read->bases[i]);
+        if (!fitting) break;
+        lowest = lesser(lowest, i - greater(MAX_SHIFT - __builtin_ctz(fitting), 0));
+    }
+    return greater(lowest, 0);
+}
+
+/* How many of a read's first positions it rules out an indel at. */
+static int informative_length(const model *m, const flat_read *read) {
+    enum { CLEAN_BASES = 12 }; /* before the doubted ones; an indel won't explain a mismatch further off */
+    int limit = read->length - MAX_SHIFT;
+    if (limit <= 0) return 0;
+    int length = lesser(first_doubted_if_clean(m, read), limit);
+    if (!read->penalty || read->last_mismatch < length - CLEAN_BASES) return length;
+    for (int size = 1; size <= MAX_SHIFT; size++)
+        limit = lesser(limit, lesser(first_doubted(read, size), first_doubted(read, -size)));
+    return limit;
+}
+
+static void flatten(const short_read *read, uint8_t *bases, uint8_t *qualities, flat_read *flat) {
+    flat->bases = memset(bases, UNKNOWN_BASE, flat->length);
+    flat->qualities = memset(qualities, 0, flat->length);
+    FOR_BLOCKS(b, &read->path) {
+        memcpy(bases + (b.position - read->path.span.start), read->path.bases + b.index, b.length);
+        memcpy(qualities + (b.position - read->path.span.start), read->qualities + b.index, b.length);
+    }
+}
+
+void pile_add(pile *p, const model *m, const short_read *read) {
+    const alignment *path = &read->path;
+    if (path->length < LEAST_READ_LENGTH) return;
+    uint8_t bases[2 * MAX_READ_SPAN], qualities[2 * MAX_READ_SPAN];
+    flat_read flat = {path->bases, read->qualities, m->reference + path->span.start,
+                      path->span.end - path->span.start};
+    p->sites[path->span.start].depth++, p->sites[path->span.end].depth--;
+    FOR_BLOCKS(b, path) add_block(p, m, read, b, &flat);
+    for (int i = 0; i < path->gap_count; i++) add_deletion(p, m, path->gaps[i]);
+    if (path->gap_count) flatten(read, bases, qualities, &flat);
+    int64_t end = path->span.start + lesser(informative_length(m, &flat), path->length - MAX_SHIFT + 1);
+    FOR_BLOCKS(b, path) {
+        int64_t stop = lesser(end, b.position + b.length - (b.number < path->gap_count));
+        if (b.position < stop) p->sites[b.position].informative++, p->sites[stop].informative--;
+    }
+}
+
+void pile_settle(pile *p, int64_t position) {
+    int32_t depth = p->sites[p->settled - 1].depth, informative = p->sites[p->settled - 1].informative;
+    for (confidence_site *site = p->sites + p->settled; site < p->sites + position; site++)
+        site->depth = depth += site->depth, site->informative = informative += site->informative;
+    p->settled = greater(p->settled, position);
+}

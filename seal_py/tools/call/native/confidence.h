@@ -1,0 +1,39 @@
+/* For a gVCF: how sure each position is to be the reference's.
+ *
+ * That is the lesser of two confidences. Against a SNP, every base there counts by its quality.
+ * Against an indel, only reads count that go on far enough for one to have shown. */
+#pragma once
+#include "reads.h"
+
+typedef struct {
+    int32_t depth, informative; /* changes from the position before, until settled */
+    base_weight weight;
+} confidence_site;
+
+typedef struct {
+    confidence_site *sites; /* by position, like `quality_sums` */
+    uint32_t *quality_sums;
+    int64_t settled; /* positions before it are final, and no read may be added there */
+} pile;
+
+/* An empty pile for some positions. */
+pile pile_over(arena *arena, span positions);
+void pile_add(pile *pile, const model *model, const short_read *read);
+void pile_settle(pile *pile, int64_t position);
+
+enum { MAX_INFORMATIVE = 40 }; /* reads; more would pass the highest GQ */
+#define INDEL_HET 3.0102f
+#define INDEL_HOM 45.0f
+
+/* The PLs of one and of two copies of another allele, at a settled position. If haploid, both are
+ * that of the one copy. */
+static inline void confidence_at(const pile *p, int64_t position, int ploidy, int likelihoods[2]) {
+    confidence_site site = p->sites[position];
+    float hom = site.weight.hom + p->quality_sums[position] + site.depth * PLAIN_HOM;
+    float het = ploidy == 1 ? hom : site.weight.het + site.depth * PLAIN_HET;
+    int informative = site.informative < MAX_INFORMATIVE ? site.informative : MAX_INFORMATIVE;
+    float indel_hom = informative * INDEL_HOM, indel_het = ploidy == 1 ? indel_hom : informative * INDEL_HET;
+    if (indel_het < het && indel_het < hom) het = indel_het, hom = indel_hom;
+    likelihoods[0] = het > 0 ? (int)(het + 0.5f) : 0;
+    likelihoods[1] = hom > 0 ? (int)(hom + 0.5f) : 0;
+}

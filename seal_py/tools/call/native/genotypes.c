@@ -1,0 +1,288 @@
+/* Each position where a haplotype has an event becomes a site: its alleles, the likelihood of each
+ * genotype, and how sure it is that the sample has a variant there. */
+#include <stdlib.h>
+
+#include "region.h"
+
+enum {
+    MAX_CANDIDATES = 44, /* alleles at a site, which make about a thousand genotypes */
+    MAX_GENOTYPES = (MAX_CANDIDATES + 1) * (MAX_CANDIDATES + 2) / 2,
+    READ_MARGIN = 2, /* bases from a site within which a read counts for it */
+    MAX_GENOTYPE_QUALITY = 99,
+    SAFE_FACTORS = 64, /* likelihoods whose product can't underflow */
+};
+
+/* The prior on allele frequencies, as counts: a heterozygosity of 1 in 1,000 for SNPs and of 1 in
+ * 8,000 for indels, with a standard deviation of 0.01. */
+#define REFERENCE_PRIOR 10.0
+#define SNP_PRIOR 0.01
+#define INDEL_PRIOR 0.00125
+#define SETTLED_COUNT 0.1
+/* The most chance of an allele's absence at which it is written: QUAL 30, and for a gVCF, any doubt. */
+#define CALLED_ABSENCE 1e-3
+#define GVCF_ABSENCE (1 - 2.3e-10)
+
+typedef struct {
+    int64_t position;
+    int replaced, ploidy, count;
+    allele alleles[MAX_CANDIDATES + 1];
+    int of_haplotype[2 * MAX_PATHS + 1]; /* NONE for an allele beyond the limit */
+    site_reads reads;
+    int likelihoods[MAX_GENOTYPES]; /* in phred */
+} site;
+
+/* Some of a site's alleles, by number, with the reference first. */
+typedef struct {
+    int count, numbers[MAX_CANDIDATES + 1];
+} choice;
+
+/* In VCF's order. A haploid genotype has `first == second`. */
+#define FOR_GENOTYPES(first, second, count, ploidy) \
+    for (int second = 0; second < (count); second++) \
+        for (int first = (ploidy) == 1 ? second : 0; first <= second; first++)
+
+static int *likelihood_of(site *s, int first, int second) {
+    return &s->likelihoods[second * (second + 1) / 2 + first];
+}
+
+static bool is_same(allele a, allele b) {
+    if (a.kind != b.kind || a.kind != EVENT_ALLELE) return a.kind == b.kind;
+    sequence ours = a.event->allele, theirs = b.event->allele;
+    return a.event->replaced == b.event->replaced && ours.length == theirs.length &&
+           !memcmp(ours.bases, theirs.bases, ours.length);
+}
+
+static allele allele_at(const haplotype *h, int64_t position) {
+    allele found = {REFERENCE_ALLELE};
+    for (const event *e = h->events; e < h->events + h->event_count && e->position <= position; e++)
+        if (e->position == position) found = (allele){EVENT_ALLELE, e};
+        else if (e->position + e->replaced > position) found = (allele){SPANNING_DELETION};
+    return found;
+}
+
+static void list_alleles(const region *r, site *s) {
+    s->alleles[0] = (allele){REFERENCE_ALLELE};
+    s->count = s->replaced = 1;
+    for (int h = 0; h < r->haplotypes.count; h++) {
+        allele found = allele_at(&r->haplotypes.items[h], s->position);
+        int number = 0;
+        while (number < s->count && !is_same(s->alleles[number], found)) number++;
+        s->of_haplotype[h] = number < MAX_CANDIDATES ? number : NONE;
+        if (number < s->count || number == MAX_CANDIDATES) continue;
+        s->alleles[s->count++] = found;
+        if (found.event) s->replaced = greater(s->replaced, found.event->replaced);
+    }
+}
+
+/* An unseen allele explains a read as well as the median of those that are not its best. */
+static double unseen_likelihood(const double *row, int count) {
+    double best = 0, worse[MAX_CANDIDATES];
+    int found = 0;
+    for (int a = 0; a < count; a++) best = row[a] > best ? row[a] : best;
+    for (int a = 0; a < count; a++) {
+        if (row[a] == best) continue;
+        int at = found++;
+        for (; at && worse[at - 1] > row[a]; at--) worse[at] = worse[at - 1];
+        worse[at] = row[a];
+    }
+    if (!found) return best;
+    return found % 2 ? worse[found / 2] : sqrt(worse[found / 2 - 1] * worse[found / 2]);
+}
+
+/* An allele explains a read as well as the best haplotype that has it. */
+static void gather_reads(region *r, site *s) {
+    int seen = s->count;
+    if (r->model->settings.gvcf) s->alleles[s->count++] = (allele){ANY_OTHER_ALLELE};
+    site_reads *reads = &s->reads;
+    arena_reset(&r->scratch);
+    *reads = (site_reads){
+        widened((span){s->position, s->position + s->replaced}, READ_MARGIN), 0, s->count,
+        TAKE(&r->scratch, const evidence *, r->evidence.count),
+        TAKE(&r->scratch, double, r->evidence.count * s->count),
+    };
+    for (const evidence *e = r->evidence.items; e < r->evidence.items + r->evidence.count; e++) {
+        if (!overlap(e->read.path.span, reads->reach)) continue;
+        double *row = reads->likelihoods + reads->read_count * s->count;
+        reads->reads[reads->read_count++] = e;
+        for (int a = 0; a < seen; a++) row[a] = 0;
+        for (int h = 0; h < r->haplotypes.count; h++) {
+            int a = s->of_haplotype[h];
+            if (a != NONE && e->likelihoods[h] > row[a]) row[a] = e->likelihoods[h];
+        }
+        if (seen < s->count) row[seen] = unseen_likelihood(row, seen);
+    }
+}
+
+static double genotype_phred(const site_reads *reads, int first, int second) {
+    double phred = 0;
+    for (int start = 0; start < reads->read_count; start += SAFE_FACTORS) {
+        double product = 1;
+        for (int i = start; i < lesser(start + SAFE_FACTORS, reads->read_count); i++) {
+            const double *row = reads->likelihoods + i * reads->allele_count;
+            product *= (row[first] + row[second]) / 2;
+        }
+        phred += phred_of(product);
+    }
+    return phred;
+}
+
+static void weigh_genotypes(site *s) {
+    double phreds[MAX_GENOTYPES], least = INFINITY;
+    int g = 0;
+    FOR_GENOTYPES(a, b, s->count, s->ploidy)
+        if ((phreds[g++] = genotype_phred(&s->reads, a, b)) < least) least = phreds[g - 1];
+    g = 0;
+    FOR_GENOTYPES(a, b, s->count, s->ploidy) *likelihood_of(s, a, b) = rounded(phreds[g++] - least);
+}
+
+/* All alleles, or if they are too many, those of the best genotype and the first of the others. */
+static choice shortlist(site *s) {
+    int best[2] = {0, 0}, least = INT32_MAX, spare = MAX_ALTERNATES;
+    FOR_GENOTYPES(a, b, s->count, s->ploidy)
+        if (*likelihood_of(s, a, b) < least) least = *likelihood_of(s, best[0] = a, best[1] = b);
+    bool is_sure[MAX_CANDIDATES + 1];
+    for (int a = 0; a < s->count; a++) {
+        bool is_free = !a || s->alleles[a].kind == ANY_OTHER_ALLELE;
+        is_sure[a] = is_free || a == best[0] || a == best[1];
+        spare -= is_sure[a] && !is_free;
+    }
+    choice kept = {0};
+    for (int a = 0; a < s->count; a++)
+        if (is_sure[a] || spare-- > 0) kept.numbers[kept.count++] = a;
+    return kept;
+}
+
+static double prior_count(const site *s, allele a) {
+    if (a.kind == REFERENCE_ALLELE) return REFERENCE_PRIOR;
+    bool keeps_length = a.event ? a.event->replaced == a.event->allele.length
+                                : a.kind == SPANNING_DELETION && s->replaced == 1;
+    return keeps_length ? SNP_PRIOR : INDEL_PRIOR;
+}
+
+/* What the reads and the prior say together, for each allele of a choice. */
+typedef struct {
+    double frequencies[MAX_ALLELES], counts[MAX_ALLELES], absence[MAX_ALLELES];
+    double total; /* of all genotypes' weights */
+} posterior;
+
+static double genotype_prior(const posterior *p, int ploidy, int a, int b) {
+    return ploidy == 1 ? p->frequencies[a] : (a == b ? 1 : 2) * p->frequencies[a] * p->frequencies[b];
+}
+
+static void weigh_alleles(const site *s, const choice *c, const double *likelihoods, posterior *p) {
+    for (int a = 0; a < c->count; a++) p->counts[a] = p->absence[a] = 0;
+    p->total = 0;
+    FOR_GENOTYPES(a, b, c->count, s->ploidy) {
+        double weight = *likelihoods++ * genotype_prior(p, s->ploidy, a, b);
+        p->total += weight, p->counts[a] += weight, p->counts[b] += weight * (s->ploidy - 1);
+        for (int other = 0; other < c->count; other++)
+            if (other != a && other != b) p->absence[other] += weight;
+    }
+    for (int a = 0; a < c->count; a++) p->counts[a] /= p->total, p->absence[a] /= p->total;
+}
+
+/* Estimates the alleles' frequencies and their counts in the sample by turns, until they settle. */
+static posterior estimate(site *s, const choice *c) {
+    posterior p = {0};
+    double likelihoods[MAX_ALLELES * (MAX_ALLELES + 1) / 2], *next = likelihoods;
+    FOR_GENOTYPES(a, b, c->count, s->ploidy)
+        *next++ = probability_of(*likelihood_of(s, c->numbers[a], c->numbers[b]));
+    for (int a = 0; a < c->count; a++) p.frequencies[a] = 1.0 / c->count;
+    for (bool has_moved = true; has_moved;) {
+        posterior before = p;
+        weigh_alleles(s, c, likelihoods, &p);
+        double sum = 0;
+        has_moved = false;
+        for (int a = 0; a < c->count; a++) {
+            has_moved |= fabs(p.counts[a] - before.counts[a]) > SETTLED_COUNT;
+            sum += p.frequencies[a] = p.counts[a] + prior_count(s, s->alleles[c->numbers[a]]);
+        }
+        for (int a = 0; a < c->count; a++) p.frequencies[a] /= sum;
+    }
+    posterior final = p;
+    weigh_alleles(s, c, likelihoods, &final);
+    memcpy(final.counts, p.counts, sizeof p.counts);
+    return final;
+}
+
+static bool is_variant(allele a) { return a.kind == EVENT_ALLELE || a.kind == ANY_OTHER_ALLELE; }
+
+/* QUAL: the chance, in phred, that the sample has only the reference or a spanning deletion. */
+static double site_quality(site *s, const choice *c, const posterior *p) {
+    int least = INT32_MAX;
+    double sum = 0;
+    for (int pass = 0; pass < 2; pass++)
+        FOR_GENOTYPES(a, b, c->count, s->ploidy) {
+            if (is_variant(s->alleles[c->numbers[a]]) || is_variant(s->alleles[c->numbers[b]])) continue;
+            int phred = *likelihood_of(s, c->numbers[a], c->numbers[b]);
+            if (!pass) least = lesser(least, phred);
+            else sum += probability_of(phred - least) * genotype_prior(p, s->ploidy, a, b);
+        }
+    return fmax(least + phred_of(sum / p->total), 0);
+}
+
+/* Gives the call its alleles. Returns their numbers in the site, or none if it is not to be written. */
+static choice choose_alleles(const region *r, site *s, call *made) {
+    bool gvcf = r->model->settings.gvcf, is_plausible = false, has_event = false;
+    choice listed = shortlist(s), chosen = {1};
+    posterior p = estimate(s, &listed);
+    for (int a = 1; a < listed.count; a++) {
+        allele each = s->alleles[listed.numbers[a]];
+        bool is_present = p.absence[a] < (gvcf ? GVCF_ABSENCE : CALLED_ABSENCE);
+        bool is_orphan = each.kind == SPANNING_DELETION &&
+                         place_of(r->model->contig, s->position) >= r->deleted_until;
+        if (is_orphan || !(is_present || gvcf)) continue;
+        is_plausible |= is_present, has_event |= each.kind == EVENT_ALLELE;
+        if (each.event) made->replaced = greater(made->replaced, each.event->replaced);
+        made->alleles[chosen.count] = each;
+        made->expected_counts[chosen.count] = rounded(p.counts[a]);
+        chosen.numbers[chosen.count++] = listed.numbers[a];
+    }
+    made->quality = site_quality(s, &listed, &p);
+    made->allele_count = chosen.count;
+    return is_plausible && has_event ? chosen : (choice){0};
+}
+
+static void choose_genotype(site *s, const choice *c, call *made) {
+    int least = INT32_MAX, next_least = INT32_MAX, count = 0;
+    FOR_GENOTYPES(a, b, c->count, s->ploidy) {
+        int phred = made->likelihoods[count++] = *likelihood_of(s, c->numbers[a], c->numbers[b]);
+        next_least = lesser(next_least, greater(phred, least));
+        if (phred < least) least = phred, made->genotype[0] = a, made->genotype[1] = b;
+    }
+    made->genotype_quality = lesser(next_least - least, MAX_GENOTYPE_QUALITY);
+    for (int g = 0; g < count; g++) made->likelihoods[g] -= least;
+    if (made->alleles[made->genotype[1]].kind == ANY_OTHER_ALLELE) {
+        memset(made->likelihoods, 0, sizeof made->likelihoods);
+        made->genotype[0] = made->genotype[1] = made->genotype_quality = 0;
+    } else if (!made->genotype[1] && !made->genotype_quality) {
+        made->genotype[0] = made->genotype[1] = NONE;
+    }
+}
+
+static void genotype_site(region *r, int64_t position) {
+    site s;
+    s.position = position, s.ploidy = r->ploidy;
+    list_alleles(r, &s);
+    gather_reads(r, &s);
+    weigh_genotypes(&s);
+    call made = {position, 1, r->ploidy};
+    choice chosen = choose_alleles(r, &s, &made);
+    if (!chosen.count) return;
+    choose_genotype(&s, &chosen, &made);
+    annotate(r, &s.reads, chosen.numbers, &made);
+    if (made.replaced > 1)
+        r->deleted_until = greater(r->deleted_until, place_of(r->model->contig, position + made.replaced));
+    *PUSH(&r->arena, r->calls) = made;
+}
+
+void genotype_events(region *r) {
+    int length = r->active.end - r->active.start;
+    bool *has_event = TAKE_ZEROS(&r->arena, bool, length);
+    for (const haplotype *h = r->haplotypes.items; h < r->haplotypes.items + r->haplotypes.count; h++)
+        for (const event *e = h->events; e < h->events + h->event_count; e++)
+            if (e->position >= r->active.start && e->position < r->active.end)
+                has_event[e->position - r->active.start] = true;
+    for (int i = 0; i < length; i++)
+        if (has_event[i]) genotype_site(r, r->active.start + i);
+}

@@ -1,0 +1,41 @@
+#include "region.h"
+
+/* A deeper region is sampled down to about so many reads, which bounds its time and memory. */
+enum { MAX_REGION_READS = 2000 };
+
+static void gather_reads(region *r, const read_store *store) {
+    const short_read *first = store->reads.items + store_find(store, r->padded.start - store->longest_span);
+    const short_read *end = store->reads.items + store_find(store, r->padded.end);
+    uint64_t count = 0;
+    for (const short_read *read = first; read < end; read++) count += overlap(read->mapped, r->padded);
+    r->reads.items = TAKE(&r->arena, short_read, count);
+    for (const short_read *read = first; read < end; read++) {
+        bool is_sampled = read->hash * count >> 32 < MAX_REGION_READS;
+        if (!overlap(read->mapped, r->padded) || !is_sampled) continue;
+        short_read *kept = &r->reads.items[r->reads.count];
+        *kept = *read;
+        clip_read(kept, r->padded);
+        r->reads.count += kept->path.length > 0;
+    }
+}
+
+void call_region(region *r, const read_store *store, span active, int ploidy) {
+    arena_reset(&r->arena);
+    *r = (region){
+        r->model, r->arena, r->graph_arena, r->scratch, r->deleted_until, active,
+        common_span(widened(active, REGION_PADDING), (span){0, r->model->contig_length}), ploidy,
+    };
+    gather_reads(r, store);
+    assemble(r);
+    if (!trim_to_variants(r)) return;
+    weigh_reads(r);
+    if (!r->evidence.count) return;
+    for (int i = 0; i < r->evidence.count; i++) realign(r, &r->evidence.items[i]);
+    genotype_events(r);
+}
+
+void region_free(region *r) {
+    arena_free(&r->arena);
+    arena_free(&r->graph_arena);
+    arena_free(&r->scratch);
+}

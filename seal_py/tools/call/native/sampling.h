@@ -1,0 +1,27 @@
+/* Which records count: HaplotypeCaller's read filters, and its limit on reads with one start. */
+#pragma once
+#include "formats/bam_record.h"
+#include "model.h"
+
+enum { MAX_READS_PER_START = 50 };
+
+typedef struct {
+    const bam_record *record;
+    uint32_t hash; /* of the name, so that mates are kept or left out together */
+    bool is_copy;
+} sampled_record;
+
+/* The records that start at one place: those with the lowest hashes, in their input order. */
+typedef struct {
+    int64_t place;
+    int count;
+    sampled_record records[MAX_READS_PER_START];
+} start_group;
+
+/* Fails for a record that would count, but that can't be called from. */
+bool is_usable(const model *model, const bam_record *record);
+
+void group_add(start_group *group, const bam_record *record);
+/* Lets the group outlive the batch that its records lie in. */
+void group_copy_records(start_group *group);
+void group_clear(start_group *group);

@@ -1,0 +1,196 @@
+"""Calling, as a step of `seal call` and of the fused run."""
+
+import pickle
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seal_py.core import storage
+from seal_py.core.batch import Column
+from seal_py.core.destinations import Piece, size_of
+from seal_py.core.run import Run
+from seal_py.core.side_data import SideData
+from seal_py.core.task import Tallies, Task
+from seal_py.formats.alignments.header import Header
+from seal_py.formats.alignments.index import IndexEntries
+from seal_py.formats.known_sites import Mask, compile_mask
+from seal_py.formats.variants.ids import KnownIds, compile_ids
+from seal_py.formats.variants.writer import Lines, VariantWriter
+from seal_py.stages.steps import Interval, Pass, Step
+from seal_py.tools.call._native import MARGIN, Caller
+from seal_py.tools.call.blocks import Block
+from seal_py.tools.call.header import sample_of, vcf_header
+from seal_py.tools.call.options import CallOptions
+from seal_py.tools.call.refusals import refusal
+from seal_py.tools.call.territory import Territory
+
+INDEX_EXTENSIONS = ("tbi", "csi")
+# Bytes of text that a task gathers for one work file, at least.
+PART_BYTES = 1 << 20
+
+
+class _Layout(NamedTuple):
+    """What grows with the contigs and the targets, and so doesn't travel with every task."""
+
+    territory: Territory
+    header: bytes
+    id_ranges: NDArray[np.int64]
+
+
+class _Part(NamedTuple):
+    content: Piece
+    entries: IndexEntries | None
+
+
+class Called(NamedTuple):
+    pieces: list[_Part | Block]
+    counts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class CallStep(Step[Called]):
+    options: CallOptions
+    source: str
+    reference: str
+    output: str
+    writer: VariantWriter
+    mask: SideData
+    ids: SideData | None
+    layout: SideData
+
+    @classmethod
+    def prepare(
+        cls,
+        run: Run,
+        header: Header,
+        reference: str,
+        output: str,
+        options: CallOptions,
+        known_sites: Sequence[str] = (),
+        source: str | None = None,
+    ) -> Self:
+        """`known_sites` are those of a recalibration, whose compiled reference is then used here
+        too. `source` names the reads in messages, and the sample if no read group does."""
+        source = source or output
+        writer = VariantWriter.for_name(output, run.options.compression_level)
+        sample = sample_of(header, source)
+        if not storage.is_stream(output):
+            run.outputs.reserve(output)
+            for extension in INDEX_EXTENSIONS if writer.is_compressed else ():
+                run.outputs.remove(f"{output}.{extension}")
+        mask = compile_mask(reference, known_sites)
+        territory = Territory.plan(run, header, Mask(mask), reference, options)
+        ids, ranges = None, {}
+        if options.dbsnp:
+            path = compile_ids(str(options.dbsnp), mask)
+            known = KnownIds(path)
+            for note in known.notes:
+                run.note(note)
+            ids, ranges = run.share(path), known.ranges
+        id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
+        layout = _Layout(territory, vcf_header(sample, territory, options), id_ranges)
+        shared = run.share_bytes("call-layout", pickle.dumps(layout))
+        return cls(options, source, reference, output, writer, run.share(mask), ids, shared)
+
+    @property
+    def margin(self) -> int:
+        return MARGIN
+
+    def start(self, interval: Interval, task: Task) -> Pass[Called]:
+        return _Calling(self, interval, task)
+
+    def join(self, run: Run, results: Sequence[Called], tallies: Tallies) -> dict[str, Any]:
+        layout = self.layout.load(_load_layout)
+        start, parts = self.writer.start(layout.header), list(self._parts(layout, results))
+        run.outputs.append(self.output, start, *(part.content for part in parts), self.writer.end)
+        if self.writer.is_compressed and not storage.is_stream(self.output):
+            offsets = list(
+                accumulate((size_of(part.content) for part in parts), initial=len(start))
+            )
+            entries = IndexEntries.join([p.entries for p in parts if p.entries], offsets[:-1])
+            territory = layout.territory
+            extension, index = self.writer.index(entries, territory.names, territory.lengths)
+            run.outputs.append(f"{self.output}.{extension}", index)
+        return {"variants": self._figures(results)}
+
+    def _parts(self, layout: _Layout, results: Sequence[Called]) -> Iterator[_Part]:
+        joined: list[_Part | Block] = []
+        for piece in (piece for result in results for piece in result.pieces):
+            last = joined[-1] if joined else None
+            if isinstance(last, Block) and isinstance(piece, Block) and last.is_continued_by(piece):
+                joined[-1] = last.joined(piece)
+            else:
+                joined.append(piece)
+        for piece in joined:
+            if isinstance(piece, Block):
+                piece = _Part(
+                    *self.writer.part(layout.header, piece.as_lines(layout.territory.names))
+                )
+            yield piece
+
+    def _figures(self, results: Sequence[Called]) -> dict[str, Any]:
+        counts: Counter[str] = Counter()
+        for result in results:
+            counts.update(result.counts)
+
+        def ratio(above: str, below: str) -> float | None:
+            return round(counts[above] / counts[below], 3) if counts[below] else None
+
+        return {
+            **counts,
+            "known": counts["known"] if self.ids else None,
+            "ti_tv": ratio("transitions", "transversions"),
+            "het_hom": ratio("heterozygous", "homozygous"),
+        }
+
+
+def _load_layout(path: str) -> _Layout:
+    return cast(_Layout, pickle.loads(Path(path).read_bytes()))
+
+
+class _Calling(Pass[Called]):
+    def __init__(self, step: CallStep, interval: Interval, task: Task) -> None:
+        self._step, self._task = step, task
+        self._layout = layout = step.layout.load(_load_layout)
+        known = step.ids.load(KnownIds) if step.ids else None
+        ids = (known.entries, layout.id_ranges, known.texts) if known else None
+        codes = step.mask.load(Mask).codes
+        self._caller = Caller(codes, layout.territory, ids, interval, step.options)
+        self._parts: list[_Part] = []
+
+    def add(self, records: Column) -> Column:
+        self._check(self._caller.add(records), records)
+        self._write(max(self._task.budget.batch_bytes, PART_BYTES))
+        return records
+
+    def add_margin(self, records: Column) -> Column:
+        return self.add(records)
+
+    def finish(self) -> Called:
+        self._check(self._caller.finish(), None)
+        self._write(0)
+        first, last = (
+            [Block(*b)] if (b := self._caller.edge_block(side)) else [] for side in (0, 1)
+        )
+        return Called([*first, *self._parts, *last], self._caller.counts)
+
+    def _check(self, status: int, records: Column | None) -> None:
+        if status:
+            names, step = self._layout.territory.names, self._step
+            record = records[self._caller.failed_row] if records else b""
+            raise refusal(status, record, names, self._caller.contig, step.source, step.reference)
+
+    def _write(self, least_bytes: int) -> None:
+        if taken := self._caller.take_lines(least_bytes):
+            text, rows = taken
+            lines = Lines(Column(np.frombuffer(text, np.uint8), np.append(0, rows[:, 3])), rows)
+            content, entries = self._step.writer.part(self._layout.header, lines)
+            with self._task.create(".variants") as out:
+                out.write(content)
+            self._parts.append(_Part(out.file, entries))
