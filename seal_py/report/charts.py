@@ -7,7 +7,8 @@ from typing import Literal
 
 # The plotting area within the template's view box, in its units.
 LEFT, RIGHT, TOP, BOTTOM = 54, 500, 10, 200
-# Up to this many bars have their names under them, and this many lines a colour each.
+LETTER_WIDTH = 7
+# Up to this many lines have a colour each.
 FEW = 8
 # With more bars than this, an outlier would be a hairline, so each is drawn as a dot.
 MANY = 48
@@ -22,6 +23,8 @@ class Axis:
     high: float
     start: int
     end: int
+    names: Sequence[str] = ()
+    """For an axis of things that are numbered from 0."""
 
     @classmethod
     def spanning(cls, title: str, low: float, high: float, *, upright: bool) -> "Axis":
@@ -31,12 +34,19 @@ class Axis:
         high = max(step * math.ceil(high / step - 1e-9), low + step)
         return cls(title, low, high, *((BOTTOM, TOP) if upright else (LEFT, RIGHT)))
 
+    @classmethod
+    def naming(cls, title: str, names: Sequence[str]) -> "Axis":
+        return cls(title, -0.5, len(names) - 0.5, LEFT, RIGHT, names)
+
     def place(self, value: float) -> float:
-        share = (value - self.low) / (self.high - self.low)
+        """A value past an end is drawn at that end."""
+        share = min(max((value - self.low) / (self.high - self.low), 0), 1)
         return round(self.start + (self.end - self.start) * share, 1)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
+        if self.names:
+            return [(self.place(n), name) for n, name in enumerate(self.names)]
         step = _tick_step(self.high - self.low)
         numbers = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
         return [(self.place(n * step), f"{n * step:,.6g}") for n in numbers]
@@ -48,6 +58,8 @@ class Series:
     style: str
     """A CSS class."""
     points: Sequence[Point]
+    sample: int | None = None
+    """The number by which the page marks it."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,7 @@ class Bar:
     style: str
     value: float
     text: str
+    sample: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,7 @@ class LineChart:
     kind: Literal["lines"] = "lines"
 
     def path(self, series: Series) -> str:
-        return " ".join(f"{self.x.place(x):g},{self.y.place(y):g}" for x, y in series.points)
+        return " ".join(f"{self.x.place(x):.0f},{self.y.place(y):g}" for x, y in series.points)
 
 
 @dataclass(frozen=True)
@@ -94,7 +107,8 @@ class BarChart:
 
     @property
     def named(self) -> bool:
-        return len(self.bars) <= FEW
+        """Names that are cut short would often look alike."""
+        return all(len(bar.label) * LETTER_WIDTH <= self.pitch for bar in self.bars)
 
     @property
     def legend(self) -> dict[str, str]:

@@ -1,12 +1,20 @@
-"""A sample's alignment figures in formats that MultiQC knows: those of samtools flagstat,
-mosdepth and Picard's insert size metrics. It reads the other tools' own files as they are."""
+"""Figures in formats that MultiQC knows: those of samtools flagstat and mosdepth, and its own.
+It reads the jobs' Picard metrics and the other tools' files as they are."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from seal_py.report.run import RunFigures
+
 Figures = dict[str, Any]
+# The measures that no other file gives it.
+OWN_COLUMNS = (
+    *("contamination_percent", "adapter_percent", "q30_percent"),
+    *("variants", "snps", "indels", "ti_tv", "het_hom", "mean_family_size"),
+)
 
 
 def _flagstat(qc: Figures) -> str:
@@ -41,7 +49,7 @@ def shares_at_depth(coverage: Figures) -> list[float]:
     """Item `d` is the share of the territory that is at least `d` deep."""
     depths, places = np.array(coverage["histogram"]).T
     counts = np.bincount(depths, places)
-    shares: list[float] = (np.cumsum(counts[::-1])[::-1] / counts.sum()).tolist()
+    shares: list[float] = (np.cumsum(counts[::-1])[::-1] / max(counts.sum(), 1)).tolist()
     return shares
 
 
@@ -58,8 +66,9 @@ def _depth_distribution(qc: Figures) -> str:
 
 
 def _insert_sizes(qc: Figures) -> str:
+    """For a record of the first release, whose job wrote no Picard metrics."""
     inserts = qc["insert_size"]
-    if not inserts["pairs"]:
+    if "picard" in qc or not inserts["pairs"]:
         return ""
     summary = [inserts["median"], f"{inserts['mean']:.2f}", inserts["pairs"], "FR"]
     return (
@@ -83,3 +92,19 @@ SUFFIXES: dict[str, Callable[[Figures], str]] = {
 def multiqc_files(qc: Figures) -> dict[str, str]:
     """Each file's text, by its suffix."""
     return {suffix: text for suffix, write in SUFFIXES.items() if (text := write(qc))}
+
+
+def general_statistics(run: RunFigures) -> bytes:
+    """Custom content, which adds columns to MultiQC's first table."""
+    data = {
+        sample.figures.stem: {"verdict": sample.verdict}
+        | {key: value for key in OWN_COLUMNS if (value := sample.values[key]) is not None}
+        for sample in run.judged
+    }
+    headers = {"verdict": {"title": "Verdict"}} | {
+        key: {"title": each.title, "suffix": each.unit, "format": f"{{:,.{each.decimals}f}}"}
+        for key, each in run.measures.items()
+        if any(key in row for row in data.values())
+    }
+    section = {"id": "seal", "section_name": "Seal", "plot_type": "generalstats"}
+    return json.dumps(section | {"headers": headers, "data": data}, indent=1).encode()

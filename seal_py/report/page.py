@@ -1,84 +1,122 @@
 """The report: one HTML file that needs no network."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import get_args
+from functools import cache
 
 import jinja2
 
-from seal_py.formats.tables import table_bytes
-from seal_py.report import charts, plots
-from seal_py.report.flowcell import FlowcellFigures
-from seal_py.report.sample import MEASURES, SampleFigures, Verdict
-from seal_py.report.timing import StageTime, summed_by_stage
+from seal_py.core.secrets import masked
+from seal_py.report import charts, plots, tables
+from seal_py.report.comparison import SamplePair
+from seal_py.report.run import RunFigures
+from seal_py.report.sample import SampleFigures
+from seal_py.report.thresholds import LANE_THRESHOLD
+from seal_py.report.timing import summed_by_stage
+from seal_py.report.verdicts import Judged
 
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+__all__ = ["RunFigures", "project_page", "report_page", "samples_table"]
+
+# The page lists this many pairs. qc/pairs.csv has them all.
+MOST_PAIRS = 100
 
 
-@dataclass(frozen=True)
-class RunFigures:
-    title: str
-    started: datetime
-    samples: Sequence[SampleFigures]
-    flowcells: Sequence[FlowcellFigures]
-    times: Sequence[StageTime]
-    versions: dict[str, str]
-    mode: str
-    notes: Sequence[str]
+def samples_table(samples: Sequence[SampleFigures]) -> bytes:
+    return tables.samples_table(RunFigures("", datetime.now(), samples, [], [], {}, "", []))
 
 
 def report_page(run: RunFigures) -> str:
+    return _page(run, run.judged, list(run.comparison.notable_pairs(run.judged)), for_the_lab=True)
+
+
+def project_page(run: RunFigures, project: str) -> str:
+    """With the run's verdicts on the project's samples, and no word of any other."""
+    own = [each for each in run.judged if each.figures.project == project]
+    samples = {each: replace(each, number=number) for number, each in enumerate(own)}
+    pairs = [
+        pair._replace(a=samples[pair.a], b=samples[pair.b])
+        for pair in run.comparison.notable_pairs(own)
+    ]
+    bare = replace(
+        run, title=project, samples=[e.figures for e in own], flowcells=[], times=[], notes=[]
+    )
+    return _page(bare, list(samples.values()), pairs, for_the_lab=False)
+
+
+def _page(
+    run: RunFigures, samples: Sequence[Judged], pairs: list[SamplePair], for_the_lab: bool
+) -> str:
+    worst_first = sorted(samples, key=lambda sample: sample.rank)
+    attention = _grouped(
+        ((each.verdict, tuple(each.reasons(for_the_lab))), each)
+        for each in worst_first
+        if each.findings
+    )
+    notes = ((note, s) for s in samples for note in s.figures.figure("notes") or [])
+    return _template().render(
+        run=run,
+        for_the_lab=for_the_lab,
+        in_order=samples,
+        samples=worst_first,
+        verdicts=Counter(sample.verdict for sample in samples),
+        attention=attention,
+        lane_findings=run.lane_findings if for_the_lab else {},
+        flowcell_notes=_flowcell_notes(run, samples),
+        measures={
+            key: measure
+            for key, measure in run.measures.items()
+            if any(sample.values[key] is not None for sample in samples)
+        },
+        pairs=sorted(
+            pairs, key=lambda pair: (not pair.is_wrong, pair.expected, pair.relation != "same")
+        )[:MOST_PAIRS],
+        pair_count=len(pairs),
+        times=summed_by_stage(run.times),
+        settings=_grouped((_settings(sample), sample) for sample in samples),
+        sample_notes=_grouped(notes) if for_the_lab else {},
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("seal_py.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: masked(value) if type(value) is str and "://" in value else value,
     )
     environment.filters |= {"number": _number, "percent": _percent, "bases": _bases}
     environment.globals |= {"plots": plots, "area": charts}
-    worst_first = sorted(run.samples, key=lambda sample: VERDICTS.index(sample.verdict))
-    return environment.get_template("report.html").render(
-        run=run,
-        samples=worst_first,
-        verdicts=Counter(sample.verdict for sample in run.samples),
-        attention=_grouped([((s.verdict, s.reason), s) for s in worst_first if s.reason]),
-        measures={
-            key: measure
-            for key, measure in MEASURES.items()
-            if any(sample.values[key] is not None for sample in run.samples)
-        },
-        times=summed_by_stage(run.times),
-        settings=_grouped([(_settings(sample), sample) for sample in run.samples]),
-        sample_notes=_grouped([((n,), s) for s in run.samples for n in s.record.get("notes", [])]),
-    )
+    return environment.get_template("report.html")
 
 
-def samples_table(samples: Sequence[SampleFigures]) -> bytes:
-    """The page's table of samples, as CSV."""
-    rows: list[list[object]] = [["sample", "project", "verdict", *MEASURES, "reason"]]
-    for sample in samples:
-        values = (None if value is None else round(value, 3) for value in sample.values.values())
-        rows.append([sample.name, sample.project, sample.verdict, *values, sample.reason])
-    return table_bytes(rows)
+def _flowcell_notes(run: RunFigures, samples: Sequence[Judged]) -> list[str]:
+    """Without those that name a barcode which a flagged sample's reason gives already."""
+    starved = (s for s in samples if s.verdict == "no reads" or "lane_share_percent" in s.flagged)
+    told = {near.i7 for s in starved for lane in s.lanes if (near := lane.near_barcode)}
+    notes = (note for flowcell in run.flowcells for note in flowcell.notes)
+    return [n for n in notes if not (n.startswith("Sample ") and any(i7 in n for i7 in told))]
 
 
-def _settings(sample: SampleFigures) -> tuple[tuple[str, str], ...]:
+def _settings(sample: Judged) -> tuple[tuple[str, str], ...]:
     limits = []
-    for threshold, limit in sample.thresholds.items():
-        side, key = threshold.split("_", 1)
-        sign = "≥" if side == "min" else "≤"
-        limits.append(f"{MEASURES[key].title} {sign} {limit:,.15g}{MEASURES[key].unit}")
-    return *sample.settings.items(), ("To pass", ", ".join(limits) or "any reads")
+    for threshold, limit in sample.figures.thresholds.items():
+        if threshold != LANE_THRESHOLD:
+            side, key = threshold.split("_", 1)
+            measure, sign = sample.measures[key], "≥" if side == "min" else "≤"
+            limits.append(f"{measure.title} {sign} {limit:,.15g}{measure.unit}")
+    return *sample.figures.settings.items(), ("To pass", ", ".join(limits) or "any reads")
 
 
-def _grouped(pairs: Sequence[tuple[object, SampleFigures]]) -> dict[object, list[str]]:
-    names: dict[object, list[str]] = {}
+def _grouped(pairs: Iterable[tuple[object, Judged]]) -> dict[object, list[Judged]]:
+    samples: dict[object, list[Judged]] = {}
     for key, sample in pairs:
-        names.setdefault(key, []).append(sample.name)
-    return names
+        samples.setdefault(key, []).append(sample)
+    return samples
 
 
 def _number(value: float | None, decimals: int = 0) -> str:

@@ -2,91 +2,158 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from seal_py.report.charts import FEW, Axis, Bar, BarChart, LineChart, Point, Series
+from seal_py.report.charts import (
+    FEW,
+    LEFT,
+    LETTER_WIDTH,
+    RIGHT,
+    Axis,
+    Bar,
+    BarChart,
+    LineChart,
+    Point,
+    Series,
+)
 from seal_py.report.flowcell import LaneFigures
 from seal_py.report.multiqc import shares_at_depth
-from seal_py.report.sample import MEASURES, SampleFigures
+from seal_py.report.verdicts import Judged
+from seal_py.tools.qc.contigs import plain_name
 
 # On a curve. More would only make the page larger.
-POINTS = 80
-# The part of a sample's pairs or bases that a chart may leave out at its right end.
+POINTS = 60
+# The part of a sample's pairs, bases or families that a chart may leave out.
 TAIL = 0.005
 # A quality with fewer errors than this, both seen and expected, has no reliable empirical value.
 LEAST_ERRORS = 10
-# A sample with less than this part of an even share of its lane stands out.
-LOW_SHARE = 0.5
+# An axis ignores samples with under this part of the typical reads, and goes at most so many times
+# as far as most samples need.
+TINY, ROOM = 0.05, 3
+GC_STEP, LEAST_TILES = 5, 20
+MOST_CONTIGS, LEAST_CONTIG_SHARE = 26, 0.0005
 
-Samples = Sequence[SampleFigures]
+Samples = Sequence[Judged]
+Curves = Mapping[Judged, Sequence[Point]]
 
 
-def balance_chart(lane: LaneFigures) -> BarChart | None:
-    if not lane.clusters or not lane.samples:
+def balance_chart(lane: LaneFigures, samples: Samples) -> BarChart | None:
+    bars = []
+    for sample in samples:
+        for own in (each for each in sample.lanes if each.lane is lane and lane.clusters):
+            limit = sample.figures.thresholds.get("min_lane_share_percent", 0)
+            style = "flagged" if (own.percent_of_even_share or 0) < limit else "plain"
+            percent = 100 * own.clusters / lane.clusters
+            text = f"{own.clusters:,} clusters, {percent:.2f}%"
+            bars.append(Bar(sample.label, style, percent, text, sample.number))
+    if not bars:
         return None
     even = 100 * lane.samples.total() / len(lane.samples) / lane.clusters
-    bars = []
-    for name, clusters in lane.samples.items():
-        percent = 100 * clusters / lane.clusters
-        style = "flagged" if percent < LOW_SHARE * even else "plain"
-        bars.append(Bar(name, style, percent, f"{clusters:,} clusters, {percent:.2f}%"))
     y = Axis.spanning("% of the lane", 0, max(bar.value for bar in bars), upright=True)
     return BarChart(y, bars, ("An even share", even))
 
 
 def measure_chart(samples: Samples, key: str) -> BarChart | None:
-    measure = MEASURES[key]
+    measure = samples[0].measures[key]
     bars = [
-        Bar(s.name, "flagged" if key in s.shortfalls else "plain", value, measure.text(value))
+        Bar(
+            s.label,
+            "flagged" if key in s.flagged else "plain",
+            value,
+            measure.text(value),
+            s.number,
+        )
         for s in samples
         if (value := s.values[key]) is not None
     ]
     if not bars:
         return None
-    limits = {s.thresholds.get(f"min_{key}", s.thresholds.get(f"max_{key}")) for s in samples}
+    thresholds = (sample.figures.thresholds for sample in samples)
+    limits = {each.get(f"min_{key}", each.get(f"max_{key}")) for each in thresholds}
     limit = limits.pop() if len(limits) == 1 else None
     highest = max(limit or 0, *(bar.value for bar in bars))
-    y = Axis.spanning(f"{measure.title} ({measure.unit})", 0, highest, upright=True)
-    rule = None if limit is None else ("Threshold", limit)
-    return BarChart(y, bars, rule)
+    y = Axis.spanning(
+        measure.title + f" ({measure.unit})" * bool(measure.unit), 0, highest, upright=True
+    )
+    return BarChart(y, bars, None if limit is None else ("Threshold", limit))
 
 
 def insert_chart(samples: Samples) -> LineChart | None:
-    counts = {
-        sample.stem: np.bincount(*np.array(sample.qc["insert_size"]["histogram"]).T)
-        for sample in samples
-        if sample.reads and sample.qc["insert_size"]["pairs"]
-    }
-    if not counts:
-        return None
-    ends = [np.searchsorted(np.cumsum(each), (1 - TAIL) * each.sum()) for each in counts.values()]
-    x = Axis.spanning("Insert size (bases)", 0, max(ends), upright=False)
-    width = math.ceil(x.high / POINTS)
+    histograms = _figures(samples, "qc", "insert_size", "histogram")
+    return _distributions(histograms, "Insert size (bases)", "% of pairs per 10 bases", 1000)
 
-    def curve(sample: SampleFigures) -> list[Point]:
-        pairs = counts[sample.stem]
-        bins = np.bincount(np.arange(len(pairs)) // width, pairs, POINTS) / pairs.sum()
-        points = [((n + 0.5) * width, 1000 * share / width) for n, share in enumerate(bins)]
-        return [point for point in points if point[0] <= x.high]
 
-    return _curves([s for s in samples if s.stem in counts], x, "% of pairs per 10 bases", curve)
+def family_chart(samples: Samples) -> LineChart | None:
+    sizes = _figures(samples, "umi_families", "sizes")
+    histograms = {sample: [row[:2] for row in rows] for sample, rows in sizes.items()}
+    return _distributions(histograms, "Read pairs in a family", "% of families", 100, first=1)
 
 
 def coverage_chart(samples: Samples) -> LineChart | None:
-    shares = {s.stem: shares_at_depth(s.qc["coverage"]) for s in samples if s.reads}
+    shares = {s: shares_at_depth(each) for s, each in _figures(samples, "qc", "coverage").items()}
     if not shares:
         return None
-    deepest = max(sum(share >= TAIL for share in each) for each in shares.values())
+    deepest = _reach({s: sum(share >= TAIL for share in each) for s, each in shares.items()})
     x = Axis.spanning("Depth", 0, max(deepest, 5), upright=False)
     depths = range(0, int(x.high) + 1, math.ceil(x.high / POINTS))
+    curves = {
+        sample: [(depth, 100 * each[depth] if depth < len(each) else 0) for depth in depths]
+        for sample, each in shares.items()
+    }
+    return _lines(curves, x, "% of bases at least this deep")
 
-    def curve(sample: SampleFigures) -> list[Point]:
-        each = shares[sample.stem]
-        return [(depth, 100 * each[depth] if depth < len(each) else 0) for depth in depths]
 
-    return _curves([s for s in samples if s.reads], x, "% of bases at least this deep", curve)
+def gc_chart(samples: Samples) -> LineChart | None:
+    curves = {}
+    for sample, bias in _figures(samples, "qc", "gc_bias").items():
+        steps = (np.arange(len(bias["tiles"])) + GC_STEP // 2) // GC_STEP
+        tiles, reads = (np.bincount(steps, bias[key]) for key in ("tiles", "reads"))
+        shown = np.flatnonzero(tiles >= max(TAIL * tiles.sum(), LEAST_TILES))
+        depths = reads[shown] / tiles[shown] * tiles.sum() / reads.sum()
+        curves[sample] = list(zip((GC_STEP * shown).tolist(), depths.tolist(), strict=True))
+    x = Axis.spanning("GC content (%)", 0, 100, upright=False)
+    return _lines(curves, x, "Depth over the mean")
+
+
+def contig_chart(samples: Samples) -> LineChart | None:
+    depths = {}
+    for sample, contigs in _figures(samples, "qc", "coverage", "contigs").items():
+        coverage = sample.figures.figure("qc", "coverage")
+        depths[sample] = {
+            each["name"]: each["bases"] / each["territory"] / coverage["mean"]
+            for each in contigs
+            if each["territory"] >= LEAST_CONTIG_SHARE * coverage["territory"]
+            and plain_name(each["name"]) != "m"
+            and coverage["mean"]
+        }
+    names = [*dict.fromkeys(name for each in depths.values() for name in each)][:MOST_CONTIGS]
+    if len(names) < 2:
+        return None
+    letters = max((RIGHT - LEFT) // len(names) // LETTER_WIDTH, 2)
+    labels = [
+        name if len(name) <= letters else name.removeprefix("chr")[-letters:] for name in names
+    ]
+    curves = {
+        sample: [(n, each[name]) for n, name in enumerate(names) if name in each]
+        for sample, each in depths.items()
+    }
+    return _lines(curves, Axis.naming("Chromosome", labels), "Depth over the mean")
+
+
+def sex_chart(samples: Samples) -> LineChart | None:
+    series = [
+        Series(s.label, "flagged" if "sex" in s.flagged else "plain", [(x, y or 0)], s.number)
+        for s in sorted(samples, key=lambda sample: "sex" in sample.flagged)
+        for x, y in [(s.values["x_copies"], s.values["y_copies"])]
+        if x is not None
+    ]
+    x_axis = Axis.spanning("Copies of X", 0, 3, upright=False)
+    y_axis = Axis.spanning("Copies of Y", 0, 2, upright=True)
+    legend = {"Not the stated sex": "flagged"} if any("sex" in s.flagged for s in samples) else {}
+    return LineChart(x_axis, y_axis, series, legend, dots=True) if series else None
 
 
 def quality_chart(samples: Samples) -> LineChart | None:
@@ -102,13 +169,19 @@ def quality_chart(samples: Samples) -> LineChart | None:
     y = Axis.spanning("Empirical quality", 0, highest, upright=True)
     ideal = Series("Ideal", "ideal", [(0, 0), (x.high, y.high)])
     legend = {each.label: each.style for each in (*series, ideal)}
-    return LineChart(x, y, [ideal, *series], legend, dots=True)
+    # The samples' own curves show only when they are marked.
+    own = [
+        Series(f"{sample.label}, before recalibration", "unseen", points, sample.number)
+        for sample in samples
+        if (points := _empirical_qualities([sample], "before"))
+    ]
+    return LineChart(x, y, [ideal, *series, *own], legend, dots=True)
 
 
 def _empirical_qualities(samples: Samples, when: str) -> list[Point]:
     bases, errors = Counter[int](), Counter[int]()
-    for sample in samples:
-        for quality, seen, wrong in (sample.record.get("recalibration") or {}).get(when, []):
+    for rows in _figures(samples, "recalibration", when).values():
+        for quality, seen, wrong in rows:
             bases[quality] += seen
             errors[quality] += wrong
     return [
@@ -118,16 +191,49 @@ def _empirical_qualities(samples: Samples, when: str) -> list[Point]:
     ]
 
 
-def _curves(
-    samples: Samples, x: Axis, y_title: str, curve: Callable[[SampleFigures], list[Point]]
-) -> LineChart:
+def _figures(samples: Samples, *keys: str) -> dict[Judged, Any]:
+    return {s: found for s in samples if s.figures.reads and (found := s.figures.figure(*keys))}
+
+
+def _distributions(
+    histograms: Mapping[Judged, Any], x_title: str, y_title: str, scale: int, first: int = 0
+) -> LineChart | None:
+    counts = {sample: np.bincount(*np.array(rows).T) for sample, rows in histograms.items()}
+    if not counts:
+        return None
+    ends = {s: int(np.searchsorted(np.cumsum(n), (1 - TAIL) * n.sum())) for s, n in counts.items()}
+    x = Axis.spanning(x_title, 0, max(_reach(ends), 5), upright=False)
+    width = math.ceil(x.high / POINTS)
+    curves = {}
+    for sample, each in counts.items():
+        bins = np.bincount(np.arange(len(each) - first) // width, each[first:], POINTS) / each.sum()
+        middles = first + width * np.arange(len(bins)) + (width - 1) / 2
+        points = zip(middles.tolist(), (scale * bins / width).tolist(), strict=True)
+        curves[sample] = [point for point in points if point[0] <= x.high]
+    return _lines(curves, x, y_title)
+
+
+def _reach(needs: Mapping[Judged, float]) -> float:
+    """How far an axis goes, so that no odd sample flattens the others."""
+    typical = np.quantile([sample.figures.reads or 0 for sample in needs], 0.5, method="higher")
+    usual = [
+        need for sample, need in needs.items() if (sample.figures.reads or 0) >= TINY * typical
+    ]
+    return min(max(usual), ROOM * float(np.quantile(usual, 0.75, method="lower")))
+
+
+def _lines(curves: Curves, x: Axis, y_title: str) -> LineChart | None:
     """A few samples get a colour each. Among many, those to check are drawn last and stand out."""
-    if len(samples) <= FEW:
-        series = [Series(s.name, f"colour-{n}", curve(s)) for n, s in enumerate(samples)]
-        legend = {each.label: each.style for each in series}
+    curves = {sample: points for sample, points in curves.items() if len(points) > 1}
+    if not curves:
+        return None
+    if len(curves) <= FEW:
+        styles = {sample: f"colour-{n}" for n, sample in enumerate(curves)}
+        legend = {sample.label: style for sample, style in styles.items()}
     else:
         legend = {"Pass": "plain faint", "Check": "flagged thin"}
-        ordered = sorted(samples, key=lambda sample: sample.verdict != "pass")
-        series = [Series(s.name, legend[s.verdict.capitalize()], curve(s)) for s in ordered]
-    highest = max(y for each in series for _, y in each.points)
+        ordered = sorted(curves, key=lambda sample: sample.verdict != "pass")
+        styles = {sample: legend[sample.verdict.capitalize()] for sample in ordered}
+    series = [Series(s.label, style, curves[s], s.number) for s, style in styles.items()]
+    highest = _reach({sample: max(y for _, y in points) for sample, points in curves.items()})
     return LineChart(x, Axis.spanning(y_title, 0, highest, upright=True), series, legend)

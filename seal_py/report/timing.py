@@ -12,6 +12,8 @@ TITLES = {
     "align": "Align",
     "duplicates": "Find duplicates",
     "duplicate": "Find duplicates",
+    "molecules": "Find duplicates",
+    "molecule": "Find duplicates",
     "markdup": "Mark duplicates",
     "readsort": "Sort",
     "count": "Count errors",
@@ -20,6 +22,7 @@ TITLES = {
     "recount": "Count errors again",
     "write": "Sort, finish and write",
     "qc": "Measure",
+    "call": "Call variants",
 }
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import program
 
+FITS = "document.documentElement.scrollWidth <= innerWidth"
+
 
 @contextmanager
 def open_report(path):
@@ -19,4 +21,4 @@ def open_report(path):
         page.goto(path.as_uri())
         yield page
         assert (len(requests), complaints) == (1, [])
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert page.evaluate(FITS)

@@ -1,114 +1,116 @@
-from collections import Counter
-from datetime import datetime
-
-import numpy as np
 import pytest
 
 from seal_py.report.charts import Axis
-from seal_py.report.flowcell import FlowcellFigures, LaneFigures
-from seal_py.report.page import RunFigures, report_page
-from seal_py.report.plots import quality_chart
-from seal_py.report.sample import SampleFigures
-from seal_py.report.timing import StageTime, stage_times
-from tests.report.browser import open_report
+from seal_py.report.page import report_page
+from seal_py.report.plots import coverage_chart, insert_chart, quality_chart
+from seal_py.report.timing import stage_times
+from tests.report.browser import FITS, open_report
+from tests.report.runs import exome, plate, run_of, sample
 
-THRESHOLDS = {"min_mapped_percent": 90, "max_duplicate_percent": 30, "min_mean_depth": 30}
-
-
-def sample(name, depth=60.0, mapped=0.99, duplicates=0.1, insert=300, failure=None, **record):
-    """An exome with made-up figures."""
-
-    def bell(middle, width):
-        values = np.arange(int(middle + 4 * width) + 1)
-        counts = 1e5 * np.exp(-(((values - middle) / width) ** 2) / 2)
-        return [[int(value), int(count)] for value, count in enumerate(counts) if count >= 1]
-
-    qc = {
-        "counts": {"reads": 2 * int(depth * 2e5), "second": int(depth * 2e5)},
-        "mapped_share": mapped,
-        "properly_paired_share": mapped - 0.01,
-        "on_target_share": mapped - duplicates,
-        "insert_size": {"pairs": 1, "median": insert, "histogram": bell(insert, 60)},
-        "coverage": {
-            "mean": depth,
-            "share_at": {"20": min(depth / 50, 0.98)},
-            "histogram": bell(depth, depth / 4 + 1),
-        },
-    }
-    record = {} if failure else {"qc": qc, **record}
-    settings = {"Reference": "ref.fa"}
-    return SampleFigures(name, name, "Exomes", settings, THRESHOLDS, record, duplicates, failure)
+CUT_OFF = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
+# A4 less its margins, in CSS pixels.
+PAPER = 703
 
 
-def page_of(samples):
-    clusters = Counter({each.name: (each.reads or 0) // 2 for each in samples})
-    lane = LaneFigures(clusters, 10**8, 4 * 10**9, 10**12, 9 * 10**11, [("GGGGGGGG+AGATCT", 10**7)])
-    flowcell = FlowcellFigures("HXXXXDSXX", {1: lane}, [], [])
-    times = [StageTime("align", 10**9, 2500, 40_000)]
-    when = datetime(2026, 1, 2, 3, 4)
-    return report_page(RunFigures("HXXXXDSXX", when, samples, [flowcell], times, {}, "fused", []))
-
-
-def plate():
-    random = np.random.default_rng(1)
-    samples = [
-        sample(
-            f"EX-{number:03d}",
-            depth=random.uniform(40, 100),
-            duplicates=random.uniform(0.05, 0.2),
-            insert=int(random.normal(300, 20)),
-        )
-        for number in range(384)
-    ]
-    samples[5] = sample("EX-005", failure="EX-005_R2.fastq.gz is cut short. Copy it again.")
-    samples[9] = sample("EX-009", depth=12, mapped=0.61, insert=150)
-    samples[99] = sample("EX-099", duplicates=0.45)
-    samples[200:210] = [sample(f"EX-{number}", depth=0) for number in range(200, 210)]
-    return samples
-
-
-def test_a_full_plate_opens_with_its_problems_and_can_be_searched_and_sorted(tmp_path):
-    report = tmp_path / "report.html"
-    report.write_text(page_of(plate()))
-    assert report.stat().st_size < 2 << 20
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory):
+    report = tmp_path_factory.mktemp("report") / "report.html"
+    report.write_text(report_page(plate(96)))
     with open_report(report) as page:
-        assert page.inner_text("h1") == "371 of 384 samples pass"
-        problems = page.locator("#attention th").all_inner_texts()
-        assert [text.strip() for text in problems] == ["EX-005", "EX-009", "EX-099", "10 samples"]
-        assert page.locator("#attention").bounding_box()["y"] < 300
-        assert page.locator(".short-of").all_inner_texts() == ["61.0%", "12.0×", "45.0%"]
-        shown = page.locator("#samples tbody tr:visible th")
-        for _ in range(2):
-            page.click("#samples th:has-text('Duplicates')")
-        assert shown.first.inner_text() == "EX-099"
-        page.fill("#samples input", "ex-38")
-        assert sorted(shown.all_inner_texts()) == [f"EX-38{n}" for n in range(4)]
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        yield page
 
 
-@pytest.mark.parametrize("only", [sample("a", depth=0), sample("a", failure="No disk.")])
-def test_a_run_with_nothing_to_measure_still_gets_its_page(only):
-    page = page_of([only])
-    assert "0 of 1 sample passes" in page
-    assert only.reason in page
+@pytest.fixture
+def page(opened):
+    yield opened
+    opened.emulate_media(media="screen", color_scheme="light")
+    opened.set_viewport_size({"width": 1160, "height": 900})
+    opened.fill("search input", "x")
+    opened.click("search button")
 
 
-@pytest.mark.parametrize(
-    ("figures", "reason"),
-    [
-        ({"mapped": 0.9, "depth": 30, "duplicates": 0.3}, ""),
-        ({"mapped": 0.5, "duplicates": 0.31}, "Mapped: 50.0%, below 90%. Duplicates: 31.0%, above"),
-        ({"depth": 29.99}, "Mean depth: 29.9900×, below 30×"),
-    ],
-)
-def test_a_sample_passes_at_its_thresholds_and_not_beyond(figures, reason):
-    judged = sample("a", **figures)
-    assert judged.verdict == ("check" if reason else "pass")
-    assert judged.reason.startswith(reason)
+def numbers(names):
+    return [int(name[-4:]) for name in names.all_inner_texts()]
+
+
+def test_every_flagged_sample_is_in_view_and_the_worst_come_first(page):
+    assert page.inner_text("h1") == "61 of 96 samples pass"
+    flagged = numbers(page.locator("#attention button:visible"))
+    assert flagged == [5, *range(50, 60), 13, 12, 11, 9, *range(39, 19, -1)]
+    assert page.locator("#attention .scroll").count() == 0
+
+
+def test_a_table_sorts_by_any_column(page):
+    for _ in range(2):
+        page.click("#samples th:has-text('Duplicates')")
+    assert numbers(page.locator("#samples tbody th"))[:2] == [39, 38]
+
+
+def test_choosing_or_finding_a_sample_marks_it_in_every_plot(page):
+    plots = page.locator("figure").count()
+    assert plots == 13
+    page.click("#attention button:has-text('0009')")
+    assert page.locator("figure:has(svg .marked)").count() == plots
+    assert page.locator(".marks:has-text('0009')").count() == plots
+    page.fill("search input", "plt_007")
+    assert sorted(numbers(page.locator("#samples tbody tr:visible th"))) == list(range(70, 80))
+    assert page.locator("svg .marked").count() == 10 * plots
+
+
+def test_a_search_that_finds_nothing_says_so(page):
+    page.fill("search input", "<b>nobody")
+    assert "no sample or project matches “<b>nobody”" in page.inner_text("[role=status]")
+
+
+def test_no_column_is_cut_off_on_a_wide_screen_or_on_paper(page):
+    assert page.locator(".scroll").evaluate_all(CUT_OFF) == 0
+    page.set_viewport_size({"width": PAPER, "height": 900})
+    page.emulate_media(media="print")
+    assert page.locator(".scroll").evaluate_all(CUT_OFF) == 0
+
+
+def test_paper_has_every_flagged_sample_and_says_that_it_is_filtered(page):
+    page.fill("search input", "0070")
+    page.emulate_media(media="print")
+    assert page.locator("#attention button:visible").count() == 35
+    assert page.locator("[role=status]:visible").inner_text().startswith("Filtered: ")
+
+
+def test_on_a_phone_reasons_have_room_and_names_stay_beside_their_figures(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate(FITS)
+    assert page.locator("#attention .reason").first.bounding_box()["width"] > 300
+    page.locator("#samples .scroll").evaluate("box => box.scrollLeft = 1000")
+    name = page.locator("#samples tbody th").first.bounding_box()
+    assert 0 <= name["x"] < name["x"] + name["width"] < 195
+
+
+def test_the_page_is_dark_on_a_dark_screen_but_never_on_paper(page):
+    background = "getComputedStyle(document.body).backgroundColor"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(background) == "rgb(20, 25, 31)"
+    page.emulate_media(media="print")
+    assert page.evaluate(background) == "rgb(255, 255, 255)"
+
+
+def test_a_full_plate_makes_a_page_small_enough_to_mail():
+    assert len(report_page(plate(384))) < 3 << 20
+
+
+@pytest.mark.parametrize("chart", [insert_chart, coverage_chart])
+@pytest.mark.parametrize("others", [1, 20])
+def test_a_tiny_sample_changes_no_axis(chart, others):
+    samples = [sample(f"s{n}") for n in range(others)]
+    tiny = sample("tiny", exome(0.001, insert=1900, spread=0.2))
+    alone, beside = (chart(run_of(each).judged) for each in (samples, [*samples, tiny]))
+    assert (alone.x, alone.y) == (beside.x, beside.y)
 
 
 def test_empirical_quality_is_pooled_and_left_out_where_errors_are_too_few():
     counts = {"before": [[30, 499_999, 4_999], [40, 100, 0]], "after": [[20, 999_998, 9_999]]}
-    _, before, after = quality_chart([sample("a", recalibration=counts)] * 2).series
+    samples = [sample("a", record={"recalibration": counts})] * 2
+    _, before, after, *_ = quality_chart(run_of(samples).judged).series
     assert before.points == [(30, pytest.approx(20, abs=0.01))]
     assert after.points == [(20, pytest.approx(20, abs=0.01))]
 

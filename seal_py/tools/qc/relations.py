@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from seal_py.tools.qc.fingerprint import Fingerprint
 
 RELATIONS = UNKNOWN, SAME, RELATED, UNRELATED = "unknown", "same", "related", "unrelated"
+DIFFERENT = RELATED, UNRELATED
 # KING's limits of relatedness: between one person and the first degree, the first and the second,
 # and the second and the third.
 SAME_FROM, FIRST_DEGREE_FROM, RELATED_FROM = 0.707, 0.354, 0.177

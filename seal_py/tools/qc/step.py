@@ -16,7 +16,7 @@ from seal_py.tools.qc.figures import sample_figures
 from seal_py.tools.qc.identity import check_identity
 from seal_py.tools.qc.layout import Layout, read_layout
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX, QcOptions
-from seal_py.tools.qc.relations import RELATED, UNRELATED
+from seal_py.tools.qc.relations import DIFFERENT
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class QcStep(Step[RangeCounts]):
         metrics = self._picard(counts)
         identity, fingerprint = check_identity(counts)
         for pair in identity["lanes"]:
-            if pair["relation"] in (RELATED, UNRELATED):
+            if pair["relation"] in DIFFERENT:
                 run.note(f"The read groups {pair['a']} and {pair['b']} are of different people.")
                 break
         figures = {"qc": sample_figures(counts, metrics) | {"identity": identity}}

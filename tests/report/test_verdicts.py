@@ -1,0 +1,182 @@
+import json
+
+import pytest
+
+from seal_py.report.files import project_page, run_files
+from seal_py.report.flowcell import Barcode, Yield
+from seal_py.report.page import report_page
+from seal_py.report.thresholds import unmeasurable
+from tests.report.runs import THRESHOLDS, exome, lane_of, run_of, sample, table
+from tests.support import run
+
+VARIANTS = {"records": 9, "snps": 6, "insertions": 1, "deletions": 2, "ti_tv": 2.1, "het_hom": 1.5}
+LANES = [{"a": "FC.1", "b": "FC.2", "relation": "unrelated", "relatedness": 0.02, "sites": 900}]
+
+
+def verdicts(run):
+    return [(row["verdict"], row["reason"]) for row in table(run)]
+
+
+@pytest.mark.parametrize(
+    ("only", "reason"),
+    [
+        (sample("a", exome(30, 0.9, contamination=0.02), duplicates=0.3, sex="female"), ""),
+        (sample("a", exome(contamination=None)), ""),
+        (
+            sample("a", exome(mapped=0.5), duplicates=0.31),
+            "Mapped: 50.0%, below 90%. Duplicates: 31.0%, above 30%.",
+        ),
+        (sample("a", exome(29.99)), "Mean depth: 29.9900×, below 30×."),
+        (sample("a", exome(15e-6, 0.5)), "Too few reads to judge: 6, below 1,000."),
+        (sample("a", exome(contamination=0.021)), "Contamination: 2.1%, above 2%."),
+        (sample("a", sex="male"), "Stated to be male, but is female."),
+        (
+            sample("a", exome(lanes=LANES)),
+            "Its lanes are of different people. These differ: FC.1 and FC.2.",
+        ),
+        (sample("a", thresholds={"min_percent_at_60x": 90}), "At 60×: 51.2%, below 90%."),
+        (
+            sample(
+                "a", exome() | {"on_target_share": None}, thresholds={"min_on_target_percent": 1}
+            ),
+            "On target has a threshold, but is not known.",
+        ),
+    ],
+)
+def test_a_sample_passes_at_its_thresholds_and_not_beyond(only, reason):
+    assert verdicts(run_of([only])) == [("check" if reason else "pass", reason)]
+
+
+def test_a_starved_sample_and_its_lane_are_flagged_with_the_barcode_to_paste():
+    samples = [sample(name) for name in "abcd"]
+    lane = lane_of(samples, 111_000, {"a": 100_000, "b": 100_000, "c": 100_000, "d": 3000})
+    lane.near_barcodes["Exomes", "d"] = Barcode("ACGT", "TTGA", 97_000, "2 bases changed")
+    run = run_of(samples, lane_of(samples), lane)
+    *others, (verdict, reason) = verdicts(run)
+    assert (others, verdict) == ([("pass", "")] * 3, "check")
+    assert reason.startswith("Got 4% of an even share of lane 2, below 20%.")
+    assert "give it Index ACGT and Index2 TTGA" in reason
+    assert list(run.lane_findings) == ["lane 2"]
+    assert "3 of 4 samples pass, and 1 lane needs a check" in report_page(run)
+    assert "Undetermined: 26.8%, above 15%" in report_page(run)
+
+
+def test_only_an_empty_sample_of_a_flowcell_is_told_to_check_its_indexes():
+    samples = [sample("sheet", exome(0)), sample("table", exome(0)), sample("c", failure="Full.")]
+    assert verdicts(run_of(samples, lane_of(samples[:1]))) == [
+        ("no reads", "No reads. Check the indexes in the sample sheet, and the pool."),
+        ("no reads", "No reads. Its FASTQ files are empty."),
+        ("failed", "Full."),
+    ]
+
+
+def test_a_sample_delivered_as_fastq_is_judged_by_its_clusters_or_not_at_all():
+    samples = [sample(name, aligned=False) for name in ("rna", "thin", "table")]
+    lane = lane_of(samples[:2], clusters={"rna": 50_000, "thin": 100})
+    lane.yields["Exomes", "rna"] = Yield(1000, 900, 2)
+    rna, thin, unseen = table(run_of(samples, lane))
+    assert (rna["verdict"], rna["reads"], rna["q30_percent"]) == ("pass", "100000", "90.0")
+    assert (thin["verdict"], unseen["verdict"]) == ("check", "not judged")
+
+
+def test_namesakes_are_told_apart_by_their_projects():
+    samples = [sample("s1", project="A"), sample("s1", project="B"), sample("s2", project="B")]
+    lane = lane_of(samples)
+    lane.samples["B", "s1"] = 5
+    run = run_of(samples, lane)
+    assert [(each.label, each.verdict) for each in run.judged] == [
+        ("s1 (A)", "pass"),
+        ("s1 (B)", "check"),
+        ("s2", "pass"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("threshold", "limit", "lacking", "cause"),
+    [
+        ("min_on_target_percent", 50, "has_intervals", "needs targets"),
+        ("max_fold_80", 2, "has_intervals", "needs targets"),
+        ("min_properly_paired_percent", 50, "paired", "needs paired reads"),
+        ("max_duplicate_percent", 10, "marks_duplicates", "needs duplicates"),
+        ("max_contamination_percent", 1, "has_sites", "needs common SNPs"),
+        ("min_lane_share_percent", 50, "from_flowcell", "needs a run folder"),
+        ("max_contamination_percent", 2, "has_sites", None),
+    ],
+)
+def test_a_threshold_that_was_asked_for_must_be_measurable(threshold, limit, lacking, cause):
+    names = "has_intervals", "paired", "marks_duplicates", "has_sites", "from_flowcell"
+    facts = dict.fromkeys(names, True)
+    assert unmeasurable(threshold, limit, **facts) is None
+    found = unmeasurable(threshold, limit, **facts | {lacking: False})
+    assert cause in found if cause else found is None
+
+
+def test_a_projects_page_has_no_word_of_any_other():
+    samples = [
+        sample("mine", exome(10), "Ours", record={"notes": ["Beside Theirs."]}),
+        sample("broken", project="Ours", failure="It collides with stranger."),
+        sample("stranger", project="Theirs", thresholds=THRESHOLDS | {"min_percent_at_77x": 1}),
+    ]
+    page = project_page(run_of(samples, lane_of(samples), notes=["Moved stranger.bam"]), "Ours")
+    assert "0 of 2 samples pass" in page
+    assert "Mean depth: 10.0×, below 30×" in page
+    assert "It failed to run." in page
+    assert not [word for word in ("Theirs", "stranger", "GGGGGGGGGG", "77×") if word in page]
+
+
+def test_users_text_stays_text_and_no_secret_is_shown():
+    url = "https://me:hunter2@host.example/r.fq?sig=abc123"
+    odd = "=1+1<script>"
+    samples = [
+        sample(odd, exome(lanes=[LANES[0] | {"a": "=A1"}]), "=B2", individual="=C3"),
+        sample("=D4", failure=f"=E5: can't read {url}"),
+    ]
+    files = run_files(run_of(samples, notes=[url]))
+    for name in ("samples", "pairs", "lanes"):
+        cells = [cell for row in table(run_of(samples), name) for cell in row.values()]
+        assert f"'{odd}" in cells
+        assert not [cell for cell in cells if cell.startswith("=")]
+    assert b"1<script>" not in files["report.html"]
+    assert b"host.example/r.fq" in files["report.html"]
+    assert not [name for name, text in files.items() if b"hunter2" in text or b"abc123" in text]
+
+
+def test_a_record_of_the_first_release_gets_its_verdict_and_files():
+    keys = "counts", "mapped_share", "properly_paired_share", "on_target_share"
+    old = {key: exome(mapped=0.8)[key] for key in keys} | {
+        "insert_size": {"pairs": 1, "mean": 300, "median": 300, "histogram": [[300, 1]]},
+        "coverage": {"territory": 9, "mean": 40, "median": 40, "histogram": [[40, 9]]},
+    }
+    run = run_of([sample("a", old)])
+    (row,) = table(run)
+    assert list(row)[:4] + list(row)[10:12] == [
+        *("sample", "project", "verdict", "reads", "percent_at_20x", "reason")
+    ]
+    assert (row["reason"], row["sex"]) == ("Mapped: 80.0%, below 90%.", "unknown")
+    assert row["contamination_percent"] == row["adapter_percent"] == ""
+    assert b"InsertSizeMetrics" in run_files(run)["qc/a.fragment_length_hist.txt"]
+
+
+def test_variants_and_umi_families_are_shown_and_multiqc_reads_them(tmp_path):
+    families = {"duplex": True, "sizes": [[1, 6, 0], [3, 2, 2]]}
+    figures = run_of([sample("a", record={"variants": VARIANTS, "umi_families": families})])
+    (row,) = table(figures)
+    keys = (
+        "indels",
+        "ti_tv",
+        "mean_family_size",
+        "singleton_family_percent",
+        "duplex_family_percent",
+    )
+    assert [float(row[key]) for key in keys] == [3, 2.1, 1.5, 75, 25]
+    files = run_files(figures)
+    assert all(title in files["report.html"] for title in (b"Family sizes", b"Het/hom"))
+    (tmp_path / "seal_mqc.json").write_bytes(files["qc/seal_mqc.json"])
+    run("multiqc", "--no-version-check", "--no-ai", "--no-report", "--strict", ".", cwd=tmp_path)
+    found = json.loads((tmp_path / "multiqc_data/multiqc_data.json").read_text())
+    (section,) = found["report_general_stats_data"].values()
+    assert {key: section["a"][key] for key in ("snps", "ti_tv", "het_hom")} == {
+        "snps": 6,
+        "ti_tv": 2.1,
+        "het_hom": 1.5,
+    }
