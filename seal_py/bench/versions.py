@@ -15,7 +15,8 @@ _ARGUMENTS = {
     "snap-aligner": (),
     "PicardCommandLine": ("MarkDuplicates", "--version"),
 }
-_NUMBER = r"v?(\d+\.\d+(?:[-+.]?\w+)*)"
+# The first number with a dot that stands as a word, which the time in a line of a log does not.
+_VERSION = re.compile(r"(?:^|\s|[a-z]:)v?(\d+\.\d+(?:[-+.]\w+|\w)*)")
 PATIENCE_SECONDS = 60
 
 
@@ -32,6 +33,6 @@ def version_of(program: str) -> str:
             stderr=subprocess.STDOUT,
             timeout=PATIENCE_SECONDS,
         ).stdout.decode(errors="replace")
-        if found := re.search(rf"(?i)version:? *{_NUMBER}", printed) or re.search(_NUMBER, printed):
+        if found := _VERSION.search(printed):
             return found[1]
     return "(version unknown)"

@@ -9,6 +9,7 @@ from seal_py.bench import runner
 from seal_py.bench.options import BenchOptions
 from seal_py.bench.results import Figure
 from seal_py.bench.suites import script, wide
+from seal_py.bench.versions import version_of
 from seal_py.core.errors import InputError, SealError
 
 RELEASED = Path(__file__).with_name("released.json").read_text()
@@ -60,3 +61,19 @@ def test_a_file_that_is_not_ours_is_left_alone(run, tmp_path, content):
     with pytest.raises(InputError, match="another folder"):
         run(wide, Figure("Width", 3))
     assert (tmp_path / "bench.json").read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("name", "printed", "version"),
+    [
+        ("bwa", "Program: bwa\\nVersion: 0.7.17-r1188\\n", "0.7.17-r1188"),
+        ("snap-aligner", "Welcome to SNAP version 2.0.2.\\n", "2.0.2"),
+        ("samtools", "samtools 1.16.1\\nUsing htslib 1.16\\nzlib version 1.2\\n", "1.16.1"),
+        ("PicardCommandLine", "10:04:31.512 INFO Loading\\nVersion:2.27.5\\n", "2.27.5"),
+        ("other", "No such option", "(version unknown)"),
+    ],
+)
+def test_a_peers_version_is_found_in_what_it_prints(tmp_path, name, printed, version):
+    (tmp_path / name).write_text(f"#!/bin/sh\nprintf '{printed}' >&2; exit 1")
+    (tmp_path / name).chmod(0o755)
+    assert version_of(str(tmp_path / name)) == version

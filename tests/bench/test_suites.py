@@ -9,7 +9,7 @@ import pytest
 from seal_py.bench.catalogue import SUITES
 from seal_py.simulate import Genome, write_fastq_pairs
 from tests.bench.measuring import TINY, measure
-from tests.support import PROJECT, program, seal, shared
+from tests.support import PROJECT, program, run, seal, shared
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +32,9 @@ def test_speed_compares_with_one_run_of_bwa_mem(folder):
         chain / cpu["Seal, finished BAM"], rel=0.02
     )
     assert None not in values.values()
+    assert f"samtools {record['versions']['samtools']}\n" in run(
+        "samtools", "version", errors="replace"
+    )
 
 
 def test_speed_on_ones_own_reads_reports_absent_peers_as_absent(tmp_path):
