@@ -183,8 +183,12 @@ def _open_cram(
 
     shared, split_bytes = share_reference(run, reference, flag), run.budget.split_bytes
     if stream:
-        return cram_reader.open_stream(stream, url, split_bytes, shared)
-    return cram_reader.open_file(url, split_bytes, shared)
+        source = cram_reader.open_stream(stream, url, split_bytes, shared)
+    else:
+        source = cram_reader.open_file(url, split_bytes, shared)
+    for note in source.notes:
+        run.note(note)
+    return source
 
 
 def _is_cram(head: bytes) -> bool:

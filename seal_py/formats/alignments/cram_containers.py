@@ -5,12 +5,14 @@ records that each stand alone, and an empty container.
 """
 
 import io
+import re
 import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import MAX_HEADER_BYTES, Header, decode, encode
 
@@ -20,8 +22,15 @@ WRITTEN_VERSION = (3, 0)
 END = bytes.fromhex("0f000000ffffffff0fe0454f4600000000010005bdd94f0001000606010001000100ee63014b")
 # Bytes. Writers make containers of a few megabytes.
 MAX_CONTAINER_BYTES = 1 << 30
+# Bytes in the head of a container of up to some 50 slices. Writers make one slice, or a few.
+USUAL_HEAD_BYTES = 256
+# Bytes read at a time in looking for a container.
+SEARCH_BYTES = 256 << 10
 
+# How a container's body starts: a raw or gzip block, of the kind that says how it is compressed.
+_BODY_START = re.compile(rb"(?=[\x00\x01]\x01\x00)")
 _DEFINITION = struct.Struct("4sBB20s")
+_LEAST_HEAD_BYTES = 16
 _RAW, _GZIP = 0, 1
 _END_POSITION = int.from_bytes(b"EOF")
 
@@ -45,18 +54,19 @@ class Container:
 
 
 class ContainerReader:
-    """Reads the version and the header at once. Take or skip each container's body in turn."""
+    """Take each container's body in turn. With no `version`, the stream is at the file's start."""
 
-    def __init__(self, stream: BinaryIO, url: str) -> None:
+    def __init__(self, stream: BinaryIO, url: str, version: Version | None = None) -> None:
         self._stream, self._url = stream, url
-        _, major, minor, _ = _DEFINITION.unpack(self._read(_DEFINITION.size))
-        if major not in (2, 3):
-            raise InputError(f"{url} is CRAM {major}.{minor}; Seal reads versions 2 and 3.")
-        self.version = major, minor
-        self.header = Header.from_text(self._header_text(), url)
+        self.position = 0
+        self.version = version or self._version()
+
+    def header(self) -> Header:
+        """It comes first."""
+        return Header.from_text(self._header_text(), self._url)
 
     def __iter__(self) -> Iterator[Container]:
-        while not (container := self._container()).is_end:
+        while not (container := self.container()).is_end:
             yield container
         self.body(container)
         if self._stream.read(1):
@@ -65,13 +75,20 @@ class ContainerReader:
     def body(self, container: Container) -> bytes:
         return self._read(container.size)
 
+    def _version(self) -> Version:
+        _, major, minor, _ = _DEFINITION.unpack(self._read(_DEFINITION.size))
+        if major not in (2, 3):
+            raise InputError(f"{self._url} is CRAM {major}.{minor}; Seal reads versions 2 and 3.")
+        return major, minor
+
     def _read(self, size: int) -> bytes:
         data = self._stream.read(size)
+        self.position += len(data)
         if len(data) < size:
             raise InputError(f"{self._url} is cut short. It may be a partial copy.")
         return data
 
-    def _container(self) -> Container:
+    def container(self) -> Container:
         head = bytearray(self._read(4))
 
         def number(long: bool = False) -> int:
@@ -93,7 +110,7 @@ class ContainerReader:
         return Container(checked, size, contig, start, span, records, bases, slices)
 
     def _header_text(self) -> str:
-        body = self.body(self._container())
+        body = self.body(self.container())
         block = io.BytesIO(body)
         try:
             method, _kind = block.read(2)
@@ -111,6 +128,21 @@ class ContainerReader:
 
     def _corrupt(self, cause: str) -> InputError:
         return InputError(f"{self._url} is corrupt CRAM: {cause}. Copy it again.")
+
+
+def next_container(url: str, offset: int, end: int) -> int:
+    """Where a container of CRAM 3 starts, as a rule the first from `offset` on; else `end`.
+
+    It is a guess, from a head's checksum. Reading up to it from a true start proves it.
+    """
+    for start in range(offset, end, SEARCH_BYTES):
+        data = storage.read_range(url, start, start + SEARCH_BYTES + 2 * USUAL_HEAD_BYTES)
+        for body in (found.start() for found in _BODY_START.finditer(data)):
+            checksum = int.from_bytes(data[body - 4 : body], "little")
+            for head in range(max(body - USUAL_HEAD_BYTES, 0), body - _LEAST_HEAD_BYTES + 1):
+                if zlib.crc32(data[head : body - 4]) == checksum:
+                    return min(start + head, end)
+    return end
 
 
 def file_start(header: Header, version: Version = WRITTEN_VERSION) -> bytes:

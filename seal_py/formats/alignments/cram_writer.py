@@ -11,8 +11,9 @@ from seal_py.core.errors import InputError
 from seal_py.core.task import Task
 from seal_py.formats import bgzf
 from seal_py.formats.alignments import cram_containers
-from seal_py.formats.alignments.cram_codec import Reference, converted
+from seal_py.formats.alignments.cram_codec import converted
 from seal_py.formats.alignments.cram_containers import Container, ContainerReader
+from seal_py.formats.alignments.cram_reference import Reference
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.part import AlignmentWriter, Part
 from seal_py.formats.alignments.source import groups
@@ -76,9 +77,11 @@ class CramWriter(AlignmentWriter):
 
     def _encode(self, blocks: list[bytes]) -> Iterator[tuple[Container, bytes]]:
         bam = chain([self.bam_start], blocks, [bgzf.EOF])
+        fasta = self.reference.indexed_path() if self.reference else None
         try:
-            with converted(bam, "wc", self.reference, writing=self.options) as cram:
+            with converted(bam, "wc", fasta, writing=self.options) as cram:
                 reader = ContainerReader(cram, "What htslib wrote")
+                reader.header()
                 for container in reader:
                     yield container, reader.body(container)
         except ValueError as error:
@@ -86,11 +89,8 @@ class CramWriter(AlignmentWriter):
 
 
 def _with_checksums(header: Header, reference: Reference, url: str) -> Header:
-    if absent := reference.check_lengths(header, url):
-        raise reference.refusal(url, f"it lacks {', '.join(absent[:3])}")
+    for cause in reference.misfits(header, by_checksum=True).values():
+        raise reference.refusal(url, cause)
     checksums = reference.checksums()
-    for contig in header.contigs:
-        if contig.get("M5", checksums[contig["SN"]]).lower() != checksums[contig["SN"]]:
-            raise reference.refusal(url, f"the checksum (M5) of its {contig['SN']} differs")
     contigs = tuple({**contig, "M5": checksums[contig["SN"]]} for contig in header.contigs)
     return replace(header, contigs=contigs)

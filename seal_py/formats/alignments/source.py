@@ -1,7 +1,7 @@
 """What the three formats' readers have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -51,6 +51,7 @@ class Source:
     url: str
     header: Header
     splits: Iterable[AlignmentSplit]
+    notes: Sequence[str] = ()
 
 
 def in_batches(records: Column, batch_bytes: int) -> Iterator[Column]:

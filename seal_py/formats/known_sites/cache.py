@@ -12,8 +12,9 @@ import numpy as np
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError
 from seal_py.core.locks import locked
+from seal_py.core.versions import version
 from seal_py.formats.fasta import read_fasta
-from seal_py.formats.known_sites._marker import Marker, pack
+from seal_py.formats.known_sites._sites import SiteWriter, pack
 from seal_py.formats.known_sites.mask import VERSION, write_mask
 from seal_py.formats.known_sites.sites import misfits, read_sites
 
@@ -69,13 +70,13 @@ def check_known_sites(reference: str, sites: Sequence[str]) -> None:
 
 def _starts_fit(reference: str, sites: Sequence[str]) -> bool:
     """Whether each file's first chunk names only the reference's contigs, and fits one of them."""
-    named = {url: _first_chunk(url, Marker(np.zeros(1, np.uint8), {})).strays for url in sites}
+    named = {url: _first_chunk(url, SiteWriter(np.zeros(1, np.uint8), {})).strays for url in sites}
     unseen = {name for names in named.values() for name in names}
     for contig in read_fasta(reference):
         name = contig.name.encode()
         for url in [url for url, names in named.items() if name in names]:
             codes = np.frombuffer(pack(contig.bases), np.uint8)
-            seen = _first_chunk(url, Marker(codes, {name: (0, len(contig.bases))}))
+            seen = _first_chunk(url, SiteWriter(codes, {name: (0, len(contig.bases))}))
             if not seen.placed or misfits(seen.wrong + seen.past_end, named.pop(url)[name]):
                 return False
         unseen.discard(name)
@@ -84,10 +85,10 @@ def _starts_fit(reference: str, sites: Sequence[str]) -> bool:
     return False
 
 
-def _first_chunk(url: str, marker: Marker) -> Marker:
-    with closing(read_sites(url, marker, {})) as chunks:
+def _first_chunk(url: str, writer: SiteWriter) -> SiteWriter:
+    with closing(read_sites(url, writer, {})) as chunks:
         next(chunks, None)
-    return marker
+    return writer
 
 
 def _files(reference: Reference, sites: Sequence[str]) -> list[str]:
@@ -106,7 +107,7 @@ def _cached_path(reference: Reference, sites: Sequence[str]) -> Path:
             facts.append(uuid.uuid4())
         elif storage.exists(url):
             real = str(Path(url).resolve()) if storage.is_local(url) else url
-            facts.append((real, storage.fingerprint(url)))
+            facts.append((real, storage.fingerprint(url), version(url)))
         else:
             raise InputError(f"{url} does not exist. Check its name and folder.")
     folder = storage.cache_folder() / "masks"

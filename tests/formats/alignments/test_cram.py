@@ -1,10 +1,12 @@
 import gzip
+import os
 import socket
 
 import pytest
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.formats.alignments import cram_reader
 from seal_py.tools.readsort.job import readsort
 from tests.formats.alignments.samples import (
     CONTIGS,
@@ -46,6 +48,48 @@ def test_other_versions_are_read_from_a_pipe(given, tmp_path, version):
     assert [each for each in lines if each[0] != "@"] == view(given / "in.cram")
 
 
+@pytest.mark.parametrize("how", ["version=2.1", "version=3.1", "slices_per_container=3"])
+def test_other_layouts_are_read_from_a_file(given, tmp_path, how):
+    view(given / "in.cram", "-O", f"cram,seqs_per_slice=70,{how}", "-o", tmp_path / "in.cram")
+    copy([tmp_path / "in.cram"], tmp_path / "out.bam", reference=given / "ref.fa")
+    assert view(tmp_path / "out.bam") == view(given / "in.cram")
+
+
+def test_planning_reads_little_of_a_large_cram(given, tmp_path, monkeypatch):
+    whole, sizes, read_range = (given / "in.cram").read_bytes(), [], storage.read_range
+    first = cram_reader.open_file(str(given / "in.cram"), 1, None).splits[0].start
+    url = f"memory://{tmp_path.name}/large.cram"
+    storage.write_atomically(url, whole[:first] + whole[first:-38] * 200 + whole[-38:])
+
+    def counting(*extent):
+        sizes.append(len(data := read_range(*extent)))
+        return data
+
+    monkeypatch.setattr(storage, "read_range", counting)
+    monkeypatch.setattr(storage, "open_read", None)
+    assert len(cram_reader.open_file(url, 1 << 20, None).splits) > 50
+    assert len(sizes) < 12 and sum(sizes) < 1 << 20 < storage.size(url) // 10
+
+
+@pytest.mark.parametrize("least_mapped", [1, 1 << 30])
+def test_a_cram_in_name_order_is_read_with_its_own_reference_only(
+    given, tmp_path, monkeypatch, least_mapped
+):
+    monkeypatch.setattr(cram_reader, "LEAST_MAPPED_BASES", least_mapped)
+    monkeypatch.setenv("REF_PATH", os.devnull)
+    cram, bam = tmp_path / "in.cram", tmp_path / "out.bam"
+    options = ["--reference", given / "ref.fa", "-O", "cram,multi_seq_per_slice=1"]
+    samtools("sort", "-n", *options, "-o", cram, given / "in.sam")
+    expected = view(cram)
+    job = copy([cram], bam, reference=given / "ref.fa")
+    assert view(bam) == expected
+    assert ["beside --memory, for all threads" in note for note in job.notes] == [True] * (
+        least_mapped == 1
+    )
+    with pytest.raises(InputError, match=r"checksum \(M5\) of its chr1 differs"):
+        copy([cram], bam, reference=write_fasta(tmp_path / "other.fa", seed=1))
+
+
 def test_a_cram_written_in_parts_and_its_index_are_read_by_samtools(given, tmp_path):
     out, reference = tmp_path / "out.cram", ["-T", given / "ref.fa"]
     readsort(given / "in.sam", out, reference=given / "ref.fa", options=TINY)
@@ -61,7 +105,8 @@ def test_a_cram_written_in_parts_and_its_index_are_read_by_samtools(given, tmp_p
 @pytest.mark.parametrize("order", ["coordinate", "name"])
 def test_a_cram_written_with_no_reference_needs_none(given, tmp_path, order):
     readsort(given / "in.sam", tmp_path / "out.cram", order=order)
-    assert readsort(tmp_path / "out.cram", tmp_path / "out.bam") == 3000
+    for fasta in (None, write_fasta(tmp_path / "other.fa", {**CONTIGS, "chr2": 5})):
+        assert readsort(tmp_path / "out.cram", tmp_path / "out.bam", reference=fasta) == 3000
 
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])

@@ -41,7 +41,7 @@ def pack(const uint8_t[::1] letters):
     return codes
 
 
-cdef class Marker:
+cdef class SiteWriter:
     cdef uint8_t[::1] codes
     cdef dict contigs
     cdef bytes contig

@@ -5,7 +5,7 @@ from seal_py.core.batch import Bytes
 def pack(letters: Bytes) -> bytes:
     """A contig's codes, with no site marked."""
 
-class Marker:
+class SiteWriter:
     """Marks one file's sites. A malformed record raises ValueError, with the cause."""
 
     records: int
