@@ -285,14 +285,15 @@ def test_the_command_takes_pydoops_flags_and_pipes():
     assert "NAME=VALUE" in seal("script", "job.py", "-", "out", "-D", "x", status=2).stderr
 
 
-def test_a_mended_lookup_file_reaches_every_record():
+@pytest.mark.parametrize("cluster", [None, "local:1"])
+def test_a_mended_lookup_file_reaches_every_record(cluster):
     table = Path(write("table", "a old\n")).absolute()
     code = f"def mapper(_, k, w): w.emit(k, dict(map(str.split, open({str(table)!r})))[k])"
     inputs = [write("1.txt", "a\n"), write("2.txt", "b\n")]
-    with pytest.raises(SealError, match="KeyError"):
-        script(code, inputs=inputs, options=JobOptions(1))
+    with pytest.raises(SealError, match=r"(?s)^The mapper failed on 2.txt.*KeyError"):
+        script(code, inputs=inputs, options=JobOptions(1, cluster=cluster))
     write(table, "a new\nb new\n")
-    script(code, inputs=inputs, options=JobOptions(1))
+    script(code, inputs=inputs, options=JobOptions(1, cluster=cluster))
     assert output() == "a\tnew\nb\tnew\n"
 
 

@@ -220,8 +220,7 @@ def test_a_long_name_leaves_room_for_the_other_columns(page, server):
     job = server.submit(name="Long input", mapper="=", **upload("x" * 116 + ".txt", b"a"))
     server.finish(job)
     page.reload()
-    link = page.get_by_role("link", name="Long input").bounding_box()
-    assert link["height"] < 30
+    assert page.get_by_role("row", name="Long input").bounding_box()["height"] < 50
     edit = page.get_by_role("link", name="Edit").first.bounding_box()
     assert edit["x"] + edit["width"] < page.viewport_size["width"]
     for path in "/", job, f"{job}/edit":
