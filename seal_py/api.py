@@ -14,6 +14,8 @@ from seal_py.pipeline.seqal import seqal
 from seal_py.script.options import ScriptOptions, StreamOptions
 from seal_py.script.python_job import run_script
 from seal_py.script.stream_job import run_stream
+from seal_py.tools.call.job import call
+from seal_py.tools.call.options import CallOptions
 from seal_py.tools.compare.job import compare
 from seal_py.tools.demux.check import check_sample_sheet
 from seal_py.tools.demux.job import demux
@@ -35,6 +37,7 @@ __all__ = [
     "AlignerOptions",
     "ApplyOptions",
     "BenchOptions",
+    "CallOptions",
     "CountOptions",
     "DemuxOptions",
     "InputError",
@@ -49,6 +52,7 @@ __all__ = [
     "WebOptions",
     "bench",
     "build_index",
+    "call",
     "check_sample_sheet",
     "cluster_view",
     "compare",

@@ -168,16 +168,28 @@ def test_bgzf_blocks(good):
 
 
 def test_gzip_read_from_its_middle(tmp_path):
-    """The checksums are looked at last, so every round reaches the decoder."""
+    """Most rounds damage the stream until zlib still takes it, and give it the right checksum."""
     text = some_text(1, 12_000)
     members = [member(text), member(text[:999], 0), member(text[:999], 6, zlib.Z_FIXED)]
 
+    def damaged_but_valid(whole, rng):
+        while True:
+            stream, inflater = damaged(whole[10:-8], rng), zlib.decompressobj(-zlib.MAX_WBITS)
+            with suppress(zlib.error):
+                found = inflater.decompress(stream)
+                if inflater.eof and not inflater.unused_data and stream != whole[10:-8]:
+                    return whole[:10] + stream + struct.pack("<II", zlib.crc32(found), len(found))
+
     def attempt(rng):
-        content = damaged(b"".join(rng.sample(members, 3)), rng)
+        chosen = rng.sample(members, 3)
+        if rng.random() < 0.75:
+            content = b"".join(damaged_but_valid(each, rng) for each in chosen)
+        else:
+            content = damaged(b"".join(chosen), rng)
         found, _ = read_in_ranges(tmp_path / "x.gz", content, rng.randint(1, 5))
         assert found == gzip.decompress(content)
 
-    fuzz(attempt, 200, Unsplittable)
+    assert fuzz(attempt, 200, Unsplittable) > 100
 
 
 def test_the_fastq_encoder_on_any_text(good):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from seal_py.formats.alt_contigs import is_alt
 from seal_py.simulate.genome import Genome, N
 from seal_py.simulate.human_like import SMALLEST, HumanLike, add_indels
-from seal_py.tools.seqal.alt_contigs import is_alt
 
 
 @pytest.fixture(scope="module")
