@@ -5,8 +5,10 @@ from typing import Any
 import click
 
 from seal_py.cli.aligner import aligner_options
+from seal_py.cli.call import calling_flags
 from seal_py.cli.markdup import duplicate_options
-from seal_py.cli.options import command_line, job_options
+from seal_py.cli.options import command_line, given, job_options
+from seal_py.core.errors import UsageError
 from seal_py.core.options import JobOptions
 
 
@@ -70,7 +72,9 @@ from seal_py.core.options import JobOptions
     help="Also recalibrate qualities, apart from these sites. VCF, BCF or BED; repeats.",
 )
 @click.option(
-    "--intervals", metavar="BED", help="An exome's or panel's targets, to recalibrate and measure."
+    "--intervals",
+    metavar="BED",
+    help="An exome's or panel's targets, to recalibrate, measure and call.",
 )
 @click.option(
     "--static-quantized-quals",
@@ -86,6 +90,12 @@ from seal_py.core.options import JobOptions
     help="Common SNPs, with AF where known, to check contamination and identity. "
     "[default: those of the known sites]",
 )
+@click.option(
+    "--call",
+    type=click.Choice(["vcf", "gvcf"], case_sensitive=False),
+    help="Also call variants, into x.vcf.gz or x.g.vcf.gz beside x.bam.",
+)
+@calling_flags
 @click.option("--no-mark-duplicates", is_flag=True, help="For amplicons.")
 @duplicate_options
 @aligner_options
@@ -100,6 +110,7 @@ def command(
     no_mark_duplicates: bool,
     static_quantized_quals: tuple[int, ...],
     emit_original_quals: bool,
+    call: str | None,
     options: JobOptions,
     **settings: Any,
 ) -> None:
@@ -113,12 +124,22 @@ def command(
     """
     from seal_py.pipeline.options import SeqalOptions
     from seal_py.pipeline.seqal import seqal
+    from seal_py.tools.call.options import CallOptions
     from seal_py.tools.recab.options import ApplyOptions
 
     applying = ApplyOptions(
         static_quantized_quals=static_quantized_quals, emit_original_quals=emit_original_quals
     )
+    flags = {
+        name: settings.pop(name) for name in ("ploidy", "haploid_regions", "pcr_free", "dbsnp")
+    }
+    calling = CallOptions(gvcf=call == "gvcf", **given(flags))
+    if not call and calling != CallOptions():
+        raise UsageError("--ploidy, --haploid-regions, --pcr-free and --dbsnp need --call.")
     chosen = SeqalOptions(
-        mark_duplicates=not no_mark_duplicates, recalibration=applying, **settings
+        mark_duplicates=not no_mark_duplicates,
+        recalibration=applying,
+        call=calling if call else None,
+        **settings,
     )
     seqal(reference, first, second, output, chosen, options=options, command_line=command_line())

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from seal_py.core.errors import UsageError
-from seal_py.core.storage import Location, Locations, absolute
+from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Fields
 from seal_py.pipeline.read_groups import parse_field, parse_read_group, platform_name
+from seal_py.tools.call.options import CallOptions
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.recab.options import ApplyOptions
@@ -39,6 +40,8 @@ class SeqalOptions(DuplicateOptions):
     fingerprint_sites: Location | None = None
     aligner: AlignerOptions = field(default_factory=AlignerOptions)
     recalibration: ApplyOptions = field(default_factory=ApplyOptions)
+    call: CallOptions | None = None
+    """Also call variants. With no intervals of its own, it takes `intervals`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,6 +69,12 @@ class SeqalOptions(DuplicateOptions):
     @property
     def qc(self) -> QcOptions:
         return QcOptions(self.intervals, self.fingerprint_sites, self.known_sites)
+
+    @property
+    def files(self) -> list[str]:
+        """The inputs that these options name."""
+        called = self.call.files if self.call else []
+        return [*absolutes(self.input_reference), *self.qc.files, *called]
 
     def lanes(self, firsts: Locations, seconds: Locations | None) -> list[tuple[str, ...]]:
         """Pair up the files, and check that every list has an entry for each lane."""
@@ -120,7 +129,7 @@ class SeqalOptions(DuplicateOptions):
                 raise UsageError(f"Two different read groups have the ID {fields['ID']}.")
 
     def _flags_for_sorted_reads(self) -> list[str]:
-        names = ("known_sites", "intervals", "fingerprint_sites", "remove_duplicates")
+        names = ("known_sites", "intervals", "fingerprint_sites", "remove_duplicates", "call")
         return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name)]
 
 

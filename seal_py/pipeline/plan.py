@@ -16,6 +16,7 @@ from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.record import METRICS_SUFFIX, TABLE_SUFFIX
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.steps import Step, Steps
+from seal_py.tools.call.step import CallStep
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
@@ -52,12 +53,12 @@ class FusedPlan:
         # Whatever can refuse an input comes before the alignment.
         out = self._open_output(self.header.with_order("coordinate"))
         qc = QcStep.plan(self.run, self.header, self.reference, self.settings.qc, self.output)
-        counting = self._plan_counting()
+        counting, calling = self._plan_counting(), self._plan_calling()
 
         records, marker = self._align_and_find_duplicates()
         recalibration = self._count(counting, records, marker) if counting else []
 
-        steps = Steps([*recalibration, qc], out)
+        steps = Steps([*recalibration, qc, *calling], out)
         self.figures |= steps.over_ranges(self.run, "write", records, partial(map, marker.mark))
 
     def _open_output(self, header: Header) -> AlignmentOutput:
@@ -72,6 +73,13 @@ class FusedPlan:
         return (
             plan_counting(self.run, self.header, self.reference, sites, targets) if sites else None
         )
+
+    def _plan_calling(self) -> list[Step[Any]]:
+        if not (options := self.settings.call):
+            return []
+        options = replace(options, intervals=options.intervals or self.settings.intervals)
+        vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
+        return [CallStep.prepare(self.run, self.header, self.reference, vcf, options, sites)]
 
     def _align_and_find_duplicates(self) -> tuple[Shuffled, Marker]:
         rules = self._duplicate_rules() if self.settings.mark_duplicates else None

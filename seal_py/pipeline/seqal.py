@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from seal_py.core import storage
+from seal_py.core.errors import UsageError
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
@@ -43,10 +44,12 @@ def seqal(
     lanes = settings.lanes(first, second)
     target = absolute(output)
     output_format(target)
+    if settings.call and storage.is_stream(target):
+        raise UsageError("--call writes its VCF beside the output, so give -o a file, not a pipe.")
     sites = absolutes(settings.known_sites)
     with _readable_twice(absolute(reference)) as fasta:
-        inputs = [url for files in lanes for url in files] + absolutes(settings.input_reference)
-        inputs += [fasta, *settings.qc.files]
+        inputs = [url for files in lanes for url in files]
+        inputs += [fasta, *settings.files]
         inputs += filter(storage.exists, [f"{fasta}.alt", f"{fasta}.64.alt"])
         run = Run("seqal", options, inputs=inputs, output=target, settings=(lanes, settings))
         if sites:

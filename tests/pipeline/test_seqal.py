@@ -141,6 +141,19 @@ def test_cram_holds_the_same_alignments(sample, finished, bam):
     assert [read.to_string().split("\t")[:11] for read in reads] == columns
 
 
+@pytest.mark.parametrize(("kind", "suffix"), [("vcf", ".vcf.gz"), ("gvcf", ".g.vcf.gz")])
+def test_variants_are_called_beside_the_bam_and_go_with_it(sample, bam, tmp_path, kind, suffix):
+    (tmp_path / "targets.bed").write_text("chr2\t0\t20000\n")
+    flags = ["--intervals", tmp_path / "targets.bed", "--ploidy", 1, "-o", bam]
+    seal("seqal", *sample.flags, "--call", kind, *flags)
+    with pysam.VariantFile(bam.with_suffix(suffix)) as file:
+        calls = {(each.chrom, each.samples["alpha"]["GT"]) for each in file.fetch()}
+    assert calls - {("chr2", (0,))} == {("chr2", (1,))}
+    assert "need --call" in seal("seqal", *sample.flags, *flags, status=2).stderr
+    align(sample, bam, write_fastq(tmp_path / "r.fq", []))
+    assert not list(bam.parent.glob("*.vcf*"))
+
+
 def test_duplicates_may_be_removed_or_left_unmarked(sample, finished, bam):
     def kept(path):
         return [(r.query_name, r.flag) for r in reads_in(path) if not r.is_duplicate]

@@ -19,7 +19,7 @@ from seal_py.formats.known_sites.mask import VERSION, write_mask
 from seal_py.formats.known_sites.sites import misfits, read_sites
 
 # A human mask takes 1.6 GB, so those that nothing has read for this long make way for a new one.
-KEPT_DAYS = {"*.mask": 30, "*.partial": 1}
+KEPT_DAYS = {"*.mask": 30, "*.ids": 30, "*.partial": 1}
 
 Reference = str | Mapping[str, int]
 """A FASTA file or, where no bases are needed, each contig's length."""
