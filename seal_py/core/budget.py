@@ -12,6 +12,8 @@ class Budget:
     """Sizes in bytes, all from the memory of one task."""
 
     memory: int
+    aside: int = 0
+    """What the plan has taken for itself. Splits ignore it, so that they stay as they were."""
 
     @property
     def split_bytes(self) -> int:
@@ -19,7 +21,7 @@ class Budget:
 
         A power of two, so that a small change in free memory doesn't stop a run from resuming.
         """
-        return 1 << _between(1 << 16, self.memory // 4, 32 << 20).bit_length() - 1
+        return 1 << _between(1 << 16, (self.memory + self.aside) // 4, 32 << 20).bit_length() - 1
 
     @property
     def held_bytes(self) -> int:

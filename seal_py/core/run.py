@@ -19,7 +19,7 @@ from seal_py.core.executors.threads import ThreadExecutor
 from seal_py.core.job import Job, Reducer
 from seal_py.core.journal import Journal
 from seal_py.core.locality import locality
-from seal_py.core.options import JobOptions
+from seal_py.core.options import LEAST_TASK_MEMORY, PROCESS_MEMORY, JobOptions
 from seal_py.core.outputs import Outputs
 from seal_py.core.ranges import KeyRange, KeyRanges, Reach, suggested_range_count
 from seal_py.core.remote import using_cluster
@@ -40,6 +40,9 @@ from seal_py.core.work_folder import (
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+# Bytes. What `PROCESS_MEMORY` leaves for a plan.
+NEGLIGIBLE_BYTES = 16 << 20
 
 
 class Run:
@@ -168,6 +171,22 @@ class Run:
         storage.write_atomically(url, content)
         return self.share(url)
 
+    def set_aside(self, size: int, what: str) -> None:
+        """Memory that the plan holds for `what`. Tasks get less, or the user is told the least."""
+        self._aside[what] = size
+        total, cap = sum(self._aside.values()), self.options.memory
+        if cap is None or total < NEGLIGIBLE_BYTES:
+            return
+        if self.executor.in_process:
+            whole = self.executor.task_memory
+            left = max(whole - total // self.executor.slots, LEAST_TASK_MEMORY)
+            self.budget = Budget(left, whole - left)
+        if (least := PROCESS_MEMORY + total) > cap:
+            self.note(
+                f"With {' and '.join(name for name, its in self._aside.items() if its >> 20)}, "
+                f"this job needs about {least >> 20:,} MB at the least, which is over --memory."
+            )
+
     def note(self, message: str) -> None:
         """Tell the user, and keep it for the run's record."""
         if (message := masked(message)) not in self.notes:
@@ -244,6 +263,8 @@ class Run:
     def _perform_until_whole(self, plan: Callable[["Run"], T]) -> T:
         while True:
             self.stages = []
+            self._aside: dict[str, int] = {}
+            self.budget = Budget(self.executor.task_memory)
             self.outputs.clear()
             try:
                 result = plan(self)

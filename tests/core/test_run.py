@@ -317,3 +317,16 @@ def test_work_that_cannot_be_removed_does_not_fail_a_run_that_has_published(out,
     for seeds in ([0, 1], [2, 3]):
         sort_into(out, seeds)
         assert out.read_bytes() == sorted_lines(seeds)
+
+
+@pytest.mark.parametrize(("aside", "left", "least"), [(1, 96, None), (40, 76, None), (300, 1, 364)])
+def test_what_a_plan_holds_comes_out_of_the_cap_or_is_told(out, aside, left, least):
+    def plan(run):
+        before = run.budget.split_bytes
+        run.set_aside(aside << 20, "many contigs")
+        assert (run.budget.memory >> 20, run.budget.split_bytes) == (left, before)
+        return run.notes
+
+    notes = Run("test", JobOptions(2, 256 << 20), inputs=[], output=str(out)).perform(plan)
+    told = f"With many contigs, this job needs about {least} MB at the least, "
+    assert [note[: len(told)] for note in notes] == ([told] if least else [])

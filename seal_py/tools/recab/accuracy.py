@@ -1,7 +1,7 @@
 """How true the qualities are before and after recalibration, for a run's report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from seal_py.tools.recab.table import QUALITIES, Table
 LEAST_SHARE = 1 / 64
 LEAST_BASES = 4_000_000
 AFTER = "recab/after"
+_ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,13 @@ class Recount(Step[None]):
     def plan(cls, counting: Counting, table: Table) -> "Recount":
         before = _by_quality(table)
         bases = float(before[0].sum())
-        return cls(counting, max(LEAST_SHARE, LEAST_BASES / max(bases, LEAST_BASES)), before)
+        # One table for all read groups, or every task would hold one for each.
+        groups = replace(counting.groups, numbers=np.zeros_like(counting.groups.numbers))
+        pooled = replace(counting, names=(_ALL,), groups=groups)
+        return cls(pooled, max(LEAST_SHARE, LEAST_BASES / max(bases, LEAST_BASES)), before)
 
     def start(self, interval: Interval, task: Task) -> Pass[None]:
-        return _Recounting(self.counting.names, BaseCounter(self.counting, self.share), task)
+        return _Recounting(BaseCounter(self.counting, self.share), task)
 
     def join(self, run: Run, results: Sequence[None], tallies: Tallies) -> dict[str, Any]:
         """Rows of quality, observations and errors, over all read groups."""
@@ -53,7 +57,6 @@ class Recount(Step[None]):
 
 @dataclass
 class _Recounting(Pass[None]):
-    groups: Sequence[str]
     counter: BaseCounter
     task: Task
 
@@ -62,10 +65,8 @@ class _Recounting(Pass[None]):
         return records
 
     def finish(self) -> None:
-        tallies = self.counter.tallies()
-        for group in self.groups:
-            if (counts := tallies.get(tally_name(group, "M-context"))) is not None:
-                self.task.tally(AFTER, counts.sum(axis=(1, 3)))
+        if (counts := self.counter.tallies().get(tally_name(_ALL, "M-context"))) is not None:
+            self.task.tally(AFTER, counts.sum(axis=(1, 3)))
 
 
 def _by_quality(table: Table) -> NDArray[np.float64]:

@@ -24,6 +24,8 @@ TableFormat = Literal["gatk", "seal"]
 
 # The tables start with room for this many cycles, and double when a read is longer.
 FIRST_CYCLES = 160
+# Bytes for a read group's counts, table and part of the report, at 2×150 and binned qualities.
+GROUP_BYTES = 600 << 10
 ALL_HASHES = 2**32 - 1
 LONGEST_READ = "recab/longest-read"
 COUNTERS = {
@@ -83,6 +85,7 @@ def plan_counting(
     if format == "seal":
         names = {each: each for each in names}
     numbers = {name: number for number, name in enumerate(sorted(set(names.values())))}
+    run.set_aside(len(numbers) * GROUP_BYTES, f"{len(numbers):,} read groups to recalibrate")
     lengths = dict(zip(header.contig_names, header.contig_lengths, strict=True))
     targets = _share_targets(run, intervals, lengths, options.interval_padding)
     path = compile_mask(reference or lengths, known_sites)

@@ -103,10 +103,11 @@ def _fill(by_context: Terms, by_cycle: Terms, counts: Counts, options: ApplyOpti
         counts.total[:, None], prior if prior > 0 else counts.reported_quality
     )
     by_quality = empirical_quality(counts.by_quality, overall)[:, None]
-    rows, cycles = len(QUALITIES), counts.by_cycle.shape[-1]
+    rows, (seen, cycles) = len(QUALITIES), counts.by_cycle.shape[-2:]
     by_context[:rows, :-1] = empirical_quality(counts.by_context, by_quality)
     by_context[:rows, -1:] = by_quality
-    by_cycle[:, :rows, :cycles] = empirical_quality(counts.by_cycle, by_quality) - by_quality
+    priors = by_quality[:seen]
+    by_cycle[:, :seen, :cycles] = empirical_quality(counts.by_cycle, priors) - priors
 
 
 def _bins(table: Table, options: ApplyOptions) -> Bytes | None:

@@ -1,8 +1,10 @@
 """A table as GATK's report, version 1.1: five tables in columns of fixed width."""
 
+import io
 import re
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -32,42 +34,42 @@ Row = tuple[object, ...]
 def report_bytes(table: Table) -> bytes:
     groups: list[Row] = []
     qualities: list[Row] = []
-    covariates: list[Row] = []
     for (group, event), counts in table.counts.items():
         overall = empirical_quality(counts.total[:, None], counts.reported_quality)[0]
         groups.append((group, event, overall, counts.reported_quality, *counts.total))
         qualities += [(group, q, event, *rest) for q, *rest in _cells(counts.by_quality, QUALITIES)]
-        covariates += _covariate_rows(group, event, counts, table.options.context_sizes[event])
     figures = "Observations Errors"
     sections = [
         _section(
             "Arguments:Recalibration argument collection values used in this run",
             "Argument Value",
-            _arguments(table),
+            partial(_arguments, table),
         ),
         _section(
             "Quantized:Quality quantization map",
             "QualityScore Count QuantizedScore",
-            list(zip(QUALITIES, table.histogram, table.bins, strict=True)),
+            lambda: list(zip(QUALITIES, table.histogram, table.bins, strict=True)),
         ),
         _section(
             "RecalTable0:",
             f"ReadGroup EventType EmpiricalQuality EstimatedQReported {figures}",
-            groups,
+            lambda: groups,
         ),
         _section(
             "RecalTable1:",
             f"ReadGroup QualityScore EventType EmpiricalQuality {figures}",
-            qualities,
+            lambda: qualities,
         ),
         _section(
             "RecalTable2:",
             "ReadGroup QualityScore CovariateValue CovariateName EventType EmpiricalQuality "
             + figures,
-            covariates,
+            *(partial(_group_rows, table, group) for group in sorted({g for g, _ in table.counts})),
         ),
     ]
-    return encode(f"#:GATKReport.v1.1:{len(sections)}\n" + "".join(sections))
+    report = io.BytesIO()
+    report.writelines(map(encode, chain([f"#:GATKReport.v1.1:{len(sections)}\n"], *sections)))
+    return report.getvalue()
 
 
 def context_names(size: int) -> list[str]:
@@ -82,11 +84,21 @@ def _cells(counts: NDArray[np.float64], prior: ArrayLike) -> Iterator[tuple[int,
     return zip(*(column.tolist() for column in columns), strict=True)
 
 
+def _group_rows(table: Table, group: str) -> list[Row]:
+    return [
+        row
+        for event, size in table.options.context_sizes.items()
+        if (group, event) in table.counts
+        for row in _covariate_rows(group, event, table.counts[group, event], size)
+    ]
+
+
 def _covariate_rows(group: str, event: str, counts: Counts, context_size: int) -> Iterator[Row]:
     contexts = context_names(context_size)
     for quality, context, *figures in _cells(counts.by_context, QUALITIES[:, None]):
         yield group, quality, contexts[context], "Context", event, *figures
-    for mate, quality, cycle, *figures in _cells(counts.by_cycle, QUALITIES[:, None]):
+    seen = QUALITIES[: counts.by_cycle.shape[-2], None]
+    for mate, quality, cycle, *figures in _cells(counts.by_cycle, seen):
         yield group, quality, f"{'-' * mate}{cycle + 1}", "Cycle", event, *figures
 
 
@@ -113,22 +125,21 @@ def _arguments(table: Table) -> list[Row]:
     return [(name, str(value)) for name, value in arguments.items()]
 
 
-def _section(title: str, column_names: str, rows: Sequence[Row]) -> str:
+def _section(title: str, column_names: str, *parts: Callable[[], list[Row]]) -> Iterator[str]:
+    """Each part's rows are made twice, to measure and to print, so that only one's are held."""
     names = column_names.split()
     formats = [_FORMATS.get(name, "%s") for name in names]
-    headings, fields = [], []
-    for number, (name, form) in enumerate(zip(names, formats, strict=True)):
-        values = {row[number] for row in rows}
-        texts = [form % value for value in values]
-        width = max([len(name), *map(len, texts)])
-        is_text = form == "%s" and not all(map(_NUMBER.fullmatch, texts))
-        headings.append(name.ljust(width))
-        fields.append(f"%{'-' * is_text}{width}{form[1:]}")
-    line = "  ".join(fields) + "\n"
-    return (
-        f"#:GATKTable:{len(names)}:{len(rows)}:{':'.join(formats)}:;\n#:GATKTable:{title}\n"
-        + "  ".join(headings)
-        + "\n"
-        + "".join([line % row for row in sorted(rows)])
-        + "\n"
-    )
+    widths, is_text, count = list(map(len, names)), [False] * len(names), 0
+    for rows in (part() for part in parts):
+        count += len(rows)
+        for number, values in enumerate(zip(*rows, strict=True)):
+            texts = [formats[number] % value for value in set(values)]
+            widths[number] = max(widths[number], *map(len, texts))
+            is_text[number] |= formats[number] == "%s" and not all(map(_NUMBER.fullmatch, texts))
+    fields = zip(is_text, widths, formats, strict=True)
+    line = "  ".join(f"%{'-' * text}{width}{form[1:]}" for text, width, form in fields) + "\n"
+    yield f"#:GATKTable:{len(names)}:{count}:{':'.join(formats)}:;\n#:GATKTable:{title}\n"
+    yield "  ".join(map(str.ljust, names, widths)) + "\n"
+    for part in parts:
+        yield "".join([line % row for row in sorted(part())])
+    yield "\n"

@@ -26,7 +26,7 @@ class Counts:
     by_context: NDArray[np.float64]
     """By quality and context."""
     by_cycle: NDArray[np.float64]
-    """By mate, quality and cycle."""
+    """By mate, quality and cycle. It may stop after the highest quality seen."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _counts(tallies: Tallies, group: str, event: str, longest: int) -> Counts:
         _rounded(total),
         _rounded(by_quality),
         _rounded(by_context[:, :, :-1]),
-        _rounded(_all_qualities(by_cycle[..., :longest])),
+        _rounded(by_cycle[..., :longest]),
     )
 
 
