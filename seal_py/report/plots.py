@@ -136,6 +136,8 @@ def contig_chart(samples: Samples) -> LineChart | None:
     labels = [
         name if len(name) <= letters else name.removeprefix("chr")[-letters:] for name in names
     ]
+    if letters == 2:  # They would touch.
+        labels = ["" if n % 2 == 0 and len(each) > 1 else each for n, each in enumerate(labels)]
     curves = {
         sample: [(n, each[name]) for n, name in enumerate(names) if name in each]
         for sample, each in depths.items()

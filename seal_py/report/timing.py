@@ -9,6 +9,8 @@ TITLES = {
     "demux": "Demultiplex",
     "stage": "Prepare the reads",
     "inspect": "Prepare the reads",
+    "collate": "Prepare the reads",
+    "input": "Prepare the reads",
     "align": "Align",
     "duplicates": "Find duplicates",
     "duplicate": "Find duplicates",

@@ -19,7 +19,7 @@ class Gatherer:
         """False if they are out of order."""
     def close_range(self) -> tuple[int, int, list[bytes], bytes] | None:
         """The arguments of `add_edges`, unless no read was mapped."""
-    def add_edges(self, first: int, last: int, edges: list[bytes], mates: bytes) -> bool:
+    def add_edges(self, first: int, last: int, packed: list[bytes], mates: bytes) -> bool:
         """False if the range is out of order."""
     def close_edges(self) -> None: ...
     def count_tiles(self) -> Offsets:

@@ -6,6 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 import numpy as np
+import zstandard
 
 cdef extern from "tools/qc/gather.h" nogil:
     enum:
@@ -154,12 +155,14 @@ cdef class Gatherer:
             edges.append((<char *>&track.tail)[:sizeof(depth_edge)])
         cdef int64_t size = mates_left_over(&state.mates) * sizeof(waiting_mate)
         mates = (<char *>state.mates.slots)[:size] if size else b""
-        return state.mates.first, state.mates.latest, edges, mates
+        packed = [bytes(memoryview(zstandard.compress(each, 1))) for each in edges]
+        return state.mates.first, state.mates.latest, packed, mates
 
-    def add_edges(self, int64_t first, int64_t last, list edges, bytes mates):
+    def add_edges(self, int64_t first, int64_t last, list packed, bytes mates):
         cdef qc_state *state = &self.state
         if first < state.mates.latest:
             return False
+        edges = list(map(zstandard.decompress, packed))
         state.mates.first, state.mates.latest = -1, first
         self.add_edge(first, edges[0], edges[2])
         cdef waiting_mate mate

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seal_py.core.batch import Column, Offsets
 from seal_py.core.errors import InputError
@@ -17,9 +18,11 @@ FIRST, SECOND, UNPAIRED = range(3)
 
 @dataclass(frozen=True)
 class RangeCounts:
+    """Kept small, as a genome has thousands of ranges."""
+
     totals: list[dict[str, int]]
     largest_inserts: list[int]
-    counts: dict[str, tuple[Offsets, Offsets]]
+    counts: dict[str, tuple[NDArray[np.integer], NDArray[np.integer]]]
     """Of each array, where it is not 0 and what it is there."""
     edges: tuple[int, int, list[bytes], bytes] | None
 
@@ -69,7 +72,7 @@ class Collector(Pass[RangeCounts]):
         edges, counts = gatherer.close_range(), {}
         for name, array in gatherer.counts().items():
             places = np.flatnonzero(array != 0)
-            counts[name] = places.astype(np.uint32), array.ravel()[places]
+            counts[name] = _narrowed(places), _narrowed(array.ravel()[places])
         return RangeCounts(gatherer.totals(), gatherer.largest_inserts(), counts, edges)
 
 
@@ -85,7 +88,7 @@ def join_counts(layout: Layout, ranges: Sequence[RangeCounts]) -> Counts:
         for total, more in zip(totals, each.totals, strict=True):
             total.update(more)
         for name, (places, counts) in each.counts.items():
-            arrays[name].ravel()[places] += counts
+            arrays[name].ravel()[places] += counts.astype(np.int64)
     for track, territory in zip(("plain", "strict"), layout.territories, strict=True):
         depths = arrays[f"{track}_depths"]
         depths[0] = lengths_of(territory).sum() - depths[1:].sum()
@@ -102,8 +105,9 @@ def join_counts(layout: Layout, ranges: Sequence[RangeCounts]) -> Counts:
     )
 
 
+def _narrowed(values: NDArray[np.integer]) -> NDArray[np.integer]:
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
 def _not_sorted() -> InputError:
     return InputError("The alignments are not in coordinate order. Sort them with seal readsort.")
-
-
-RangeFigures = RangeCounts

@@ -50,4 +50,4 @@ def site_names(places: Offsets, contigs: list[str]) -> NDArray[np.uint64]:
     """The same for references that order or prefix their contigs differently."""
     numbers, rows = np.unique(places >> 32, return_inverse=True)
     sums = np.array([zlib.crc32(encode(plain_name(contigs[n]))) for n in numbers], np.uint64)
-    return sums[rows] << np.uint64(32) | (places % 2**32).astype(np.uint64)
+    return np.asarray(sums[rows] << np.uint64(32) | (places % 2**32).astype(np.uint64))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -82,9 +82,8 @@ class Layout:
 
 
 def read_layout(path: str) -> Layout:
-    return Layout(
-        **{key: each if each.ndim else each.item() for key, each in unpacked(path).items()}
-    )
+    fields: dict[str, Any] = unpacked(path)
+    return Layout(**{name: each if each.ndim else each.item() for name, each in fields.items()})
 
 
 def lengths_of(territory: Offsets) -> Offsets:
@@ -104,7 +103,7 @@ def _targets(run: Run, url: str, header: Header) -> Offsets:
 def _intersection(ours: Offsets, theirs: Offsets) -> Offsets:
     """With starts and ends sorted apart, two stretches overlap where a start precedes an end."""
     starts, ends = np.sort(np.vstack([ours, theirs]), axis=0).T
-    return np.column_stack([starts[1:], ends[:-1]])[starts[1:] < ends[:-1]]
+    return np.column_stack([starts[1:], ends[:-1]]).compress(starts[1:] < ends[:-1], axis=0)
 
 
 def _in_pieces(stretches: Offsets) -> Offsets:

@@ -1,7 +1,7 @@
 """The little that the figures need of a reference: where it has bases, and their GC content."""
 
+from array import array
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,8 @@ from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fasta import read_fasta
 from seal_py.tools.qc._gather import TILE
+from seal_py.tools.qc._reference import gc_of_tiles, known_runs
 from seal_py.tools.qc.cache import Arrays, cached
-
-# A tile with more unknown bases than this has no GC content, as in Picard.
-MOST_UNKNOWN, NO_GC = 4, 255
-CHUNK_BASES = 10_000 * TILE
 
 
 class Reference(NamedTuple):
@@ -52,31 +49,16 @@ def _contigs(url: str, lengths: dict[str, int]) -> Iterator[tuple[str, Bytes]]:
 
 def _summary(contigs: Iterator[tuple[str, Bytes]], lengths: dict[str, int]) -> Arrays:
     numbers = {name: number for number, name in enumerate(lengths)}
-    known = [np.array([0, length]).tobytes() for length in lengths.values()]
-    tiles, contig_tiles = bytearray(), np.zeros((len(lengths), 2), np.int64)
+    turns, tiles, contig_tiles = array("q"), bytearray(), np.zeros((len(lengths), 2), np.int64)
     for name, bases in contigs:
-        turns, first, was_known = [], len(tiles), False
-        for start, end in pairwise([*range(0, len(bases), CHUNK_BASES), len(bases)]):
-            is_known = bases[start:end] != ord("N")
-            turns.append(start + np.flatnonzero(np.diff(is_known, prepend=was_known)))
-            was_known = is_known[-1]
-            tiles += _gc_of_tiles(bases[start:end], is_known.view(np.uint8)).tobytes()
-        turns.append(np.full(int(was_known), len(bases)))
-        known[numbers[name]] = np.concatenate(turns).tobytes()
-        contig_tiles[numbers[name]] = first, len(tiles)
-    owners = np.repeat(np.arange(len(known)), [len(each) // 8 for each in known])
-    places = owners << 32 | np.frombuffer(b"".join(known), np.int64)
+        number, first = numbers.pop(name), len(tiles)
+        turns.extend(known_runs(bases, number << 32))
+        tiles += gc_of_tiles(bases, TILE)
+        contig_tiles[number] = first, len(tiles)
+    for name, number in numbers.items():
+        turns.extend([number << 32, number << 32 | lengths[name]])
     return {
-        "known": places.reshape(-1, 2),
+        "known": np.sort(np.array(turns, np.int64)).reshape(-1, 2),
         "tiles": np.frombuffer(tiles, np.uint8),
         "contig_tiles": contig_tiles,
     }
-
-
-def _gc_of_tiles(bases: Bytes, is_known: Bytes) -> Bytes:
-    def by_tile(marks: Bytes) -> Bytes:
-        return marks[: len(marks) // TILE * TILE].reshape(-1, TILE).sum(1, np.uint8)
-
-    gc = by_tile(((bases == ord("G")) | (bases == ord("C"))).view(np.uint8))
-    gc[by_tile(is_known) < TILE - MOST_UNKNOWN] = NO_GC
-    return gc

@@ -48,8 +48,8 @@ class Relations:
 
     relation: NDArray[np.uint8]
     """By its place in RELATIONS."""
-    relatedness: NDArray[np.float32]
-    sites: NDArray[np.float32]
+    relatedness: NDArray[np.floating]
+    sites: NDArray[np.floating]
 
     def pairs(self, among: NDArray[np.bool_] | None = None) -> Iterator[Pair]:
         """Every two, or those that are `among`, each once."""
@@ -96,7 +96,7 @@ def compare_fingerprints(fingerprints: Sequence[Fingerprint]) -> Relations:
     return Relations(np.select([same, differ & related, differ], codes), relatedness, sites)
 
 
-def _blocks(fingerprints: Sequence[Fingerprint]) -> Iterator[NDArray[np.float32]]:
+def _blocks(fingerprints: Sequence[Fingerprint]) -> Iterator[NDArray[np.floating]]:
     """By sample and site: whether it has reads, the other allele's share of them, and H."""
     every = np.zeros(0, np.uint64)
     for start in range(0, len(fingerprints), 100):
