@@ -38,8 +38,8 @@ from seal_py.store.members import PATIENCE
 
 logger = logging.getLogger(__name__)
 
-# Seconds between a worker's tries to find its scheduler again.
-REJOIN_SECONDS = 1
+# Seconds between a worker's tries to find its scheduler again, and that each may take.
+REJOIN_SECONDS, JOIN_SECONDS = 1, 120
 
 DASK_SETTINGS = {
     # These sample the process many times a second, each time with the GIL.
@@ -169,6 +169,7 @@ def serve_worker(
                 memory_limit=0,
                 local_directory=str(disk.folder),
                 dashboard_address=f"{LOOPBACK}:0",
+                death_timeout=JOIN_SECONDS,
                 plugins=(agent,),
             ) as worker:
                 await worker.finished()

@@ -51,31 +51,23 @@ async def send(pool: ConnectionPool, address: str, **message: Any) -> Any:
         raise Unreachable(f"{address} doesn't answer ({error.__cause__ or error})") from error
 
 
-async def call(pool: ConnectionPool, address: str, method: str, *arguments: object) -> Any:
-    """None if the other end has no handler of Seal's."""
-    answer = await send(pool, address, op=SEAL, request=pickle.dumps((method, arguments)))
-    value, error = pickle.loads(answer) if answer else (None, None)
+async def call(
+    pool: ConnectionPool,
+    address: str,
+    request: tuple[str, tuple[object, ...]],
+    seconds: float,
+    alive: Callable[[], Awaitable[object]] | None = None,
+) -> Any:
+    """Wait only while the other end is `alive`. None if it has no handler of Seal's."""
+    sending = asyncio.create_task(send(pool, address, op=SEAL, request=pickle.dumps(request)))
+    try:
+        while not (await asyncio.wait([sending], timeout=LOOK_SECONDS))[0]:
+            seconds -= LOOK_SECONDS
+            if seconds <= 0 or (alive and not await alive()):
+                raise Unreachable(f"{address} doesn't answer")
+    finally:
+        sending.cancel()
+    value, error = pickle.loads(answer) if (answer := sending.result()) else (None, None)
     if error:
         raise error
     return value
-
-
-async def call_while(
-    alive: Callable[[], Awaitable[bool]],
-    pool: ConnectionPool,
-    address: str,
-    method: str,
-    *arguments: object,
-    seconds: float = CALL_SECONDS,
-) -> Any:
-    """Call a worker, but wait only as long as the cluster itself waits for it."""
-    request = asyncio.ensure_future(call(pool, address, method, *arguments))
-    try:
-        while seconds > 0 and await alive():
-            await asyncio.wait([request], timeout=LOOK_SECONDS)
-            if request.done():
-                return request.result()
-            seconds -= LOOK_SECONDS
-        raise Unreachable(f"The worker at {address} doesn't answer")
-    finally:
-        request.cancel()

@@ -5,14 +5,15 @@ import logging
 import math
 import os
 import ssl
-import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
 from distributed.core import ConnectionPool
+from fsspec.asyn import get_loop
 
 from seal_py import __version__
 from seal_py.core.errors import SealError, UsageError
@@ -34,24 +35,16 @@ class ClusterLost(SealError):
     """The scheduler doesn't answer."""
 
 
+@dataclass(eq=False, repr=False)
 class Link:
     """`home` and `disk` are the worker's own, in a worker."""
 
-    def __init__(
-        self,
-        loop: asyncio.AbstractEventLoop,
-        pool: ConnectionPool,
-        scheduler: str,
-        home: Member | None = None,
-        disk: Disk | None = None,
-    ) -> None:
-        self.loop = loop
-        self.pool = pool
-        self.scheduler = scheduler
-        self.home = home
-        self.disk = disk
-        self._view: View | None = None
-        self._viewed = -math.inf
+    loop: asyncio.AbstractEventLoop
+    pool: ConnectionPool
+    scheduler: str
+    home: Member | None = None
+    disk: Disk | None = None
+    _viewed = -math.inf
 
     def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
         future = asyncio.run_coroutine_threadsafe(coroutine, self.loop)
@@ -62,7 +55,7 @@ class Link:
 
     def view(self, age: float = calls.LOOK_SECONDS) -> View:
         """The cluster as it was at most `age` seconds ago."""
-        return self._recent_view(age) or self.wait(self._look(age))
+        return self._view if time.monotonic() - self._viewed < age else self.wait(self._look(age))
 
     def member(self, name: str) -> Member | None:
         """The worker that has the disk called `name` now."""
@@ -92,47 +85,28 @@ class Link:
     def close(self) -> None:
         self.wait(self.pool.close())
 
-    def _recent_view(self, age: float) -> View | None:
-        return self._view if time.monotonic() - self._viewed < age else None
-
-    async def _look(self, age: float) -> View:
-        if view := self._recent_view(age):
-            return view
-        try:
-            async with asyncio.timeout(SCHEDULER_SECONDS):
-                fresh: View = await calls.call(self.pool, self.scheduler, "view")
-        except OSError as error:
-            raise self.lost() from error
-        self._view, self._viewed = fresh, time.monotonic()
-        return fresh
-
     async def asking(self, method: str, *arguments: object) -> Any:
-        started = time.monotonic()
-
-        async def alive() -> bool:
-            return time.monotonic() - started < 1 or bool(await self._look(1))
-
+        """The view comes at once, so it tells a scheduler that is busy from one that is hung."""
+        limits = (SCHEDULER_SECONDS, None) if method == "view" else (math.inf, self._look)
         try:
-            return await calls.call_while(
-                alive, self.pool, self.scheduler, method, *arguments, seconds=math.inf
-            )
+            return await calls.call(self.pool, self.scheduler, (method, arguments), *limits)
         except calls.Unreachable as error:
             raise self.lost() from error
 
     async def calling(
         self, member: Member, method: str, *arguments: object, seconds: float = calls.CALL_SECONDS
     ) -> Any:
-        started = time.monotonic()
-
         async def alive() -> bool:
-            if time.monotonic() - started < calls.LOOK_SECONDS:
-                return True
-            now = (await self._look(calls.LOOK_SECONDS)).members.get(member.id)
+            now = (await self._look()).members.get(member.id)
             return now is not None and now.address == member.address
 
-        return await calls.call_while(
-            alive, self.pool, member.address, method, *arguments, seconds=seconds
-        )
+        return await calls.call(self.pool, member.address, (method, arguments), seconds, alive)
+
+    async def _look(self, age: float = calls.LOOK_SECONDS) -> View:
+        if time.monotonic() - self._viewed >= age:
+            self._view: View = await self.asking("view")
+            self._viewed = time.monotonic()
+        return self._view
 
     def lost(self) -> ClusterLost:
         return ClusterLost(
@@ -151,12 +125,11 @@ def connect(connection: Connection, without_keeper: Callable[[], None] = _no_sto
     async def open_link() -> tuple[Link, str | None]:
         arguments = connection.security().get_connection_args("client")
         pool = await ConnectionPool(connection_args=arguments, timeout=CONNECT_SECONDS)
-        async with asyncio.timeout(SCHEDULER_SECONDS):
-            version = await calls.call(pool, connection.address, "version")
-        return Link(_client_loop(), pool, connection.address), version
+        version = await calls.call(pool, connection.address, ("version", ()), SCHEDULER_SECONDS)
+        return Link(get_loop(), pool, connection.address), version
 
     try:
-        link, version = asyncio.run_coroutine_threadsafe(open_link(), _client_loop()).result()
+        link, version = asyncio.run_coroutine_threadsafe(open_link(), get_loop()).result()
     except (OSError, TypeError, ValueError, RuntimeError) as error:
         raise ClusterLost(_why_not(connection, error)) from error
     if version is None:
@@ -195,22 +168,6 @@ def quiet_dask() -> Iterator[None]:
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
-
-
-_starting_loop = threading.Lock()
-
-
-def _client_loop() -> asyncio.AbstractEventLoop:
-    # `cache` alone lets threads that arrive together each start a loop, and share sockets across.
-    with _starting_loop:
-        return _start_loop()
-
-
-@cache
-def _start_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="seal-link", daemon=True).start()
-    return loop
 
 
 def _why_not(connection: Connection, error: BaseException) -> str:

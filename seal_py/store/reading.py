@@ -3,7 +3,9 @@
 import io
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
+
+from fsspec.spec import AbstractBufferedFile
 
 from seal_py.core.errors import LostBlock
 from seal_py.core.locality import NODE_LOCAL, RACK_LOCAL, REMOTE, this_thread
@@ -13,9 +15,6 @@ from seal_py.store.catalogue import Located
 from seal_py.store.disk import BadCopy
 from seal_py.store.link import Link
 from seal_py.store.members import Member
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 # Bytes that a small read fetches, as each may cost a round trip.
 BUFFER_BYTES = 1 << 20
@@ -65,36 +64,6 @@ def _read_any_copy(link: Link, located: Located, start: int, end: int) -> bytes 
 
 def open_ranges(read: Callable[[int, int], bytes], size: int) -> BinaryIO:
     """A file over `read(start, end)`."""
-    return cast(BinaryIO, io.BufferedReader(_Ranges(read, size), BUFFER_BYTES))
-
-
-class _Ranges(io.RawIOBase):
-    def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
-        self._read = read
-        self._size = size
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readall(self) -> bytes:
-        return self._take(self._size)
-
-    def readinto(self, buffer: "WriteableBuffer") -> int:
-        view = memoryview(buffer).cast("B")
-        data = self._take(len(view))
-        view[: len(data)] = data
-        return len(data)
-
-    def _take(self, count: int) -> bytes:
-        end = min(self._position + count, self._size)
-        data = self._read(self._position, end) if self._position < end else b""
-        self._position += len(data)
-        return data
+    raw = AbstractBufferedFile(None, "", size=size, cache_type="none")
+    raw.cache.fetcher = read
+    return cast(BinaryIO, io.BufferedReader(raw, BUFFER_BYTES))

@@ -50,9 +50,8 @@ class Roll:
         async def alive() -> bool:
             return self._is_heard(member)
 
-        return await calls.call_while(
-            alive, self._scheduler.rpc, member.address, method, *arguments, seconds=seconds
-        )
+        pool = self._scheduler.rpc
+        return await calls.call(pool, member.address, (method, arguments), seconds, alive)
 
     def in_background(self, coroutine: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.create_task(coroutine)

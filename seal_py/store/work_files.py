@@ -5,20 +5,16 @@ without a lasting folder can hold them too. One whose disk is away counts as mis
 """
 
 import errno
-import io
 import random
 from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
-from fsspec import AbstractFileSystem
+from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
 from seal_py.core import storage
 from seal_py.store.link import Link, link_to
 from seal_py.store.members import Member
 from seal_py.store.reading import count_read, open_ranges
-
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
 
 # Bytes sent at once to another worker's disk.
 SEND_BYTES = 4 << 20
@@ -33,13 +29,13 @@ class WorkFiles(AbstractFileSystem):
 
     def __init__(self, cluster: Link | str | None = None, **options: Any) -> None:
         super().__init__(**options)
-        self._link = link_to(cluster)
+        self.link = link_to(cluster)
 
     def place(self, path: str, stripe: int | None) -> str:
         """`path` on the writer's own disk, or on that of `stripe`. A client has none of its own."""
-        holder = self._link.home
+        holder = self.link.home
         if stripe is not None or holder is None:
-            members = self._link.view().members
+            members = self.link.view().members
             if not members:
                 raise ConnectionError("The cluster has no workers")
             least = min(ROOM_BYTES, max(each.free_bytes for each in members.values()) // 4)
@@ -51,14 +47,13 @@ class WorkFiles(AbstractFileSystem):
         if mode == "rb":
             return open_ranges(partial(self.cat_file, path), self.size(path))
         disk, _slash, name = path.partition("/")
-        if self._link.disk and self._link.disk.id == disk:
-            return storage.open_write(self._link.disk.work_path(name))
-        sender = _Sender(self._link, self._holder(path), name)
-        return cast(BinaryIO, io.BufferedWriter(sender, SEND_BYTES))
+        if self.link.disk and self.link.disk.id == disk:
+            return storage.open_write(self.link.disk.work_path(name))
+        return cast(BinaryIO, _Sender(self, path, "wb", SEND_BYTES, holder=self._holder(path)))
 
     def cat_file(self, path: str, start: int, end: int) -> bytes:
         data: bytes = self._call(path, "read_work", start, end)
-        count_read(self._link, self._holder(path), len(data))
+        count_read(self.link, self._holder(path), len(data))
         return data
 
     def size(self, path: str) -> int:
@@ -67,13 +62,13 @@ class WorkFiles(AbstractFileSystem):
     def rm(self, path: str, **_: object) -> None:
         disk, _slash, name = path.partition("/")
         if disk == storage.ANY_DISK:
-            self._link.call_all("remove_work", name)
+            self.link.call_all("remove_work", name)
         else:
             self._call(path, "remove_work")
 
     def _holder(self, path: str) -> Member:
-        disk, home = path.partition("/")[0], self._link.home
-        holder = home if home and home.id == disk else self._link.member(disk)
+        disk, home = path.partition("/")[0], self.link.home
+        holder = home if home and home.id == disk else self.link.member(disk)
         if holder is None:
             raise _missing(path)
         return holder
@@ -81,32 +76,21 @@ class WorkFiles(AbstractFileSystem):
     def _call(self, path: str, method: str, *arguments: object) -> Any:
         holder, name = self._holder(path), path.partition("/")[2]
         try:
-            if holder is self._link.home:
-                return getattr(self._link.disk, method)(name, *arguments)
-            return self._link.call(holder, method, name, *arguments)
+            if holder is self.link.home:
+                return getattr(self.link.disk, method)(name, *arguments)
+            return self.link.call(holder, method, name, *arguments)
         except OSError as error:
             raise _missing(path) from error
 
 
-class _Sender(io.RawIOBase):
-    def __init__(self, link: Link, holder: Member, name: str) -> None:
-        self._send = partial(link.call, holder, "write_work", name)
-        self._holder = holder
-        self._sent = 0
-        self.write(b"")
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: "ReadableBuffer") -> int:
-        piece = bytes(memoryview(data).cast("B")[:SEND_BYTES])
+class _Sender(AbstractBufferedFile):
+    def _upload_chunk(self, final: bool = False) -> None:
+        holder, name = self.kwargs["holder"], self.path.partition("/")[2]
         try:
-            self._send(self._sent, piece)
+            self.fs.link.call(holder, "write_work", name, self.offset, self.buffer.getvalue())
         except OSError as error:
             # Not as it is: a full disk over there must not count against the writer's own.
-            raise ConnectionError(f"Can't write to worker {self._holder}: {error}") from error
-        self._sent += len(piece)
-        return len(piece)
+            raise ConnectionError(f"Can't write to worker {holder}: {error}") from error
 
 
 def _missing(path: str) -> OSError:

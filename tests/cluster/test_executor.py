@@ -12,9 +12,8 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -27,7 +26,6 @@ from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.split import Extent, Split
-from seal_py.store import link
 from seal_py.store.connection import Connection
 from seal_py.store.link import connect
 from tests.cluster.clusters import Cluster, pids_of, running, wait_until
@@ -76,16 +74,6 @@ def test_jobs_share_a_cluster_and_leave_nothing_on_it(cluster, tmp_path):
         path: sorted_lines(seeds) for path, seeds in outputs.items()
     }
     assert not cluster.work_files(0) + cluster.work_files(1)
-
-
-def test_jobs_that_start_together_share_one_event_loop(monkeypatch):
-    def start_slowly():
-        time.sleep(0.05)
-        return object()
-
-    monkeypatch.setattr(link, "_start_loop", cache(start_slowly))
-    with ThreadPoolExecutor(4) as pool:
-        assert len(set(pool.map(lambda _: link._client_loop(), range(4)))) == 1
 
 
 def test_a_straggler_gets_a_copy_and_is_cancelled(cluster, out, tmp_path):

@@ -6,10 +6,10 @@ from collections import Counter
 
 import pytest
 
-from seal_py.core.destinations import StoreFile
 from seal_py.core.errors import SealError
 from seal_py.store.filesystem import SealFileSystem
 from seal_py.store.transfer import STEP_BYTES
+from seal_py.store.writing import StoreFile
 from tests.cluster.clusters import Cluster, flip_a_byte, running, wait_until
 from tests.core.jobs import sort_into, sorted_lines
 from tests.support import SEAL
