@@ -1,8 +1,9 @@
 """A model of `seal seqal`'s wall time on a cluster, from runs on a smaller one.
 
-It adds up its terms. The client does hand out tasks while others run, but on the largest clusters a
-stage is one wave of tasks, whose last starts only when all are handed out. On smaller ones the sum
-is too long by a part of the scheduling.
+It adds up its terms. Dask does hand out tasks while others run, but on the largest clusters a stage
+is one wave of tasks, whose last starts only when all are handed out. On smaller ones the sum is too
+long by a part of the scheduling. The client's and the scheduler's times are added too, as with
+`slurm:N` they share a process.
 
 It leaves out slow disks and shared storage, stragglers, lost workers, what a reducer pays for each
 spill that it reads from, and the extra merge that a job with over a thousand spills makes.
@@ -84,7 +85,7 @@ class Model:
     start: float
     least_tasks: int
     dispatch: float
-    """The client's CPU time for a task, when it has many to hand out."""
+    """The client's and the scheduler's CPU time for a task, when they have many to hand out."""
     passes: Passes
     work_per_pair: float
     text_per_pair: float

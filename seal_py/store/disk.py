@@ -21,7 +21,7 @@ from seal_py.core import storage
 from seal_py.core.errors import SealError
 from seal_py.core.fast_zlib import zlib
 from seal_py.core.locks import locked
-from seal_py.store.log import Log, write_durably
+from seal_py.store.log import Log
 
 DISK_FORMAT = 1
 # Bytes under one checksum: the least that a ranged read must fetch.
@@ -70,7 +70,8 @@ class Disk:
 
     def write_block(self, block: str, data: bytes) -> None:
         with storage.naming(str(self._blocks)):
-            write_durably(self._blocks / block, data, _checksums(block, 0, data))
+            pieces = iter([data, _checksums(block, 0, data)])
+            storage.write_atomically(str(self._blocks / block), pieces, durably=True)
 
     def read_block(self, block: str, size: int, start: int, end: int) -> bytes:
         first, last = start // CHUNK_BYTES, -(-end // CHUNK_BYTES)
@@ -125,7 +126,7 @@ class Disk:
                     "not Seal's. Give the worker a folder of its own."
                 )
             content = {"format": DISK_FORMAT, "id": uuid.uuid4().hex[:12]}
-            write_durably(label, json.dumps(content).encode())
+            storage.write_atomically(str(label), json.dumps(content).encode(), durably=True)
         try:
             content = json.loads(label.read_bytes())
             version, name = content["format"], str(content["id"])

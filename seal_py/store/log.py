@@ -1,14 +1,13 @@
 """The namespace on a disk: a line of JSON for each change, behind its checksum."""
 
-import errno
 import json
 import os
 import threading
 import zlib
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
+from seal_py.core import storage
 from seal_py.store.namespace import Block, Change, File
 
 
@@ -30,30 +29,7 @@ class Log:
 
     def replace_log(self, changes: Iterable[Change]) -> None:
         with self._writing:
-            write_durably(self._path, _encode(changes))
-
-
-def write_durably(path: Path, *pieces: bytes) -> None:
-    """When it returns, `path` survives a power cut. Until then, it is as it was."""
-    partial = path.with_name(f"{path.name}.{threading.get_native_id()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except BaseException:
-        with suppress(OSError):
-            partial.unlink()
-        raise
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    except OSError as error:
-        if error.errno != errno.EINVAL:  # Some network file systems can't, and needn't.
-            raise
-    finally:
-        os.close(folder)
+            storage.write_atomically(str(self._path), _encode(changes), durably=True)
 
 
 def _checksum(text: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from seal_py.core import storage
@@ -65,25 +66,13 @@ def get(store: SealFileSystem, source: str, target: str) -> None:
 
 
 def _get_file(store: SealFileSystem, source: str, target: str) -> None:
-    path = Path(os.path.realpath(target))
-    hidden = path.with_name(f".{path.name[:50]}.{os.getpid()}.partial")
-    to_pipe = storage.is_stream(target)
-    try:
-        with (
-            storage.naming(target),
-            store.open(source) as reader,
-            storage.open_write(target if to_pipe else str(hidden)) as writer,
-        ):
-            if not to_pipe:
-                storage.keep_private(hidden, path)
-            shutil.copyfileobj(reader, writer, STEP_BYTES)
-            if not to_pipe:
-                writer.flush()
-                os.fsync(writer.fileno())
-                hidden.replace(path)
-    finally:
-        if not to_pipe:
-            hidden.unlink(missing_ok=True)
+    with storage.naming(target), store.open(source) as reader:
+        pieces = iter(partial(reader.read, STEP_BYTES), b"")
+        if storage.is_stream(target):
+            with storage.open_write(target) as writer:
+                writer.writelines(pieces)
+        else:
+            storage.write_atomically(os.path.realpath(target), pieces, durably=True)
 
 
 def _names_in(source: str) -> Iterator[str]:

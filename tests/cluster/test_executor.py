@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from seal_py.cluster import futures
+from seal_py.cluster import executor, futures
 from seal_py.cluster.launch import cluster_view, open_cluster
 from seal_py.core import side_data
 from seal_py.core.errors import InputError, SealError, UsageError
@@ -144,6 +144,22 @@ def test_a_failing_task_is_tried_on_other_workers_and_then_named(cluster, out, t
         map_on(cluster.file, out, range(5), fail)
     tries = (tmp_path / "tries").read_text().split()
     assert (len(tries), len(set(tries))) == (3, 2)
+
+
+def test_a_secret_in_a_tasks_error_reaches_no_log(cluster, out):
+    def fail(url, task):
+        raise OSError(f"{url} is down")
+
+    with pytest.raises(SealError, match="is down"):
+        map_on(cluster.file, out, ["https://me:hunter2@host.invalid/a?sig=hunter2"], fail)
+    logs = "".join(path.read_text() for path in cluster.folder.rglob("*.log"))
+    assert "is down" in logs
+    assert "hunter2" not in logs
+
+
+def test_a_large_function_reaches_the_workers(cluster, out):
+    table = random.Random(1).randbytes(2 * executor.INLINE_BYTES)
+    assert map_on(cluster.file, out, range(4), lambda at, _: table[at]).values == list(table[:4])
 
 
 def test_bad_input_is_not_retried_and_its_first_fault_is_the_one_told(cluster, out, tmp_path):

@@ -4,18 +4,21 @@ import random
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 
 import pytest
 
+from seal_py.cluster import slurm
+from seal_py.cluster.keeper import Keeper
 from seal_py.cluster.launch import cluster_view, stop_cluster
 from seal_py.cluster.slurm import SlurmRequest
 from seal_py.core import storage
-from seal_py.core.destinations import Destination
+from seal_py.core.destinations import S3Object
 from seal_py.core.errors import SealError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from tests.cluster.clusters import Cluster, wait_until
+from tests.cluster.clusters import Cluster, free_port, wait_until
 from tests.core.jobs import emit_random_pairs, sort_into, sorted_lines
 from tests.slurm import one_node_slurm
 from tests.support import program, run
@@ -36,15 +39,18 @@ def test_a_centres_scheduler_runs_jobs_and_refuses_other_versions(tmp_path):
     with ExitStack() as stack:
         shared = [*LOOPBACK, "--scheduler-file", file]
         start(stack, "-c", dask, "scheduler", "--port", "0", *shared, env=environment)
-        for code in (dask, dask, older):
+        absent = f"import sys; sys.modules['seal_py'] = None; {dask}"
+        for code in (dask, dask, older, absent):
             flags = ["--no-nanny", "--nthreads", "1", "--local-directory", tmp_path / "dask"]
             start(stack, "-c", code, "worker", *flags, *shared, env=environment)
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-        view = wait_until(lambda: (v := cluster_view(file)).refusals and len(v.members) == 2 and v)
-        assert "it has Seal 0.0.1" in view.refusals[0]
+        wait_until(lambda: len((view := cluster_view(file)).refusals) == len(view.members) == 2)
         done = sort_into(tmp_path / "out.txt", range(12), cluster=str(file))
         assert (tmp_path / "out.txt").read_bytes() == sorted_lines(range(12))
         assert done.stages[1].reads
+        refusals = " ".join(cluster_view(file).refusals)
+        assert "it has Seal 0.0.1" in refusals
+        assert "seal_py" in refusals
         with pytest.raises(SealError, match="has no store"):
             sort_into("seal://out.txt", range(12), cluster=str(file))
         with pytest.raises(SealError, match="leaves it be"):
@@ -72,6 +78,21 @@ def test_slurm_runs_a_job_and_takes_its_settings(tmp_path, monkeypatch):
             sort_into(tmp_path / "out.txt", [1], cluster="slurm:1,partition=none,interface=lo")
 
 
+def test_jobs_that_squeue_would_hide_do_not_count_as_ended(tmp_path, monkeypatch):
+    squeue = tmp_path / "squeue"
+    squeue.write_text(
+        '#!/bin/sh\necho >> "$0.calls"\n[ $(wc -l < "$0.calls") -lt 3 ] || exit 0\n'
+        'case "$SQUEUE_PARTITION$*" in --all*) echo job;; esac\n'
+    )
+    squeue.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setenv("SQUEUE_PARTITION", "another")
+    monkeypatch.setattr(slurm, "WATCH_SECONDS", 0)
+    slurm._watch(tmp_path, keeper := Keeper(), threading.Event())
+    assert (tmp_path / "squeue.calls").read_text() == "\n" * 3
+    assert "Every Slurm job has ended" in keeper.failure
+
+
 def test_slurm_settings_are_read_as_typed_and_stay_text():
     options = JobOptions(threads=8)
     assert SlurmRequest.parse(" 4, Partition = a,b, time=1-12:00:00,", options) == SlurmRequest(
@@ -83,8 +104,7 @@ def test_slurm_settings_are_read_as_typed_and_stay_text():
 
 @pytest.fixture(scope="module")
 def bucket():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
         start(stack, program("moto_server"), "--host", "127.0.0.1", "--port", str(port))
         patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
@@ -106,7 +126,7 @@ def bucket():
 @pytest.mark.parametrize("cluster", [None, "local:2"])
 def test_s3_holds_the_input_the_work_and_the_output(bucket, cluster, monkeypatch):
     part = 5 << 20  # The least that S3 takes.
-    monkeypatch.setattr(Destination, "stretch_bytes", part)
+    monkeypatch.setattr(S3Object, "stretch_bytes", part)
     data = random.Random(1).randbytes(2 * part + 1000)
     bucket.pipe_file("bucket/in", data)
     bucket.pipe_file("bucket/out", b"old")
@@ -136,6 +156,35 @@ def test_s3_holds_the_input_the_work_and_the_output(bucket, cluster, monkeypatch
     assert bucket.cat_file("bucket/out") == data
     assert bucket.find("bucket") == ["bucket/in", "bucket/out"]
     assert not bucket.list_multipart_uploads("bucket")
+
+
+def test_an_s3_output_is_cut_into_parts_by_bytes(bucket, monkeypatch):
+    part = 5 << 20
+    monkeypatch.setattr(S3Object, "stretch_bytes", part)
+    data = random.Random(1).randbytes(2 * part + 1)
+
+    def write(_, task):
+        with task.create() as out:
+            out.write(data)
+        return out.file
+
+    def plan(run):
+        run.outputs.append("s3://bucket/big", *run.map("write", [0], write).values)
+
+    Run("write", JobOptions(), inputs=[], output="s3://bucket/big").perform(plan)
+    assert bucket.info("bucket/big", refresh=True)["ETag"].strip('"').endswith("-3")
+    assert bucket.cat_file("bucket/big") == data
+
+
+def test_a_second_job_on_one_s3_output_is_refused(bucket, tmp_path):
+    def plan(run):
+        for work_dir in (None, tmp_path):
+            with pytest.raises(SealError, match="Another run is writing"):
+                sort_into("s3://bucket/one", range(2), pytest.fail, work_dir=work_dir)
+        run.outputs.append("s3://bucket/one", b"first")
+
+    Run("first", JobOptions(), inputs=[], output="s3://bucket/one").perform(plan)
+    assert bucket.cat_file("bucket/one") == b"first"
 
 
 def test_a_missing_bucket_is_explained_before_any_work(bucket):

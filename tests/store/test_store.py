@@ -1,16 +1,27 @@
+import gzip
+import json
 import random
 import shutil
 import signal
+import stat
 import subprocess
+import tarfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
 
+import fsspec
 import pytest
 
+from seal_py.core import storage
 from seal_py.core.errors import SealError
+from seal_py.core.options import JobOptions
+from seal_py.core.run import Run
 from seal_py.store.filesystem import SealFileSystem
 from seal_py.store.transfer import STEP_BYTES
 from seal_py.store.writing import StoreFile
-from tests.cluster.clusters import Cluster, flip_a_byte, running, wait_until
+from tests.cluster.clusters import Cluster, flip_a_byte, free_port, running, wait_until
 from tests.core.jobs import sort_into, sorted_lines
 from tests.support import SEAL
 
@@ -92,6 +103,124 @@ def test_a_file_appears_whole_or_not_at_all(cluster, store):
     del dropped
     assert not store.exists("f")
     wait_until(lambda: not copies_on_disk(cluster))
+
+
+@pytest.mark.parametrize(
+    ("through_fsspec", "mode", "compression"),
+    [
+        *((True, mode, compression) for mode in ("w", "wb") for compression in (None, "gzip")),
+        *((False, mode, None) for mode in ("w", "wb")),
+    ],
+)
+def test_an_exception_keeps_the_old_file(cluster, store, through_fsspec, mode, compression):
+    def opened():
+        if through_fsspec:
+            return fsspec.open("seal://f", mode, compression, cluster=str(cluster.file))
+        return store.open("f", mode)
+
+    new = b"new" if "b" in mode else "new"
+    store.pipe_file("f", b"old")
+    with pytest.raises(KeyError), opened() as file:
+        file.write(new)
+        raise KeyError
+    assert store.cat_file("f") == b"old"
+    with opened() as file:
+        file.write(new)
+    assert (gzip.decompress if compression else bytes)(store.cat_file("f")) == b"new"
+
+
+def test_an_exception_that_is_being_handled_loses_no_write(store):
+    class Report:
+        def __enter__(self):
+            pass
+
+        def __exit__(self, *_):
+            with store.open("report", "w") as file:
+                file.write("failed")
+
+    file = store.open("closed", "w")
+    try:
+        raise EOFError
+    except EOFError:
+        file.write("all")
+        file.close()
+    with pytest.raises(KeyError), Report():
+        raise KeyError
+    assert store.cat(["closed", "report"]) == {"closed": b"all", "report": b"failed"}
+
+
+def test_compression_that_would_never_show_the_file_is_refused(store):
+    with pytest.raises(OSError, match=r"use `fsspec\.open`"):
+        store.open("f", "wb", compression="gzip")
+
+
+def test_only_one_of_those_that_create_a_file_at_once_succeeds(store):
+    def create(number):
+        with suppress(FileExistsError):
+            store.pipe_file("f", b"%d" % number, mode="create")
+            return b"%d" % number
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(filter(None, pool.map(create, range(4)))) == [store.cat_file("f")]
+
+
+def test_a_second_job_on_one_output_is_refused(cluster, store):
+    def plan(run):
+        with pytest.raises(SealError, match="Another run is writing"):
+            sort_into("seal://out", range(2), pytest.fail, cluster=str(cluster.file))
+        store.pipe_file("out.seal-work/lock.lease", store.cat_file("out.seal-work/lock.lease"))
+        run.outputs.append("seal://out", b"first")
+
+    Run("first", JobOptions(cluster=str(cluster.file)), inputs=[], output="seal://out").perform(
+        plan
+    )
+    assert store.cat(store.find("")) == {"out": b"first"}
+    assert not store.trash()
+
+
+def test_two_clusters_work_from_one_process(cluster, store, tmp_path):
+    def read(_, task):
+        return storage.read_bytes("seal://sheet.csv")
+
+    def plan(run):
+        return storage.read_bytes("seal://sheet.csv"), *run.map("read", [0], read).values
+
+    def perform(options):
+        return Run("read", options, inputs=["seal://sheet.csv"], output=None).perform(plan)
+
+    with running(Cluster(tmp_path), 1) as other, ThreadPoolExecutor(2) as pool:
+        store.pipe_file("sheet.csv", b"A")
+        SealFileSystem(str(other.file)).pipe_file("sheet.csv", b"B")
+        both = [JobOptions(cluster=str(each.file)) for each in (cluster, other)]
+        assert perform(both[0]) == (b"A", b"A")
+        assert list(pool.map(perform, both)) == [(b"A", b"A"), (b"B", b"B")]
+
+
+def test_get_keeps_a_private_file_private(cluster, store, tmp_path):
+    store.pipe_file("f", b"new")
+    (tmp_path / "f").touch(mode=0o600)
+    cluster.seal("store", "get", "f", tmp_path, umask=0o022)
+    assert (tmp_path / "f").read_bytes() == b"new"
+    assert stat.S_IMODE((tmp_path / "f").stat().st_mode) == 0o600
+
+
+def test_a_store_and_connection_file_of_release_0_1_0_open_whole(tmp_path):
+    with tarfile.open(Path(__file__).with_name("store_of_0.1.0.tar.gz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    with closing(Cluster(tmp_path)) as cluster:
+        (tmp_path / "seal").rename(cluster.head)
+        key = json.loads(cluster.file.read_text())["key"]
+        cluster.seal("cluster", "start", cluster.head, "--port", free_port())
+        assert json.loads(cluster.file.read_text())["key"] == key
+        store = SealFileSystem(str(cluster.file))
+        assert store.check() == 0
+        store.restore("note")
+        assert store.cat(store.find("")) == {
+            "reads/a.txt": b"ACGTN" * 30_000,
+            "moved/né note": b"new",
+            "note": b"old",
+        }
+        assert [disk.blocks for disk in store.status().disks] == [5, 5]
 
 
 def start_command(cluster, *arguments):

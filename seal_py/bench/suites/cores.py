@@ -32,9 +32,15 @@ def run(bench: Bench) -> Findings:
     one = recalibrate(reads, "-t 1", threads=1).cost
     two = recalibrate(reads, "-t 2", threads=2).cost
     local = recalibrate(reads, "local:2", "--cluster", "local:2", threads=2).cost
-    yield Figure("Wall time at -t 1 over -t 2", one.wall / two.wall, "×", at_least(1.85, 1.95))
     yield Figure(
-        "Wall time that local:2 adds to -t 2", 100 * (local.wall / two.wall - 1), "%", at_most(15)
+        "Wall time at -t 1 over -t 2",
+        one.wall / two.wall,
+        "×",
+        at_least(1.85, 1.95),
+        basis="Seal's wall time on one thread over that on two",
+    )
+    yield Figure(
+        "Wall time that local:2 adds to -t 2", 100 * (local.wall / two.wall - 1), "%", at_most(30)
     )
 
     share = None

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from seal_py.bench import aligners
 from seal_py.bench.projection import BUDGET, Cluster, Model, Observed, Passes, Workload
@@ -62,19 +63,21 @@ def run(bench: Bench) -> Findings:
     yield from _measured(runs, clusters)
 
     mr3 = datasets["MR3"]
+    in_client, in_scheduler = _task_costs(bench)
     model = Model.fit(
         runs["B3", clusters[0]],
         runs["MR3", clusters[0]],
-        dispatch=_dispatch_seconds(bench),
+        dispatch=in_client + in_scheduler,
         passes=_time_passes(bench, mr3),
         text_per_pair=2 * (2 * mr3.read_length + RECORD_OVERHEAD),
         packed_per_pair=sum(path.stat().st_size for lane in mr3.lanes for path in lane) / mr3.pairs,
         index_bytes=Path(f"{mr3.reference.fasta}.seal").stat().st_size,
     )
-    yield Figure("The client's CPU time for a task, when it is busy", 1000 * model.dispatch, "ms")
+    yield Figure("The client's CPU time for a task, when it is busy", 1000 * in_client, "ms")
+    yield Figure("The scheduler's CPU time for a task, when it is busy", 1000 * in_scheduler, "ms")
     small = runs["B3", clusters[0]]
     waking = small.total("client_cpu_seconds") / small.total("tasks")
-    yield Figure(f"The same in B3 on {clusters[0]}, with its idle time", 1000 * waking, "ms")
+    yield Figure(f"The client's in B3 on {clusters[0]}, with its idle time", 1000 * waking, "ms")
     passes = model.passes
     splitting = passes.surveying + passes.indexing + passes.rereading
     yield Figure("CPU time to stage a million pairs of gzip", 1e6 * passes.staging, "s")
@@ -82,7 +85,12 @@ def run(bench: Bench) -> Findings:
     yield f"The model is fitted to the runs on {clusters[0]}. The other runs check it."
     for (name, where), seen in runs.items():
         predicted = model.seconds(seen.workload, seen.cluster)
-        yield Figure(f"Model over measured time: {name} on {where}", predicted / seen.wall, "×")
+        yield Figure(
+            f"Model over measured time: {name} on {where}",
+            predicted / seen.wall,
+            "×",
+            basis="The model's wall time over the measured one",
+        )
     yield from _projected(bench, model)
 
 
@@ -167,15 +175,24 @@ def _observe(bench: Bench, reads: Reads, where: str, file: str) -> Observed:
     return Observed(Workload(reads.pairs, 2 * len(reads.lanes)), cluster, done.cost.wall, stages)
 
 
-def _dispatch_seconds(bench: Bench) -> float:
-    """Few cores can't keep the client busy with real tasks, and it then pays to wake for each."""
+def _task_costs(bench: Bench) -> tuple[float, float]:
+    """CPU seconds for a task, in the client and in the scheduler.
 
-    def plan(run: Run) -> float:
+    Few cores can't keep those two busy with real tasks, and they then pay to wake for each.
+    """
+
+    def plan(run: Run) -> tuple[float, float]:
+        before = sum(scheduler.cpu_times()[:2])
         stage = run.map("results", range(BUSY_TASKS), _only_results, {MAIN: Shuffle()})
-        return (stage.client_cpu_seconds or 0) / BUSY_TASKS
+        scheduling = sum(scheduler.cpu_times()[:2]) - before
+        return (stage.client_cpu_seconds or 0) / BUSY_TASKS, scheduling / BUSY_TASKS
 
     options = JobOptions(cluster="local:1", threads=BUSY_SLOTS, memory=BUSY_SLOTS * BUDGET.memory)
-    return Run("results", options, inputs=[], output=f"{bench.work}/results").perform(plan)
+    with open_cluster(options) as file:
+        (worker,) = cluster_view(str(file)).members.values()
+        scheduler = psutil.Process(psutil.Process(worker.pid).ppid())
+        options = replace(options, cluster=file)
+        return Run("results", options, inputs=[], output=f"{bench.work}/results").perform(plan)
 
 
 def _only_results(split: int, task: Task) -> None:
