@@ -26,6 +26,8 @@ MAX_LOCAL_WORKERS = 256
 # One process's Python keeps about this many threads busy.
 THREADS_PER_WORKER = 16
 STOP_SECONDS = 120
+# What the client has imported of these, its tasks are made of.
+TASK_PACKAGES = ("seal_py.stages.", "seal_py.tools.", "seal_py.pipeline.")
 
 
 @contextmanager
@@ -131,7 +133,8 @@ def _local_cluster(count: str, options: JobOptions) -> Iterator[Path]:
         raise UsageError(f"In --cluster local:{count}, give the number of workers, as in local:4.")
     shares = _share_out(options, int(count))
     folder = tempfile.mkdtemp(prefix="seal-cluster-")
-    layout = Layout(folder, int(count), *shares, temporary=True)
+    modules = [name for name in list(sys.modules) if name.startswith(TASK_PACKAGES)]
+    layout = Layout(folder, int(count), *shares, temporary=True, modules=modules)
     with _start(layout):  # Leaving closes its input, at which it ends all and removes its folder.
         yield layout.file
 
@@ -145,7 +148,7 @@ def _start(layout: Layout) -> subprocess.Popen[str]:
     # An open log would keep NFS from removing a temporary folder.
     with open(os.devnull if layout.temporary else Path(layout.folder, LOG_FILE), "ab") as log:
         head = subprocess.Popen(
-            [sys.executable, "-Pm", "seal_py.cluster.servers", json.dumps(asdict(layout))],
+            [sys.executable, "-Pm", "seal_py.cluster.head", json.dumps(asdict(layout))],
             stdin=subprocess.PIPE if layout.temporary else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=None if layout.temporary and os.environ.get("SEAL_DEBUG") else log,

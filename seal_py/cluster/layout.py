@@ -1,5 +1,6 @@
 """What a scheduler and its workers on this machine are started with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,8 @@ class Layout:
     dashboard: int | None = None
     rack: str = ""
     patience: float = PATIENCE
+    modules: Sequence[str] = ()
+    """Those that the tasks will need."""
 
     @property
     def file(self) -> Path:

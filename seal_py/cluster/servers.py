@@ -1,16 +1,10 @@
-"""A scheduler with its local workers, or one worker. Each takes over the process that calls it.
-
-`python -m seal_py.cluster.servers LAYOUT` is the former, for a `Layout` in JSON. It prints an empty
-line once all have joined, or else why they haven't.
-"""
+"""A scheduler with its local workers, or one worker. Each takes over the process that calls it."""
 
 import asyncio
-import json
 import logging
 import os
 import shutil
 import signal
-import sys
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -90,12 +84,11 @@ class LocalAgent(Agent):
         await super().setup(worker)
 
 
-async def serve_cluster(layout: Layout, report: TextIO) -> None:
+async def _run_cluster(layout: Layout, report: TextIO) -> None:
     """An earlier file's keys and port are kept, so that its copies on other nodes stay good."""
     earlier = Connection.find(layout.file) if layout.file.exists() else None
     connection = earlier or Connection.with_new_keys("")
     folder = None if layout.temporary else Path(layout.folder)
-    dask.config.set({"distributed.scheduler.worker-ttl": f"{layout.patience}s"})
     cluster: Any = await LocalCluster(
         n_workers=layout.workers,
         threads_per_worker=layout.threads,
@@ -117,12 +110,11 @@ async def serve_cluster(layout: Layout, report: TextIO) -> None:
     await cluster.scheduler.finished()
 
 
-def main() -> None:
-    layout = Layout(**json.loads(sys.argv[1]))
-    report = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+def serve_cluster(layout: Layout, start_method: str, report: TextIO) -> None:
     start_logging()
     dask.config.set(DASK_SETTINGS)
+    dask.config.set({"distributed.scheduler.worker-ttl": f"{layout.patience}s"})
+    dask.config.set({"distributed.worker.multiprocessing-method": start_method})
     stack = ExitStack()
 
     def end() -> None:
@@ -141,7 +133,7 @@ def main() -> None:
                 stack.callback(shutil.rmtree, layout.folder, ignore_errors=True)
                 asyncio.get_running_loop().add_reader(0, end)
             stack.enter_context(locked(Path(layout.folder, LOCK_FILE), wait=False))
-            await serve_cluster(layout, report)
+            await _run_cluster(layout, report)
         except Exception as error:
             print(_first_cause(error), file=report, flush=True)
         finally:
@@ -207,7 +199,3 @@ def _first_cause(error: BaseException) -> BaseException:
     while type(error) is RuntimeError and error.__cause__:
         error = error.__cause__
     return error
-
-
-if __name__ == "__main__":
-    main()

@@ -90,7 +90,7 @@ class Cluster:
         self.seal("cluster", "start", self.head, *flags)
 
     def kill_scheduler(self):
-        for pid in pids_of(self.head):
+        for pid in pids_of(self.head)[:1]:  # Its workers end with it.
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         time.sleep(0.2)

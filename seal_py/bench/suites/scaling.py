@@ -1,6 +1,7 @@
 """The original Seal's data sets on clusters, and a projection to more nodes than there are."""
 
 import json
+import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -190,7 +191,7 @@ def _task_costs(bench: Bench) -> tuple[float, float]:
     options = JobOptions(cluster="local:1", threads=BUSY_SLOTS, memory=BUSY_SLOTS * BUDGET.memory)
     with open_cluster(options) as file:
         (worker,) = cluster_view(str(file)).members.values()
-        scheduler = psutil.Process(psutil.Process(worker.pid).ppid())
+        scheduler = psutil.Process(os.getsid(worker.pid))  # It leads the cluster's session.
         options = replace(options, cluster=file)
         return Run("results", options, inputs=[], output=f"{bench.work}/results").perform(plan)
 
