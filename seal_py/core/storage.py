@@ -15,7 +15,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.remote import STORE_SCHEME as STORE_SCHEME
@@ -299,12 +299,6 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("SEAL_CACHE") or base / "seal")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
-
-
-def locked(path: Location, *, wait: bool = True) -> Any:
-    from seal_py.core import locks  # Until its callers have moved.
-
-    return locks.locked(path, wait=wait)
 
 
 @contextmanager
