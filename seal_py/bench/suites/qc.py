@@ -59,7 +59,7 @@ def run(bench: Bench) -> Findings:
     started = time.process_time()
     pairs_table(figures)
     taken = time.process_time() - started
-    yield Figure("Comparing every two samples, with qc/pairs.csv", taken, "CPU s", at_most(10))
+    yield Figure("Comparing every two samples, with qc/pairs.csv", taken, "CPU s", at_most(30, 10))
 
 
 def _people(folder: Path, count: int) -> RunFigures:

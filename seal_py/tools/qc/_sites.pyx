@@ -36,7 +36,7 @@ cdef inline uint8_t base_code(const char *allele) noexcept:
     cdef char letter = allele[0] | 0x20
     cdef uint8_t code = (letter == c"a") + 2 * (letter == c"c") + 4 * (letter == c"g")
     code += 8 * (letter == c"t")
-    return code if code and (allele[1] == c"," or allele[1] <= c" ") else 0
+    return code if code and (allele[1] == c"," or <uint8_t>allele[1] <= c" ") else 0
 
 
 cdef const char *find_frequencies(const char *info, const char *end) noexcept:

@@ -30,8 +30,8 @@ DRIFTS = np.array([0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7])
 SHARES = np.append(0, np.geomspace(0.0005, 0.5, 48))
 FINE_STEPS = 21
 # The estimate stands if every share within this log-likelihood of it (a 95% interval) is within
-# 1 percentage point of it, or within half of it.
-INTERVAL, CLOSE, CLOSE_SHARE = 1.92, 0.01, 0.5
+# 1 percentage point of it, or else is high: a sample that is surely mixed must not pass as unknown.
+INTERVAL, CLOSE, HIGH = 1.92, 0.01, 0.02
 
 _OWN, _OTHER = np.divmod(np.arange(9), 3)
 
@@ -58,8 +58,8 @@ def estimate_contamination(alleles: Offsets, frequencies: NDArray[np.floating]) 
     )
     best = float(max(around, key=model.log_likelihood))
     plausible = SHARES[coarse >= coarse[peak] - INTERVAL]
-    is_close = np.abs(plausible - best).max() <= max(CLOSE, CLOSE_SHARE * best)
-    return round(best, 4) if is_close else None
+    stands = np.abs(plausible - best).max() <= CLOSE or plausible.min() >= HIGH
+    return round(best, 4) if stands else None
 
 
 class _Model:

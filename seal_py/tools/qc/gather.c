@@ -3,6 +3,8 @@
 /* Bases. Picard counts a read within this distance of a bait as near it. */
 enum { NEAR_BAIT = 250 };
 enum { REACH_WORDS = QC_REACH / 64 };
+/* Enough for nearly any read, and few enough to be cleared without a call. */
+enum { USUAL_WORDS = 12 };
 
 /* A run of aligned bases: where it lies, and where it starts in the read. */
 typedef struct {
@@ -37,7 +39,8 @@ static inline uint64_t good_of_eight(const uint8_t *qualities) {
 static inline uint64_t good_bits(const uint8_t *qualities, int count) {
     uint64_t bits = 0;
     for (int i = 0; i + 8 <= count; i += 8) bits |= good_of_eight(qualities + i) << i;
-    if (count & 7) bits |= good_of_eight(qualities + count - 8) >> (8 - (count & 7)) << (count & ~7);
+    int rest = count & 7;
+    if (rest) bits |= good_of_eight(qualities + count - 8) >> (8 - rest) << (count - rest);
     return bits;
 }
 
@@ -47,11 +50,11 @@ typedef struct {
     uint64_t bits[REACH_WORDS + OVERLAP_WORDS + 1];
 } good_bases;
 
-static inline void find_good_bases(good_bases *good, const bam_record *r, uint32_t span) {
+static inline void find_good_bases(good_bases *good, const bam_record *r, int64_t span) {
     good->words = (least(span, QC_REACH) + 63) / 64;
     good->count = 0;
-    memset(good->bits, 0, 12 * sizeof *good->bits);
-    for (int i = 12; i <= good->words + OVERLAP_WORDS; i++) good->bits[i] = 0;
+    memset(good->bits, 0, USUAL_WORDS * sizeof *good->bits);
+    for (int i = USUAL_WORDS; i <= good->words + OVERLAP_WORDS; i++) good->bits[i] = 0;
     for (block b = blocks_of(r, 0); next_block(&b);) {
         int64_t length = least(b.end - b.start, r->length - b.offset);
         for (int64_t i = 0; i < length; i += 64) {
@@ -68,9 +71,10 @@ static inline void find_good_bases(good_bases *good, const bam_record *r, uint32
 static inline uint64_t pair_key(const bam_record *r) {
     uint64_t key = (uint64_t)r->contig << 32 ^ ((uint64_t)r->position + r->mate_position);
     for (int i = 0; i < r->name_size; i += 8) {
-        uint64_t word = 0;
-        if (r->name_size - i >= 8) memcpy(&word, bam_name(r) + i, 8);
-        else memcpy(&word, bam_name(r) + r->name_size - 8, 8), word >>= 8 * (8 - r->name_size + i);
+        uint64_t word;
+        int start = least(i, r->name_size - 8); /* The last word ends with the name. */
+        memcpy(&word, bam_name(r) + start, 8);
+        word >>= 8 * (i - start);
         key = (key ^ key >> 32 ^ word) * 0x9e3779b97f4a7c15;
     }
     return key | 2;
@@ -192,7 +196,7 @@ static inline void cover_plainly(qc_state *s, const bam_record *r, int64_t place
 static inline void count_gc(qc_state *s, const bam_record *r, const read_facts *facts) {
     if (r->contig >= s->contig_count) return;
     const int64_t *tiles = s->contig_tiles + 2 * r->contig;
-    int64_t tile = ((int64_t)r->position + (uint32_t)facts->span / 2) / QC_TILE;
+    int64_t tile = (r->position + facts->span / 2) / QC_TILE;
     if (tile >= tiles[1] - tiles[0]) return;
     int64_t middle = ((int64_t)r->contig << 32) + tile * QC_TILE + QC_TILE / 2;
     if (first_ending_after(s->territory, middle)->start <= middle)
@@ -209,7 +213,7 @@ void qc_count_tiles(const qc_state *s, int64_t *counts) {
     }
 }
 
-static inline void count_mapping(qc_state *s, const bam_record *r, int64_t place, int32_t span) {
+static inline void count_mapping(qc_state *s, const bam_record *r, int64_t place, int64_t span) {
     qc_totals *t = &s->totals;
     t->mapq_20 += r->mapq >= 20;
     if (has_mapped_mate(r) && r->mate_contig != r->contig) {

@@ -39,7 +39,8 @@ int64_t mates_meet(mate_table *table, const waiting_mate *read, int may_wait, de
     if (4 * table->used >= 3 * table->size && make_room(table) < 0) return -1;
     waiting_mate *slot = slot_of(table, read->key);
     if (slot->key == FREE) {
-        if (may_wait) *slot = *read, table->used++;
+        if (may_wait) *slot = *read;
+        table->used += may_wait;
         return 0;
     }
     slot->key = FREED;

@@ -29,7 +29,7 @@ read_facts facts_of(const bam_record *r) {
     read_facts facts = {.edits = -1, .mate_mapq = -1};
     if (r->flag & BAM_UNMAPPED) return facts;
     const bam_cigar_op *cigar = bam_cigar(r);
-    uint32_t sums[16] = {0}, leading_clip = 0;
+    int64_t sums[16] = {0}, leading_clip = 0;
     for (int i = 0, inside = 0; i < r->cigar_count; i++) {
         int kind = cigar_kind(cigar[i]);
         sums[kind] += cigar_length(cigar[i]);
@@ -37,9 +37,8 @@ read_facts facts_of(const bam_record *r) {
         inside |= kind != CIGAR_SOFT_CLIP && kind != CIGAR_HARD_CLIP;
         if (!inside) leading_clip = sums[CIGAR_SOFT_CLIP];
     }
-    uint32_t aligned = sums[CIGAR_MATCH] + sums[CIGAR_EQUAL] + sums[CIGAR_DIFFERENT];
-    facts.aligned = aligned;
-    facts.span = aligned + sums[CIGAR_DELETION] + sums[CIGAR_SKIP];
+    facts.aligned = sums[CIGAR_MATCH] + sums[CIGAR_EQUAL] + sums[CIGAR_DIFFERENT];
+    facts.span = facts.aligned + sums[CIGAR_DELETION] + sums[CIGAR_SKIP];
     facts.inserted = sums[CIGAR_INSERTION];
     facts.deleted = sums[CIGAR_DELETION];
     facts.hard_clipped = sums[CIGAR_HARD_CLIP];
@@ -62,7 +61,7 @@ read_facts facts_of(const bam_record *r) {
 static inline int orientation(const bam_record *r, const read_facts *facts) {
     if (!(r->flag & BAM_REVERSE) == !(r->flag & BAM_MATE_REVERSE)) return TANDEM;
     if (r->flag & BAM_REVERSE)
-        return r->mate_position + 1ll < (int64_t)r->position + facts->span ? FR : RF;
+        return r->mate_position + 1ll < r->position + facts->span ? FR : RF;
     return r->template_length > 0 ? FR : RF;
 }
 
@@ -88,7 +87,7 @@ static int holds_an_adapter(const bam_record *r) {
 static inline int reads_into_adapter(const bam_record *r, const read_facts *facts) {
     if (r->flag & BAM_UNMAPPED) return holds_an_adapter(r);
     if (has_mate_on_contig(r) && r->template_length && orientation(r, facts) == FR &&
-        insert_size(r) < (int64_t)facts->span + facts->clipped_3_prime)
+        insert_size(r) < facts->span + facts->clipped_3_prime)
         return 1;
     return facts->clipped_3_prime >= LEAST_CLIP && holds_an_adapter(r);
 }
@@ -134,7 +133,7 @@ void count_read(read_figures *f, const bam_record *r, const read_facts *facts, i
     f->lengths[category][least(r->length, QC_MAX_LENGTH)]++;
     if (r->flag & BAM_UNMAPPED) return;
 
-    int64_t mismatches = most((int64_t)facts->edits - facts->inserted - facts->deleted, 0);
+    int64_t mismatches = most(facts->edits - facts->inserted - facts->deleted, 0);
     t->mapped++;
     t->forward += !(r->flag & BAM_REVERSE);
     t->improper += (r->flag & (BAM_PAIRED | BAM_PROPER_PAIR)) == BAM_PAIRED;

@@ -16,7 +16,7 @@ enum {
 
 /* One walk over a record's CIGAR and tags. The tags are -1 or NULL where absent. */
 typedef struct {
-    int32_t span, aligned, inserted, deleted, indels, hard_clipped, soft_clipped, clipped_3_prime;
+    int64_t span, aligned, inserted, deleted, indels, hard_clipped, soft_clipped, clipped_3_prime;
     int32_t edits, mate_mapq, is_split;
     const char *read_group;
 } read_facts;

@@ -19,9 +19,9 @@ from seal_py.tools.qc.fingerprint import Fingerprint
 
 RELATIONS = UNKNOWN, SAME, RELATED, UNRELATED = "unknown", "same", "related", "unrelated"
 DIFFERENT = RELATED, UNRELATED
-# KING's limits of relatedness: between one person and the first degree, the first and the second,
-# and the second and the third.
-SAME_FROM, FIRST_DEGREE_FROM, RELATED_FROM = 0.707, 0.354, 0.177
+# KING's limits of relatedness: between one person and the first degree, and between the second and
+# the third. On little evidence the latter rises, but stays well below a parent's.
+SAME_FROM, RELATED_FROM, SURELY_RELATED_FROM = 0.707, 0.177, 0.3
 # The standard error of relatedness is about this over the root of H's sum, which is half the
 # heterozygous sites. Both are for the worst case: two reads at each site.
 STRANGERS_ERROR, ONE_PERSON_ERROR = 1.15, 0.65
@@ -90,7 +90,7 @@ def compare_fingerprints(fingerprints: Sequence[Fingerprint]) -> Relations:
     same = enough & alike & (relatedness * evidence >= match_by * STRANGERS_ERROR)
     differ = enough & ~alike & ((1 - relatedness) * evidence >= DIFFERENT_BY * ONE_PERSON_ERROR)
     related = relatedness >= np.clip(
-        3 * STRANGERS_ERROR / evidence, RELATED_FROM, FIRST_DEGREE_FROM
+        3 * STRANGERS_ERROR / evidence, RELATED_FROM, SURELY_RELATED_FROM
     )
     codes = [np.uint8(RELATIONS.index(each)) for each in (SAME, RELATED, UNRELATED)]
     return Relations(np.select([same, differ & related, differ], codes), relatedness, sites)

@@ -24,7 +24,7 @@ from seal_py.tools.qc.contigs import is_autosome, is_primary
 from seal_py.tools.qc.options import QcOptions
 
 # Over the genome, and as many again in the targets. At 30×, 1% of contamination is then known to
-# within a twentieth of itself.
+# within about a twentieth of itself.
 MOST_SITES = 20_000
 # Among known sites, both alleles of a common SNP are at least this frequent.
 COMMON = 0.1

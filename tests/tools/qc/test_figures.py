@@ -219,3 +219,31 @@ def test_no_reads_give_no_rates_and_no_depth(figures, targets):
 def test_unsorted_records_are_refused(figures, cuts):
     with pytest.raises(InputError, match="not in coordinate order"):
         figures([Read(500), Read(100)], cuts)
+
+
+@pytest.mark.parametrize("targets", [None, TARGETS])
+@pytest.mark.parametrize("seed", range(4))
+def test_records_that_contradict_themselves_are_counted_without_harm(
+    figures, tmp_path, seed, targets
+):
+    rng = random.Random(seed)
+    numbers = [0, 1, 63, 64, 100, 2047, 2048, 2049, 11_999, 2**28 - 1]
+    reads = [
+        Read(
+            rng.choice([*numbers, 2**31 - 1]),
+            "".join(
+                f"{rng.choice(numbers)}{rng.choice('MMMIDNSH')}" for _ in range(rng.randrange(20))
+            ),
+            rng.randrange(4096) & rng.choice([0xF3, 0xFFF]),
+            rng.randrange(2),
+            rng.choice([*numbers, -1]),
+            rng.choice([*numbers, -(2**31)]),
+            bases="ACGTN" * rng.choice([1, 20, 500]),
+        )
+        for _ in range(400)
+    ]
+    sites = tmp_path / "sites.vcf"
+    sites.write_text("".join(f"c0\t{at}\t.\tA\tC\n" for at in range(1, 12_000, 40)))
+    found = figures(in_order(reads), [50, 51, 300], targets, sites=sites)
+    assert found["counts"]["records"] == len(reads)
+    assert min(places for _, places in found["coverage"]["histogram"]) > 0

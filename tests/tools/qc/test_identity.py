@@ -47,6 +47,12 @@ def test_too_few_sites_leave_contamination_unknown(sites, depth):
     )
 
 
+def test_a_thinly_read_sample_that_is_surely_mixed_is_not_left_unknown():
+    people = Population(2000)
+    alleles = people.alleles(people.person(), 4, people.person(), 0.3)
+    assert estimate_contamination(alleles, people.frequencies) > 0.1
+
+
 @pytest.mark.parametrize("depths", [(5, 5), (30, 30), (1, 30), (1.25, 1.25), (900, 5)])
 def test_one_person_parent_and_child_and_strangers_are_told_apart(depths):
     people = Population(10_000)
