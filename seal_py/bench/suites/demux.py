@@ -46,7 +46,9 @@ def run(bench: Bench) -> Findings:
     floors = {name: inflating + seconds for name, seconds in compressing.items()}
     for name, target in (("libdeflate", at_most(1.5)), ("Seal's encoder", None)):
         title = f"CPU time over inflating, and compressing with {name}"
-        yield Figure(title, whole.cpu / floors[name], "×", target)
+        yield Figure(
+            title, whole.cpu / floors[name], "×", target, "Seal's CPU time over the floor's"
+        )
     bars = {"Seal demux": whole.cpu} | {f"Floor: {name}": cpu for name, cpu in floors.items()}
     yield Bars("CBCL", "CPU seconds", bars)
 
@@ -54,14 +56,16 @@ def run(bench: Bench) -> Findings:
     one = demux("CBCL in one tile", _flowcell(bench, "cbcl", 1)).peaks["memory"]
     yield Figure("Memory of one thread, all clusters in one tile", one / 1e9, "GB", at_most(1))
     growth = whole.peaks["memory"] / few
-    yield Figure(f"Memory at {TILES} tiles over that at 2", growth, "×", at_most(1.1))
+    basis = "peak memory for the whole flowcell over that for two of its tiles"
+    yield Figure(f"Memory at {TILES} tiles over that at 2", growth, "×", at_most(1.1), basis)
 
     bcl = _flowcell(bench, "bcl", TILES)
     ours = demux("per-tile BCL", bcl).cpu
     picard, hung = _picard_seconds(bench, bcl, output)
     if hung:
         yield "Picard hung before its end. Its time until then gives a lower bound on the ratio."
-    yield Figure("Speed against Picard, on per-tile BCL", ratio(picard, ours), "×", at_least(3))
+    speed, basis = ratio(picard, ours), "Picard's CPU time over Seal's"
+    yield Figure("Speed against Picard, on per-tile BCL", speed, "×", at_least(3), basis)
     yield Bars(
         "Per-tile BCL", "CPU seconds", {"Seal": ours} | ({"Picard": picard} if picard else {})
     )

@@ -67,7 +67,8 @@ class UnknownBarcodes:
             yield (
                 f"Sample {_name(near.project, near.sample)} has {near.sample_reads:,} reads in "
                 f"lane {number}, but {near.reads:,} unknown reads have {columns}, which is "
-                f"{near.relation}. If they are its reads, put that in its row of the sheet."
+                f"{near.relation}. If they are its reads, put that in its row of the sheet"
+                f"{', or correct its OverrideCycles' * ('shifted' in near.relation)}."
             )
         if (more := len(self._near) - MOST_NOTED) > 0:
             yield f"Reports/job.json has such a barcode for {more:,} more rows of lane {number}."
