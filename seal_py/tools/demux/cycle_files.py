@@ -81,7 +81,8 @@ class CycleData:
 
     @classmethod
     def of_cbcl(cls, url: str, place: np.void) -> Self:
-        start, end, clusters, bins, passing_only = place.item()
+        start, end, clusters = (int(place[name]) for name in ("start", "end", "clusters"))
+        bins, passing_only = place["bins"].tobytes(), bool(place["passing_only"])
         return cls(url, start, end, True, clusters=clusters, bins=bins, passing_only=passing_only)
 
 

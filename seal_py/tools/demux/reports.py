@@ -1,5 +1,6 @@
 """The files in Reports/, with BCL Convert's names and columns."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -108,7 +109,7 @@ class Reports:
         ]
         for lane in filter(single_indexes, self.plan.lanes.values()):
             reads = matches_of(lane, self.tallies).sum(axis=1).tolist()
-            total, hops = sum(reads), self.hops.get(lane.number, {})
+            total, hops = sum(reads), self.hops.get(lane.number, Counter())
             for row, sample, indexes in _rows(lane):
                 if all(indexes):
                     count = reads[row]

@@ -334,7 +334,8 @@ def with_molecules(records, molecules, bint duplex):
     cdef batch view = view_of_batch(records)
     cdef position_table table = view_of_table(molecules)
     cdef column out
-    tagged = empty_column(&out, len(records), len(records.values.data) + len(records) * MI_TAG_BYTES)
+    size = len(records.values.data) + len(records) * MI_TAG_BYTES
+    tagged = empty_column(&out, len(records), size)
     with nogil:
         tag_molecules(table, view, duplex, &out)
     return tagged.slice(0, out.count)

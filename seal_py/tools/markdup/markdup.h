@@ -150,6 +150,7 @@ typedef struct {
 typedef struct PACKED {
     umi_code code;
     uint32_t votes, head, next_to_search;
+    uint32_t skip; /* once it has a head: so many rows from it on have one too */
     uint32_t molecule, strand_sizes[2];
     bool is_paired;
 } umi_tally;
@@ -166,7 +167,7 @@ typedef struct {
 typedef struct {
     batch signatures;
     uint64_t *positions; /* big-endian */
-    uint32_t *labels;    /* for each of them: its molecule in the range times two, plus its strand */
+    uint32_t *labels;    /* for each of them: twice its molecule in the range, plus its strand */
     int64_t label_count;
     uint32_t *families; /* the templates on each strand, of each molecule that has ended */
     int64_t family_count;

@@ -16,7 +16,8 @@ static bool leading_number(const char *field, int32_t *number) {
 }
 
 /* One read group may hold several lanes, which all number their tiles alike. */
-static void set_place(read_facts *read, int place, int32_t lane, int32_t tile, int32_t x, int32_t y) {
+static void set_place(read_facts *read, int place, int32_t lane, int32_t tile, int32_t x,
+                      int32_t y) {
     read->place = place, read->tile = tile ^ (uint32_t)lane << 24, read->x = x, read->y = y;
 }
 

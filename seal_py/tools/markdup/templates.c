@@ -123,7 +123,8 @@ int64_t sign_neighbours(const marking_rules *rules, template_id *ids, read_facts
             continue;
         }
         uint64_t slot = ids[row].halves[0] & (slots - 1);
-        while (room[slot] && !is_same(ids + room[slot] - 1, ids + row)) slot = (slot + 1) & (slots - 1);
+        while (room[slot] && !is_same(ids + room[slot] - 1, ids + row))
+            slot = (slot + 1) & (slots - 1);
         if (!room[slot]) room[slot] = row + 1;
         else partners[room[slot] - 1] = partners[room[slot] - 1] ? SEVERAL : row + 1;
     }

@@ -54,9 +54,21 @@ static int64_t first_from(const umi_tally *umis, int64_t low, int64_t high, umi_
     return low;
 }
 
+/* The first row from `low` on that is in no family yet, or one from `high` on. */
+static int64_t first_free(umi_tally *umis, int64_t low, int64_t high) {
+    int64_t found = low;
+    while (found < high && umis[found].head != NONE) found += umis[found].skip;
+    for (int64_t next; low < found; low = next) {
+        next = low + umis[low].skip;
+        umis[low].skip = found - low;
+    }
+    return found;
+}
+
 /* The tallies from `low` to `high` share their first `depth` letters, after which `spare`
  * mismatches are left. */
 static void search_among(search *s, int64_t low, int64_t high, int depth, int spare) {
+    low = first_free(s->umis, low, high);
     if (high - low <= FEW_UMIS) {
         while (low < high) consider(s, low++);
         return;
@@ -69,7 +81,7 @@ static void search_among(search *s, int64_t low, int64_t high, int depth, int sp
         if (row < high) consider(s, row);
         return;
     }
-    for (int64_t end; low < high; low = end) {
+    for (int64_t end; low < high; low = first_free(s->umis, end, high)) {
         umi_code start = s->umis[low].code >> shift;
         end = first_from(s->umis, low, high, (start + 1) << shift);
         search_among(s, low, end, depth + 1, spare - ((start & 7) != (s->from->code >> shift & 7)));
@@ -103,7 +115,8 @@ static void form_families(open_group *group, int mismatches) {
 
 static void count_vote(open_group *group, umi_code code, bool is_paired) {
     if (!group->umi_count || group->umis[group->umi_count - 1].code != code)
-        group->umis[group->umi_count++] = (umi_tally){code, 0, NONE, NONE, NONE};
+        group->umis[group->umi_count++] =
+            (umi_tally){code, .head = NONE, .next_to_search = NONE, .skip = 1, .molecule = NONE};
     umi_tally *tally = group->umis + group->umi_count - 1;
     tally->votes++;
     tally->is_paired |= is_paired;
@@ -114,7 +127,8 @@ static void add_signature(grouping *out, const signature_key *key, const void *v
     append(&out->signatures.values, value, size);
 }
 
-static void pass_on(open_group *group, umi_code code, const claim *own, size_t size, grouping *out) {
+static void pass_on(open_group *group, umi_code code, const claim *own, size_t size,
+                    grouping *out) {
     while (group->umis[group->claimed].code != code) group->claimed++;
     umi_tally *family = group->umis + group->umis[group->claimed].head;
     bool is_new = family->molecule == NONE;

@@ -1,14 +1,16 @@
 """Reads with UMIs: which are one molecule, and the MI tags and family sizes that say so."""
 
+import json
 import random
 from collections import Counter, defaultdict
-from itertools import product
+from itertools import groupby, product
 
 import pysam
 import pytest
 
 from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
+from seal_py.tools.demux.barcodes import reverse_complement
 from seal_py.tools.markdup.job import markdup
 from seal_py.tools.markdup.options import MarkdupOptions
 from tests.fuzzing import damaged, fuzz
@@ -220,6 +222,30 @@ def test_memory_and_threads_change_no_flag_or_mi(mark):
     for record in small:
         by_mi[record.get_tag("MI")].add((record.query_name.split(".")[0], record.flag in BOTTOM))
     assert all(len({molecule for molecule, _ in own}) == 1 for own in by_mi.values())
+
+
+def test_the_fused_run_gives_families_that_sort_together_for_a_consensus(tmp_path):
+    rng = random.Random(1)
+    bases = "".join(rng.choices("ACGT", k=3000))
+    (tmp_path / "ref.fa").write_text(f">one\n{bases}\n")
+    files = tmp_path / "1.fq", tmp_path / "2.fq"
+    with files[0].open("w") as first, files[1].open("w") as second:
+        for molecule, (start, umi) in enumerate(product(range(0, 2000, 100), ["AAAA", "GGTT"])):
+            ends = [bases[start : start + 70], reverse_complement(bases[start + 200 : start + 270])]
+            for copy, tail in enumerate([f"{umi}+CCC", f"{umi}+CCA", f"CCC+{umi}"]):
+                for file, end in zip((first, second), ends[:: -1 if copy == 2 else 1], strict=True):
+                    file.write(f"@M:1:F:1:{molecule}:{copy}:1:{tail}\n{end}\n+\n{'F' * 70}\n")
+    flags = "-r", tmp_path / "ref.fa", "-1", files[0], "-2", files[1], "--duplex-umi"
+    seal("seqal", *flags, "-o", tmp_path / "x.bam")
+    record = json.loads((tmp_path / "x.job.json").read_text())
+    assert record["umi_families"] == {"duplex": True, "sizes": [[3, 40, 40]]}
+    run("samtools", "sort", "--template-coordinate", "-o", "y.bam", "x.bam", cwd=tmp_path)
+    tags = [each.get_tag("MI") for each in records_of(tmp_path / "y.bam")]
+    assert [(tag, len(list(own))) for tag, own in groupby(tags)] == [
+        (f"{molecule}/{strand}", count)
+        for molecule in range(40)
+        for strand, count in zip("AB", (4, 2), strict=True)
+    ]
 
 
 def test_a_position_may_have_100000_umis(tmp_path):
