@@ -5,7 +5,6 @@ with one_node_slurm(tmp_path) as environment:
 """
 
 import os
-import shlex
 import socket
 import subprocess
 import tempfile
@@ -54,7 +53,7 @@ def one_node_slurm(folder):
     if os.getuid() != 0:
         pytest.skip("Slurm's daemons need root")
     folder = Path(folder, "slurm")
-    for name in ("state", "spool", "bin"):
+    for name in ("state", "spool"):
         (folder / name).mkdir(parents=True)
     with ExitStack() as stack:
         # A socket's path must be short, and munged wants one that everyone may reach.
@@ -98,8 +97,4 @@ def _configure(folder, munge):
     host = socket.gethostname().partition(".")[0]
     file = folder / "slurm.conf"
     file.write_text(CONFIGURATION.format(host=host, ports=ports, folder=folder, munge=munge))
-    # Snakemake's job steps drop SLURM_CONF.
-    srun = folder / "bin" / "srun"
-    srun.write_text(f'#!/bin/sh\nSLURM_CONF={shlex.quote(str(file))} exec {program("srun")} "$@"\n')
-    srun.chmod(0o755)
-    return {**os.environ, "SLURM_CONF": str(file), "PATH": f"{srun.parent}:{os.environ['PATH']}"}
+    return {**os.environ, "SLURM_CONF": str(file)}

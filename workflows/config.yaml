@@ -15,6 +15,8 @@ reference: reference/genome.fa
 known_sites:
   - reference/dbsnp.vcf.gz
 
+# call: gvcf
+
 thresholds:
   min_mapped_percent: 90
   max_duplicate_percent: 30
@@ -27,6 +29,8 @@ thresholds:
 #   Amplicons:
 #     intervals: reference/panel.bed
 #     duplicates: ignore
+#   Transcriptomes:
+#     align: false
 # per_sample:
 #   mouse-1:
 #     reference: reference/mouse.fa

@@ -6,7 +6,7 @@ import click
 @click.command("report")
 @click.argument("folder", metavar="DIR")
 def command(folder: str) -> None:
-    """Write the report, the files for MultiQC and the checksums of a folder from seal run.
+    """Write the reports, qc/, projects/ and the checksums of a folder from seal run again.
 
     \b
     Example:

@@ -36,6 +36,12 @@ class SnakemakeCommand(click.Command):
 @click.option("-r", "--reference", metavar="REF", help="The reference FASTA.")
 @click.option("--known-sites", multiple=True, metavar="VCF", help="Recalibrate with it. Repeats.")
 @click.option("--intervals", metavar="BED", help="The targets of an exome or panel.")
+@click.option("--call", type=click.Choice(["vcf", "gvcf"]), help="Also call variants, into vcf/.")
+@click.option(
+    "--fingerprint-sites",
+    metavar="VCF",
+    help="Common SNPs, to check contamination and identity. [default: from the known sites]",
+)
 @click.option("--sample-sheet", metavar="SHEET", help="[default: SampleSheet.csv in the run]")
 @run_folder_options
 @click.option("--quality-offset", type=int, metavar="33|64", help="[default: detected]")
@@ -72,7 +78,9 @@ def summarize(status: "RunStatus") -> None:
     failed = [sample for sample in status.samples if sample.state == "failed"]
     verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in status.verdicts.items())
     click.echo(f"Samples:    {verdicts or len(status.samples)}")
-    click.echo(f"Alignments: {status.folder / 'bam'}")
+    for title, name in [("Alignments:", "bam"), ("Variants:", "vcf"), ("Projects:", "projects")]:
+        if any((status.folder / name).glob("*")):
+            click.echo(f"{title:11} {status.folder / name}")
     if status.report:
         click.echo(f"Report:     {status.report}")
     causes: dict[tuple[str, object], list[str]] = {}

@@ -1,8 +1,10 @@
 """What is checked before any job starts, beyond the tables and sheets that planning has read."""
 
+import json
 import shutil
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError
@@ -11,57 +13,101 @@ from seal_py.formats.intervals import read_intervals
 from seal_py.formats.known_sites import check_known_sites
 from seal_py.tools.seqal.index_file import read_summary
 from seal_py.tools.seqal.indexing import SUFFIX as INDEX_SUFFIX
-from seal_py.workflow import needs
-from seal_py.workflow.plan import Plan
+from seal_py.workflow import jobs, needs
+from seal_py.workflow.delivery import delivered_names, planned_names, refuse_others_files
+from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan
+from seal_py.workflow.records import Records
+from seal_py.workflow.superseded import claimed_by
 
 # Alignments over compressed FASTQ, at the least: a run that may fit is not refused.
 OUTPUT_RATIO = {"bam": 0.8, "cram": 0.4}
 # BAM files that step-by-step mode keeps beside the last.
 STEP_FILES = 2
+_REPORT_LOGS = ("logs/report.log", "logs/report.benchmark.tsv")
 
 
-def check_before_work(plan: Plan, earlier: Plan | None, output: Path) -> list[str]:
-    """Returns notes for the user. `earlier` is the plan of the last run into `output`."""
-    _check_flowcells(plan, earlier, output)
-    _check_room(plan, output)
-    return _check_references(plan)
-
-
-def _check_flowcells(plan: Plan, earlier: Plan | None, output: Path) -> None:
-    given = [Path(file).resolve() for file in plan.versions]
-
-    def in_a_table(folder: str) -> bool:
-        path = (output / folder).resolve()
-        return any(file.is_relative_to(path) and file.match("*.fastq.gz") for file in given)
-
+def check_folder(plan: Plan, earlier: dict[str, Any] | None, records: Records) -> None:
+    """That the run would destroy nothing. `earlier` is the folder's run.json, if it has one."""
+    output, inputs = records.output, _inputs_in(records.output, plan)
+    archived = archived_folders(plan, output)
+    _check_flowcells(plan, records, archived)
+    recorded = [job for job in records.jobs() if job.rule != "demux" or job.name not in archived]
+    ours = {*delivered_names(output, earlier), *(_REPORT_LOGS if earlier else ())}
+    for job in recorded:
+        ours |= {job.log, job.benchmark, *claimed_by(records.of(job))}
+    wanted = {*planned_names(plan), *_REPORT_LOGS}
+    for job in jobs.all_jobs(plan):
+        wanted |= {job.log, job.benchmark, *jobs.files_of(plan, job)}
+    if clash := next((name for name in inputs if name in wanted or name in ours), None):
+        raise InputError(
+            f"{output / clash} is an input, and the run would replace it. "
+            "Move it elsewhere, or choose another output."
+        )
     for folder, flowcell in plan.flowcells.items():
-        if in_a_table(folder):
+        if (output / folder / DEMUX_RECORD).exists():  # Then seal demux goes by its own record.
+            ours |= {f"{folder}/{name}" for name in flowcell.files}
+    refuse_others_files(output, wanted, ours)
+
+
+def check_inputs(plan: Plan, output: Path) -> list[str]:
+    """Returns notes for the user."""
+    _check_room(plan.revealed, output)
+    return _check_references(plan.revealed)
+
+
+def archived_folders(plan: Plan, output: Path) -> set[str]:
+    """The folders of `output` that hold FASTQ files of a table."""
+    names = (name for name in _inputs_in(output, plan) if name.endswith(".fastq.gz"))
+    return {name.partition("/")[0] for name in names}
+
+
+def _inputs_in(output: Path, plan: Plan) -> list[str]:
+    """Under their own names, and those that their links lead to."""
+    root, given = output.resolve(), map(Path, filter(storage.is_local, plan.versions))
+    paths = (each for path in given for each in (path.resolve(), path.parent.resolve() / path.name))
+    return [str(path.relative_to(root)) for path in paths if path.is_relative_to(root)]
+
+
+def _check_flowcells(plan: Plan, records: Records, archived: set[str]) -> None:
+    output = records.output
+    for folder, flowcell in plan.flowcells.items():
+        if folder in archived:
             raise InputError(
-                f"A samples table names files in {output / folder}, where the run {flowcell.run} "
-                "is to be demultiplexed. Give the run or the table, or choose another output."
+                f"A samples table names files in {output / folder}, where the run "
+                f"{flowcell.run} is to be demultiplexed. Give the run or the table, "
+                "or choose another output."
             )
-    for folder, flowcell in earlier.flowcells.items() if earlier else ():
-        kept = folder in plan.flowcells or in_a_table(folder)
-        if not kept and (output / folder / "checksums.md5").exists():
+    for job in records.jobs():
+        is_dropped = job.rule == "demux" and job.name not in {*plan.flowcells, *archived}
+        if is_dropped and (output / job.name / CHECKSUMS).exists():
+            run = json.loads((output / job.name / DEMUX_RECORD).read_bytes())["run"]
             raise InputError(
-                f"{output} holds the results of the run {flowcell.run}, which is not among the "
-                f"inputs now. To add to them, give {flowcell.folder} too, or else "
-                f"{output / folder}/Reports/fastq_list.csv. To drop that run, move its folder "
-                f"{folder} away. Or choose another output."
+                f"{output} holds the results of the run {run}, which is not among the inputs "
+                "now. To add to them, give its run folder too, or else "
+                f"{output / job.name}/Reports/fastq_list.csv. To drop that run, move its folder "
+                f"{job.name} away. Or choose another output."
             )
 
 
 def _check_references(plan: Plan) -> list[str]:
     contigs = cache(_contig_lengths)
-    samples = plan.samples.values()
+    samples = [sample for sample in plan.samples.values() if sample.is_aligned]
     notes = []
     for reference in plan.references.values():
         contigs(reference)
-    for reference, sites in dict.fromkeys((s.reference, tuple(s.known_sites)) for s in samples):
+    for reference, sites in dict.fromkeys(
+        (sample.reference, tuple(sites))
+        for sample in samples
+        for sites in (sample.known_sites, *([file] for file in sample.other_sites))
+    ):
         if sites:
             check_known_sites(reference, sites)
-    for reference, targets in dict.fromkeys((s.reference, s.intervals) for s in samples):
-        if targets and (note := read_intervals(targets, contigs(reference)).note):
+    for reference, regions in dict.fromkeys(
+        (sample.reference, regions)
+        for sample in samples
+        for regions in (sample.intervals, sample.options.get("haploid_regions"))
+    ):
+        if regions and (note := read_intervals(regions, contigs(reference)).note):
             notes.append(note)
     return notes
 
@@ -78,12 +124,12 @@ def _check_room(plan: Plan, output: Path) -> None:
     unread = [
         flowcell.size * needs.FASTQ_RATIO
         for folder, flowcell in plan.flowcells.items()
-        if not (output / folder / "checksums.md5").exists()
+        if not (output / folder / CHECKSUMS).exists()
     ]
     unaligned = [
         needs.read_bytes(sample)
         for stem, sample in plan.samples.items()
-        if not (output / plan.alignments(stem)).exists()
+        if sample.is_aligned and not (output / plan.alignments(stem)).exists()
     ]
     ratio = OUTPUT_RATIO[plan.format] + (plan.mode == "steps") * STEP_FILES * OUTPUT_RATIO["bam"]
     work = max([*unread, *unaligned], default=0) if not plan.scratch else 0

@@ -7,6 +7,7 @@ text, and the schema says which are numbers.
 import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,10 @@ import yaml
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.report.thresholds import DEFAULT_THRESHOLDS
+from seal_py.tools.seqal.options import AlignerOptions
 from seal_py.workflow import WORKFLOW
+from seal_py.workflow.sample_fields import YES_OR_NO, read_group_fields
 
 Config = dict[str, Any]
 
@@ -32,6 +36,10 @@ _NUMBER = re.compile(
 @cache
 def schema() -> Config:
     loaded: Config = yaml.safe_load((WORKFLOW / "schemas" / "config.schema.yaml").read_bytes())
+    aligner = {field.name: {"type": "boolean"} for field in fields(AlignerOptions)}
+    for keys in (loaded["$defs"]["analysis"], loaded["properties"]):
+        keys |= aligner
+        keys["thresholds"]["default"] = dict(DEFAULT_THRESHOLDS)
     return loaded
 
 
@@ -132,6 +140,8 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
     if kind == "array":
         items = [item for item in (value if isinstance(value, list) else [value]) if item]
         return [_typed(item, rule["items"], [*at, n], folders) for n, item in enumerate(items)]
+    if rule.get("format") == "read-group" and isinstance(value, str | dict):
+        return read_group_fields(value, _where(at[:-1]))
     if kind == "object":
         if "additionalProperties" not in rule:
             return value
@@ -152,7 +162,7 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
         number = float("".join(match.groups("")).replace(",", ""))
         return int(number) if number.is_integer() else number
     if kind == "boolean":
-        return {"true": True, "yes": True, "false": False, "no": False}.get(text.lower(), text)
+        return YES_OR_NO.get(text.lower(), text)
     if rule.get("format") == "path":
         return locate(text, folders[:1] if at[-1] == "output" else folders)
     return text.lower() if "enum" in rule else text
@@ -160,7 +170,9 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
 
 def _rule_for(key: str, rule: Config, at: list[Any]) -> Config:
     known = rule.get("properties", {})
-    found: Config = known.get(key) or rule["additionalProperties"]
+    patterns = rule.get("patternProperties", {})
+    matched = next((patterns[pattern] for pattern in patterns if re.search(pattern, key)), None)
+    found: Config = known.get(key) or matched or rule["additionalProperties"]
     if not found:
         raise InputError(f"{_where(at)} has the unknown key {key!r}. {suggestion(key, known)}")
     return found

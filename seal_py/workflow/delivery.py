@@ -1,181 +1,243 @@
-"""What a run hands over: the report, MultiQC's files and checksums, and nothing out of date."""
+"""What a run hands over: reports, projects' folders and checksums, and nothing out of date."""
 
-import csv
 import hashlib
 import json
-from collections.abc import Iterator
-from datetime import datetime
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import SealError
 from seal_py.core.storage import Location
-from seal_py.report.flowcell import read_flowcell_figures
-from seal_py.report.multiqc import SUFFIXES, multiqc_files
-from seal_py.report.page import RunFigures, report_page, samples_table
-from seal_py.report.sample import SampleFigures, read_duplicate_share, read_quality_counts
-from seal_py.report.timing import StageTime, stage_times
-from seal_py.workflow.plan import Plan, Sample, read_record
-from seal_py.workflow.status import SAMPLES_TABLE, SampleStatus, jobs_of, run_status
+from seal_py.report.files import RUN_FILES, SAMPLE_SUFFIXES, project_page, run_files
+from seal_py.workflow import jobs
+from seal_py.workflow.access import private_model, remember_access, write_like
+from seal_py.workflow.contents import Contents, place_in_project, project_folder
+from seal_py.workflow.figures import run_figures
+from seal_py.workflow.given import input_checksums
+from seal_py.workflow.plan import (
+    CHECKSUMS,
+    RECORD,
+    RECORD_FORMAT,
+    REPORT,
+    SAMPLES_TABLE,
+    Plan,
+    now,
+    read_record,
+    record_bytes,
+)
+from seal_py.workflow.records import Job, Records, checksum_lines, md5_of
+from seal_py.workflow.status import holding_lock, sample_statuses
+from seal_py.workflow.unrecorded import records_in
 
-_INDEXES = {"bam": (".bai", ".csi"), "cram": (".crai",)}
+_DELIVERED = ".seal/delivered.json"
+_NOT_MADE = "It has not been made with the present inputs and settings."
+# Of a sample's files in qc/, under format 1 of run.json.
+_FIRST_SUFFIXES = (
+    ".flagstat",
+    ".mosdepth.summary.txt",
+    ".mosdepth.global.dist.txt",
+    ".fragment_length_hist.txt",
+)
+
+
+@dataclass
+class _Delivery:
+    written: dict[str, bytes]
+    links: dict[str, str] = field(default_factory=dict)
+    """The file that each is another name of."""
+    checksums: dict[str, bytes] = field(default_factory=dict)
+    """They say that all the rest is there, so they come last."""
 
 
 def deliver(folder: Location) -> None:
-    """Write `report.html`, `qc/` and, if every sample is finished, `checksums.md5`."""
+    """Write `report.html`, `qc/`, `projects/` and, if all is finished, `checksums.md5`."""
     output = Path(folder).absolute()
-    record = read_record(output)
-    plan: Plan = record["plan"]
-    run = run_status(output)
-    if run.state == "stopped":  # Files that it had yet to replace would pass for its own.
-        raise SealError(f"The run in {output} was stopped. Give its seal run command again.")
-    statuses = dict(zip(plan.samples, run.samples, strict=True))
-    samples = [_sample_figures(output, plan, stem, each) for stem, each in statuses.items()]
-    flowcells = [
-        read_flowcell_figures(flowcell.id, output / flowcell.output / "Reports")
-        for flowcell in plan.flowcells.values()
-        if (output / flowcell.output / "checksums.md5").exists()
-    ]
-    figures = RunFigures(
-        title=", ".join(dict.fromkeys(each.id for each in plan.flowcells.values())) or output.name,
-        started=datetime.fromisoformat(record["started"]),
-        samples=samples,
-        flowcells=flowcells,
-        times=[
-            *(time for each in flowcells for time in each.times),
-            *_times(output, plan, samples),
-        ],
-        versions=record["versions"],
-        mode=plan.mode,
-        notes=record["notes"],
-    )
-    for sample in samples:
-        files = multiqc_files(sample.record["qc"]) if sample.reads else {}
-        for suffix in SUFFIXES:
-            path = str(output / "qc" / f"{sample.stem}{suffix}")
-            if suffix in files:
-                storage.write_atomically(path, files[suffix].encode())
-            else:
-                storage.remove(path)
-    storage.write_atomically(str(output / SAMPLES_TABLE), samples_table(samples))
-    storage.write_atomically(str(output / "report.html"), report_page(figures).encode())
-    if all(status.state == "done" for status in statuses.values()):
-        lines = "".join(_checksum_lines(output, plan))
-        storage.write_atomically(str(output / "checksums.md5"), lines.encode())
+    read_record(output)  # Before a lock is left in a folder that is not a run's.
+    with holding_lock(output):
+        run = read_record(output)
+        if run["state"] in ("running", "stopped"):
+            raise SealError(f"The run in {output} was stopped. Give its seal run command again.")
+        if lacking := write_delivery(output, run):
+            raise SealError(
+                f"The report is written, but not {CHECKSUMS}. {lacking[0]} "
+                "Give the seal run command again."
+            )
 
 
-def set_aside_superseded(earlier: Plan, plan: Plan, output: Path) -> list[str]:
-    """Move away what the earlier run delivered and this one won't. Returns notes for the user.
-
-    After a sheet is corrected, a BAM under a wrong name must not be sent out with the rest. And
-    one with reads that its successor will lack may be their only copy.
-    """
-    stale: list[Path] = []
-    for stem, sample in earlier.samples.items():
-        goes_on = stem in plan.samples and _has_reads_of(plan.samples[stem], sample, output)
-        wanted = set(_files_of(plan, stem)) if goes_on else set()
-        stale += [output / name for name in _files_of(earlier, stem) if name not in wanted]
-    aside = output / "superseded" / datetime.now().strftime("%Y-%m-%d_%H%M%S.%f")
-    for path in filter(Path.exists, stale):
-        if path.name.endswith((".duplicates.txt", ".table", *SUFFIXES)):
-            path.unlink()  # MultiQC would take them for this run's.
-        else:
-            aside.mkdir(parents=True, exist_ok=True)
-            path.rename(aside / path.name)
-    moved = ", ".join(sorted(path.name for path in aside.glob(f"*.{earlier.format}")))
-    return [f"Moved what this run has superseded to {aside}: {moved}."] if moved else []
+def conclude(output: Path) -> None:
+    """The last rule of a run in which every job has succeeded."""
+    if lacking := write_delivery(output, read_record(output) | {"state": "done", "ended": now()}):
+        raise SealError(lacking[0])
 
 
-def _has_reads_of(successor: Sample, sample: Sample, output: Path) -> bool:
-    """A run's files are known by their barcodes, since a row's place in the sheet names them."""
-    barcodes = {barcode for lane in successor.lanes for barcode in lane.barcodes}
-    files = {output / file for lane in successor.lanes if not lane.flowcell for file in lane.files}
-    return all(
-        (lane.barcodes and barcodes.issuperset(lane.barcodes))
-        or files.issuperset(output / file for file in lane.files)
-        for lane in sample.lanes
-    )
+def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
+    """For the holder of the lock. Returns a sentence on each thing that is lacking though no
+    job failed. `run` is written too, since the checksums cover it."""
+    plan: Plan = run["plan"]
+    records = records_in(output, run)
+    failures, lacking = _shortcomings(run, records)
+    demuxes = [Job("demux", folder) for folder in plan.flowcells]
+    whole = [job.name for job in demuxes if _is_whole(plan, job, records)]
+    lacking += [f"{job.name}/ is not whole." for job in demuxes if job.name not in whole]
+    figures, contents = run_figures(output, run, failures, whole), Contents(plan, records)
+    if run["seal_run_format"] == RECORD_FORMAT:
+        inputs = input_checksums(plan, records, run["inputs"])
+        run = run | {"inputs": inputs, "lane_findings": figures.lane_findings}
+        storage.write_atomically(str(output / RECORD), record_bytes(run))
+
+    delivery = _Delivery(run_files(figures))
+    if not failures and not lacking:
+        files = contents.fastq | {
+            n: m for s in plan.samples for n, m in contents.of_sample(s).items()
+        }
+        own = {name: _md5(content) for name, content in delivery.written.items()}
+        md5 = contents.md5(files) | {RECORD: md5_of(str(output / RECORD))} | own
+        delivery.checksums[CHECKSUMS] = checksum_lines(md5)
+    for project, stems in plan.projects.items():
+        ready = [
+            s for s in stems if s not in failures and set(plan.samples[s].flowcells) <= {*whole}
+        ]
+        page = project_page(figures, project).encode()
+        _add_project(delivery, project_folder(project), page, contents, ready, ready == stems)
+    _freshen_indexes(records)
+    _replace_delivery(output, run, delivery)
+    return lacking
 
 
-def _files_of(plan: Plan, stem: str) -> Iterator[str]:
-    """All that the sample may have, its alignments first."""
-    sample, alignments = plan.samples[stem], plan.alignments(stem)
-    yield from (alignments + suffix for suffix in ("", ".md5", *_INDEXES[plan.format]))
-    yield f"bam/{stem}.job.json"
-    if sample.duplicates != "ignore":
-        yield f"bam/{stem}.duplicates.txt"
-    if sample.known_sites:
-        yield f"bam/{stem}.recal.table"
-    yield from (f"qc/{stem}{suffix}" for suffix in SUFFIXES)
-    if plan.mode == "steps":
-        marked = [] if sample.duplicates == "ignore" else ["marked.bam"]
-        in_order = ["sorted.bam", "sorted.bam.bai", "sorted.bam.csi"] if sample.known_sites else []
-        names = ["aligned.bam", "aligned.job.json", *marked, *in_order]
-        yield from (f"steps/{stem}.{name}" for name in names)
-        if sample.known_sites:
-            yield plan.recount(stem)
+def planned_names(plan: Plan) -> Iterator[str]:
+    """What a delivery may write, as far as that is known before the jobs."""
+    yield from (CHECKSUMS, *RUN_FILES)
+    yield from (f"qc/{stem}{suffix}" for stem in plan.samples for suffix in SAMPLE_SUFFIXES)
+    for project, stems in plan.projects.items():
+        made = [
+            name
+            for s in stems
+            for job in jobs.own_jobs(plan, s)
+            for name in jobs.files_of(plan, job)
+        ]
+        lanes = (lane for stem in stems for lane in plan.samples[stem].lanes)
+        made += [
+            file for lane in lanes for file in (lane.files if lane.flowcell else lane.archived)
+        ]
+        for place in filter(None, [CHECKSUMS, REPORT, *map(place_in_project, made)]):
+            yield f"{project_folder(project)}/{place}"
 
 
-def _checksum_lines(output: Path, plan: Plan) -> Iterator[str]:
-    """The large files' jobs have summed them already."""
-    for folder in plan.flowcells:
-        for line in (output / folder / "checksums.md5").read_text().splitlines():
-            yield f"{line[:34]}{folder}/{line[34:]}\n"
-    for stem in plan.samples:
-        alignments, checksum, *side_files = _files_of(plan, stem)
-        yield f"{(output / checksum).read_text()[:32]}  {alignments}\n"
-        for name in side_files:
-            if name.startswith("bam/") and (output / name).exists():
-                md5 = hashlib.md5((output / name).read_bytes(), usedforsecurity=False)
-                yield f"{md5.hexdigest()}  {name}\n"
+def delivered_names(output: Path, run: dict[str, Any] | None) -> list[str]:
+    """What the last delivery wrote. `run` is the folder's record, if it has one."""
+    with suppress(FileNotFoundError):
+        return list(json.loads((output / _DELIVERED).read_bytes()))
+    if run and run["seal_run_format"] == 1:
+        tables = (f"qc/{stem}{end}" for stem in run["plan"].samples for end in _FIRST_SUFFIXES)
+        return [CHECKSUMS, REPORT, SAMPLES_TABLE, *tables]
+    return list(planned_names(run["plan"])) if run else []
 
 
-def _sample_figures(output: Path, plan: Plan, stem: str, status: SampleStatus) -> SampleFigures:
-    sample = plan.samples[stem]
-    record: dict[str, Any] = {}
-    duplicate_share = None
-    if status.state == "done":
-        record = json.loads((output / f"bam/{stem}.job.json").read_bytes())
-        metrics = output / f"bam/{stem}.duplicates.txt"
-        if metrics.exists():
-            duplicate_share = read_duplicate_share(metrics)
-        if plan.mode == "steps" and sample.known_sites:
-            tables = {"before": f"bam/{stem}.recal.table", "after": plan.recount(stem)}
-            record["recalibration"] = {
-                when: read_quality_counts(output / table)
-                for when, table in tables.items()
-                if (output / table).exists()
-            }
-    settings = {
-        "Reference": sample.reference,
-        "Known sites": "\n".join(sample.known_sites) or "none, so no recalibration",
-        "Targets": sample.intervals or "none",
-        "Duplicates": sample.duplicates,
-    }
-    failure = None if status.state == "done" else status.reason or "It has not been run."
-    return SampleFigures(
-        sample.name,
-        stem,
-        sample.project,
-        settings,
-        sample.thresholds,
-        record,
-        duplicate_share,
-        failure,
-    )
+def withdraw(output: Path, run: dict[str, Any] | None, following: Plan) -> None:
+    """All of it can be made again from the jobs' files. Folders that the `following` plan will
+    fill stay, with whatever permissions they were given."""
+    names = sorted(delivered_names(output, run), key=lambda name: not name.endswith(CHECKSUMS))
+    remember_access(output, names)
+    for name in names:
+        (output / name).unlink(missing_ok=True)
+    _list_as_delivered(output, [])
+    needed = {folder for name in planned_names(following) for folder in Path(name).parents}
+    earlier = [*names, *(planned_names(run["plan"]) if run else ())]
+    for folder in sorted({each for name in earlier for each in Path(name).parents} - needed)[::-1]:
+        with suppress(OSError):
+            (output / folder).rmdir()
 
 
-def _times(output: Path, plan: Plan, samples: list[SampleFigures]) -> Iterator[StageTime]:
-    """The fused job times its own stages, and Snakemake times the separate steps."""
-    for sample in samples:
-        if not sample.reads:
-            continue
-        if plan.mode == "fused":
-            yield from stage_times(sample.record, sample.pairs)
-            continue
-        for rule, wildcard in jobs_of(plan, sample.stem):
-            benchmark = output / "logs" / rule / f"{wildcard}.benchmark.tsv"
-            if rule not in ("index", "demux") and benchmark.exists():
-                (row, *_) = csv.DictReader(benchmark.read_text().splitlines(), delimiter="\t")
-                yield StageTime(rule, sample.pairs, float(row["s"]), None)
+def refuse_others_files(output: Path, wanted: Iterable[str], ours: Iterable[str]) -> None:
+    taken = [name for name in sorted({*wanted} - {*ours}) if os.path.lexists(output / name)]
+    if taken:
+        more = f" and {len(taken) - 5:,} more" if len(taken) > 5 else ""
+        raise SealError(
+            f"{output} holds files that the run would overwrite, and that Seal has no record of "
+            f"writing: {', '.join(taken[:5])}{more}. Move them away, or choose another output."
+        )
+
+
+def _shortcomings(run: dict[str, Any], records: Records) -> tuple[dict[str, str], list[str]]:
+    """Why each sample can't be delivered, by its stem; and those reasons that are no job's."""
+    failures, lacking = {}, []
+    for stem, status in sample_statuses(run, records).items():
+        own = jobs.own_jobs(run["plan"], stem)
+        lost = [name for job in own for name in jobs.lost_files(job, records)]
+        if status.state == "failed":
+            failures[stem] = status.reason
+        elif status.state != "done" or lost:
+            failures[stem] = f"{lost[0]} has been removed or changed." if lost else _NOT_MADE
+            lacking.append(f"{status.name}: {failures[stem]}")
+    return failures, lacking
+
+
+def _is_whole(plan: Plan, demux: Job, records: Records) -> bool:
+    is_made = jobs.is_current(plan, demux, records) and records.of(demux).files
+    return bool(is_made) and not jobs.lost_files(demux, records)
+
+
+def _add_project(
+    delivery: _Delivery,
+    folder: str,
+    page: bytes,
+    contents: Contents,
+    stems: list[str],
+    is_whole: bool,
+) -> None:
+    files = {name: made for stem in stems for name, made in contents.of_sample(stem).items()}
+    places = {name: place for name in files if (place := place_in_project(name))}
+    delivery.links |= {f"{folder}/{place}": name for name, place in places.items()}
+    delivery.written[f"{folder}/{REPORT}"] = page
+    if is_whole:
+        md5 = {places[name]: each for name, each in contents.md5(files).items() if name in places}
+        delivery.checksums[f"{folder}/{CHECKSUMS}"] = checksum_lines(md5 | {REPORT: _md5(page)})
+
+
+def _replace_delivery(output: Path, run: dict[str, Any], delivery: _Delivery) -> None:
+    names = [*delivery.links, *delivery.written, *delivery.checksums]
+    refuse_others_files(output, names, delivered_names(output, run))
+    withdraw(output, run, run["plan"])
+    _list_as_delivered(output, names)
+    for name, source in delivery.links.items():
+        _link(output, name, source)
+    for name, content in (delivery.written | delivery.checksums).items():
+        write_like(output / name, content, private_model(output, name, REPORT))
+
+
+def _list_as_delivered(output: Path, names: list[str]) -> None:
+    storage.write_atomically(str(output / _DELIVERED), json.dumps(names).encode())
+
+
+def _link(output: Path, name: str, source: str) -> None:
+    path = output / name
+    if not path.parent.exists():
+        path.parent.mkdir(parents=True)
+        for above in Path(source).parents[:-1]:  # A folder may be all that keeps the file private.
+            storage.keep_private(path.parent, output / above)
+    try:
+        os.link(output / source, path)
+    except OSError:  # The file system has no hard links, or the two folders are on two disks.
+        path.touch()
+        storage.keep_private(path, output / source)
+        shutil.copyfile(output / source, path)
+
+
+def _freshen_indexes(records: Records) -> None:
+    """Snakemake touches a job's outputs, and htslib warns of an index older than its file."""
+    for job in records.jobs():
+        for name in (files := records.of(job).files):
+            for index in files.keys() & jobs.indexes_of(name):
+                file, path = records.output / name, records.output / index
+                with suppress(OSError):
+                    if path.stat().st_mtime < file.stat().st_mtime:
+                        os.utime(path)
+
+
+def _md5(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()

@@ -19,6 +19,7 @@ CONFIG = {
     "runs": ["run"],
     "reference": "reference.fa",
     "known_sites": ["known-sites.vcf"],
+    "call": "vcf",
     "thresholds": {"min_mean_depth": 20},
 }
 # Written first, and filled last. It says that the folder is ours, and that the inputs are whole.

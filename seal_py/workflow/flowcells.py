@@ -1,32 +1,30 @@
 """What the plan needs to know of a run folder, before it is demultiplexed."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Container
-from contextlib import suppress
 from dataclasses import fields
 from itertools import count
 from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.formats.identity import Identity
 from seal_py.tools.demux.inputs import open_input
 from seal_py.tools.demux.lane import SampleFiles
 from seal_py.tools.demux.options import DemuxOptions
+from seal_py.tools.demux.output_folder import Inventory
 from seal_py.tools.demux.plan import Plan, make_plan
 from seal_py.tools.demux.sheet import read_sheet
 from seal_py.workflow.config import Config
-from seal_py.workflow.plan import DEMUX_RECORD, Flowcell, digest, file_version
+from seal_py.workflow.given import run_folder_version
+from seal_py.workflow.plan import DEMUX_RECORD, Flowcell, Lane, digest
 
 
 def read_flowcell(
     entry: Config, output: Path, taken: Container[str]
-) -> tuple[Flowcell, dict[SampleFiles, list[str]]]:
-    """`entry` is one of the config's `runs`. A faulty sheet or a missing cycle is refused here.
-
-    Each set of files comes with the barcodes that go into it.
-    """
+) -> tuple[Flowcell, list[tuple[Identity, Lane]]]:
+    """`entry` is one of the config's `runs`. A faulty sheet or a missing cycle is refused here."""
     folder = entry["folder"].rstrip("/")
     sheet_url = entry.get("sample_sheet") or f"{folder}/SampleSheet.csv"
     if not storage.exists(folder):
@@ -51,9 +49,16 @@ def read_flowcell(
         choices=choices,
         output=_fastq_folder(demux.run.id, output, taken),
         size=sum(map(storage.size, files)),
-        version=digest([storage.read_bytes(sheet_url).hex(), *map(file_version, files)]),
+        version=digest([storage.read_bytes(sheet_url).hex(), run_folder_version(files)]),
+        lanes=list(demux.lanes),
+        pools=sorted(demux.run.pools),
+        files=demux.files,
     )
-    return flowcell, _barcodes(demux)
+    barcodes, lanes = _barcodes(demux), []
+    for identity, made in demux.listed:
+        reads = [f"{flowcell.output}/{path}" for read, path in made.files.items() if "R" in read]
+        lanes.append((identity, Lane(reads, "", flowcell.output, barcodes[made])))
+    return flowcell, lanes
 
 
 def _barcodes(demux: Plan) -> dict[SampleFiles, list[str]]:
@@ -68,11 +73,12 @@ def _barcodes(demux: Plan) -> dict[SampleFiles, list[str]]:
 
 def _fastq_folder(run: str, output: Path, taken: Container[str]) -> str:
     """The folder that has this run's reads already, or else the first that has none."""
-    holders = {}
-    for name in storage.list_names(str(output)):
-        if re.fullmatch(r"fastq(-\d+)?", name):
-            with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-                holders[name] = json.loads((output / name / DEMUX_RECORD).read_bytes())["run"]
+    holders = {
+        name: inventory.run
+        for name in storage.list_names(str(output))
+        if re.fullmatch(r"fastq(-\d+)?", name)
+        and (inventory := Inventory.read(str(output / name / DEMUX_RECORD)))
+    }
     names = (f"fastq-{number}".removesuffix("-1") for number in count(1))
     own = (name for name, held in holders.items() if held == run and name not in taken)
     return next(own, None) or next(n for n in names if n not in holders and n not in taken)

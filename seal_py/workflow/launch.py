@@ -1,12 +1,12 @@
 """Running the workflow from Python, and copying it out."""
 
-import ctypes
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,23 +16,29 @@ from typing import IO
 from seal_py.cluster.launch import open_cluster
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError, UsageError
-from seal_py.core.options import DEFAULT_MEMORY_SHARE, JobOptions
+from seal_py.core.options import DEFAULT_MEMORY_SHARE, JobOptions, on_its_cluster
+from seal_py.core.processes import die_with_parent
 from seal_py.core.progress import Progress
 from seal_py.core.resources import granted_memory
 from seal_py.core.storage import Location, Locations
 from seal_py.workflow import WORKFLOW
+from seal_py.workflow.checks import check_folder
 from seal_py.workflow.config import Config, load_config
-from seal_py.workflow.plan import digest
+from seal_py.workflow.delivery import refuse_others_files
 from seal_py.workflow.planning import make_plan
-from seal_py.workflow.status import RunStatus, cause_in, run_status
+from seal_py.workflow.status import RunStatus, run_status
+from seal_py.workflow.unrecorded import earlier_run, records_in
 
-# Seconds between looks at the jobs' logs, for progress.
+# Seconds between looks at the jobs' records, for progress.
 POLL_SECONDS = 2
-_SIGNAL_WHEN_PARENT_DIES = 1
+# Bytes at the end of Snakemake's output that are searched for why it gave up.
+LOG_TAIL = 16 << 10
+_LOG = "logs/snakemake.log"
 # With one of these, Snakemake is told where jobs run, and this machine's limits don't apply.
 _EXECUTOR_FLAGS = ("--profile", "--executor", "-e")
 
 
+@on_its_cluster
 def run_workflow(
     inputs: Locations,
     output: Location | None = None,
@@ -50,6 +56,8 @@ def run_workflow(
     duplicates: str | None = None,
     format: str | None = None,
     mode: str | None = None,
+    call: str | None = None,
+    fingerprint_sites: Location | None = None,
     profile: Location = "local",
     snakemake_arguments: Sequence[str] = (),
     options: JobOptions | None = None,
@@ -70,6 +78,8 @@ def run_workflow(
         duplicates=duplicates,
         format=format,
         mode=mode,
+        call=call,
+        fingerprint_sites=fingerprint_sites,
         compression_level=options.compression_level,
         scratch=options.work_dir and storage.absolute(options.work_dir),
     )
@@ -85,19 +95,23 @@ def run_workflow(
     if not config.get("output") or not storage.is_local(config["output"]):
         raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")
     folder = Path(config["output"])
-    make_plan(config, Path.cwd(), folder)  # So that a wrong input leaves nothing behind.
+    _check(config, folder)
     chosen = any(word.split("=")[0] in _EXECUTOR_FLAGS for word in snakemake_arguments)
     where = [] if chosen and profile == "local" else _profile_arguments(profile, options)
-    # Named by its content, so that a second command can't change it under a running one.
-    config_file = folder / ".seal" / f"config-{digest(config)}.yaml"
-    storage.write_atomically(str(config_file), json.dumps(config, ensure_ascii=False).encode())
-    command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(config_file), *where]
+    (folder / ".seal").mkdir(parents=True, exist_ok=True)
+    # Only this user can read it, and it is gone afterwards, since it may hold a signed URL.
+    descriptor, config_file = tempfile.mkstemp(".yaml", "config-", folder / ".seal")
+    with open(descriptor, "w", encoding="utf-8") as file:
+        json.dump(config, file, ensure_ascii=False)
+    command = [sys.executable, "-P", "-m", "snakemake", "--configfile", config_file, *where]
     command += ["--directory", str(folder), "--snakefile", str(WORKFLOW / "Snakefile")]
     command += snakemake_arguments
-    with open_cluster(options) as cluster:
-        return _perform(
-            command, folder, bool(snakemake_arguments), replace(options, cluster=cluster)
-        )
+    try:
+        with open_cluster(options) as cluster:
+            options = replace(options, cluster=cluster)
+            return _perform(command, folder, bool(snakemake_arguments), options)
+    finally:
+        Path(config_file).unlink(missing_ok=True)
 
 
 def copy_workflow(folder: Location) -> Path:
@@ -106,6 +120,13 @@ def copy_workflow(folder: Location) -> Path:
     if storage.list_names(str(target)):
         raise SealError(f"{target} is not empty. Name a new folder for the workflow.")
     return shutil.copytree(WORKFLOW, target, dirs_exist_ok=True)
+
+
+def _check(config: Config, folder: Path) -> None:
+    """The Snakefile does this too, but here a refusal leaves nothing behind."""
+    plan, earlier = make_plan(config, Path.cwd(), folder), earlier_run(folder)
+    check_folder(plan, earlier, records_in(folder, earlier))
+    refuse_others_files(folder, [_LOG], [_LOG] if earlier or (folder / ".seal").exists() else [])
 
 
 def _config(inputs: list[str], **settings: object) -> Config:
@@ -150,7 +171,7 @@ def _perform(
     command: list[str], folder: Path, shown: bool, options: JobOptions
 ) -> RunStatus | None:
     before = _status(folder)
-    log = folder / "logs" / "snakemake.log"
+    log = folder / _LOG
     log.parent.mkdir(exist_ok=True)
     with log.open("ab") as file:
         start = file.tell()
@@ -163,7 +184,7 @@ def _perform(
     status = _status(folder)
     ran = status is not None and (before is None or status.started != before.started)
     if snakemake.returncode and not (ran and status and status.count("failed")):
-        raise SealError("Snakemake failed; see above." if shown else cause_in(log, start))
+        raise SealError("Snakemake failed; see above." if shown else _cause_in(log, start))
     if status and ran:
         for note in status.notes:
             options.progress.note(note)
@@ -172,19 +193,27 @@ def _perform(
     return status if ran or not shown else None
 
 
+def _cause_in(log: Path, start: int) -> str:
+    """Snakemake's last error from byte `start` on, or else its last lines."""
+    with log.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - LOG_TAIL, start))
+        lines = file.read().decode(errors="replace").splitlines()
+    errors = [number for number, line in enumerate(lines) if line.startswith("Error: ")]
+    return "\n".join(lines[errors[-1] :] if errors else lines[-12:]).removeprefix("Error: ")
+
+
 def _start(
     command: list[str], log: IO[bytes] | None, options: JobOptions
 ) -> subprocess.Popen[bytes]:
     """Snakemake stops its jobs on SIGTERM, which it gets even if this process is killed."""
     environment = os.environ | ({"SEAL_CLUSTER": options.cluster} if options.cluster else {})
-    prctl = ctypes.CDLL(None).prctl
     return subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=log,
         env=environment,
-        preexec_fn=lambda: prctl(_SIGNAL_WHEN_PARENT_DIES, signal.SIGTERM),
+        preexec_fn=lambda: die_with_parent(signal.SIGTERM),
     )
 
 

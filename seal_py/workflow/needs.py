@@ -27,6 +27,7 @@ SPILL_RATIO = 2
 # Bytes for each base of the reference. On a genome of human size, the index takes 1.9 and building
 # it 1.0; the reference and the known sites take 3 bits.
 INDEX_BYTES, INDEXING_BYTES, RECALIBRATION_BYTES = 2.6, 2.0, 0.5
+_COMPRESSED = ("gz", ".bz2", ".xz", ".zst", ".bam", ".cram")
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def refining(sample: Sample) -> Needs:
 
 
 def read_bytes(sample: Sample) -> int:
-    """Of those FASTQ files that exist so far."""
+    """Of those files that exist so far."""
     files = (file for lane in sample.lanes for file in lane.files)
     return sum(_compressed_size(file) for file in files if storage.exists(file))
 
@@ -86,4 +87,5 @@ def _bases(reference: str) -> int:
 
 
 def _compressed_size(url: str) -> int:
-    return storage.size(url) // (1 if url.lower().endswith("gz") else GZIP_RATIO)
+    is_compressed = storage.base_name(url).lower().endswith(_COMPRESSED)
+    return storage.size(url) // (1 if is_compressed else GZIP_RATIO)

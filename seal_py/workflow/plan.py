@@ -5,30 +5,40 @@ Paths of inputs are absolute. Paths of what the run makes count from the output 
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.formats.identity import Identity, told_apart
+from seal_py.workflow.signed_urls import stand_ins, substituted
 
 RECORD = "run.json"
-RECORD_FORMAT = 1
+# Format 1 lacks the fields that have defaults here, and its jobs left no records.
+RECORD_FORMAT = 2
 # In a flowcell's `output`. Importing the name from demux would slow every start of Snakemake.
 DEMUX_RECORD = "Reports/job.json"
+REPORT, SAMPLES_TABLE, CHECKSUMS = "report.html", "qc/samples.csv", "checksums.md5"
+# The options of `seal seqal` that name a file of the sample's reference.
+REFERENCE_FILES = ("fingerprint_sites", "haploid_regions", "dbsnp")
+VARIANT_SUFFIXES = {"vcf": "vcf.gz", "gvcf": "g.vcf.gz"}
+# Snakemake reads braces and commas in a name as its own, and passes it through a shell on Slurm.
+_UNFIT_FOR_FILES = re.compile(r"^[. ]|[^\w .+()@#%-]")
 
 
 def digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def file_version(url: str) -> str:
-    """Unlike `storage.fingerprint`, the same after a chmod, which should not redo a genome."""
-    if not storage.is_local(url):
-        return storage.fingerprint(url)
-    status = Path(url).stat()
-    return f"{status.st_size}:{status.st_mtime_ns}"
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")
+
+
+def file_name(name: str) -> str:
+    return _UNFIT_FOR_FILES.sub("_", name)
 
 
 @dataclass(frozen=True)
@@ -45,16 +55,26 @@ class Flowcell:
     """Bytes of base calls."""
     version: str
     """Changes when the sheet or the base calls do."""
+    lanes: list[int] = field(default_factory=list)
+    pools: list[str] = field(default_factory=list)
+    """Digests of its reads, if they come as FASTQ or qseq files, whose run may have no name."""
+    files: list[str] = field(default_factory=list)
+    """What demultiplexing writes in `output`."""
 
 
 @dataclass(frozen=True)
 class Lane:
     files: list[str]
     library: str
+    """Empty where a BAM or CRAM keeps its own."""
     flowcell: str | None = None
     """The `output` of the flowcell whose demultiplexing makes the files, if any does."""
     barcodes: list[str] = field(default_factory=list)
     """Then also the run, lane and indexes of each of its rows in the sheet."""
+    archived: list[str] = field(default_factory=list)
+    """For a table's files that an earlier run demultiplexed: their paths in the output folder."""
+    read_group: dict[str, str] = field(default_factory=dict)
+    """Fields that replace those which are derived."""
 
 
 @dataclass(frozen=True)
@@ -63,22 +83,49 @@ class Sample:
     project: str | None
     lanes: list[Lane]
     reference: str
+    """Empty if the sample is not aligned."""
     known_sites: list[str]
     intervals: str | None
     duplicates: str
     optical_distance: int | None
     thresholds: dict[str, float]
     quality_offset: int | None = None
+    has_namesake: bool = False
+    sex: str | None = None
+    individual: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """The other flags of `seal seqal` that are set, by their keys in the config."""
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(self.name, self.project or "", has_namesake=self.has_namesake)
+
+    @property
+    def is_aligned(self) -> bool:
+        return bool(self.reference)
+
+    @property
+    def call(self) -> str | None:
+        return self.options.get("call")
 
     @property
     def flowcells(self) -> list[str]:
         return list(dict.fromkeys(lane.flowcell for lane in self.lanes if lane.flowcell))
 
     @property
+    def given_reads(self) -> list[str]:
+        return [file for lane in self.lanes if not lane.flowcell for file in lane.files]
+
+    @property
+    def other_sites(self) -> list[str]:
+        return [self.options[key] for key in ("fingerprint_sites", "dbsnp") if key in self.options]
+
+    @property
     def given_files(self) -> list[str]:
         """The inputs that the run does not make itself."""
-        reads = [file for lane in self.lanes if not lane.flowcell for file in lane.files]
-        return [*reads, self.reference, *self.known_sites, *filter(None, [self.intervals])]
+        named = (self.options.get(key) for key in (*REFERENCE_FILES, "input_reference"))
+        others = [self.reference, *self.known_sites, self.intervals, *named]
+        return [*self.given_reads, *filter(None, others)]
 
 
 @dataclass(frozen=True)
@@ -88,36 +135,66 @@ class Plan:
     samples: dict[str, Sample]
     """By the stems of their files' names."""
     versions: dict[str, str]
-    """For each given file, text that changes when the file does."""
+    """For each given file, table and sheet, text that changes when the file does."""
     mode: str
     format: str
     compression_level: int | None
     scratch: str | None
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    """The URL that each masked one in the plan stands for. They are never put on record."""
 
     def reference_key(self, reference: str) -> str:
         """Names a reference, as it is now, in file names."""
-        return digest([reference, self.versions[reference]])
+        return digest(self.versions[reference])
 
     @cached_property
     def references(self) -> dict[str, str]:
-        return {self.reference_key(s.reference): s.reference for s in self.samples.values()}
+        used = (sample.reference for sample in self.samples.values() if sample.is_aligned)
+        return {self.reference_key(reference): reference for reference in used}
+
+    @cached_property
+    def projects(self) -> dict[str, list[str]]:
+        """The stems of each project's samples."""
+        stems: dict[str, list[str]] = {}
+        for stem, sample in self.samples.items():
+            if sample.project:
+                stems.setdefault(sample.project, []).append(stem)
+        return stems
 
     def alignments(self, stem: str) -> str:
         return f"bam/{stem}.{self.format}"
+
+    def variants(self, stem: str) -> str:
+        return f"vcf/{stem}.{VARIANT_SUFFIXES[self.samples[stem].options['call']]}"
 
     def recount(self, stem: str) -> str:
         """In step-by-step mode, the table of the recalibrated file."""
         return f"steps/{stem}.after.table"
 
+    def masked(self) -> Self:
+        hidden = stand_ins(self.to_json())
+        plan = self.from_json(substituted(self.to_json(), hidden))
+        return replace(plan, secrets={masked: url for url, masked in hidden.items()})
+
+    @cached_property
+    def revealed(self) -> Self:
+        """With URLs that can be opened."""
+        return self.from_json(substituted(self.to_json(), self.secrets)) if self.secrets else self
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "secrets"}
 
     @classmethod
     def from_json(cls, plan: dict[str, Any]) -> Self:
         flowcells = {key: Flowcell(**each) for key, each in plan["flowcells"].items()}
+        stored = [
+            Sample(**each | {"lanes": [Lane(**lane) for lane in each["lanes"]]})
+            for each in plan["samples"].values()
+        ]
+        identities = told_apart(sample.identity for sample in stored)
         samples = {
-            stem: Sample(**each | {"lanes": [Lane(**lane) for lane in each["lanes"]]})
-            for stem, each in plan["samples"].items()
+            stem: replace(sample, has_namesake=identity.has_namesake)
+            for stem, sample, identity in zip(plan["samples"], stored, identities, strict=True)
         }
         return replace(cls(**plan), flowcells=flowcells, samples=samples)
 
@@ -126,7 +203,7 @@ def read_record(output: Path) -> dict[str, Any]:
     """The latest run's start time, versions and notes, and its `Plan` under "plan"."""
     try:
         record: dict[str, Any] = json.loads((output / RECORD).read_bytes())
-        if record["seal_run_format"] == RECORD_FORMAT:
+        if record["seal_run_format"] in (1, RECORD_FORMAT):
             return record | {"plan": Plan.from_json(record["plan"])}
     except FileNotFoundError:
         raise InputError(f"{output} has no {RECORD}. Name a folder that seal run wrote.") from None
@@ -136,3 +213,7 @@ def read_record(output: Path) -> dict[str, Any]:
         f"{output / RECORD} is not a record that this version of Seal wrote. "
         "Move it away, or choose another output folder."
     )
+
+
+def record_bytes(record: dict[str, Any]) -> bytes:
+    return json.dumps(record | {"plan": record["plan"].to_json()}, indent=1).encode()

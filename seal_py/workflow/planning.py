@@ -1,192 +1,225 @@
 """From the config, the sample sheets and the samples tables to a plan."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from unicodedata import normalize
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
-from seal_py.tools.seqal.alt_contigs import read_alt_file
+from seal_py.formats.sniff import kind_of_reads
+from seal_py.report.thresholds import unmeasurable
+from seal_py.workflow import jobs
 from seal_py.workflow.config import Config, overlaid, schema, suggestion
-from seal_py.workflow.flowcells import read_flowcell
-from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest, file_version
-from seal_py.workflow.samples_table import read_samples_table
+from seal_py.workflow.given import version_of
+from seal_py.workflow.plan import REFERENCE_FILES, Flowcell, Lane, Plan, Sample
+from seal_py.workflow.sample_fields import sex_of
+from seal_py.workflow.sources import Source, by_stem, check_is_file, run_sources, table_sources
+from seal_py.workflow.unrecorded import earlier_run, records_in
 
-# Bytes. Leaves room for the longest suffix in a file name of 255.
-MAX_NAME_BYTES = 200
-# Snakemake reads braces and commas in a name as its own, and passes it through a shell on Slurm.
-_UNFIT_FOR_FILES = re.compile(r"^[. ]|[^\w .+()@#%-]")
-
-
-@dataclass(frozen=True)
-class _Source:
-    """A row of a sheet or table."""
-
-    where: str
-    sample: str
-    project: str | None
-    lane: Lane
-    settings: Config
+# All that can be judged of a sample that is not aligned.
+_READ_THRESHOLDS = (
+    "min_reads",
+    "min_q30_percent",
+    "min_lane_share_percent",
+    "max_undetermined_percent",
+)
 
 
 def make_plan(config: Config, start: Path, output: Path) -> Plan:
-    """Reads no more than the sheets, the tables and each input's size and time."""
+    """Reads the sheets and the tables, and no more than a sample of any other input."""
     if not config.get("runs") and not config.get("samples"):
         raise InputError("The config has neither runs nor samples. Give at least one.")
     flowcells: dict[str, Flowcell] = {}
-    sources = [*_run_sources(config, output, flowcells), *_table_sources(config, start)]
-    _check_override_names(config, sources)
-    samples = {stem: _sample(config, rows) for stem, rows in _by_stem(sources).items()}
-    return Plan(
+    records = records_in(output, earlier_run(output))
+    groups = by_stem(
+        [*run_sources(config, output, flowcells), *table_sources(config, start, records)]
+    )
+    _check_override_names(config, [rows[0] for rows in groups.values()])
+    samples = {stem: _sample(config, rows) for stem, rows in groups.items()}
+    _check_read_groups(samples.values())
+    lists = [
+        *(flowcell.sample_sheet for flowcell in flowcells.values()),
+        *config.get("samples", []),
+    ]
+    plan = Plan(
         flowcells,
         samples,
-        _versions(samples),
+        _versions(lists, samples.values()),
         config["mode"],
         config["format"],
         config.get("compression_level"),
         config.get("scratch"),
     )
+    _check_file_names(plan)
+    return plan.masked()
 
 
-def _run_sources(config: Config, output: Path, flowcells: dict[str, Flowcell]) -> Iterator[_Source]:
-    for entry in config.get("runs", []):
-        flowcell, rows = read_flowcell(entry, output, taken=flowcells)
-        for other in flowcells.values():
-            ours, theirs = (set(each.choices.get("lanes", ())) for each in (flowcell, other))
-            apart = ours and theirs and ours.isdisjoint(theirs)
-            if other.run == flowcell.run and not apart:
-                raise InputError(f"The run {flowcell.folder} is given twice. Remove one.")
-        flowcells[flowcell.output] = flowcell
-        for row, barcodes in rows.items():
-            files = [f"{flowcell.output}/{path}" for read, path in row.files.items() if "R" in read]
-            if len(files) not in (1, 2):
-                raise InputError(
-                    f"{flowcell.sample_sheet} gives {row.sample} {len(files)} reads to align, "
-                    "not one or two. Mark the others with U or N in OverrideCycles."
-                )
-            library = ".".join(filter(None, [row.sample, entry.get("library")]))
-            lane = Lane(files, library, flowcell.output, barcodes)
-            yield _Source(flowcell.sample_sheet, row.sample, row.project or None, lane, {})
-
-
-def _table_sources(config: Config, start: Path) -> Iterator[_Source]:
-    seen: dict[object, str] = {}
-    for table in config.get("samples", []):
-        for row in read_samples_table(table, start):
-            files = [file for file in (row.fastq_1, row.fastq_2) if file]
-            for file in files:
-                _check_is_file(file, row.where)
-                if first := seen.get(identity := storage.identity(file)):
-                    raise InputError(f"{row.where}: {file} is already given in {first}.")
-                seen[identity] = row.where
-            settings = {"reference": row.reference, "intervals": row.intervals}
-            given = {key: value for key, value in settings.items() if value}
-            lane = Lane(files, row.library or row.sample)
-            yield _Source(row.where, row.sample, row.project, lane, given)
-
-
-def _check_override_names(config: Config, sources: list[_Source]) -> None:
-    for kind in ("project", "sample"):
-        names = dict.fromkeys(filter(None, (getattr(source, kind) for source in sources)))
-        for name in config.get(f"per_{kind}", {}):
-            if name not in names:
-                raise InputError(
-                    f"The config's per_{kind} names {name!r}, but there is no such {kind}. "
-                    + suggestion(name, names)
-                )
-
-
-def _by_stem(sources: list[_Source]) -> dict[str, list[_Source]]:
-    """Rows of one name are one sample, unless they are in different projects."""
-    projects: defaultdict[str, set[str]] = defaultdict(set)
-    for source in sources:
-        projects[source.sample].update(filter(None, [source.project]))
-        if len(found := projects[source.sample]) > len(set(map(_letters, found))):
+def _check_override_names(config: Config, sources: list[Source]) -> None:
+    identities = [source.identity for source in sources]
+    known = {
+        "project": [each.project for each in identities if each.project],
+        "sample": [name for each in identities for name in (each.sample, each.name)],
+    }
+    for kind, names in known.items():
+        for name in config.get(f"per_{kind}", {}).keys() - set(names):
             raise InputError(
-                f"{source.where}: {source.sample} is in the projects {sorted(found)}. Spell them "
-                "alike if they are one project, or else rename one."
+                f"The config's per_{kind} names {name!r}, but there is no such {kind}. "
+                + suggestion(name, names)
             )
-    groups: defaultdict[str, list[_Source]] = defaultdict(list)
-    owners: dict[str, tuple[str | None, str]] = {}
-    for source in sources:
-        shared = len(projects[source.sample]) > 1
-        if shared and not source.project:
-            raise InputError(f"{source.where}: several projects have {source.sample}. Name one.")
-        owner = source.project if shared else None, source.sample
-        name = ".".join(filter(None, owner))
-        if len(name.encode()) > MAX_NAME_BYTES or not (name + source.lane.library).isprintable():
-            raise InputError(
-                f"{source.where}: a sample's or library's name must be one line without tabs or "
-                f"hidden characters, and a sample's at most {MAX_NAME_BYTES} bytes."
-            )
-        stem = _UNFIT_FOR_FILES.sub("_", name)
-        if (other := owners.setdefault(stem.casefold(), owner)) != owner:
-            raise InputError(
-                f"{source.where}: the samples {other[1]!r} and {source.sample!r} would share a "
-                "file name. Spell them alike if they are one sample, or else rename one."
-            )
-        groups[stem].append(source)
-    return groups
 
 
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, normalize("NFKC", name).casefold()))
+def _sample(config: Config, rows: list[Source]) -> Sample:
+    identity = rows[0].identity
+    settings, where = _settings(config, rows), f"For the sample {identity.name}"
+    thresholds = {
+        key: limit for key, limit in settings.pop("thresholds").items() if limit is not None
+    }
+    stated_sex = settings.pop("sex")
+    sample = Sample(
+        identity.sample,
+        identity.project or None,
+        [replace(row.lane, library=row.identity.read_group()["LB"]) for row in rows],
+        reference="",
+        known_sites=[],
+        intervals=None,
+        duplicates="ignore",
+        optical_distance=None,
+        thresholds={key: thresholds[key] for key in _READ_THRESHOLDS if key in thresholds},
+        has_namesake=identity.has_namesake,
+        sex=stated_sex and sex_of(stated_sex, where),
+        individual=settings.pop("individual"),
+    )
+    if not settings.pop("align"):
+        return sample
+    if not settings["reference"]:
+        raise InputError(
+            f"The sample {identity.name} has no reference. Give -r, or set it in the config. "
+            "To deliver it as FASTQ, set align: false."
+        )
+    kinds = _kinds_of_reads(rows)
+    fields = settings.pop("read_group") or {}
+    own = ("reference", "intervals", "duplicates", "optical_distance", "quality_offset")
+    sample = replace(
+        sample,
+        lanes=[_aligned_lane(row, kind, fields) for row, kind in zip(rows, kinds, strict=True)],
+        known_sites=settings.pop("known_sites") or [],
+        thresholds=thresholds,
+        **{key: settings.pop(key) for key in own},
+        options={key: value for key, value in settings.items() if _is_set(key, value)},
+    )
+    _check_thresholds(sample, is_paired=set(kinds) != {"single"})
+    return sample
 
 
-def _sample(config: Config, rows: list[_Source]) -> Sample:
-    name = rows[0].sample
-    project = next((row.project for row in rows if row.project), None)
+def _settings(config: Config, rows: list[Source]) -> Config:
+    identity = rows[0].identity
     from_table: Config = {}
     for row in rows:
-        if len(row.lane.files) != len(rows[0].lane.files):
+        for key, value in row.settings.items():
+            if from_table.setdefault(key, value) != value:
+                raise InputError(
+                    f"{row.where}: {identity.name} has another {key} in an earlier row."
+                )
+    settings: Config = {key: config.get(key) for key in schema()["$defs"]["analysis"]}
+    by_sample = config.get("per_sample", {})
+    for above in (
+        config.get("per_project", {}).get(identity.project, {}),
+        from_table,
+        *(by_sample.get(name, {}) for name in (identity.sample, identity.name)),
+    ):
+        settings = overlaid(_inherited(settings, above), above)
+    return settings
+
+
+def _inherited(settings: Config, above: Config) -> Config:
+    """Sites and regions belong to a reference, and a limit on duplicates to their marking."""
+    old, new = settings["reference"], above.get("reference")
+    if old and new and storage.identity(old) != storage.identity(new):
+        settings = settings | dict.fromkeys(["known_sites", "intervals", *REFERENCE_FILES])
+    if above.get("duplicates") == "ignore":
+        settings = overlaid(settings, {"thresholds": {"max_duplicate_percent": None}})
+    return settings
+
+
+def _is_set(key: str, value: object) -> bool:
+    return value is not False and value not in (None, []) and (key, value) != ("call", "none")
+
+
+def _kinds_of_reads(rows: list[Source]) -> list[str]:
+    kinds: list[str] = []
+    for row in rows:
+        name, files = row.identity.name, row.lane.files
+        if len(files) not in (1, 2):
+            raise InputError(
+                f"{row.where} gives {name} {len(files)} reads to align, not one or two. Mark the "
+                "others with U or N in OverrideCycles, or set align: false for it."
+            )
+        is_known = len(files) == 2 or row.lane.flowcell
+        kinds.append(("single", "paired")[len(files) - 1] if is_known else kind_of_reads(files[0]))
+        if {"single", "paired"} <= set(kinds):
             raise InputError(
                 f"{row.where}: {name} has both single and paired reads. "
                 "Fill in fastq_2, or give them different sample names."
             )
-        for key, value in row.settings.items():
-            if from_table.setdefault(key, value) != value:
-                raise InputError(f"{row.where}: {name} has another {key} in an earlier row.")
-    settings: Config = {key: config.get(key) for key in schema()["$defs"]["analysis"]}
-    for above in (
-        config.get("per_project", {}).get(project, {}),
-        from_table,
-        config.get("per_sample", {}).get(name, {}),
-    ):
-        settings = _overridden(settings, above)
-    if not settings["reference"]:
-        raise InputError(f"The sample {name} has no reference. Give -r, or set it in the config.")
-    limits = settings["thresholds"].items()
-    settings["thresholds"] = {key: limit for key, limit in limits if limit is not None}
-    settings["known_sites"] = settings["known_sites"] or []
-    return Sample(name, project, [row.lane for row in rows], **settings)
+    return kinds
 
 
-def _overridden(settings: Config, above: Config) -> Config:
-    """Known sites and targets belong to a reference, so they don't pass on to another."""
-    old, new = settings["reference"], above.get("reference")
-    if old and new and storage.identity(old) != storage.identity(new):
-        settings = settings | {"known_sites": [], "intervals": None}
-    return overlaid(settings, above)
+def _aligned_lane(row: Source, kind: str, fields: dict[str, str]) -> Lane:
+    library = row.identity.library if kind == "alignments" else row.identity.read_group()["LB"]
+    return replace(row.lane, library=library, read_group=fields | row.lane.read_group)
 
 
-def _versions(samples: dict[str, Sample]) -> dict[str, str]:
-    versions = {}
-    for sample in samples.values():
+def _check_thresholds(sample: Sample, is_paired: bool) -> None:
+    for threshold, limit in sample.thresholds.items():
+        if cause := unmeasurable(
+            threshold,
+            limit,
+            has_intervals=bool(sample.intervals),
+            paired=is_paired,
+            marks_duplicates=sample.duplicates != "ignore",
+            has_sites=bool(sample.known_sites) or "fingerprint_sites" in sample.options,
+            from_flowcell=bool(sample.flowcells),
+        ):
+            raise InputError(f"{threshold} can't be measured for {sample.identity.name}: {cause}.")
+
+
+def _check_read_groups(samples: Iterable[Sample]) -> None:
+    """Fields that the user sets must not undo what keeps samples and lanes apart."""
+    owners: dict[str, str] = {}
+    ids = set()
+    for sample in samples:
+        name = sample.identity.name
+        called, *others = {lane.read_group.get("SM", name) for lane in sample.lanes}
+        if others:
+            raise InputError(f"The read groups of {name} would have different SMs. Give them one.")
+        if (owner := owners.setdefault(called, name)) != name:
+            raise InputError(
+                f"{owner} and {name} would both have SM:{called}, and callers would pool them. "
+                "Set SM in read_group for one sample at a time."
+            )
+        for group in (lane.read_group["ID"] for lane in sample.lanes if "ID" in lane.read_group):
+            if group in ids:
+                raise InputError(
+                    f"Two read groups would have ID:{group}. Set ID only in a table's "
+                    "read_group column, with another in each row."
+                )
+            ids.add(group)
+
+
+def _check_file_names(plan: Plan) -> None:
+    """Such as the gVCF of the sample `a`, and the VCF of `a.g`."""
+    writers: dict[str, str] = {}
+    for job in jobs.all_jobs(plan):
+        for file in jobs.files_of(plan, job):
+            if (other := writers.setdefault(file, job.name)) != job.name:
+                raise InputError(f"{other} and {job.name} would both write {file}. Rename one.")
+
+
+def _versions(lists: list[str], samples: Iterable[Sample]) -> dict[str, str]:
+    versions = {url: version_of(url, is_reference=False) for url in lists}
+    for sample in samples:
         for file in sample.given_files:
             if file not in versions:
-                _check_is_file(file, f"For the sample {sample.name}")
-                versions[file] = file_version(file)
-    for reference in {sample.reference for sample in samples.values()}:
-        if alt_file := read_alt_file(reference):
-            versions[reference] += f":{digest(alt_file.hex())}"
+                check_is_file(file, f"For the sample {sample.identity.name}")
+                versions[file] = version_of(file, file == sample.reference)
     return versions
-
-
-def _check_is_file(url: str, where: str) -> None:
-    if not storage.exists(url):
-        raise InputError(f"{where}: {url} does not exist. Check its name and folder.")
-    if storage.is_local(url) and not Path(url).is_file():
-        raise InputError(f"{where}: {url} is a folder or a pipe. The workflow needs a file.")

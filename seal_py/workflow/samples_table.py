@@ -1,45 +1,73 @@
-"""A table of FASTQ files: Seal's own, nf-core/sarek's sheet, or BCL Convert's fastq_list.csv."""
+"""A table of reads: Seal's own, nf-core/sarek's sheet, or BCL Convert's fastq_list.csv."""
 
 import difflib
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
-from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, key_of, read_rows
+from seal_py.formats.identity import NO_LIBRARY, OWN_NAME_COLUMN, PROJECT_COLUMN
+from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, from_text, key_of, read_rows
 from seal_py.workflow.config import locate
+from seal_py.workflow.sample_fields import (
+    read_group_fields,
+    refuse_hidden_characters,
+    sex_of,
+    yes_or_no,
+)
 
 # Each column, then what other programs call it.
 COLUMNS = {
     "sample": ("RGSM", "Sample_ID"),
     "fastq_1": ("Read1File",),
     "fastq_2": ("Read2File",),
+    "bam": (),
+    "cram": (),
     "lane": (),
     "library": ("RGLB",),
-    "project": ("patient", "Sample_Project"),
+    "project": (PROJECT_COLUMN,),
+    OWN_NAME_COLUMN: (),
+    "patient": ("Patient_ID",),
+    "individual": ("Individual_ID",),
+    "sex": ("gender",),
+    "align": (),
+    "read_group": (),
     "reference": (),
+    "input_reference": (),
     "intervals": (),
 }
 _COLUMN_OF = {key_of(name): ours for ours, others in COLUMNS.items() for name in (ours, *others)}
-_PATH_COLUMNS = ("fastq_1", "fastq_2", "reference", "intervals")
-# What spreadsheets, R and BCL Convert write where there is no value.
-_BLANKS = {"na", "n/a", "nan", "null", "none", "-", "unknownlibrary"}
+_READ_COLUMNS = ("fastq_1", "bam", "cram")
+_SETTING_PATHS = ("reference", "input_reference", "intervals")
+_NAME_COLUMNS = ("sample", "library", "project", OWN_NAME_COLUMN, "patient", "individual")
+# What spreadsheets and R write where there is no value. To a demultiplexer, they are names.
+_BLANKS = {"na", "n/a", "nan", "null", "none", "-"}
+_FASTQ_NAME = re.compile(r"\.(fastq|fq)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class TableRow:
     where: str
     sample: str
-    fastq_1: str
-    fastq_2: str | None = None
+    files: list[str]
     library: str | None = None
     project: str | None = None
-    reference: str | None = None
-    intervals: str | None = None
+    read_group: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Of its sample, by their keys in the config."""
 
 
-def read_samples_table(url: str, start: Path) -> list[TableRow]:
+@dataclass(frozen=True)
+class Table:
+    rows: list[TableRow]
+    is_fastq_list: bool
+    names_projects: bool
+
+
+def read_samples_table(url: str, start: Path) -> Table:
     """Relative paths count from the table's folder, or failing that from `start`."""
     rows = read_rows(url, _COLUMN_OF)
     at = find_header(rows, _COLUMN_OF)
@@ -53,7 +81,12 @@ def read_samples_table(url: str, start: Path) -> list[TableRow]:
         raise InputError(f"{url} lists no samples. Add a row for each pair of FASTQ files.")
     if "fastq_2" not in columns:
         _check_no_stray_mates(url, header, columns, body)
-    return [_table_row(f"{url}, row {row.number}", row, columns, folders) for row in body]
+    is_list = {"rgsm", "read1file"} <= set(header.keys)
+    found = []
+    for row in body:
+        where = f"{url}, row {row.number}"
+        found.append(_table_row(where, _cells(where, row, columns, is_list), folders))
+    return Table(found, is_list, bool({"project", "patient"} & set(columns)))
 
 
 def _is_comment(row: Row) -> bool:
@@ -69,11 +102,11 @@ def _columns(where: str, header: Row) -> list[str | None]:
             raise InputError(f"{where}: two columns give the {column}. Remove or rename one.")
         if not column and (close := difflib.get_close_matches(key, absent, 1, 0.85)):
             raise InputError(f"{where}: unknown column {cell!r}. Did you mean {absent[close[0]]}?")
-    for needed in ("sample", "fastq_1"):
-        if needed not in columns:
+    for needed in (("sample",), _READ_COLUMNS):
+        if not set(needed) & set(columns):
             raise InputError(
-                f"{where}: no column is called {needed}. A samples table needs sample, fastq_1 "
-                "and fastq_2; for a sample sheet, give its run folder."
+                f"{where}: no column is called {needed[0]}. A samples table needs sample, and "
+                "fastq_1 and fastq_2 or else bam or cram; for a sample sheet, give its run folder."
             )
     return columns
 
@@ -84,30 +117,63 @@ def _check_no_stray_mates(
     """Mates under a name that we don't know would be left out unseen."""
     for row in body:
         for name, column, cell in zip(header.cells, columns, row.cells, strict=False):
-            if not column and cell.lower().removesuffix(".gz").endswith((".fastq", ".fq")):
+            if not column and _FASTQ_NAME.search(storage.base_name(cell)):
                 raise InputError(
                     f"{url}, row {row.number} has a FASTQ file in the column {name!r}. "
                     "If it holds the mates, call it fastq_2."
                 )
 
 
-def _table_row(where: str, row: Row, columns: list[str | None], folders: list[Path]) -> TableRow:
+def _cells(where: str, row: Row, columns: list[str | None], is_list: bool) -> dict[str, str]:
+    """Those that have a value, by their columns."""
     if len(row.cells) > len(columns):
         raise InputError(f"{where} has more cells than the header. Quote a cell that has a comma.")
-    cells = {
-        column: cell
-        for column, cell in zip(columns, row.cells, strict=False)
-        if column and cell and (column == "sample" or cell.casefold() not in _BLANKS)
-    }
-    for needed in ("sample", "fastq_1"):
-        if needed not in cells:
-            raise InputError(f"{where} has no {needed}. Fill it in, or remove the row.")
-    cells.pop("lane", None)  # The reads' names know it better.
-    for column, cell in cells.items():
+    cells = {}
+    for column, cell in zip(columns, row.cells, strict=False):
+        is_name = column == "sample" or (is_list and column in _NAME_COLUMNS)
+        is_blank = cell.casefold() in {"", NO_LIBRARY.casefold(), *(() if is_name else _BLANKS)}
+        if is_blank or column in (None, "lane"):  # The reads' names know their lane better.
+            continue
         if FAILED_FORMULA.fullmatch(cell):
             raise InputError(f"{where} has {cell} as its {column}. Mend the spreadsheet's formula.")
-    if any("\N{REPLACEMENT CHARACTER}" in cell for cell in cells.values()):
-        raise InputError(f"{where} has a letter that is not UTF-8. Save the table as CSV UTF-8.")
-    names = {column: normalize("NFC", cell) for column, cell in cells.items()}
-    paths = {name: locate(cells[name], folders) for name in _PATH_COLUMNS if name in cells}
-    return TableRow(where, **names | paths)
+        if "\N{REPLACEMENT CHARACTER}" in cell:
+            raise InputError(
+                f"{where} has a letter that is not UTF-8. Save the table as CSV UTF-8."
+            )
+        if column in _NAME_COLUMNS:
+            refuse_hidden_characters(cell, f"{where}: the {column}")
+            cell = normalize("NFC", from_text(cell))
+        cells[str(column)] = cell
+    return cells
+
+
+def _table_row(where: str, cells: dict[str, str], folders: list[Path]) -> TableRow:
+    if "sample" not in cells:
+        raise InputError(f"{where} has no sample. Fill it in, or remove the row.")
+    sample, project = cells["sample"], cells.get("project") or cells.get("patient")
+    if sample == f"{project}.{cells.get(OWN_NAME_COLUMN)}":
+        sample = cells[OWN_NAME_COLUMN]
+    settings: dict[str, Any] = {
+        key: locate(cells[key], folders) for key in _SETTING_PATHS if key in cells
+    }
+    if individual := cells.get("individual") or cells.get("patient"):
+        settings["individual"] = individual
+    if "sex" in cells and (sex := sex_of(cells["sex"], where)):
+        settings["sex"] = sex
+    if "align" in cells:
+        settings["align"] = yes_or_no(cells["align"], f"{where}: align")
+    files = [locate(cells[column], folders) for column in _read_columns(where, cells)]
+    fields = read_group_fields(cells["read_group"], where) if "read_group" in cells else {}
+    return TableRow(where, sample, files, cells.get("library"), project, fields, settings)
+
+
+def _read_columns(where: str, cells: dict[str, str]) -> list[str]:
+    """A row that has FASTQ files may note what was made of them, in its bam or cram column."""
+    if "fastq_1" in cells:
+        return ["fastq_1", *(["fastq_2"] if "fastq_2" in cells else [])]
+    given: list[str] = [column for column in ("bam", "cram") if column in cells]
+    if "fastq_2" in cells or not given:
+        raise InputError(f"{where} has no fastq_1. Fill it in, or remove the row.")
+    if len(given) > 1:
+        raise InputError(f"{where} has both a bam and a cram. Give each a row, or remove one.")
+    return given

@@ -1,17 +1,16 @@
 """One invocation of Snakemake: what its Snakefile does before, around and after the jobs."""
 
-import json
 import os
 import platform
 import shlex
+import shutil
 import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from types import FrameType
@@ -23,13 +22,31 @@ from snakemake_interface_executor_plugins import utils as plugin_utils
 from seal_py import __version__
 from seal_py.core import storage
 from seal_py.core.errors import SealError, explain_os_error
-from seal_py.workflow import WORKFLOW
+from seal_py.core.locks import is_locked
+from seal_py.provenance import source_commit
+from seal_py.workflow import WORKFLOW, jobs
+from seal_py.workflow.access import remember_access
 from seal_py.workflow.config import load_config
-from seal_py.workflow.plan import RECORD, RECORD_FORMAT, Plan, read_record
-from seal_py.workflow.status import LOCK, State, run_status
+from seal_py.workflow.plan import (
+    RECORD,
+    RECORD_FORMAT,
+    REPORT,
+    Plan,
+    now,
+    read_record,
+    record_bytes,
+)
+from seal_py.workflow.records import Job, Records
+from seal_py.workflow.signed_urls import borrowed, lent_to_jobs
+from seal_py.workflow.slurm import prepare_slurm_commands
+from seal_py.workflow.status import LOCK, holding_lock, run_status
+from seal_py.workflow.superseded import set_aside
+from seal_py.workflow.unrecorded import earlier_run, records_in
 
-# Seconds for a run that was just killed to let go of the lock.
-LOCK_PATIENCE = 5
+# Of what the Snakefile and this module expect of each other.
+SNAKEFILE_FORMAT = 2
+# Holds an empty file for each job whose old outputs have been set aside.
+WAY_MADE = ".seal/way"
 # Seconds for the jobs to stop by themselves.
 STOP_PATIENCE = 8
 _JOB_FUNCTIONS = str(WORKFLOW / "scripts" / "job.sh")
@@ -40,7 +57,9 @@ class Session:
     output: Path
     plan: Plan
     is_job: bool
-    _record: dict[str, Any] = field(default_factory=dict)
+    _config_files: Sequence[storage.Location] = ()
+    _damaged: set[Job] = field(default_factory=set)
+    """Finished jobs that have lost files, of which Snakemake may not know."""
     _held: ExitStack = field(default_factory=ExitStack)
     _stopping: bool = False
 
@@ -52,26 +71,36 @@ class Session:
         start: str,
         directory: storage.Location | None,
         is_job: bool,
+        snakefile_format: int = 1,
     ) -> Self:
         """`directory` is Snakemake's --directory, and then `start` too.
 
         `is_job` is true on a cluster's node.
         """
         with _ending_on_error():
+            if snakefile_format != SNAKEFILE_FORMAT:
+                raise SealError(
+                    "This Snakefile was copied from another version of Seal. Make a new copy "
+                    "with seal workflow, and move your own rules to it."
+                )
             config = load_config(config_files, given, Path(start))
             output = Path(config.get("output") or start)
             if directory and output.resolve() != Path.cwd():
                 raise SealError(f"--directory is not the config's output, {output}. Drop one.")
+            mend_quoting()
             if is_job:  # It must not see a table that was edited since the run began.
-                plan = read_record(output)["plan"]
-            elif config_files or given:
-                from seal_py.workflow.planning import make_plan
+                plan = replace(read_record(output)["plan"], secrets=borrowed(output))
+                return cls(output, plan, is_job)
+            if not (config_files or given):  # --lint and --list-rules need no config.
+                return cls(output, Plan({}, {}, {}, "fused", "bam", None, None), is_job)
+            from seal_py.workflow.planning import make_plan
 
-                plan = make_plan(config, Path(start), output)
-            else:  # --lint and --list-rules need no config.
-                plan = Plan({}, {}, {}, config["mode"], config["format"], None, None)
-        _mend_quoting()
-        return cls(output, plan, is_job)
+            plan, records = make_plan(config, Path(start), output), Records(output)
+            if not is_locked(output / LOCK):
+                shutil.rmtree(output / WAY_MADE, ignore_errors=True)
+            prepare_slurm_commands(output)
+            damaged = {job for job in jobs.all_jobs(plan) if jobs.lost_files(job, records)}
+            return cls(output, plan, is_job, config_files, damaged)
 
     def shell_prefix(self) -> str:
         scratch = os.path.expandvars(self.plan.scratch or "")
@@ -79,60 +108,87 @@ class Session:
         assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())
         return f"{assignments}; source {shlex.quote(_JOB_FUNCTIONS)};"
 
+    def version_of(self, job: Job) -> str:
+        """The one parameter of a job that Snakemake watches: it runs the job when this changes."""
+        records = Records(self.output)
+        losses = records.of(job).losses + (job in self._damaged)
+        return f"{jobs.key_of(self.plan, job, records)}.{losses}"
+
     def begin(self) -> None:
-        """Check all that can be checked, and put the plan on record."""
-        from seal_py.workflow.checks import check_before_work
-        from seal_py.workflow.delivery import set_aside_superseded
+        """Check all that can be checked, clear away what is outdated, and record the plan."""
+        from seal_py.workflow.checks import check_folder, check_inputs
+        from seal_py.workflow.delivery import withdraw
 
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._stop)
-        with _ending_on_error():
-            self._lock()
-            earlier = read_record(self.output)["plan"] if (self.output / RECORD).exists() else None
-            notes = check_before_work(self.plan, earlier, self.output)
-            if earlier:
-                notes += set_aside_superseded(earlier, self.plan, self.output)
-            self._record = {
+        with _ending_on_error(), ExitStack() as held:
+            held.enter_context(holding_lock(self.output))
+            earlier = earlier_run(self.output)
+            records = records_in(self.output, earlier, summed=True)
+            check_folder(self.plan, earlier, records)
+            run: dict[str, Any] = {
+                "state": "running",
                 "seal_run_format": RECORD_FORMAT,
-                "started": _now(),
-                "versions": {
-                    "seal": __version__,
-                    "python": platform.python_version(),
-                    **{name: version(name) for name in ("snakemake", "pysam", "numpy")},
-                },
-                "notes": notes,
-                "plan": self.plan.to_json(),
+                "started": now(),
+                "versions": _versions(),
+                "notes": check_inputs(self.plan, self.output),
+                "inputs": {},
+                "plan": self.plan,
             }
-            self._save("running")
-            for outdated in ("report.html", "checksums.md5"):
-                (self.output / outdated).unlink(missing_ok=True)
+            if earlier:
+                known = earlier.get("inputs", {}).items()
+                run["inputs"] = {
+                    f: e for f, e in known if e["version"] == self.plan.versions.get(f)
+                }
+            records.keep_inferred()
+            withdraw(self.output, earlier, self.plan)
+            self._save(run)
+            self._tidy(run["started"])
+            held.enter_context(lent_to_jobs(self.output, self.plan.secrets))
+            self._held = held.pop_all()
 
     def end(self, succeeded: bool) -> None:
-        from seal_py.workflow.delivery import deliver
+        from seal_py.workflow.delivery import write_delivery
 
         with self._held, _ending_on_error():
-            self._record["ended"] = _now()
-            self._save("stopped" if self._stopping else "done" if succeeded else "failed")
-            if succeeded or self._stopping:
-                return
-            deliver(self.output)
+            if (self.output / REPORT).exists() and (succeeded or self._stopping):
+                return  # The report's rule has ended the record.
+            state = "stopped" if self._stopping else "done" if succeeded else "failed"
+            run = read_record(self.output) | {"state": state, "ended": now()}
+            self._save(run)
+            if not self._stopping:
+                write_delivery(self.output, run)
             for sample in run_status(self.output).samples:
                 if sample.state == "failed":
                     print(f"{sample.name} failed: {sample.reason}", file=sys.stderr)
 
-    def _save(self, state: State) -> None:
-        content = json.dumps({"state": state, **self._record}, indent=1)
-        storage.write_atomically(str(self.output / RECORD), content.encode())
+    def _tidy(self, started: str) -> None:
+        """After a sheet is corrected, a BAM under a wrong name must not go out with the rest."""
+        from seal_py.workflow.checks import archived_folders
 
-    def _lock(self) -> None:
-        lock = self.output / LOCK
-        lock.parent.mkdir(exist_ok=True)
-        for _ in range(LOCK_PATIENCE * 10):
-            with suppress(BlockingIOError):
-                return self._held.enter_context(storage.locked(lock, wait=False))
-            time.sleep(0.1)
-        raise SealError(f"Another run is writing {self.output}. Wait for it, or choose another.")
+        output, records, planned = self.output, Records(self.output), jobs.all_jobs(self.plan)
+        kept = {*planned, *(Job("demux", name) for name in archived_folders(self.plan, output))}
+        for job in records.jobs():
+            remember_access(output, records.of(job).files)
+            if job not in kept:
+                set_aside(job, records, started)
+                for log in (job.log, job.benchmark):
+                    (output / log).unlink(missing_ok=True)
+                records.remove(job)
+        for job in self._damaged:
+            record = set_aside(job, records, started)
+            records.put(job, replace(record, losses=record.losses + 1))
+        self._damaged = set()
+        for job in {*planned} - {*records.jobs()}:  # Its log is ours from now on.
+            records.put(job, records.of(job))
+        in_use = {Path(file).name for file in self._config_files}
+        for config in (output / ".seal").glob("config-*.yaml"):  # It may hold a signed URL.
+            if config.name not in in_use:
+                config.unlink(missing_ok=True)
+
+    def _save(self, run: dict[str, Any]) -> None:
+        storage.write_atomically(str(self.output / RECORD), record_bytes(run))
 
     def _stop(self, _number: int, _frame: FrameType | None) -> None:
         """Snakemake cancels a cluster's jobs, but would wait for local ones to finish."""
@@ -142,7 +198,17 @@ class Session:
             raise KeyboardInterrupt
 
 
-def _mend_quoting() -> None:
+def _versions() -> dict[str, str]:
+    commit = source_commit()
+    return {
+        "seal": __version__,
+        **({"commit": commit} if commit else {}),
+        "python": platform.python_version(),
+        **{name: version(name) for name in ("snakemake", "pysam", "numpy")},
+    }
+
+
+def mend_quoting() -> None:
     """Snakemake quotes a cluster job's arguments as Python does, not as the shell does. In a
     folder with a quote and a `$` in its name, the shell would then run part of that name."""
     original = plugin_utils.format_cli_value
@@ -181,7 +247,3 @@ def _ending_on_error() -> Iterator[None]:
         sys.exit(f"Error: {explain_os_error(error)}")
     except SealError as error:
         sys.exit(f"Error: {error}")
-
-
-def _now() -> str:
-    return datetime.now().astimezone().isoformat(timespec="milliseconds")

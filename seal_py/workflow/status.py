@@ -1,26 +1,27 @@
-"""How far a run has come, read from its output folder."""
+"""How far a run has come, from the records in its output folder."""
 
-import csv
-import fcntl
 import json
-import os
+import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from seal_py.core.errors import InputError
+from seal_py.core.errors import InputError, SealError
+from seal_py.core.locks import is_locked, locked
 from seal_py.core.storage import Location
-from seal_py.workflow.plan import DEMUX_RECORD, RECORD, Plan, read_record
+from seal_py.workflow import jobs
+from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, RECORD, REPORT, Plan, read_record
+from seal_py.workflow.records import Job, Records
+from seal_py.workflow.superseded import folder_for
+from seal_py.workflow.unrecorded import records_in, reported
 
 LOCK = ".seal/lock"
-SAMPLES_TABLE = "qc/samples.csv"
-# The last line of every job's log, before the number.
-EXIT_LINE = "Exit status "
-# Bytes at a log's end that are searched for the cause of a failure.
-LOG_TAIL = 16 << 10
+# Seconds for a run that was just killed to let go of the lock.
+LOCK_PATIENCE = 5
 
 State = Literal["waiting", "running", "done", "failed", "stopped"]
 
@@ -29,9 +30,16 @@ State = Literal["waiting", "running", "done", "failed", "stopped"]
 class SampleStatus:
     name: str
     state: State
-    alignments: Path
+    """It is done only if its files are those of the latest run's sheet, table and config."""
+    alignments: Path | None
+    """None for a sample that is delivered as FASTQ."""
     reason: str = ""
+    """Why it failed, or why the report flags it."""
     log: Path | None = None
+    project: str = ""
+    verdict: str = ""
+    """The report's, once that is written."""
+    variants: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -50,14 +58,27 @@ class RunStatus:
     @property
     def verdicts(self) -> Counter[str]:
         """How many samples the report gives each verdict, once it is written."""
-        with suppress(FileNotFoundError), (self.folder / SAMPLES_TABLE).open(newline="") as file:
-            return Counter(row["verdict"] for row in csv.DictReader(file) if self.report)
-        return Counter()
+        return Counter(sample.verdict for sample in self.samples if sample.verdict)
 
     @property
     def share(self) -> float:
         """Of the samples, those that have ended, well or badly."""
-        return (self.count("done") + self.count("failed")) / len(self.samples)
+        return (self.count("done") + self.count("failed")) / max(len(self.samples), 1)
+
+
+@contextmanager
+def holding_lock(output: Path) -> Iterator[None]:
+    (output / LOCK).parent.mkdir(exist_ok=True)
+    deadline = time.monotonic() + LOCK_PATIENCE
+    with ExitStack() as held:
+        while True:
+            with suppress(BlockingIOError):
+                held.enter_context(locked(output / LOCK, wait=False))
+                break
+            if time.monotonic() > deadline:
+                raise SealError(f"Another run is writing {output}. Wait for it, or choose another.")
+            time.sleep(0.1)
+        yield
 
 
 def list_runs(folder: Location) -> list[RunStatus]:
@@ -72,82 +93,78 @@ def list_runs(folder: Location) -> list[RunStatus]:
 
 def run_status(output: Location) -> RunStatus:
     output = Path(output)
-    record = read_record(output)
-    plan, state = record["plan"], record["state"]
-    if state == "running" and not _is_locked(output / LOCK):
-        state = "stopped"
-    samples = [_sample_status(output, plan, stem, state) for stem in plan.samples]
-    report = output / "report.html"
-    found = report if report.exists() else None
-    notes = [*record["notes"], *(_flowcell_notes(output, plan) if found else ())]
-    return RunStatus(output, record["started"], state, samples, found, notes)
+    # First, or a run that ends between the two looks would seem to have been killed.
+    is_going = is_locked(output / LOCK)
+    run = read_record(output)
+    if is_going or is_locked(output / LOCK):
+        run["state"] = "running"
+    elif run["state"] == "running":
+        run["state"] = "stopped"
+    plan, samples = run["plan"], sample_statuses(run, records_in(output, run))
+    for stem, row in reported(output, plan).items():
+        sample = samples[stem]
+        if sample.state in ("done", "failed"):
+            reason = sample.reason or row["reason"]
+            samples[stem] = replace(sample, verdict=row["verdict"], reason=reason)
+    report = output / REPORT if (output / REPORT).exists() else None
+    notes = [*run["notes"], *_superseded_notes(output, run["started"])]
+    notes += (f"In {lane}: {finding}" for lane, finding in run.get("lane_findings", {}).items())
+    notes += _flowcell_notes(output, plan) if report else ()
+    return RunStatus(output, run["started"], run["state"], list(samples.values()), report, notes)
 
 
-def jobs_of(plan: Plan, stem: str) -> Iterator[tuple[str, str]]:
-    """The rule and the wildcard of each job that a sample goes through, in order."""
-    sample = plan.samples[stem]
-    yield "index", plan.reference_key(sample.reference)
-    yield from (("demux", flowcell) for flowcell in sample.flowcells)
-    marking = [] if sample.duplicates == "ignore" else ["markdup"]
-    recalibrating = ["recab_table", "recab_apply", "recount"] if sample.known_sites else []
-    steps = ["align", *marking, "readsort", *recalibrating, "qc"]
-    yield from ((rule, stem) for rule in (["seqal"] if plan.mode == "fused" else steps))
+def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleStatus]:
+    """By their stems."""
+    plan, output = run["plan"], records.output
+    state_of = cache(partial(_job_state, run, records))
+    statuses = {}
+    for stem, sample in plan.samples.items():
+        status = SampleStatus(
+            sample.name,
+            "done",
+            output / plan.alignments(stem) if sample.is_aligned else None,
+            project=sample.project or "",
+            variants=output / plan.variants(stem) if sample.call else None,
+        )
+        pending = [j for j in jobs.jobs_of(plan, stem) if state_of(j)[0] != "done"]
+        # Shared jobs run side by side, so the first that is not done may not be the telling one.
+        if job := next((j for j in pending if state_of(j)[0] != "waiting"), None):
+            state, reason = state_of(job)
+            log = output / job.log if state == "failed" else None
+            status = replace(status, state=state, reason=reason, log=log)
+        elif pending or (status.alignments and not status.alignments.exists()):
+            status = replace(status, state="waiting")
+        statuses[stem] = status
+    return statuses
 
 
-def cause_in(log: Path, start: int = 0) -> str:
-    """The last error message in a log from byte `start` on, or else its last lines."""
-    lines = [line for line in _tail(log, start) if not line.startswith(EXIT_LINE)]
-    errors = [number for number, line in enumerate(lines) if line.startswith("Error: ")]
-    return "\n".join(lines[errors[-1] :] if errors else lines[-12:]).removeprefix("Error: ")
+def _job_state(run: dict[str, Any], records: Records, job: Job) -> tuple[State, str]:
+    record = records.of(job)
+    if jobs.is_current(run["plan"], job, records):
+        return "done", ""
+    if record.run != run["started"] or record.state not in ("running", "failed"):
+        return "waiting", ""
+    if record.state == "failed":
+        return "failed", record.reason
+    if run["state"] in ("running", "stopped"):
+        return run["state"], ""
+    return "failed", (
+        f"The {job.rule} job crashed, or was killed for lack of memory or time. "
+        "On Slurm, .snakemake/slurm_logs may say which."
+    )
+
+
+def _superseded_notes(output: Path, started: str) -> Iterator[str]:
+    folder = output / folder_for(started)
+    kinds = ("*.bam", "*.cram", "*.vcf.gz", "fastq*/")
+    if moved := ", ".join(sorted({path.name for kind in kinds for path in folder.glob(kind)})):
+        yield f"Moved what this run has superseded to {folder}: {moved}."
 
 
 def _flowcell_notes(output: Path, plan: Plan) -> Iterator[str]:
     """Such as why most of a lane matches no sample."""
     for flowcell in plan.flowcells.values():
         record = output / flowcell.output / DEMUX_RECORD
-        if record.exists() and (output / flowcell.output / "checksums.md5").exists():
+        if record.exists() and (output / flowcell.output / CHECKSUMS).exists():
             notes = json.loads(record.read_bytes())["notes"]
             yield from (f"Flowcell {flowcell.id}: {note}" for note in notes)
-
-
-def _sample_status(output: Path, plan: Plan, stem: str, run: State) -> SampleStatus:
-    name, alignments = plan.samples[stem].name, output / plan.alignments(stem)
-    for rule, wildcard in jobs_of(plan, stem):
-        log = output / "logs" / rule / f"{wildcard}.log"
-        last = (_tail(log) or [""])[-1]
-        if not log.exists() or last == f"{EXIT_LINE}0":
-            continue
-        if run == "stopped":
-            return SampleStatus(name, "stopped", alignments)
-        status = last.removeprefix(EXIT_LINE)
-        if status in ("1", "2"):
-            return SampleStatus(name, "failed", alignments, cause_in(log), log)
-        if run == "running" and status == last:
-            return SampleStatus(name, "running", alignments)
-        reason = (
-            f"The {rule} job crashed, or was killed for lack of memory or time. "
-            "On Slurm, .snakemake/slurm_logs may say which."
-        )
-        return SampleStatus(name, "failed", alignments, reason, log)
-    done = alignments.exists() and Path(f"{alignments}.md5").exists()
-    return SampleStatus(name, "done" if done else "waiting", alignments)
-
-
-def _tail(log: Path, start: int = 0) -> list[str]:
-    try:
-        with log.open("rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - LOG_TAIL, start))
-            return file.read().decode(errors="replace").splitlines()
-    except FileNotFoundError:
-        return []
-
-
-def _is_locked(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except FileNotFoundError:
-        return False
-    except OSError:
-        return True  # Or the file system has no locks, and then the file's presence must do.
-    return False

@@ -1,6 +1,7 @@
 import pytest
 
 from seal_py.core.errors import InputError
+from seal_py.report.thresholds import DEFAULT_THRESHOLDS
 from seal_py.workflow import WORKFLOW
 from seal_py.workflow.config import load_config
 
@@ -30,8 +31,8 @@ def test_paths_count_from_the_file_and_defaults_fill_in(load, tmp_path):
     assert config["runs"] == [{"folder": str(tmp_path / "run"), "lanes": [1]}]
     assert config["known_sites"] == [str(tmp_path / "a.vcf")]
     assert config["format"] == "bam"
-    limits = {"min_reads": 1_000_000, "min_mapped_percent": 95, "max_duplicate_percent": 30}
-    assert config["thresholds"] == limits
+    limits = {"min_reads": 1_000_000, "min_mapped_percent": 95}
+    assert config["thresholds"] == DEFAULT_THRESHOLDS | limits
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,9 @@ def test_options_win_over_the_file(load, tmp_path):
         ("thresholds:\n  min_reads: 1,5", "'1,5' is not of type 'integer'"),
         ("reference: [a.fa, b.fa]", "reference takes one value"),
         ("thresholds:\n\tmin_reads: 1", "line 2.*Indent with spaces"),
+        ("read_group: {platform: x}", "'platform:x', which is not a tag of two letters"),
+        ("thresholds: {min_percent_at_0x: 5}", "unknown key 'min_percent_at_0x'"),
+        ("align: maybe", "'maybe' is not of type 'boolean'"),
         ("just words", "must hold lines like"),
         ("version: 2", "version: 1 was expected"),
         ("reference: \0", "not YAML text"),

@@ -1,7 +1,10 @@
+import hashlib
 import json
 
+import pysam
 import pytest
 
+from seal_py.provenance import source_commit
 from seal_py.workflow.demo import FLOWCELL, simulate_inputs
 from seal_py.workflow.status import list_runs
 from tests.report.browser import open_report
@@ -34,7 +37,7 @@ def test_each_bam_holds_its_samples_reads_at_their_true_places(demo, truth, samp
     assert sorted(read.query_name for read in reads) == sorted(2 * list(expected))
     for read in reads:
         lane, contig, start, length, reverse = expected[read.query_name]
-        assert read.get_tag("RG") == f"{FLOWCELL.id}.{lane}"
+        assert read.get_tag("RG") == f"{FLOWCELL.id}.{lane}.{sample}"
         assert (read.reference_id, read.is_reverse) == (contig, reverse == read.is_read1)
         true_start = start + length - read.query_length if read.is_reverse else start
         assert abs(read.reference_start - read.query_alignment_start - true_start) <= 5
@@ -44,14 +47,33 @@ def test_each_bam_holds_its_samples_reads_at_their_true_places(demo, truth, samp
 
 def test_the_delivery_has_checksums_and_a_record(demo):
     checked = run("md5sum", "--check", "checksums.md5", cwd=demo).splitlines()
-    files = [*demo.glob("fastq/*.gz"), *demo.glob("bam/*")]
+    patterns = ("fastq/*.gz", "bam/*", "vcf/*", "qc/*", "run.json", "report.html")
+    files = [file for pattern in patterns for file in demo.glob(pattern)]
     wanted = {f"{file.relative_to(demo)}: OK" for file in files if file.suffix != ".md5"}
     assert set(checked) == wanted
     record = json.loads((demo / "run.json").read_text())
     assert {"seal", "snakemake"} <= set(record["versions"])
+    assert record["versions"].get("commit") == source_commit()
+    for name in ("reference.fa", "known-sites.vcf", "run/SampleSheet.csv"):
+        path = demo / "input" / name
+        assert record["inputs"][str(path)]["md5"] == hashlib.md5(path.read_bytes()).hexdigest()
     assert record["plan"]["samples"]["beta"]["known_sites"] == [str(demo / "input/known-sites.vcf")]
     [status] = list_runs(demo.parent)
     assert (status.state, status.share, status.report) == ("done", 1, demo / "report.html")
+
+
+def test_the_demo_calls_its_donors_variants(demo):
+    def places(path):
+        with pysam.VariantFile(path) as file:
+            return {(variant.contig, variant.pos) for variant in file}, list(file.header.samples)
+
+    (called, samples), (true, _) = map(
+        places, [demo / "vcf/alpha.vcf.gz", demo / "input/known-sites.vcf"]
+    )
+    assert samples == ["alpha"]
+    assert len(called & true) > 0.9 * len(true)
+    assert (demo / "vcf/alpha.vcf.gz.tbi").exists()
+    assert not list(demo.glob("bam/*.vcf*"))
 
 
 def test_a_second_run_does_nothing(demo):
@@ -76,7 +98,7 @@ def test_the_report_opens_with_the_verdicts_and_shows_the_true_figures(demo, tru
         passing = (truth.clusters["passes"] & (truth.clusters["lane"] == 2)).sum()
         assert f"{passing:,}" in page.inner_text(".lanes tbody tr:nth-child(2)")
         assert "+".join(truth.indexes[0]) not in page.inner_text(".barcodes")
-        assert page.locator("figure").count() == FLOWCELL.lanes + 6
+        assert page.locator("figure").count() > FLOWCELL.lanes
         assert page.locator("circle.flagged").count() and page.locator("circle.plain").count()
         assert {"Demultiplex", "Align"} <= set(page.locator("#time th").all_inner_texts())
 

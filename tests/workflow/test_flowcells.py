@@ -6,14 +6,25 @@ from collections import Counter, namedtuple
 import pytest
 
 from seal_py.core.errors import InputError, SealError
-from seal_py.simulate import Flowcell, write_flowcell
 from seal_py.tools.demux.barcodes import reverse_complement
-from seal_py.workflow.checks import check_before_work
-from seal_py.workflow.commands import demux_arguments
+from seal_py.workflow.checks import check_inputs
+from seal_py.workflow.commands import arguments
 from seal_py.workflow.config import load_config
 from seal_py.workflow.planning import make_plan
+from seal_py.workflow.records import Job
 from tests.support import run, seal, shared
-from tests.workflow.runs import ODD, modified, read_groups, records, verdicts, write_reference
+from tests.workflow.runs import (
+    ODD,
+    modified,
+    names_in,
+    names_of,
+    read_groups,
+    records,
+    sequence,
+    verdicts,
+    write_reference,
+    write_sheet,
+)
 
 SAMPLES = ("007", "a.b_S1_c", "third")
 
@@ -21,11 +32,6 @@ SAMPLES = ("007", "a.b_S1_c", "third")
 @pytest.fixture
 def lab(tmp_path):
     return tmp_path / ODD
-
-
-def sequence(lab, name, samples=SAMPLES, **flowcell):
-    flowcell = {"tiles": 1, "clusters": 600, "id": name.upper(), **flowcell}
-    return write_flowcell(lab / name, write_reference(lab), Flowcell(samples, **flowcell))
 
 
 def edit_sheet(run_folder, *changes):
@@ -37,16 +43,8 @@ def edit_sheet(run_folder, *changes):
     sheet.write_text(text)
 
 
-def names_in(bam):
-    return {read.query_name for read in records(bam)}
-
-
-def names_of(truth, sample):
-    return set(truth.names(truth.reads_of(sample)))
-
-
 def test_a_corrected_sheet_and_a_top_up_redo_only_the_samples_that_they_touch(lab):
-    first = sequence(lab, "first", lanes=2)
+    first = sequence(lab, "first", SAMPLES, lanes=2)
     second = sequence(lab, "second", samples=("007",), seed=1)
     common, out = ["-r", "ref.fa", "-o", "out"], lab / "out"
     edit_sheet(lab / "first", ("third", "wrong"))
@@ -54,14 +52,15 @@ def test_a_corrected_sheet_and_a_top_up_redo_only_the_samples_that_they_touch(la
     before = modified(out)
     for sample in SAMPLES[:2]:
         groups = [(g["ID"], g["SM"], g["LB"]) for g in read_groups(out / f"bam/{sample}.bam")]
-        assert groups == [("FIRST.1", sample, sample), ("FIRST.2", sample, sample)]
+        assert groups == [(f"FIRST.{lane}.{sample}", sample, sample) for lane in (1, 2)]
 
     edit_sheet(lab / "first", ("wrong", "third"))
     assert "superseded" in seal("run", "first", *common, cwd=lab).stderr
     assert names_in(out / "bam/third.bam") == names_of(first, "third")
     assert modified(out)["bam/007.bam"] == before["bam/007.bam"]
     assert not list(out.glob("[bfq]*/wrong*"))
-    assert len(list(out.glob("superseded/*/wrong.bam"))) == 1
+    assert [path.name for path in out.glob("superseded/*/*.bam")] == ["wrong.bam"]
+    assert not list(out.glob("superseded/*/fastq"))
 
     before = modified(out)
     assert "To add to them, give" in seal("run", "second", *common, cwd=lab, status=1).stderr
@@ -70,7 +69,7 @@ def test_a_corrected_sheet_and_a_top_up_redo_only_the_samples_that_they_touch(la
     seal("run", "second", "first", *common, cwd=lab)
     assert names_in(out / "bam/007.bam") == names_of(first, "007") | names_of(second, "007")
     groups = {(group["ID"], group["LB"]) for group in read_groups(out / "bam/007.bam")}
-    assert groups == {("FIRST.1", "007"), ("FIRST.2", "007"), ("SECOND.1", "007")}
+    assert groups == {(f"{unit}.007", "007") for unit in ("FIRST.1", "FIRST.2", "SECOND.1")}
     for kept in ("bam/third.bam", "bam/a.b_S1_c.bam", "fastq/checksums.md5"):
         assert modified(out)[kept] == before[kept]
     run("md5sum", "--check", "checksums.md5", cwd=out)
@@ -131,12 +130,12 @@ def test_fastq_written_without_lane_splitting_keeps_all_reads_and_claims_no_lane
     seal("run", "fq/Reports/fastq_list.csv", "-r", "ref.fa", "-o", "out", cwd=lab)
     assert names_in(lab / "out/bam/007.bam") == names_of(truth, "007")
     groups = [(g["ID"], g["SM"], g["LB"]) for g in read_groups(lab / "out/bam/007.bam")]
-    assert groups == [("FIRST", "007", "007")]
+    assert groups == [("FIRST.007", "007", "007")]
 
 
 def test_hundreds_of_samples_without_reads_get_empty_bams_and_a_flag(lab):
     samples = tuple(f"s{number}" for number in range(201))
-    sequence(lab, "failed", samples, shares=(1,) + (0,) * 200)
+    sequence(lab, "failed", samples, shares=(1,) + (0,) * 200, clusters=1000)
     seal("run", "failed", "-r", "ref.fa", "-o", "out", cwd=lab)
     assert Counter(verdicts(lab / "out").values()) == {"pass": 1, "no reads": 200}
     run("samtools", "quickcheck", *lab.glob("out/bam/*.bam"))
@@ -144,12 +143,72 @@ def test_hundreds_of_samples_without_reads_get_empty_bams_and_a_flag(lab):
     assert read_groups(lab / "out/bam/s200.bam")[0]["SM"] == "s200"
 
 
+def test_an_archived_run_keeps_its_projects_samples_and_libraries(lab):
+    truth = sequence(lab, "first", ("a", "b", "c", "d"))
+    rows = [("Tumour", "PatientA", "", ""), ("Tumour", "NA", "", "=1+1")]
+    rows += [("c", "NA", "Normal", ""), ("d", "NA", "Normal", "")]
+    rows = [(row[0], *indexes, *row[1:]) for row, indexes in zip(rows, truth.indexes, strict=True)]
+    write_sheet(
+        lab / "first", rows, ("Sample_ID", "Index", "Index2", "Sample_Project", "RGSM", "RGLB")
+    )
+    (lab / "config.yaml").write_text("runs: [{folder: first, library: new}]")
+    out = lab / "out"
+
+    def delivered():
+        bams = sorted(out.glob("bam/*.bam"))
+        groups = {bam.stem: [(g["SM"], g["LB"]) for g in read_groups(bam)] for bam in bams}
+        files = sorted(path.relative_to(out) for path in out.glob("projects/*/*/*"))
+        return groups, [records(bam) for bam in bams], files
+
+    seal("run", "config.yaml", "-r", "ref.fa", "-o", "out", cwd=lab)
+    first = delivered()
+    assert first[0] == {
+        "NA.Tumour": [("NA.Tumour", "=1+1.new")],
+        "Normal": [("Normal", "c.new"), ("Normal", "d.new")],
+        "PatientA.Tumour": [("PatientA.Tumour", "Tumour.new")],
+    }
+    assert names_in(out / "bam/NA.Tumour.bam") == names_of(truth, "b")
+    ids = [group["ID"] for bam in out.glob("bam/*.bam") for group in read_groups(bam)]
+    assert len(set(ids)) == 4
+
+    shutil.rmtree(lab / "first")
+    seal("run", "out/fastq/Reports/fastq_list.csv", "-r", "ref.fa", "-o", "out", cwd=lab)
+    assert delivered() == first
+    assert not (out / "superseded").exists()
+    run("md5sum", "--check", "checksums.md5", cwd=out)
+
+
+def test_a_copied_run_is_no_change_and_a_dropped_lane_or_a_lost_file_leaves_nothing_stale(lab):
+    truth = sequence(lab, "first", ("a",), lanes=2)
+    common, out = ["-r", "ref.fa", "-o", "out"], lab / "out"
+    seal("run", "first", *common, cwd=lab)
+    before = modified(out)
+    shutil.copytree(lab / "first", lab / "other disk")
+    seal("run", "other disk", *common, cwd=lab)
+    kept = ("bam/a.bam", "fastq/a_S1_L002_R1_001.fastq.gz")
+    assert [modified(out)[name] for name in kept] == [before[name] for name in kept]
+
+    (out / kept[1]).write_bytes(b"")
+    assert "fastq/ is not whole" in seal("report", out, status=1).stderr
+    assert not (out / "checksums.md5").exists()
+    seal("run", "first", *common, cwd=lab)
+    run("md5sum", "--check", "checksums.md5", cwd=out)
+    assert modified(out)["bam/a.bam"] == before["bam/a.bam"]
+    assert "up to date" in seal("run", "first", *common, cwd=lab).stderr
+
+    seal("run", "first", "--lanes", "1", *common, cwd=lab)
+    assert not list(out.glob("fastq/*L002*"))
+    [whole] = out.glob("superseded/*/a.bam")
+    assert names_in(out / "bam/a.bam") < names_in(whole) == names_of(truth, "a")
+    assert (whole.parent / kept[1]).stat().st_size
+
+
 def plan_of(lab, **config):
     return make_plan(load_config([], {"reference": "ref.fa", **config}, lab), lab, lab / "out")
 
 
 def test_a_new_preparation_is_a_library_of_its_own(lab):
-    sequence(lab, "first"), sequence(lab, "second")
+    sequence(lab, "first", SAMPLES), sequence(lab, "second", SAMPLES)
     lanes = plan_of(lab, runs=["first", {"folder": "second", "library": "b"}]).samples["007"].lanes
     assert [(lane.flowcell, lane.library) for lane in lanes] == [
         ("fastq", "007"),
@@ -158,21 +217,21 @@ def test_a_new_preparation_is_a_library_of_its_own(lab):
 
 
 def test_a_runs_entry_gives_demux_its_flags(lab):
-    sequence(lab, "first")
+    sequence(lab, "first", SAMPLES)
     entry = {"folder": "first", "mismatches": "0", "lanes": "1", "ignore_damaged_files": "No"}
-    arguments = demux_arguments(plan_of(lab, runs=[entry | {"i5": "As-Read"}]), "fastq")
-    assert arguments[2:] == ["--mismatches=0", "--lanes=1", "--i5=as-read"]
+    words = arguments(plan_of(lab, runs=[entry | {"i5": "As-Read"}]), Job("demux", "fastq"))
+    assert words[2:] == ["--mismatches=0", "--lanes=1", "--i5=as-read"]
 
 
 def test_a_copy_of_a_run_is_not_a_top_up(lab):
-    sequence(lab, "first")
+    sequence(lab, "first", SAMPLES)
     shutil.copytree(lab / "first", lab / "copy")
     with pytest.raises(InputError, match="given twice"):
         plan_of(lab, runs=["first", "copy"])
 
 
 def test_a_faulty_sheet_or_run_is_refused_before_anything_is_written(lab):
-    truth = sequence(lab, "first")
+    truth = sequence(lab, "first", SAMPLES)
     next(lab.glob("first/**/C7.1/*.cbcl")).unlink()
     with pytest.raises(InputError, match=r"C7\.1"):
         plan_of(lab, runs="first")
@@ -183,7 +242,7 @@ def test_a_faulty_sheet_or_run_is_refused_before_anything_is_written(lab):
 
 
 def test_known_sites_of_another_reference_stop_the_run_before_any_job(lab):
-    sequence(lab, "first")
+    sequence(lab, "first", SAMPLES)
     header = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
     (lab / "b37.vcf").write_text(header + "1\t100\t.\tA\tC\t.\t.\t.\n")
     command = ["run", "first", "-r", "ref.fa", "--known-sites", "b37.vcf", "-o", "out"]
@@ -194,10 +253,10 @@ def test_known_sites_of_another_reference_stop_the_run_before_any_job(lab):
 
 
 def test_targets_of_another_reference_and_a_full_disk_are_refused(lab, monkeypatch):
-    sequence(lab, "first")
+    sequence(lab, "first", SAMPLES)
     (lab / "long.bed").write_text("chr1\t0\t99999\n")
     with pytest.raises(InputError, match="another build"):
-        check_before_work(plan_of(lab, runs="first", intervals="long.bed"), None, lab)
+        check_inputs(plan_of(lab, runs="first", intervals="long.bed"), lab)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(20_000))
     with pytest.raises(SealError, match="needs at least"):
-        check_before_work(plan_of(lab, runs="first"), None, lab)
+        check_inputs(plan_of(lab, runs="first"), lab)

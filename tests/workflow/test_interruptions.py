@@ -1,16 +1,23 @@
 import os
 import signal
-import subprocess
-import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
-import psutil
 import pytest
 
+from seal_py.core.errors import InputError
+from seal_py.workflow.records import Job, Records
 from seal_py.workflow.status import run_status
 from tests.cluster.clusters import wait_until
-from tests.support import SEAL, run, seal
-from tests.workflow.runs import write_reads, write_reference, write_table
+from tests.support import run, seal
+from tests.workflow.runs import (
+    add_contig,
+    killed_afterwards,
+    survivors,
+    wait_for,
+    write_reads,
+    write_reference,
+    write_table,
+)
 
 PAIRS = 60_000
 COMMAND = ["run", "samples.csv", "-r", "ref.fa", "-o", "out"]
@@ -24,38 +31,15 @@ def lab(tmp_path_factory):
     return folder
 
 
-@contextmanager
 def aligning(lab):
-    """A run whose aligner is at work, and every process in it."""
-    process = subprocess.Popen([*SEAL, *COMMAND], cwd=lab, start_new_session=True)
-    family = []
-    try:
-        while True:
-            assert process.poll() is None
-            with suppress(psutil.NoSuchProcess):
-                family = psutil.Process(process.pid).children(recursive=True)
-                if any("seqal" in member.cmdline() for member in family):
-                    break
-            time.sleep(0.02)
-        yield process, family
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-        wait_for(family)
+    def has_begun():
+        with suppress(InputError):
+            status = run_status(lab / "out")
+            is_aligning = Records(lab / "out").of(Job("seqal", "a")).run == status.started
+            return is_aligning and status.started != before and status.samples[0].state == "running"
 
-
-def survivors(family):
-    def lives(member):
-        with suppress(psutil.NoSuchProcess):
-            return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
-
-    return [member for member in family if lives(member)]
-
-
-def wait_for(family):
-    while survivors(family):
-        time.sleep(0.05)
+    before = run_status(lab / "out").started if (lab / "out/run.json").exists() else None
+    return killed_afterwards(COMMAND, lab, has_begun)
 
 
 @pytest.mark.parametrize(
@@ -87,3 +71,17 @@ def test_a_second_run_is_kept_out_until_the_first_is_killed_and_then_carries_on(
     seal(*COMMAND, cwd=lab)
     assert run("samtools", "view", "-c", "-F0x900", lab / "out/bam/a.bam") == f"{2 * PAIRS}\n"
     assert not list(lab.glob("out/**/*.seal-work"))
+
+
+def test_during_and_after_a_stopped_rerun_the_old_bam_is_safe_but_not_done(lab):
+    seal(*COMMAND, cwd=lab)
+    old = (lab / "out/bam/a.bam").read_bytes()
+    add_contig(lab, "decoy")
+    with aligning(lab):
+        assert run_status(lab / "out").report is None
+    wait_until(lambda: run_status(lab / "out").state == "stopped")
+    [sample] = run_status(lab / "out").samples
+    assert (sample.state, sample.verdict) == ("stopped", "")
+    [kept] = lab.glob("out/**/a.bam")
+    assert kept.parents[1].name == "superseded"
+    assert kept.read_bytes() == old

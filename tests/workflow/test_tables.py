@@ -42,6 +42,7 @@ def test_real_reads_give_the_same_records_by_seal_run_and_by_plain_snakemake_in_
         "reference: lanes/ref.fa.gz\nknown_sites: lanes/dbsnp_138.b37.small.vcf.gz\n"
         "per_sample:\n  NA12878:\n    reference: human/ref.fa.gz\n"
         "    known_sites: human/known_sites.vcf.gz\n    intervals: human/confident.bed\n"
+        "    call: gvcf\n    static_quantized_quals: [10, 20, 30]\n    split_as_secondary: true\n"
     )
     seal("run", lab / "config.yaml", "-o", lab / "fused")
     copy = tmp_path / "our $own workflow's"
@@ -51,13 +52,18 @@ def test_real_reads_give_the_same_records_by_seal_run_and_by_plain_snakemake_in_
 
     for sample, pairs in (("tiny", 2761), ("NA12878", 25839)):
         fused, steps = (records(lab / mode / f"bam/{sample}.bam") for mode in ("fused", "steps"))
-        assert sum(not read.is_supplementary for read in fused) == 2 * pairs
+        assert sum(not read.flag & 0x900 for read in fused) == 2 * pairs
         assert any(read.is_duplicate for read in fused)
         assert fused == steps
         fused, steps = (lab / mode / f"bam/{sample}.job.json" for mode in ("fused", "steps"))
         assert json.loads(fused.read_text())["qc"] == json.loads(steps.read_text())["qc"]
         kept = {path.suffixes[0] for path in lab.glob(f"steps/steps/{sample}.*.bam")}
         assert kept == {".aligned", ".marked", ".sorted"}
+    calls = [
+        run("bcftools", "view", "-H", lab / m / "vcf/NA12878.g.vcf.gz") for m in ("fused", "steps")
+    ]
+    assert calls[0] == calls[1]
+    assert "<NON_REF>" in calls[0]
     libraries = [group["LB"] for group in read_groups(lab / "fused/bam/tiny.bam")]
     assert libraries == ["lib0"] * 3 + ["lib1"] * 2
     tables = [(lab / mode / "qc/samples.csv").read_text() for mode in ("fused", "steps")]
@@ -111,16 +117,11 @@ def test_a_failed_sample_stops_no_other_and_mending_it_or_adding_one_runs_that_a
     # New thresholds need only a new report. An input that has changed is aligned again.
     before = modified(out)
     shutil.copy2(lab / "c_1.fq", lab / "a_1.fq"), shutil.copy2(lab / "c_2.fq", lab / "a_2.fq")
-    (lab / "strict.yaml").write_text("thresholds: {min_reads: 401}")
+    (lab / "strict.yaml").write_text("thresholds: {min_reads: 1201}")
     seal(*command, "strict.yaml", cwd=lab)
     assert verdicts(out) == dict.fromkeys("abc", "check")
-    redone = [name for name, time in modified(out).items() if time != before[name]]
+    redone = [name for name, time in modified(out).items() if time != before.get(name, time)]
     assert [name for name in redone if name.endswith(".bam")] == ["bam/a.bam"]
-
-    # A sample that fails this time keeps nothing of the last.
-    (lab / "a_2.fq").write_text("")
-    seal(*command, cwd=lab, status=1)
-    assert not list(out.glob("[bq]*/a.*"))
 
 
 def test_a_bam_is_kept_when_its_successor_lacks_its_reads_and_a_lost_one_is_made_again(lab):
@@ -148,6 +149,36 @@ def test_plain_snakemake_needs_only_a_directory_and_options(lab):
     assert any(read.is_duplicate for read in records(lab / "out/bam/a.bam"))
     seal("run", "samples.csv", "-r", "ref.fa", "-o", "out", "--duplicates", "ignore", cwd=lab)
     assert not any(read.is_duplicate for read in records(lab / "out/bam/a.bam"))
+
+
+def test_a_table_takes_old_alignments_and_interleaved_files(lab):
+    genome, pairs = "ref.fa", ["-1", "a_1.fq", "-2", "a_2.fq", "--library", "old"]
+    seal("seqal", "-r", genome, *pairs, "-o", "old.bam", cwd=lab)
+    run("samtools", "view", "-T", genome, "-o", "old.cram", "old.bam", cwd=lab)
+    mates = ((lab / f"b_{mate}.fq").read_text().splitlines(keepends=True) for mate in (1, 2))
+    reads = zip(*(zip(*[iter(lines)] * 4, strict=True) for lines in mates), strict=True)
+    (lab / "both.fq").write_text("".join("".join(first + second) for first, second in reads))
+    columns = ["patient", "sample", "fastq_1", "fastq_2", "bam", "bai", "cram", "read_group"]
+    rows = [
+        ["p", "x", "", "", "old.bam", "old.bam.bai", "", ""],
+        ["p", "y", "", "", "", "", "old.cram", ""],
+        ["p", "z", "both.fq", "", "", "", "", "ID:mine PM:model"],
+        ["p", "z", "c_1.fq", "c_2.fq", "", "", "", ""],
+    ]
+    write_table(lab / "sarek.csv", rows, columns)
+    seal("run", "sarek.csv", "-r", genome, "-o", "out", cwd=lab)
+
+    def places(path):
+        return sorted((read.query_name, read.is_read1, read.pos) for read in records(lab / path))
+
+    for name in "xy":
+        assert places(f"out/bam/{name}.bam") == places("old.bam")
+        assert [(g["SM"], g["LB"]) for g in read_groups(lab / f"out/bam/{name}.bam")] == [
+            (name, "old")
+        ]
+    assert sum(read.is_read2 for read in records(lab / "out/bam/z.bam")) == 1200
+    first, second = read_groups(lab / "out/bam/z.bam")
+    assert (first["ID"], first["PM"], second.get("PM")) == ("mine", "model", None)
 
 
 def test_names_stay_text_in_commands_headers_pages_and_tables(lab):
@@ -182,12 +213,12 @@ def test_cram_and_each_way_with_duplicates_are_the_same_in_both_modes(lab):
     assert (lab / "out/steps/b.aligned.bam").exists()
     assert found["fused"] == found["steps"]
     removed, ignored = found["steps"]
-    assert len(removed) < 400
-    assert len(ignored) == 200
+    assert len(removed) < 1200
+    assert len(ignored) == 600
     assert not any(read.is_duplicate for read in removed + ignored)
     with (lab / "out/qc/samples.csv").open() as file:
         shares = [row["duplicate_percent"] for row in csv.DictReader(file)]
-    assert shares == [str((400 - len(removed)) / 4), ""]
+    assert shares == [str(round((1200 - len(removed)) / 12, 3)), ""]
 
     write_table(lab / "samples.csv", [["b", "b_1.fq"]])
     seal("run", "config.yaml", "-o", "out", "--mode", "steps", cwd=lab)

@@ -1,26 +1,37 @@
 # The plan, and what the rules ask of it.
 #
 # The user's own files reach the rules as parameters, not as inputs, since they may be URLs or have
-# braces in their names. Their versions are parameters too, so a changed file runs its jobs again.
+# braces in their names. A job runs again when its `version` parameter changes, which stands for its
+# options and for the content of its files.
 
+import os
 import re
 
 from seal_py.workflow import commands, needs
+from seal_py.workflow.contents import project_folder
+from seal_py.workflow.jobs import gathered
 from seal_py.workflow.plan import digest
-from seal_py.workflow.session import Session
+from seal_py.workflow.records import Job
+from seal_py.workflow.session import WAY_MADE, Session
 
 session = Session.open(
     workflow.configfiles,
     workflow.config_settings.config,
-    start=workflow.workdir_init,
+    start=os.getcwd(),
     directory=workflow.overwrite_workdir,
     is_job=not workflow.is_main_process,
+    snakefile_format=2,
 )
 plan = session.plan
 # `seal`, `logged` and the rules' other shell functions come from scripts/job.sh.
 shell.prefix(session.shell_prefix().replace("{", "{{").replace("}", "}}"))
 
 ALIGNMENTS = plan.alignments("{sample}")
+DELIVERY = [
+    f"{folder}{name}"
+    for folder in ("", *(f"{project_folder(project)}/" for project in plan.projects))
+    for name in ("report.html", "checksums.md5")
+]
 
 
 wildcard_constraints:
@@ -34,7 +45,7 @@ def sample_of(wildcards):
 
 def samples_where(wanted):
     """A wildcard constraint that gives a rule some of the samples."""
-    stems = [re.escape(stem) for stem, sample in plan.samples.items() if wanted(sample)]
+    stems = [re.escape(stem) for stem, s in plan.samples.items() if s.is_aligned and wanted(s)]
     return "|".join(stems) or "(?!)"
 
 
@@ -48,22 +59,33 @@ def fastq_checksums(wildcards):
     return [ancient(checkpoints.demux.get(flowcell=each).output[0]) for each in flowcells]
 
 
-def read_versions(wildcards):
-    fastq_checksums(wildcards)  # Waits for demultiplexing.
-    return commands.read_versions(plan, sample_of(wildcards))
+def way_made_for(step):
+    """An input that has the job's old outputs set aside. It is temporary, so that it is made
+    anew whenever the job is to run."""
+
+    def marker(wildcards):
+        fastq_checksums(wildcards)  # Only demultiplexing can tell whether the job is to run.
+        return f"{WAY_MADE}/{step}/{wildcards.sample}"
+
+    return marker
 
 
-def site_versions(wildcards):
-    return commands.site_versions(plan, sample_of(wildcards))
+def version(step):
+    def of_job(wildcards):
+        if "sample" in wildcards.keys():
+            fastq_checksums(wildcards)  # Waits for demultiplexing.
+        return session.version_of(Job(step, wildcards[0]))
+
+    return of_job
 
 
-def arguments(*builders):
-    """A parameter that joins what each of `builders` gives for the job's sample."""
-    return lambda wildcards: [word for build in builders for word in build(sample_of(wildcards))]
+def arguments(step):
+    """Snakemake doesn't watch a parameter that takes `input`, so a moved file is no change."""
+    return lambda wildcards, input: commands.arguments(plan, Job(step, wildcards[0]))
 
 
-def compression(wildcards):
-    return commands.compression_arguments(plan)
+def file_to_lose(wildcards, input):
+    return (plan.variants if wildcards.step == "call" else plan.alignments)(wildcards.sample)
 
 
 def to_sort(wildcards):
@@ -79,9 +101,14 @@ def results(wildcards):
     """Snakemake overlooks a missing file unless it is asked for, so this names them all."""
     if not plan.samples:
         raise WorkflowError("There is nothing to do. Give a config with --configfile.")
-    files = [ALIGNMENTS, f"{ALIGNMENTS}.md5", "bam/{sample}.job.json"]
-    fastq = expand("{flowcell}/checksums.md5", flowcell=plan.flowcells)
-    return [*expand(files, sample=plan.samples), *fastq, *rules.history.output]
+    files = [*rules.history.output, *(f"{folder}/checksums.md5" for folder in plan.flowcells)]
+    for stem, sample in plan.samples.items():
+        if sample.is_aligned:
+            files += [plan.alignments(stem), f"{plan.alignments(stem)}.md5", f"bam/{stem}.job.json"]
+            files += [plan.variants(stem)] if sample.call else []
+        elif gathered(plan, stem):
+            files += [f".seal/gathered/{stem}"]
+    return files
 
 
 def threads_for(work):
@@ -99,7 +126,7 @@ def resources_for(work):
 
 
 def indexing(wildcards):
-    return needs.indexing(plan.references[wildcards.key])
+    return needs.indexing(plan.revealed.references[wildcards.key])
 
 
 def demultiplexing(wildcards):
@@ -107,8 +134,8 @@ def demultiplexing(wildcards):
 
 
 def aligning(wildcards):
-    return needs.aligning(sample_of(wildcards))
+    return needs.aligning(plan.revealed.samples[wildcards.sample])
 
 
 def refining(wildcards):
-    return needs.refining(sample_of(wildcards))
+    return needs.refining(plan.revealed.samples[wildcards.sample])

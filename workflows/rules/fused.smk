@@ -3,6 +3,7 @@ rule seqal:
     input:
         index=index_of,
         fastq=fastq_checksums,
+        way=way_made_for("seqal"),
     output:
         alignments=ALIGNMENTS,
         record="bam/{sample}.job.json",
@@ -12,25 +13,39 @@ rule seqal:
     benchmark:
         "logs/seqal/{sample}.benchmark.tsv"
     wildcard_constraints:
-        sample=samples_where(lambda sample: plan.mode == "fused"),
+        sample=samples_where(lambda sample: plan.mode == "fused" and not sample.call),
     conda:
         "../envs/coreutils.yaml"
     threads: threads_for(aligning)
     resources:
         **resources_for(aligning),
     params:
-        arguments=arguments(
-            commands.reference, commands.reads, commands.duplicates, commands.sites, commands.targets
-        ),
-        compression=compression,
-        reads=read_versions,
-        sites=site_versions,
+        arguments=arguments("seqal"),
+        version=version("seqal"),
     shell:
         """
         logged {log:q}
-        remove_side_files {output.alignments:q}
         warm {input.index:q}
-        seal seqal {params.arguments:q} {params.compression:q} -o {output.alignments:q} \
-            -t {threads} --memory {resources.own_mb}M
-        checksum {output.alignments:q}
+        recorded seqal {wildcards.sample:q} {threads} seqal {params.arguments:q} \
+            -o {output.alignments:q} -t {threads} --memory {resources.own_mb}M
         """
+
+
+use rule seqal as seqal_vcf with:
+    output:
+        alignments=ALIGNMENTS,
+        record="bam/{sample}.job.json",
+        checksum=f"{ALIGNMENTS}.md5",
+        variants="vcf/{sample}.vcf.gz",
+    wildcard_constraints:
+        sample=samples_where(lambda sample: plan.mode == "fused" and sample.call == "vcf"),
+
+
+use rule seqal as seqal_gvcf with:
+    output:
+        alignments=ALIGNMENTS,
+        record="bam/{sample}.job.json",
+        checksum=f"{ALIGNMENTS}.md5",
+        variants="vcf/{sample}.g.vcf.gz",
+    wildcard_constraints:
+        sample=samples_where(lambda sample: plan.mode == "fused" and sample.call == "gvcf"),

@@ -1,11 +1,30 @@
 localrules:
     history,
+    make_way,
 
 
 rule history:
-    """Without .snakemake, changed options would go unseen. So all is done again when it is lost."""
+    """Without these folders, changed options would go unseen. So all is then done again."""
     output:
         touch(".snakemake/seal-history"),
+        touch(".seal/history"),
+
+
+rule make_way:
+    """A finished BAM or VCF waits in superseded/ until its successor is whole."""
+    input:
+        lambda wildcards: ancient(index_of(wildcards)),
+        fastq_checksums,
+    output:
+        temp(touch(f"{WAY_MADE}/{{step}}/{{sample}}")),
+    log:
+        temp(f"{WAY_MADE}/{{step}}/{{sample}}.log"),
+    conda:
+        "../envs/coreutils.yaml"
+    params:
+        file=file_to_lose,
+    shell:
+        "make_way {wildcards.step} {wildcards.sample:q} {params.file:q}"
 
 
 rule index:
@@ -24,11 +43,12 @@ rule index:
     resources:
         **resources_for(indexing),
     params:
-        reference=lambda wildcards: plan.references[wildcards.key],
+        arguments=arguments("index"),
+        version=version("index"),
     shell:
         """
         logged {log:q}
-        seal index --if-missing {params.reference:q} \
+        recorded index {wildcards.key} {threads} index --if-missing {params.arguments:q} \
             -t {threads} --memory {resources.own_mb}M > {output:q}
         """
 
@@ -48,14 +68,35 @@ checkpoint demux:
     resources:
         **resources_for(demultiplexing),
     params:
-        arguments=lambda wildcards: commands.demux_arguments(plan, wildcards.flowcell),
-        version=lambda wildcards: plan.flowcells[wildcards.flowcell].version,
+        arguments=arguments("demux"),
+        version=version("demux"),
     shell:
         """
         spill_beside_output
         logged {log:q}
-        seal demux {params.arguments:q} -o {wildcards.flowcell} \
-            -t {threads} --memory {resources.own_mb}M
-        (cd {wildcards.flowcell}; find . -name '*.fastq.gz' -printf '%P\\0' |
-            xargs -0 -r -n 8 -P {threads} md5sum -- | sort -k 2) > {output}
+        recorded demux {wildcards.flowcell} {threads} demux {params.arguments:q} \
+            -o {wildcards.flowcell} -t {threads} --memory {resources.own_mb}M
+        """
+
+
+rule gather:
+    """Copies in a table's files, for a sample that is delivered without being aligned."""
+    input:
+        rules.history.output,
+        fastq_checksums,
+    output:
+        touch(".seal/gathered/{sample}"),
+    log:
+        "logs/gather/{sample}.log",
+    benchmark:
+        "logs/gather/{sample}.benchmark.tsv"
+    localrule: True
+    conda:
+        "../envs/coreutils.yaml"
+    params:
+        version=version("gather"),
+    shell:
+        """
+        logged {log:q}
+        SPILLS= seal rule gather -- {wildcards.sample:q}
         """

@@ -3,8 +3,7 @@ rule report:
     input:
         results,
     output:
-        "report.html",
-        "checksums.md5",
+        DELIVERY,
     log:
         "logs/report.log",
     benchmark:
@@ -21,5 +20,5 @@ rule report:
     shell:
         """
         logged {log:q}
-        SPILLS= seal report .
+        SPILLS= seal rule conclude
         """

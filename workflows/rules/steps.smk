@@ -1,4 +1,5 @@
 # Step-by-step mode: the same records as the fused job gives, with a file kept from each tool.
+# Every rule names `fastq` among its inputs, since its version stands for the sample's reads too.
 
 
 rule align:
@@ -6,7 +7,7 @@ rule align:
         index=index_of,
         fastq=fastq_checksums,
     output:
-        "steps/{sample}.aligned.bam",
+        alignments="steps/{sample}.aligned.bam",
     log:
         "logs/align/{sample}.log",
     benchmark:
@@ -17,21 +18,22 @@ rule align:
     resources:
         **resources_for(aligning),
     params:
-        arguments=arguments(commands.reference, commands.reads),
-        compression=compression,
-        reads=read_versions,
+        arguments=arguments("align"),
+        version=version("align"),
     shell:
         """
         logged {log:q}
         warm {input.index:q}
-        seal seqal --unsorted {params.arguments:q} {params.compression:q} -o {output:q} \
+        recorded align {wildcards.sample:q} {threads} seqal --unsorted \
+            {params.arguments:q} -o {output.alignments:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
 
 rule markdup:
     input:
-        "steps/{sample}.aligned.bam",
+        alignments="steps/{sample}.aligned.bam",
+        fastq=fastq_checksums,
     output:
         alignments="steps/{sample}.marked.bam",
         metrics="bam/{sample}.duplicates.txt",
@@ -45,22 +47,23 @@ rule markdup:
     resources:
         **resources_for(refining),
     params:
-        arguments=arguments(commands.duplicates),
-        compression=compression,
+        arguments=arguments("markdup"),
+        version=version("markdup"),
     shell:
         """
         logged {log:q}
-        seal markdup {input:q} {params.arguments:q} {params.compression:q} \
-            -o {output.alignments:q} --metrics {output.metrics:q} \
+        recorded markdup {wildcards.sample:q} {threads} markdup {input.alignments:q} \
+            {params.arguments:q} -o {output.alignments:q} --metrics {output.metrics:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
 
 rule readsort:
     input:
-        to_sort,
+        alignments=to_sort,
+        fastq=fastq_checksums,
     output:
-        "steps/{sample}.sorted.bam",
+        alignments="steps/{sample}.sorted.bam",
     log:
         "logs/readsort/{sample}.log",
     benchmark:
@@ -71,26 +74,33 @@ rule readsort:
     resources:
         **resources_for(refining),
     params:
-        arguments=arguments(commands.reference),
-        compression=compression,
+        arguments=arguments("readsort"),
+        version=version("readsort"),
     shell:
         """
         logged {log:q}
-        seal readsort {input:q} {params.arguments:q} {params.compression:q} -o {output:q} \
+        recorded readsort {wildcards.sample:q} {threads} readsort {input.alignments:q} \
+            {params.arguments:q} -o {output.alignments:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
 
 use rule readsort as readsort_last with:
+    input:
+        alignments=to_sort,
+        fastq=fastq_checksums,
+        way=way_made_for("readsort"),
     output:
-        ALIGNMENTS,
+        alignments=ALIGNMENTS,
+        checksum=f"{ALIGNMENTS}.md5",
     wildcard_constraints:
         sample=samples_where(lambda sample: plan.mode == "steps" and not sample.known_sites),
 
 
 rule recab_table:
     input:
-        "steps/{sample}.sorted.bam",
+        alignments="steps/{sample}.sorted.bam",
+        fastq=fastq_checksums,
     output:
         "bam/{sample}.recal.table",
     log:
@@ -103,12 +113,13 @@ rule recab_table:
     resources:
         **resources_for(refining),
     params:
-        arguments=arguments(commands.reference, commands.sites, commands.targets),
-        sites=site_versions,
+        arguments=arguments("recab_table"),
+        version=version("recab_table"),
     shell:
         """
         logged {log:q}
-        seal recab table {input:q} {params.arguments:q} -o {output:q} \
+        recorded recab_table {wildcards.sample:q} {threads} recab table {input.alignments:q} \
+            {params.arguments:q} -o {output:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
@@ -117,8 +128,11 @@ rule recab_apply:
     input:
         alignments="steps/{sample}.sorted.bam",
         table="bam/{sample}.recal.table",
+        fastq=fastq_checksums,
+        way=way_made_for("recab_apply"),
     output:
-        ALIGNMENTS,
+        alignments=ALIGNMENTS,
+        checksum=f"{ALIGNMENTS}.md5",
     log:
         "logs/recab_apply/{sample}.log",
     benchmark:
@@ -131,36 +145,53 @@ rule recab_apply:
     resources:
         **resources_for(refining),
     params:
-        arguments=arguments(commands.reference),
-        compression=compression,
+        arguments=arguments("recab_apply"),
+        version=version("recab_apply"),
     shell:
         """
         logged {log:q}
-        seal recab apply {input.alignments:q} --table {input.table:q} {params.arguments:q} \
-            --allow-missing-read-group {params.compression:q} -o {output:q} \
+        recorded recab_apply {wildcards.sample:q} {threads} recab apply {input.alignments:q} \
+            --table {input.table:q} --allow-missing-read-group {params.arguments:q} \
+            -o {output.alignments:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
 
 # For the report's picture of the qualities after recalibration.
-use rule recab_table as recount with:
+rule recount:
     input:
-        ALIGNMENTS,
+        alignments=ALIGNMENTS,
+        fastq=fastq_checksums,
     output:
         plan.recount("{sample}"),
     log:
         "logs/recount/{sample}.log",
     benchmark:
         "logs/recount/{sample}.benchmark.tsv"
+    conda:
+        "../envs/coreutils.yaml"
+    threads: threads_for(refining)
+    resources:
+        **resources_for(refining),
+    params:
+        arguments=arguments("recount"),
+        version=version("recount"),
+    shell:
+        """
+        logged {log:q}
+        recorded recount {wildcards.sample:q} {threads} recab table {input.alignments:q} \
+            {params.arguments:q} -o {output:q} \
+            -t {threads} --memory {resources.own_mb}M
+        """
 
 
 rule qc:
     input:
         alignments=ALIGNMENTS,
         recount=recount_of,
+        fastq=fastq_checksums,
     output:
-        record="bam/{sample}.job.json",
-        checksum=f"{ALIGNMENTS}.md5",
+        "bam/{sample}.job.json",
     log:
         "logs/qc/{sample}.log",
     benchmark:
@@ -173,12 +204,49 @@ rule qc:
     resources:
         **resources_for(refining),
     params:
-        arguments=arguments(commands.reference, commands.targets),
-        sites=site_versions,
+        arguments=arguments("qc"),
+        version=version("qc"),
     shell:
         """
         logged {log:q}
-        seal qc {input.alignments:q} {params.arguments:q} -o {output.record:q} \
+        recorded qc {wildcards.sample:q} {threads} qc {input.alignments:q} \
+            {params.arguments:q} -o {output:q} \
             -t {threads} --memory {resources.own_mb}M
-        checksum {input.alignments:q}
         """
+
+
+rule call:
+    input:
+        alignments=ALIGNMENTS,
+        fastq=fastq_checksums,
+        way=way_made_for("call"),
+    output:
+        "vcf/{sample}.vcf.gz",
+    log:
+        "logs/call/{sample}.log",
+    benchmark:
+        "logs/call/{sample}.benchmark.tsv"
+    wildcard_constraints:
+        sample=samples_where(lambda sample: plan.mode == "steps" and sample.call == "vcf"),
+    conda:
+        "../envs/coreutils.yaml"
+    threads: threads_for(refining)
+    resources:
+        **resources_for(refining),
+    params:
+        arguments=arguments("call"),
+        version=version("call"),
+    shell:
+        """
+        logged {log:q}
+        recorded call {wildcards.sample:q} {threads} call {input.alignments:q} \
+            {params.arguments:q} -o {output:q} \
+            -t {threads} --memory {resources.own_mb}M
+        """
+
+
+use rule call as call_gvcf with:
+    output:
+        "vcf/{sample}.g.vcf.gz",
+    wildcard_constraints:
+        sample=samples_where(lambda sample: plan.mode == "steps" and sample.call == "gvcf"),

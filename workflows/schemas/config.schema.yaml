@@ -6,19 +6,26 @@ additionalProperties: false
 $defs:
   path: &path {type: string, format: path}
   paths: &paths {type: array, items: *path}
+  flag: &flag {type: boolean}
   percent: &percent {type: number, minimum: 0, maximum: 100}
 
+  # Keys for the run, a project or a sample. One that has no description here is the flag of
+  # `seal seqal` with the same name. Seal adds the aligner's own, such as soft_clip_supplementary.
   analysis: &analysis
+    align:
+      type: boolean
+      default: true
+      description: If false, the reads are delivered as FASTQ, and need no reference.
     reference:
       <<: *path
-      description: FASTA. Setting another for a project or sample drops the known sites and
-        targets that it would have inherited.
+      description: FASTA. Setting another for a project or sample drops the sites and
+        regions that it would have inherited.
     known_sites:
       <<: *paths
       description: VCF files. With any, base qualities are recalibrated.
     intervals:
       <<: *path
-      description: The targets of an exome or panel, for recalibration and coverage.
+      description: The targets of an exome or panel, for recalibration, coverage and calling.
     duplicates:
       type: string
       enum: [mark, remove, ignore]
@@ -32,11 +39,34 @@ $defs:
       type: integer
       enum: [33, 64]
       description: For a table's FASTQ files, where their encoding can't be told.
+    umi_mismatches: {type: integer, minimum: 0, maximum: 3}
+    duplex_umi: *flag
+    interleaved: *flag
+    input_reference: *path
+    copy_comments: *flag
+    platform: {type: string}
+    centre: {type: string}
+    read_group:
+      type: object
+      format: read-group
+      description: Fields that replace those which Seal derives, by their tags.
+    static_quantized_quals: {type: array, items: {type: integer, minimum: 0, maximum: 93}}
+    emit_original_quals: *flag
+    call:
+      type: string
+      enum: [vcf, gvcf, none]
+      description: Variants go to vcf/.
+    ploidy: {type: integer, enum: [1, 2]}
+    haploid_regions: *path
+    pcr_free: *flag
+    dbsnp: *path
+    fingerprint_sites: *path
+    sex: {type: string, description: 'female, male or unknown, to check against the reads.'}
+    individual: {type: string, description: 'The same for samples that should match.'}
     thresholds:
       type: object
       additionalProperties: false
       description: What a sample must reach to pass. An empty value turns a threshold off.
-      default: {min_mapped_percent: 90, max_duplicate_percent: 30}
       properties:
         min_reads: {type: integer, minimum: 0}
         min_mapped_percent: *percent
@@ -45,6 +75,17 @@ $defs:
         min_on_target_percent: *percent
         min_mean_depth: {type: number, minimum: 0}
         min_percent_at_20x: *percent
+        min_q30_percent: *percent
+        max_adapter_percent: *percent
+        max_clipped_percent: *percent
+        max_chimeric_percent: *percent
+        max_contamination_percent: *percent
+        max_fold_80: {type: number, minimum: 1}
+        max_uncovered_targets: {type: integer, minimum: 0}
+        min_lane_share_percent: *percent
+        max_undetermined_percent: *percent
+      patternProperties:
+        ^min_percent_at_[1-9][0-9]{0,3}x$: *percent
 
   overrides: &overrides
     type: object

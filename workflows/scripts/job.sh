@@ -5,10 +5,20 @@ SPILLS=$SCRATCH
 
 seal() { "$PYTHON" -P -m seal_py "$@" ${SPILLS:+"--work-dir=$SPILLS"}; }
 
-# Send all output to the log $1. Its last line tells the report how the job ended.
+# recorded RULE NAME THREADS WORDS… is `seal WORDS…` as a job of the plan: it keeps a record of its
+# state and files, and sums those files.
+recorded() { seal rule job -- "$@"; }
+
+# Snakemake deletes a job's old outputs before it starts the job. This saves them: $1 is the
+# job's rule, $2 its sample, and $3 the file that there is to lose.
+make_way() {
+    if [[ -e $3 ]]; then SPILLS= seal rule make-way -- "$1" "$2"; fi
+}
+
+# Send all output to the log $1.
 logged() {
     exec >"$1" 2>&1
-    trap 'finish $?' EXIT
+    trap finish EXIT
     trap 'exit 143' INT TERM HUP # Bash waits for the running command before it takes a trap.
     if [[ $ON_NODE ]]; then
         mkdir -p "${SCRATCH:=$TMPDIR}"
@@ -20,18 +30,12 @@ logged() {
 # output they need no copy, and outlast a time limit. Call it before `logged`.
 spill_beside_output() { [[ $SCRATCH ]] || ON_NODE=; }
 
-# Snakemake has removed the old alignments $1, but doesn't know what lay beside them.
-remove_side_files() { rm -f -- "$1".{bai,csi,crai} "${1%.*}".{duplicates.txt,recal.table}; }
-
 # The next attempt may run on another node, so nothing is left on this one.
 finish() {
-    if [[ $ON_NODE && $SPILLS == "$SCRATCH"/seal-* ]]; then rm -rf "$SPILLS"; fi
-    echo "Exit status $1"
+    if [[ $ON_NODE && $SPILLS == "$SCRATCH"/seal-* ]]; then rm -rf "$SPILLS" || true; fi
 }
 
 # Read the index that the file $1 names, in order, or it would cross the network a page at a time.
 warm() {
     if [[ $ON_NODE ]]; then cat "$(<"$1")" >/dev/null || true; fi
 }
-
-checksum() { (cd "${1%/*}" && md5sum -- "${1##*/}") >"$1.md5"; }

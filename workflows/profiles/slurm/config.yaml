@@ -2,7 +2,7 @@
 # another disk. The output folder and all inputs must be visible from the nodes.
 executor: slurm
 jobs: 100
-cores: 16 # The most for one job.
+max-threads: 16 # The most for one job. Unlike `cores`, it also holds on the node.
 latency-wait: 60
 retries: 1 # With twice the memory and time.
 slurm-pass-command-as-script: true # Keeps the shell away from quotes and $ in folder names.

@@ -1,0 +1,72 @@
+"""Which of the jobs' files a delivery holds, for the whole run and for each project."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
+from seal_py.workflow import jobs
+from seal_py.workflow.plan import Plan, file_name
+from seal_py.workflow.records import Job, MadeFile, Records, is_bulk, md5_of
+
+_READ_IN_NAME = re.compile(r"_[RI]\d_001\.fastq\.gz$")
+
+
+def project_folder(project: str) -> str:
+    return f"projects/{file_name(project)}"
+
+
+def place_in_project(name: str) -> str | None:
+    """Fingerprints identify people, so they stay with the centre."""
+    top, *rest = PurePosixPath(name).parts
+    if top == "steps" or name.endswith(FINGERPRINT_SUFFIX):
+        return None
+    return "/".join(["fastq", *rest] if top == "fastq-given" else [top, rest[-1]])
+
+
+@dataclass
+class Contents:
+    plan: Plan
+    records: Records
+
+    @cached_property
+    def fastq(self) -> dict[str, MadeFile]:
+        """All that was demultiplexed, for this run or for one that is archived."""
+        lanes = (lane for sample in self.plan.samples.values() for lane in sample.lanes)
+        archived = (file.partition("/")[0] for lane in lanes for file in lane.archived)
+        return {
+            name: made
+            for folder in dict.fromkeys([*self.plan.flowcells, *archived])
+            for name, made in self.records.of(Job("demux", folder)).files.items()
+            if is_bulk(name)
+            and (folder in self.plan.flowcells or made.is_at(self.records.output / name))
+        }
+
+    def of_sample(self, stem: str) -> dict[str, MadeFile]:
+        """Its FASTQ files, with any of index reads, and what its own jobs made."""
+        lanes = self.plan.samples[stem].lanes
+        firsts = (
+            lane.files[0] if lane.flowcell else next(iter(lane.archived), "") for lane in lanes
+        )
+        sets = (self._fastq_sets[_READ_IN_NAME.sub("", first)] for first in firsts)
+        files = {name: self.fastq[name] for names in sets for name in names}
+        for job in jobs.own_jobs(self.plan, stem):
+            files |= self.records.of(job).files
+        return {name: made for name, made in files.items() if not name.startswith("steps/")}
+
+    def md5(self, files: dict[str, MadeFile]) -> dict[str, str]:
+        """The large files' jobs have summed them already."""
+        return {
+            name: (is_bulk(name) and made.md5) or md5_of(str(self.records.output / name))
+            for name, made in files.items()
+            if not name.endswith(".md5")
+        }
+
+    @cached_property
+    def _fastq_sets(self) -> defaultdict[str, list[str]]:
+        sets = defaultdict(list)
+        for name in self.fastq:
+            sets[_READ_IN_NAME.sub("", name)].append(name)
+        return sets

@@ -1,0 +1,109 @@
+"""What the report is made from, gathered from the jobs' files."""
+
+import csv
+import json
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from seal_py.core.secrets import masked
+from seal_py.report.flowcell import read_flowcell_figures
+from seal_py.report.run import RunFigures
+from seal_py.report.sample import SampleFigures, read_duplicate_share, read_quality_counts
+from seal_py.report.timing import StageTime, stage_times
+from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
+from seal_py.workflow.jobs import calling_record, own_jobs
+from seal_py.workflow.plan import Plan, Sample
+
+
+def run_figures(
+    output: Path, run: dict[str, Any], failures: Mapping[str, str], folders: list[str]
+) -> RunFigures:
+    """`failures` are by stem, and `folders` are those of the flowcells that are demultiplexed."""
+    plan: Plan = run["plan"]
+    samples = [_sample_figures(output, plan, stem, failures.get(stem)) for stem in plan.samples]
+    flowcells = [
+        read_flowcell_figures(plan.flowcells[folder].id, output / folder / "Reports")
+        for folder in folders
+    ]
+    return RunFigures(
+        title=", ".join(dict.fromkeys(each.id for each in plan.flowcells.values())) or output.name,
+        started=datetime.fromisoformat(run["started"]),
+        samples=samples,
+        flowcells=flowcells,
+        times=[
+            *(time for each in flowcells for time in each.times),
+            *(time for each in samples if each.record for time in _times(output, plan, each)),
+        ],
+        versions=run["versions"],
+        mode=plan.mode,
+        notes=run["notes"],
+    )
+
+
+def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) -> SampleFigures:
+    sample = plan.samples[stem]
+    record = _record(output, plan, stem) if sample.is_aligned and not failure else {}
+    metrics = output / f"bam/{stem}.duplicates.txt"
+    is_marked = record and sample.duplicates != "ignore"
+    return SampleFigures(
+        sample.identity.name,
+        stem,
+        sample.project,
+        _settings(sample),
+        sample.thresholds,
+        record,
+        read_duplicate_share(metrics) if is_marked else None,
+        failure,
+        sample=sample.name,
+        sex=sample.sex,
+        individual=sample.individual,
+        aligned=sample.is_aligned,
+        fingerprint=output / f"bam/{stem}.{FINGERPRINT_SUFFIX}" if record else None,
+    )
+
+
+def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
+    """The fused job's, or the same from the separate steps."""
+    sample = plan.samples[stem]
+    record: dict[str, Any] = json.loads((output / f"bam/{stem}.job.json").read_bytes())
+    if plan.mode == "steps" and sample.known_sites:
+        tables = {"before": f"bam/{stem}.recal.table", "after": plan.recount(stem)}
+        record["recalibration"] = {
+            when: read_quality_counts(output / table)
+            for when, table in tables.items()
+            if (output / table).exists()
+        }
+    if plan.mode == "steps" and sample.call:
+        calling = json.loads((output / calling_record(plan, stem)).read_bytes())
+        record["variants"] = calling["variants"]
+    return record
+
+
+def _settings(sample: Sample) -> dict[str, str]:
+    if not sample.is_aligned:
+        return {"Delivered as": "FASTQ"}
+    settings = {
+        "Reference": sample.reference,
+        "Known sites": "\n".join(sample.known_sites) or "none, so no recalibration",
+        "Targets": sample.intervals or "none",
+        "Duplicates": sample.duplicates,
+    }
+    if sample.options:
+        lines = (f"{key}: {json.dumps(value)}" for key, value in sample.options.items())
+        settings["Other settings"] = "\n".join(lines)
+    return {title: masked(text) for title, text in settings.items()}
+
+
+def _times(output: Path, plan: Plan, sample: SampleFigures) -> Iterator[StageTime]:
+    """The fused job times its own stages, and Snakemake times the separate steps."""
+    if not sample.reads:
+        return
+    if plan.mode == "fused":
+        yield from stage_times(sample.record, sample.pairs)
+        return
+    for job in own_jobs(plan, sample.stem):
+        if (benchmark := output / job.benchmark).exists():
+            (row, *_) = csv.DictReader(benchmark.read_text().splitlines(), delimiter="\t")
+            yield StageTime(job.rule, sample.pairs, float(row["s"]), None)

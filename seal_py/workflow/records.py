@@ -1,0 +1,147 @@
+"""What each job of a run says of itself. Seal replaces or removes only files that these list."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from seal_py.core import storage
+from seal_py.core.errors import InputError
+
+FOLDER, _DRAFT = ".seal/jobs", ".seal/draft"
+FORMAT = 1
+# Files that take long to read again, and that no one edits.
+_BULK_SUFFIXES = (".bam", ".cram", ".gz")
+
+
+@dataclass(frozen=True)
+class Job:
+    rule: str
+    name: str
+    """Its wildcard: a sample's stem, a flowcell's folder or a reference's key."""
+
+    @property
+    def log(self) -> str:
+        return f"logs/{self.rule}/{self.name}.log"
+
+    @property
+    def benchmark(self) -> str:
+        return f"logs/{self.rule}/{self.name}.benchmark.tsv"
+
+
+@dataclass(frozen=True)
+class MadeFile:
+    size: int
+    md5: str
+    crc32: str = ""
+    """Of a FASTQ file's text, which is the same however it was cut and compressed."""
+
+    def is_at(self, path: Path) -> bool:
+        if not path.is_file() or path.stat().st_size != self.size:
+            return False
+        return is_bulk(path.name) or md5_of(str(path)) == self.md5
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    """What an earlier attempt at a job finished, now in superseded/."""
+
+    files: list[str]
+    reads: list[list[str]]
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    state: Literal["waiting", "running", "done", "failed"] = "waiting"
+    key: str = ""
+    """Stands for all that went into the job."""
+    run: str = ""
+    """When the run that started it began."""
+    reason: str = ""
+    losses: int = 0
+    """How often its files have been found gone or cut. Each time makes Snakemake run it again."""
+    files: dict[str, MadeFile] = field(default_factory=dict)
+    unfinished: list[str] = field(default_factory=list)
+    """Files that it may have written before it was stopped."""
+    reads: list[list[str]] = field(default_factory=list)
+    """For each source of the reads in its files, the checksums by which that is known."""
+    input_md5: dict[str, str] = field(default_factory=dict)
+    """Of the given reads, by their versions."""
+    predecessors: list[Predecessor] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Records:
+    output: Path
+    inferred: Mapping[Job, JobRecord] = field(default_factory=dict)
+    """In place of the records of a folder that has none."""
+
+    def of(self, job: Job) -> JobRecord:
+        path = self._path(job)
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return self.inferred.get(job, JobRecord())
+        return _read(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+    def put(self, job: Job, record: JobRecord) -> None:
+        content = json.dumps({"format": FORMAT, "job": asdict(record)})
+        storage.write_atomically(str(self._path(job)), content.encode())
+
+    def keep_inferred(self) -> None:
+        """Write them all at once, as a folder with any record is taken to have every one."""
+        if not (self.output / FOLDER).exists():
+            draft = Records(self.output / _DRAFT)
+            storage.remove(str(draft.output))
+            (draft.output / FOLDER).mkdir(parents=True)
+            for job, record in self.inferred.items():
+                draft.put(job, record)
+            (draft.output / FOLDER).rename(self.output / FOLDER)
+            storage.remove(str(draft.output))
+
+    def remove(self, job: Job) -> None:
+        self._path(job).unlink(missing_ok=True)
+
+    def jobs(self) -> list[Job]:
+        paths = sorted((self.output / FOLDER).glob("*/*.json"))
+        return list(dict.fromkeys([*self.inferred, *(Job(p.parent.name, p.stem) for p in paths)]))
+
+    def _path(self, job: Job) -> Path:
+        return self.output.absolute() / FOLDER / job.rule / f"{job.name}.json"
+
+
+def is_bulk(name: str) -> bool:
+    return name.endswith(_BULK_SUFFIXES)
+
+
+def md5_of(url: str) -> str:
+    with storage.open_read(url) as file:
+        md5 = hashlib.md5(usedforsecurity=False)
+        while block := file.read(1 << 20):
+            md5.update(block)
+    return md5.hexdigest()
+
+
+def checksum_lines(md5s: Mapping[str, str]) -> bytes:
+    """As md5sum writes them."""
+    return "".join(f"{md5}  {name}\n" for name, md5 in md5s.items()).encode()
+
+
+@lru_cache(maxsize=256)
+def _read(path: Path, _version: object) -> JobRecord:
+    """Cached, since every sample of a flowcell asks for that flowcell's long record."""
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] == FORMAT:
+            fields = content["job"]
+            return replace(
+                JobRecord(**fields),
+                files={name: MadeFile(**each) for name, each in fields["files"].items()},
+                predecessors=[Predecessor(**each) for each in fields["predecessors"]],
+            )
+    except (ValueError, LookupError, TypeError):
+        pass
+    raise InputError(f"{path} is damaged, or from a later version of Seal. Choose another output.")

@@ -1,0 +1,168 @@
+"""The rows of all sheets and tables, and which of them are one sample."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from unicodedata import normalize
+
+from seal_py.core import storage
+from seal_py.core.errors import InputError
+from seal_py.formats.identity import Identity, told_apart
+from seal_py.workflow.config import Config
+from seal_py.workflow.fastq_lists import completed
+from seal_py.workflow.flowcells import read_flowcell
+from seal_py.workflow.plan import Flowcell, Lane, file_name
+from seal_py.workflow.records import Job, Records
+from seal_py.workflow.sample_fields import refuse_hidden_characters
+from seal_py.workflow.samples_table import read_samples_table
+
+# Bytes. Leaves room for the longest suffix in a file name of 255.
+MAX_NAME_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Source:
+    """A row of a sheet or table."""
+
+    where: str
+    identity: Identity
+    lane: Lane
+    settings: Config = field(default_factory=dict)
+
+
+def run_sources(config: Config, output: Path, flowcells: dict[str, Flowcell]) -> Iterator[Source]:
+    """Adds each run to `flowcells`."""
+    for entry in config.get("runs", []):
+        flowcell, lanes = read_flowcell(entry, output, taken=flowcells)
+        for other in flowcells.values():
+            if other.run == flowcell.run and set(other.lanes) & set(flowcell.lanes):
+                raise InputError(f"The run {flowcell.folder} is given twice. Remove one.")
+        flowcells[flowcell.output] = flowcell
+        yield from (Source(flowcell.sample_sheet, identity, lane) for identity, lane in lanes)
+
+
+def table_sources(config: Config, start: Path, records: Records) -> Iterator[Source]:
+    seen: dict[object, str] = {}
+    for url in config.get("samples", []):
+        table = read_samples_table(url, start)
+        for row in (
+            completed(table.rows, table.names_projects) if table.is_fastq_list else table.rows
+        ):
+            for file in row.files:
+                check_is_file(file, row.where)
+                if first := seen.get(known_as := storage.identity(file)):
+                    raise InputError(f"{row.where}: {file} is already given in {first}.")
+                seen[known_as] = row.where
+            identity = Identity(row.sample, row.project or "", row.library or "")
+            archived = _archived(row.files, records)
+            lane = Lane(row.files, "", archived=archived, read_group=row.read_group)
+            yield Source(row.where, identity, lane, row.settings)
+
+
+def by_stem(sources: Sequence[Source]) -> dict[str, list[Source]]:
+    """Rows of one name are one sample, unless they are of different projects or individuals."""
+    sources = _individuals_apart(_with_their_projects(sources))
+    groups: defaultdict[str, list[Source]] = defaultdict(list)
+    owners: dict[str, Identity] = {}
+    folders: dict[str, str] = {}
+    for source, identity in zip(sources, told_apart(s.identity for s in sources), strict=True):
+        for kind in ("sample", "project", "library"):
+            refuse_hidden_characters(getattr(identity, kind), f"{source.where}: the {kind}")
+        if max(len(name.encode()) for name in (identity.name, identity.project)) > MAX_NAME_BYTES:
+            raise InputError(
+                f"{source.where}: a sample's or project's name may take at most "
+                f"{MAX_NAME_BYTES} bytes. Shorten it."
+            )
+        stem = file_name(identity.name)
+        owner = owners.setdefault(stem.casefold(), identity)
+        if (owner.project, owner.sample) != (identity.project, identity.sample):
+            raise _name_clash(source.where, "sample", owner.sample, identity.sample)
+        project = folders.setdefault(file_name(identity.project).casefold(), identity.project)
+        if project != identity.project:
+            raise _name_clash(source.where, "project", project, identity.project)
+        groups[stem].append(replace(source, identity=identity))
+    return groups
+
+
+def check_is_file(url: str, where: str) -> None:
+    if not storage.exists(url):
+        refuse_hidden_characters(storage.base_name(url), f"{where}: no file has the name given")
+        raise InputError(f"{where}: {url} does not exist. Check its name and folder.")
+    if storage.is_local(url) and not Path(url).is_file():
+        raise InputError(f"{where}: {url} is a folder or a pipe. The workflow needs a file.")
+
+
+def _archived(files: list[str], records: Records) -> list[str]:
+    """Their names in the output folder, if they are there as a run demultiplexed them."""
+    root = records.output.resolve()
+    paths = (Path(file).resolve() for file in files if storage.is_local(file))
+    names = []
+    for name in (path.relative_to(root) for path in paths if path.is_relative_to(root)):
+        made = records.of(Job("demux", name.parts[0])).files.get(str(name))
+        names += [str(name)] if made and made.is_at(root / name) else []
+    return names if len(names) == len(files) else []
+
+
+def _with_their_projects(sources: Sequence[Source]) -> list[Source]:
+    """A row may leave out the project that the sample's other rows name."""
+    projects = _distinct(
+        sources, "project", [(s.identity.sample, s.identity.project) for s in sources]
+    )
+    completed_sources = []
+    for source in sources:
+        sample, own = source.identity.sample, source.identity.project
+        if len(projects[sample]) > 1 and not own:
+            raise InputError(f"{source.where}: several projects have {sample}. Name one.")
+        project = own or next(iter(projects[sample]), "")
+        completed_sources.append(
+            replace(source, identity=replace(source.identity, project=project))
+        )
+    return completed_sources
+
+
+def _individuals_apart(sources: list[Source]) -> list[Source]:
+    """Two patients of one project may each have a sample called `normal`."""
+    owners = [
+        (
+            "/".join(filter(None, [s.identity.project, s.identity.sample])),
+            s.settings.get("individual", ""),
+        )
+        for s in sources
+    ]
+    individuals = _distinct(sources, "individual", owners)
+    apart = []
+    for source, (sample, individual) in zip(sources, owners, strict=True):
+        if len(individuals[sample]) > 1:
+            if not individual:
+                raise InputError(f"{source.where}: several individuals have {sample}. Name one.")
+            name = f"{individual}.{source.identity.sample}"
+            source = replace(source, identity=replace(source.identity, sample=name))
+        apart.append(source)
+    return apart
+
+
+def _distinct(
+    sources: Sequence[Source], kind: str, pairs: list[tuple[str, str]]
+) -> dict[str, set[str]]:
+    """The projects or individuals of each sample. Two that are spelt nearly alike are refused."""
+    found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for source, (sample, name) in zip(sources, pairs, strict=True):
+        spellings = found[sample]
+        if name and (other := spellings.setdefault(_letters(name), name)) != name:
+            raise InputError(
+                f"{source.where}: {sample} has the {kind}s {other!r} and {name!r}. Spell them "
+                f"alike if they are one {kind}, or else rename one."
+            )
+    return {sample: set(spellings.values()) for sample, spellings in found.items()}
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, normalize("NFKC", name).casefold()))
+
+
+def _name_clash(where: str, kind: str, first: str, second: str) -> InputError:
+    return InputError(
+        f"{where}: the {kind}s {first!r} and {second!r} would share a file name. Spell them "
+        f"alike if they are one {kind}, or else rename one."
+    )

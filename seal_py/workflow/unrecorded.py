@@ -1,0 +1,110 @@
+"""Folders whose jobs have no records: those of run.json's format 1, and copies without .seal."""
+
+import csv
+import json
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from seal_py.formats.tables import from_text
+from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
+from seal_py.workflow import jobs
+from seal_py.workflow.plan import (
+    CHECKSUMS,
+    DEMUX_RECORD,
+    RECORD,
+    REPORT,
+    SAMPLES_TABLE,
+    Plan,
+    read_record,
+)
+from seal_py.workflow.records import FOLDER, Job, JobRecord, MadeFile, Records, is_bulk, md5_of
+
+
+def earlier_run(output: Path) -> dict[str, Any] | None:
+    return read_record(output) if (output / RECORD).exists() else None
+
+
+def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False) -> Records:
+    """Inferred from the files if need be. Small files then have checksums only if `summed`."""
+    inferred: dict[Job, JobRecord] = {}
+    records = Records(output, inferred)
+    if not run or (output / FOLDER).exists():
+        return records
+    plan: Plan = run["plan"]
+    failures = _failures(output, plan)
+    for job in jobs.all_jobs(plan):
+        files = _files(output, plan, job, summed)
+        if run["seal_run_format"] == 1:  # It had no such files, so these are the user's.
+            files = {name: made for name, made in files.items() if not name.endswith(QC_SUFFIXES)}
+        record = JobRecord("done", jobs.key_of(plan, job, records), run["started"], files=files)
+        if job.rule == "demux" and f"{job.name}/{CHECKSUMS}" not in files:
+            record = replace(record, state="done" if not files else "waiting")
+        elif job.rule not in ("index", "demux"):
+            record = replace(record, reads=jobs.sources_of(plan, job.name, {}, records))
+            if job.name in failures:
+                record = replace(record, state="failed", reason=failures[job.name])
+            elif not _is_finished(output, plan, job.name):
+                record = replace(record, state="waiting")
+        inferred[job] = record
+    return records
+
+
+def reported(output: Path, plan: Plan) -> dict[str, dict[str, str]]:
+    """Each sample's row of the report's table, by its stem. A run removes the report first."""
+    with suppress(FileNotFoundError, ValueError, csv.Error):
+        if (output / REPORT).exists():
+            with (output / SAMPLES_TABLE).open(newline="", encoding="utf-8") as file:
+                rows = [
+                    {key: from_text(row.get(key) or "") for key in ("verdict", "reason")}
+                    for row in csv.DictReader(file)
+                ]
+            return dict(zip(plan.samples, rows, strict=True))
+    return {}
+
+
+def _failures(output: Path, plan: Plan) -> dict[str, str]:
+    rows = reported(output, plan).items()
+    return {stem: row["reason"] for stem, row in rows if row["verdict"] == "failed"}
+
+
+def _is_finished(output: Path, plan: Plan, stem: str) -> bool:
+    """After a partial run, the alignments may be those of an earlier plan."""
+    sample = plan.samples[stem]
+    if not sample.is_aligned:
+        return all((output / name).exists() for name in jobs.gathered(plan, stem).values())
+    name = f"bam/{stem}.job.json" if plan.mode == "fused" else f"steps/{stem}.aligned.job.json"
+    needed = [plan.alignments(stem), f"{plan.alignments(stem)}.md5", f"bam/{stem}.job.json"]
+    if not all((output / file).exists() for file in needed):
+        return False
+    with suppress(FileNotFoundError):  # steps/ may have been emptied.
+        record = json.loads((output / name).read_bytes())
+        files = [Path(file).name for lane in record["lanes"] for file in lane["files"]]
+        planned = [Path(file).name for lane in sample.lanes for file in lane.files]
+        return (record["reference"], files) == (sample.reference, planned)
+    return True
+
+
+def _files(output: Path, plan: Plan, job: Job, summed: bool) -> dict[str, MadeFile]:
+    names, crc32 = jobs.files_of(plan, job), {}
+    if job.rule == "demux":
+        with suppress(FileNotFoundError):
+            record = json.loads((output / job.name / DEMUX_RECORD).read_bytes())
+            crc32 = {f"{job.name}/{path}": text for path, text in record["crc32"].items()}
+            reports = (output / job.name / DEMUX_RECORD).parent.iterdir()
+            names += [f"{job.name}/{path}" for path in record["files"]]
+            names += [str(path.relative_to(output)) for path in reports]
+    present = [name for name in names if (output / name).is_file()]
+    md5 = {
+        str(Path(name).parent / line[34:]): line[:32]
+        for name in present
+        if name.endswith(".md5")
+        for line in (output / name).read_text().splitlines()
+    }
+    if summed:
+        md5 |= {name: md5_of(str(output / name)) for name in present if not is_bulk(name)}
+    return {
+        name: MadeFile((output / name).stat().st_size, md5.get(name, ""), crc32.get(name, ""))
+        for name in present
+    }
