@@ -29,6 +29,7 @@ def exome(
     copies = [*[2] * 22, 2 - male, male]
     tiles = [int(1e4 * np.exp(-(((gc - 45) / 15) ** 2))) for gc in range(101)]
     return {
+        "format": 2,
         "counts": Counter(reads=2 * int(depth * 2e5), second=int(depth * 2e5)),
         "mapped_share": mapped,
         "properly_paired_share": mapped - 0.01,

@@ -144,6 +144,7 @@ def test_users_text_stays_text_and_no_secret_is_shown():
 def test_a_record_of_the_first_release_gets_its_verdict_and_files():
     keys = "counts", "mapped_share", "properly_paired_share", "on_target_share"
     old = {key: exome(mapped=0.8)[key] for key in keys} | {
+        "format": 1,
         "insert_size": {"pairs": 1, "mean": 300, "median": 300, "histogram": [[300, 1]]},
         "coverage": {"territory": 9, "mean": 40, "median": 40, "histogram": [[40, 9]]},
     }
@@ -155,6 +156,7 @@ def test_a_record_of_the_first_release_gets_its_verdict_and_files():
     assert (row["reason"], row["sex"]) == ("Mapped: 80.0%, below 90%.", "unknown")
     assert row["contamination_percent"] == row["adapter_percent"] == ""
     assert b"InsertSizeMetrics" in run_files(run)["qc/a.fragment_length_hist.txt"]
+    assert "N's and ALT contigs counted" in report_page(run)
 
 
 def test_variants_and_umi_families_are_shown_and_multiqc_reads_them(tmp_path):
