@@ -3,28 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 
 import jinja2
 
 from seal_py.core.secrets import masked
-from seal_py.report import charts, plots, tables
+from seal_py.report import charts, plots
 from seal_py.report.comparison import SamplePair
 from seal_py.report.run import RunFigures
-from seal_py.report.sample import SampleFigures
 from seal_py.report.thresholds import LANE_THRESHOLD
 from seal_py.report.timing import summed_by_stage
 from seal_py.report.verdicts import Judged
 
-__all__ = ["RunFigures", "project_page", "report_page", "samples_table"]
-
 # The page lists this many pairs. qc/pairs.csv has them all.
 MOST_PAIRS = 100
-
-
-def samples_table(samples: Sequence[SampleFigures]) -> bytes:
-    return tables.samples_table(RunFigures("", datetime.now(), samples, [], [], {}, "", []))
 
 
 def report_page(run: RunFigures) -> str:
