@@ -24,9 +24,10 @@ from seal_py.tools.demux.run_info import UNKNOWN_RUN, RunInfo, RunRead
 from seal_py.tools.demux.sheet import Sheet
 from seal_py.tools.demux.source import ClusterSplit, Source
 
-QSEQ_NAME = re.compile(r"(?P<stem>s_\d+)_(?P<read>[1-4])(?P<part>_\d+)?_qseq\.txt(\.gz)?")
+PACKED = r"(\.(gz|bgz|bz2|xz|zst))?"
+QSEQ_NAME = re.compile(r"(?P<stem>s_\d+)_(?P<read>[1-4])(?P<part>_\d+)?_qseq\.txt" + PACKED)
 FASTQ_NAME = re.compile(
-    r"(?P<stem>[^.].*)[_.](?P<read>R?[1-4]|I[12])(?P<part>_\d{3})?\.(fastq|fq)(\.gz)?",
+    r"(?P<stem>[^.].*)[_.](?P<read>R?[1-4]|I[12])(?P<part>_\d{3})?\.(fastq|fq)" + PACKED,
     re.IGNORECASE,
 )
 LANE_IN_NAME = re.compile(r"^s_0*(\d\d?)$|_L0*(\d\d?)(?:_|$)")
@@ -174,7 +175,7 @@ def find_read_files(folder: str, names: Sequence[str], sheet: Sheet) -> ReadFile
             label = match["read"].upper().rjust(2, "R")
             if group.setdefault(label, name) != name:
                 raise InputError(f"{folder} has both {group[label]} and {name}. Move one away.")
-        elif re.fullmatch(r"(?i)[^.].*\.(fastq|fq)(\.gz)?", name) and not is_qseq:
+        elif re.fullmatch(r"(?i)[^.].*\.(fastq|fq)" + PACKED, name) and not is_qseq:
             groups[name, ""] = {"R1": name}
     sets = []
     for (stem, _), group in groups.items():

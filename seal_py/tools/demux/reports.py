@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seal_py.core.batch import Offsets
+from seal_py.core.secrets import masked
 from seal_py.core.task import Tallies
 from seal_py.formats.identity import fastq_list
 from seal_py.formats.tables import table_bytes
@@ -35,6 +36,7 @@ class Reports:
 
     def files(self, folder: str) -> dict[str, bytes]:
         """By their names in `plan.REPORTS`."""
+        folder = masked(folder)
         listed = [
             (
                 identity,

@@ -1,8 +1,11 @@
 """FASTQ and qseq files as input."""
 
+import bz2
 import gzip
+import lzma
 
 import pytest
+import zstandard
 
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.options import JobOptions
@@ -68,6 +71,14 @@ def test_one_set_can_be_chosen_from_a_folder_but_not_overwritten(tmp_path):
     assert len(records(output / "a_S1_L001_R2_001.fastq.gz")) == 1
     with pytest.raises(UsageError, match="would overwrite the input"):
         run_demux(folder / names[0], tmp_path / "sheet.csv", folder)
+
+
+def test_no_file_is_passed_over_for_its_compression(tmp_path):
+    folder, text = folder_of(tmp_path, {}), fastq((1, "1:N:0:AAAA", "AC")).encode()
+    for name, module in (("w.fq.gz", gzip), ("x_R1.fq.bz2", bz2), ("y.fq.xz", lzma)):
+        (folder / name).write_bytes(module.compress(text))
+    (folder / "z_R1.fastq.zst").write_bytes(zstandard.compress(text))
+    assert places(run_demux(folder, sheet_text(["a,AAAA"]))[0])["a"] == [0] * 4
 
 
 def test_old_names_have_their_index_after_a_hash_and_phred_64(tmp_path):
