@@ -2,6 +2,7 @@
 
 import io
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -26,11 +27,12 @@ HEAD_BYTES = 64
 # would stall for ever if we waited for one while the other was full.
 PIPE_READ_AHEAD = 8
 
+_ZSTD_MODULE = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # How the other compressions start, and each one's name, module and that module's own error.
 _OTHERS = {
     tuple(b"BZh%d" % level for level in range(1, 10)): ("bzip2", "bz2", None),
     (b"\xfd7zXZ\0",): ("xz", "lzma", "LZMAError"),
-    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): ("zstd", "backports.zstd", "ZstdError"),
+    (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"): ("zstd", _ZSTD_MODULE, "ZstdError"),
 }
 
 

@@ -19,6 +19,7 @@ from seal_py.formats.alignments.merge import Translation, merge_headers
 from seal_py.formats.alignments.source import BATCH_BYTES, AlignmentSplit, Source
 from seal_py.formats.text_stream import TextStream, is_compressed
 from seal_py.formats.unzipped import PIECE_BYTES, as_file, to_marked_end
+from seal_py.stages.contig_memory import set_aside_for_contigs
 
 __all__ = [
     "AlignmentInputs",
@@ -141,7 +142,10 @@ def _open_sources(
     if not urls:
         raise UsageError("Name at least one SAM, BAM or CRAM file to read.")
     storage.refuse_repeats(urls)
-    return [_open_source(run, storage.absolute(url), reference, infer_header) for url in urls]
+    sources = [_open_source(run, storage.absolute(url), reference, infer_header) for url in urls]
+    for source in sources:
+        set_aside_for_contigs(run, source.header, is_cram=False)
+    return sources
 
 
 def _open_source(
@@ -186,6 +190,7 @@ def _open_cram(
         source = cram_reader.open_stream(stream, url, split_bytes, shared)
     else:
         source = cram_reader.open_file(url, split_bytes, shared)
+    set_aside_for_contigs(run, source.header, is_cram=True)
     for note in source.notes:
         run.note(note)
     return source

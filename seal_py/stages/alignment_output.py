@@ -17,6 +17,7 @@ from seal_py.formats.alignments.bam_writer import BamWriter
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.part import AlignmentWriter, Part
 from seal_py.formats.alignments.sam import SamWriter
+from seal_py.stages.contig_memory import set_aside_for_contigs
 
 __all__ = ["AlignmentOutput", "AlignmentWriter", "Part", "output_format"]
 
@@ -48,6 +49,7 @@ class AlignmentOutput:
         self._run, self._url = run, url
         self._is_file = not storage.is_stream(url)
         self._indexed = self._is_file and header.sort_order == "coordinate"
+        set_aside_for_contigs(run, header, output_format(url) == "cram")
         self.writer, self._header = self._choose_writer(header, reference)
         self._start = self.writer.start(self._header)
         self._parts: list[Part] = []

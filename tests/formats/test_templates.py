@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from seal_py.core.batch import Column
 from seal_py.core.errors import InputError
 from seal_py.core.sorting import sort_batches
-from seal_py.formats.alignments._records import parse_sam, print_sam
+from seal_py.formats.alignments._records import BadRecord, parse_sam, print_sam, whole_records
 from seal_py.formats.fastq.mixed import leading_templates
 from seal_py.formats.templates._kernels import BadRow, Oddity, strip_records, with_tags
 from seal_py.formats.templates.unaligning import GroupLanes, joined
 from tests.formats.test_fastq import as_text, one_chunk, unpack
+from tests.fuzzing import damaged, fuzz
 
 CONTIGS = Column.of([b"c"])
 LANES = GroupLanes.of({"b": 1, "a": 0}, 2)
@@ -25,8 +26,8 @@ def records_of(*lines):
 def tags_of(reads, row=0):
     """As SAM prints them."""
     record = records_of("r 4 * 0 0 * * 0 0 * *")[0][4:] + (reads.tags[row] if reads.tags else b"")
-    line = print_sam(Column.of([len(record).to_bytes(4, "little") + record]), CONTIGS, 1)
-    return line.tobytes().decode().rstrip("\n").split("\t")[11:]
+    checked = whole_records(Column.of([len(record).to_bytes(4, "little") + record]).data, 1)
+    return print_sam(checked, CONTIGS, 1).tobytes().decode("latin-1").rstrip("\n").split("\t")[11:]
 
 
 def tags_from(*name_lines, copy=False):
@@ -176,3 +177,38 @@ def test_a_name_that_two_pairs_have_is_refused(flags, rows_at_once):
 def test_a_read_that_cannot_be_aligned_is_refused(bases, cause):
     with pytest.raises(BadRow, match=cause):
         unaligned(f"r 4 * 0 0 * * 0 0 {bases} *")
+
+
+def test_damaged_comments_and_neighbours():
+    names = ["M:1:FC:1:2:3:4:AC+rGT/1", "M:1:FC:1:2:3:4:AC+rGT/2", "SRR1.7.1 1:N:0:A", "SRR1.7.2"]
+    comments = ["", " RX:Z:AC_GT ZB:B:i,1,2\tXY:f:1 text", "\tXH:H:1A\tXA:A:x"]
+    whole = as_text((name + comment, "AC", "II") for comment in comments for name in names)
+
+    def attempt(rng):
+        mates = leading_templates(np.frombuffer(damaged(whole, rng), np.uint8).copy())
+        for reads in with_tags(mates, True) if mates else ():
+            for row in range(len(reads)):
+                tags_of(reads, row)
+
+    assert fuzz(attempt, 200)
+
+
+def test_damaged_records():
+    whole = records_of(
+        "p/2 147 c 9 60 1H5M = 1 0 AACGT ABCDE RG:Z:a OQ:Z:IIIII BC:Z:GG RX:Z:AC_GT",
+        "p/1 99 c 1 60 4M = 9 0 ACCC * RG:Z:a ZB:B:s,1,2 MI:Z:7",
+        "s:ACGT 4 * 0 0 * * 0 0 * *",
+    ).data.tobytes()
+
+    def attempt(rng):
+        try:
+            records = whole_records(np.frombuffer(damaged(whole, rng), np.uint8).copy(), 1)
+        except BadRecord:
+            return
+        rows = sort_batches([strip_records(records, LANES, True)[0]])
+        for _, mates in joined([rows], ["x.bam"] * 3):
+            for reads in mates:
+                assert all(len(bases) == len(quals) for _, bases, quals in unpack(reads))
+                tags_of(reads)
+
+    assert fuzz(attempt, 500, (InputError, BadRow))

@@ -35,7 +35,7 @@ uint8_t *put_umi(uint8_t *to, bytes umi) {
     if (!count_of(umi)) return to;
     *to++ = 'R', *to++ = 'X', *to++ = 'Z';
     for (const uint8_t *at = umi.at; at < umi.end; at++)
-        if (*at != 'r') *to++ = joins_parts(*at) ? '-' : *at;
+        if (*at != 'r' || at + 1 == umi.end || !is_base(at[1])) *to++ = joins_parts(*at) ? '-' : *at;
     *to++ = 0;
     return to;
 }
