@@ -66,7 +66,7 @@ def contents(folder):
         elif path.suffix == ".table" or path.name == "Demultiplex_Stats.csv":
             found[name] = path.read_bytes()
         elif path.suffix == ".json":
-            found[name] = json.loads(path.read_text())["counters"]
+            found[name] = json.loads(path.read_text()).get("counters")
     return found
 
 
@@ -109,7 +109,7 @@ def test_four_nodes_give_the_same_records_and_read_their_own_disks(nodes, on_thr
     nodes.seal("store", "rm", "-r", "--forever", "in", "out")
     assert contents(nodes.site / "out") == on_threads
     jobs = [json.loads(path.read_text()) for path in (nodes.site / "out").rglob("*.json")]
-    stages = [stage for job in jobs for stage in job["stages"]]
+    stages = [stage for job in jobs for stage in job.get("stages", [])]
     reads = {stage["name"]: stage.get("reads") for stage in stages}
     for stage in ("demux", "stage-reads", "align"):
         print(stage, reads[stage])
