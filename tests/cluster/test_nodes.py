@@ -102,7 +102,17 @@ def test_local_workers_give_the_same_records(nodes, on_threads):
     assert contents(nodes.site / "local") == on_threads
 
 
-def test_four_nodes_give_the_same_records_and_read_their_own_disks(nodes, on_threads):
+@pytest.fixture
+def no_stealing(nodes):
+    """So few reads lie on two of the nodes, and the idle two would rightly take their tasks."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(nodes.environment, "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING", "False")
+        nodes.restart_scheduler()
+    yield
+    nodes.restart_scheduler()
+
+
+def test_four_nodes_give_the_same_records_and_read_their_own_disks(nodes, on_threads, no_stealing):
     nodes.seal("store", "put", nodes.site / "in", "seal://", "--block-size", "512K")
     run_the_tools(nodes, "seal://in", "seal://out", nodes.file)
     nodes.seal("store", "get", "seal://out", nodes.site)

@@ -14,10 +14,11 @@ from seal_py.bench import aligners
 from seal_py.bench.projection import BUDGET, Cluster, Model, Observed, Passes, Workload
 from seal_py.bench.reads import Reads, Recipe, simulated
 from seal_py.bench.references import human_like, standard_reference
-from seal_py.bench.results import Bars, Figure, Findings, Lines
+from seal_py.bench.results import Bars, Figure, Findings, Lines, at_least
 from seal_py.bench.session import Bench
 from seal_py.cluster.launch import cluster_view, open_cluster
 from seal_py.core.batch import Batch, Column
+from seal_py.core.locality import NODE_LOCAL
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.shuffle import Shuffle
@@ -101,6 +102,11 @@ def _measured(runs: Runs, clusters: Sequence[str]) -> Findings:
     }
     for (name, where), rate in rates.items():
         yield Figure(f"{name} on {where}", rate, "pairs/s a node")
+    for where in clusters:
+        (reads,) = (s.get("reads") for s in runs["MR3", where].stages if s["name"] == "align")
+        if reads:  # Only from the workers' own disks, which local:N doesn't use.
+            share = 100 * reads[NODE_LOCAL] / sum(reads.values())
+            yield Figure(f"Node-local reads in aligning MR3 on {where}", share, "%", at_least(90))
     baseline, unit = (
         (f"B3 on {clusters[0]}", rates["B3", clusters[0]] / 1000),
         "1,000 pairs/s a node",
