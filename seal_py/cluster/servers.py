@@ -28,7 +28,6 @@ from seal_py.core.secrets import masked
 from seal_py.store.connection import Connection
 from seal_py.store.disk import Disk
 from seal_py.store.link import ClusterLost
-from seal_py.store.members import PATIENCE
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +40,6 @@ DASK_SETTINGS = {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.tick.interval": "500ms",
-    "distributed.scheduler.worker-ttl": f"{PATIENCE}s",
     "distributed.worker.daemon": False,  # Or a user's mapper could start no process of its own.
     # No result stays with Dask.
     "distributed.scheduler.active-memory-manager.start": False,

@@ -89,6 +89,8 @@ class Session:
         """Waits until there is one."""
         started = time.monotonic()
         with ExitStack() as stack:
+            if not self.link.view().members:  # An adaptive cluster starts one only for a task.
+                stack.callback(self._future(int, key=f"seal-wait-{self._id}").release)
             while not (view := self.link.view()).members:
                 waited = time.monotonic() - started
                 if view.failure or (view.refusals and waited > NOTE_SECONDS):
@@ -100,8 +102,6 @@ class Session:
                     )
                 if waited > NOTE_SECONDS:
                     self.tell("Waiting for a worker to join the cluster.")
-                # An adaptive cluster starts a worker only for a task. One key is one task.
-                stack.callback(self._future(int, key=f"seal-wait-{self._id}").release)
                 time.sleep(0.1)
         for refusal in view.refusals:
             self.tell(refusal)
