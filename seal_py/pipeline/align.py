@@ -45,7 +45,7 @@ class Align:
         for lane, (first, *rest) in task.until_cancelled(self._templates(split, task)):
             second = rest[0] if rest else None
             records = align(index, first, second, lane.inserts, lane.read_group["ID"], self.options)
-            pairs = np.count_nonzero(second.fields["name_length"]) if second else 0
+            pairs = int(np.count_nonzero(second.fields["name_length"])) if second else 0
             for name, count in [("pairs", pairs), ("single_reads", len(first) - pairs)]:
                 if count:
                     task.count(name, count)

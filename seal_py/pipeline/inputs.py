@@ -36,7 +36,7 @@ class ReadInput:
         run.free(STAGING)
         run.free(COLLATING)
         if (singles := run.counters["single_reads"]) and run.counters["pairs"]:
-            run.note(f"{singles:,} reads have no mate, and are aligned as single reads.")
+            run.note(f"Reads that have no mate are aligned as single reads: {singles:,}.")
 
 
 @dataclass(frozen=True)

@@ -32,9 +32,9 @@ from seal_py.formats.templates.unaligning import (
 COLLATING = "collate"
 
 _NOTES = {
-    Oddity.HARD_CLIPPED: "are hard-clipped, so they are aligned without the bases that were cut",
-    Oddity.WITHOUT_QUALITIES: "have no qualities, and are given Q1",
-    Oddity.UNLISTED_GROUP: "name a read group that the header lacks, and are given a new one",
+    Oddity.HARD_CLIPPED: "are hard-clipped are aligned without the bases that were cut",
+    Oddity.WITHOUT_QUALITIES: "have no qualities are given Q1",
+    Oddity.UNLISTED_GROUP: "name a read group absent from the header are given a new one",
 }
 
 
@@ -94,7 +94,7 @@ def collate(
     stage = run.map(COLLATING, splits, _emit_reads, {MAIN: shuffle})
     for oddity, words in _NOTES.items():
         if count := stage.counters[_counter(oddity)]:
-            run.note(f"{count:,} reads {words}.")
+            run.note(f"Reads that {words}: {count:,}.")
     shuffled, counts = stage.shuffled[MAIN], stage.tallies.get("lanes", np.zeros(0, np.int64))
     lanes = KeyRanges(
         [each for each in shuffled.spills if len(each.raw_sizes)],

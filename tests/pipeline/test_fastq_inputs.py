@@ -42,7 +42,7 @@ def test_mates_in_one_file_are_paired_unasked_and_the_rest_are_single(align, mat
     )
     assert [line.split("\t")[:11] for line in lines_in(tmp_path / "x.bam")] == single + pairs
     assert "so they are paired" in notes[0]
-    assert notes[1] == "1 reads have no mate, and are aligned as single reads."
+    assert notes[1] == "Reads that have no mate are aligned as single reads: 1."
     assert kind_of_reads(str(tmp_path / "s_R1.fq")) == "interleaved"
     assert kind_of_reads(str(tmp_path / "x.bam")) == "alignments"
 

@@ -2,11 +2,13 @@
 
 import gzip
 import random
+from unittest.mock import Mock
 
 import pysam
 import pytest
 
 from seal_py.core.errors import InputError, UsageError
+from seal_py.pipeline import plan
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.seqal import seqal
 from seal_py.tools.recab.options import ApplyOptions
@@ -78,6 +80,27 @@ def test_a_pipe_in_another_order_gives_the_same_records(sample, old, again, tmp_
     assert lines_in(tmp_path / "x.bam") == lines_in(again)
 
 
+def test_a_job_that_is_stopped_after_aligning_carries_on(sample, old, again, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(plan, "find_duplicates", Mock(side_effect=KeyboardInterrupt))
+        align(sample.reference, old, tmp_path / "x.bam")
+    stages = {
+        each["name"]: each for each in align(sample.reference, old, tmp_path / "x.bam")["stages"]
+    }
+    assert all(
+        stages[name]["resumed_tasks"] == stages[name]["tasks"] for name in ("collate", "align")
+    )
+    assert lines_in(tmp_path / "x.bam") == lines_in(again)
+
+
+def test_hard_clipped_reads_get_a_note(sample, tmp_path):
+    (tmp_path / "in.sam").write_text("@SQ\tSN:c\tLN:9\nr\t0\tc\t1\t60\t9H2M\t*\t0\t0\tAC\tII\n")
+    (note,) = align(sample.reference, tmp_path / "in.sam", tmp_path / "x.bam", unsorted=True)[
+        "notes"
+    ]
+    assert note == "Reads that are hard-clipped are aligned without the bases that were cut: 1."
+
+
 def test_mates_meet_across_files_and_those_left_alone_are_single(sample, old, again, tmp_path):
     records, parts = reads_in(old), [tmp_path / "a.bam", tmp_path / "b.bam"]
     random.Random(1).shuffle(records)
@@ -94,7 +117,7 @@ def test_mates_meet_across_files_and_those_left_alone_are_single(sample, old, ag
     record = align(sample.reference, parts[0], tmp_path / "y.bam")
     primaries = [read for read in reads_in(tmp_path / "y.bam") if not read.is_supplementary]
     assert (len(primaries), sum(not read.is_paired for read in primaries)) == (len(names), alone)
-    assert f"{alone:,} reads have no mate, and are aligned as single reads." in record["notes"]
+    assert f"Reads that have no mate are aligned as single reads: {alone:,}." in record["notes"]
 
 
 def test_insert_sizes_come_from_all_of_a_sorted_file(sample, tmp_path):
@@ -111,7 +134,7 @@ def test_insert_sizes_come_from_all_of_a_sorted_file(sample, tmp_path):
     (tmp_path / "in.sam").write_text("\n".join(lines))
     record = align(sample.reference, tmp_path / "in.sam", tmp_path / "x.bam", unsorted=True)
     assert record["lanes"][0]["inserts"]["median"] == 400
-    assert "72,000 reads have no qualities, and are given Q1." in record["notes"]
+    assert "Reads that have no qualities are given Q1: 72,000." in record["notes"]
 
 
 def test_a_ubams_groups_tags_and_failed_reads_are_kept(sample, reads, tmp_path):

@@ -5,8 +5,11 @@
 enum { LEAST_SURE_UMI = 4, TAG_START_BYTES = 5 };
 
 static inline int is_letter(uint8_t c) { return (uint8_t)((c | 32) - 'a') < 26; }
-static inline int is_base(uint8_t c) { return c == 'A' || c == 'C' || c == 'G' || c == 'T' || c == 'N'; }
 static inline int joins_parts(uint8_t c) { return c == '+' || c == '_' || c == '-'; }
+
+static inline int is_base(uint8_t c) {
+    return c == 'A' || c == 'C' || c == 'G' || c == 'T' || c == 'N';
+}
 
 /* Parts are taken from the end. BCL Convert and fastp put `:` before the first, UMI-tools and
  * fastp's prefix `_`, and fgbio `+`. BCL Convert puts `r` before one that it has reversed. */
@@ -35,7 +38,8 @@ uint8_t *put_umi(uint8_t *to, bytes umi) {
     if (!count_of(umi)) return to;
     *to++ = 'R', *to++ = 'X', *to++ = 'Z';
     for (const uint8_t *at = umi.at; at < umi.end; at++)
-        if (*at != 'r' || at + 1 == umi.end || !is_base(at[1])) *to++ = joins_parts(*at) ? '-' : *at;
+        if (*at != 'r' || at + 1 == umi.end || !is_base(at[1]))
+            *to++ = joins_parts(*at) ? '-' : *at;
     *to++ = 0;
     return to;
 }
@@ -95,8 +99,8 @@ static bytes umi_in_comment(bytes comment) {
 }
 
 static int starts_tag(const uint8_t *at, const uint8_t *end) {
-    return end - at >= TAG_START_BYTES && is_letter(at[0]) && (is_letter(at[1]) || is_digit(at[1])) &&
-           at[2] == ':' && at[4] == ':' && memchr("AifZHB", at[3], 6);
+    return end - at >= TAG_START_BYTES && at[2] == ':' && at[4] == ':' && is_letter(at[0]) &&
+           (is_letter(at[1]) || is_digit(at[1])) && memchr("AifZHB", at[3], 6);
 }
 
 /* Fields end at a tab, or at a space before the next tag. */
@@ -121,7 +125,8 @@ static uint8_t *put_comment(const uint8_t *tags, uint8_t *to, bytes comment) {
     while (comment.at < comment.end) {
         bytes field = take_field(&comment);
         if (!count_of(field)) continue;
-        uint8_t *end = starts_tag(field.at, field.end) ? parse_sam_tag(field.at, field.end, to) : NULL;
+        int is_tag = starts_tag(field.at, field.end);
+        uint8_t *end = is_tag ? parse_sam_tag(field.at, field.end, to) : NULL;
         if (!end) {
             end = put_all((uint8_t *)memcpy(to, "COZ", 3) + 3, field);
             *end++ = 0;

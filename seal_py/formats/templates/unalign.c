@@ -111,14 +111,16 @@ __attribute__((constructor)) static void fill_letters(void) {
     }
 }
 
-static void put_bases(uint8_t *restrict to, const uint8_t *restrict packed, int length, int reverse) {
+static void put_bases(uint8_t *restrict to, const uint8_t *restrict packed, int length,
+                      int reverse) {
     int whole = length / 2;
-    if (reverse) for (int i = 0; i < whole; i++) memcpy(to + length - 2 - 2 * i, LETTERS[1][packed[i]], 2);
-    else for (int i = 0; i < whole; i++) memcpy(to + 2 * i, LETTERS[0][packed[i]], 2);
+    for (int i = 0; i < whole; i++)
+        memcpy(to + (reverse ? length - 2 - 2 * i : 2 * i), LETTERS[reverse][packed[i]], 2);
     if (length % 2) to[reverse ? 0 : length - 1] = LETTERS[reverse][packed[whole]][reverse];
 }
 
-static void put_qualities(uint8_t *restrict to, const uint8_t *restrict from, int length, int reverse) {
+static void put_qualities(uint8_t *restrict to, const uint8_t *restrict from, int length,
+                          int reverse) {
     int i = 0;
     for (uint64_t eight; reverse && i + 8 <= length; i += 8) {
         memcpy(&eight, from + length - 8 - i, 8);
@@ -171,13 +173,15 @@ static void put_template(joined_reads *out, bytes name, const unpacked *reads, i
             int length = read->head.length, reverse = !!(read->head.flag & BAM_REVERSE);
             int64_t at = out->text_size;
             put_bases(out->text + at, read->packed, length, reverse);
-            put_qualities(out->text + at + length, read->packed + (length + 1) / 2, length, reverse);
+            const uint8_t *qualities = read->packed + (length + 1) / 2;
+            put_qualities(out->text + at + length, qualities, length, reverse);
             out->text_size += 2 * length;
             out->fields[mate][row] = (read_fields){
                 .name = name_at, .bases = at, .qualities = at + length, .length = length,
                 .name_length = count_of(name), .failed_qc = !!(read->head.flag & BAM_QC_FAIL),
             };
-            tags = put_all(put_umi(tags, count_of(read->umi) ? read->umi : shared), read->other_tags);
+            tags = put_umi(tags, count_of(read->umi) ? read->umi : shared);
+            tags = put_all(tags, read->other_tags);
         }
         out->tag_offsets[mate][row + 1] = tags - out->tags[mate];
     }
@@ -187,7 +191,8 @@ static void put_template(joined_reads *out, bytes name, const unpacked *reads, i
 int64_t join_mates(const keyed_reads *rows, joined_reads *out) {
     for (int64_t row = 0, stop = rows->count, count; row < stop; row += count) {
         unpacked reads[2] = {value_at(rows, row)};
-        count = is_of_pair(reads[0].head.flag) && row + 1 < stop && same_key(rows, row, row + 1) ? 2 : 1;
+        int may_pair = is_of_pair(reads[0].head.flag) && row + 1 < stop;
+        count = may_pair && same_key(rows, row, row + 1) ? 2 : 1;
         if (count == 2) {
             unpacked next = value_at(rows, row + 1);
             if (!((reads[0].head.flag ^ next.head.flag) & BAM_FIRST)) return row;
