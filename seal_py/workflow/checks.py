@@ -8,6 +8,7 @@ from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError
+from seal_py.core.secrets import masked
 from seal_py.formats.fasta import read_fasta
 from seal_py.formats.intervals import read_intervals
 from seal_py.formats.known_sites import check_known_sites
@@ -108,7 +109,7 @@ def _check_references(plan: Plan) -> list[str]:
         for regions in (sample.intervals, sample.options.get("haploid_regions"))
     ):
         if regions and (note := read_intervals(regions, contigs(reference)).note):
-            notes.append(note)
+            notes.append(masked(note))
     return notes
 
 

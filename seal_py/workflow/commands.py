@@ -78,7 +78,7 @@ def _read_flags(sample: Sample) -> Flags:
     """Read groups get their IDs from the read names, which know the flowcell and the lane."""
     mates = ("1", "2")[: max(len(lane.files) for lane in sample.lanes)]
     # What Seal has demultiplexed needs no guess, which a sample's few reads could get wrong.
-    is_ours = all(lane.flowcell or lane.archived for lane in sample.lanes)
+    is_ours = all(lane.our_files for lane in sample.lanes)
     options = {key: value for key, value in sample.options.items() if key not in _LATER_OPTIONS}
     fields = [
         f"{number}={tag}:{value}"

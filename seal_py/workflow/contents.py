@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -44,16 +45,15 @@ class Contents:
             and (folder in self.plan.flowcells or made.is_at(self.records.output / name))
         }
 
-    def of_sample(self, stem: str) -> dict[str, MadeFile]:
-        """Its FASTQ files, with any of index reads, and what its own jobs made."""
-        lanes = self.plan.samples[stem].lanes
-        firsts = (
-            lane.files[0] if lane.flowcell else next(iter(lane.archived), "") for lane in lanes
-        )
-        sets = (self._fastq_sets[_READ_IN_NAME.sub("", first)] for first in firsts)
-        files = {name: self.fastq[name] for names in sets for name in names}
-        for job in jobs.own_jobs(self.plan, stem):
-            files |= self.records.of(job).files
+    def of_samples(self, stems: Iterable[str]) -> dict[str, MadeFile]:
+        """Their FASTQ files, with any of index reads, and what their own jobs made."""
+        files = {}
+        for stem in stems:
+            for file in (file for lane in self.plan.samples[stem].lanes for file in lane.our_files):
+                names = self._fastq_sets[_READ_IN_NAME.sub("", file)]
+                files |= {name: self.fastq[name] for name in names}
+            for job in jobs.own_jobs(self.plan, stem):
+                files |= self.records.of(job).files
         return {name: made for name, made in files.items() if not name.startswith("steps/")}
 
     def md5(self, files: dict[str, MadeFile]) -> dict[str, str]:

@@ -80,6 +80,7 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
     job failed. `run` is written too, since the checksums cover it."""
     plan: Plan = run["plan"]
     records = records_in(output, run)
+    records.refresh()
     failures, lacking = _shortcomings(run, records)
     demuxes = [Job("demux", folder) for folder in plan.flowcells]
     whole = [job.name for job in demuxes if _is_whole(plan, job, records)]
@@ -92,16 +93,13 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
 
     delivery = _Delivery(run_files(figures))
     if not failures and not lacking:
-        files = contents.fastq | {
-            n: m for s in plan.samples for n, m in contents.of_sample(s).items()
-        }
+        files = contents.fastq | contents.of_samples(plan.samples)
         own = {name: _md5(content) for name, content in delivery.written.items()}
         md5 = contents.md5(files) | {RECORD: md5_of(str(output / RECORD))} | own
         delivery.checksums[CHECKSUMS] = checksum_lines(md5)
     for project, stems in plan.projects.items():
-        ready = [
-            s for s in stems if s not in failures and set(plan.samples[s].flowcells) <= {*whole}
-        ]
+        finished = (stem for stem in stems if stem not in failures)
+        ready = [stem for stem in finished if {*plan.samples[stem].flowcells} <= {*whole}]
         page = project_page(figures, project).encode()
         _add_project(delivery, project_folder(project), page, contents, ready, ready == stems)
     _freshen_indexes(records)
@@ -114,16 +112,9 @@ def planned_names(plan: Plan) -> Iterator[str]:
     yield from (CHECKSUMS, *RUN_FILES)
     yield from (f"qc/{stem}{suffix}" for stem in plan.samples for suffix in SAMPLE_SUFFIXES)
     for project, stems in plan.projects.items():
-        made = [
-            name
-            for s in stems
-            for job in jobs.own_jobs(plan, s)
-            for name in jobs.files_of(plan, job)
-        ]
-        lanes = (lane for stem in stems for lane in plan.samples[stem].lanes)
-        made += [
-            file for lane in lanes for file in (lane.files if lane.flowcell else lane.archived)
-        ]
+        own = (job for stem in stems for job in jobs.own_jobs(plan, stem))
+        made = [name for job in own for name in jobs.files_of(plan, job)]
+        made += [file for s in stems for lane in plan.samples[s].lanes for file in lane.our_files]
         for place in filter(None, [CHECKSUMS, REPORT, *map(place_in_project, made)]):
             yield f"{project_folder(project)}/{place}"
 
@@ -190,7 +181,7 @@ def _add_project(
     stems: list[str],
     is_whole: bool,
 ) -> None:
-    files = {name: made for stem in stems for name, made in contents.of_sample(stem).items()}
+    files = contents.of_samples(stems)
     places = {name: place for name in files if (place := place_in_project(name))}
     delivery.links |= {f"{folder}/{place}": name for name, place in places.items()}
     delivery.written[f"{folder}/{REPORT}"] = page

@@ -50,7 +50,7 @@ def all_jobs(plan: Plan) -> list[Job]:
 
 def gathered(plan: Plan, stem: str) -> dict[str, str]:
     """Where each of a table's files is delivered, for a sample that is not aligned."""
-    lanes = (lane for lane in plan.samples[stem].lanes if not (lane.flowcell or lane.archived))
+    lanes = (lane for lane in plan.samples[stem].lanes if not lane.our_files)
     names = {file: storage.base_name(file) for lane in lanes for file in lane.files}
     numbered = max(Counter(names.values()).values(), default=0) > 1
     return {
@@ -106,6 +106,10 @@ def files_of(plan: Plan, job: Job) -> list[str]:
         "call": [*variants, calling_record(plan, stem)] if sample.call else [],
     }[job.rule]
     return list(dict.fromkeys(name for file in files for name in (file, *indexes_of(file))))
+
+
+def outputs_of(plan: Plan) -> set[str]:
+    return {*plan.flowcells, *(name for job in all_jobs(plan) for name in files_of(plan, job))}
 
 
 def key_of(plan: Plan, job: Job, records: Records) -> str:

@@ -76,6 +76,11 @@ class Lane:
     read_group: dict[str, str] = field(default_factory=dict)
     """Fields that replace those which are derived."""
 
+    @property
+    def our_files(self) -> list[str]:
+        """Its files' paths in the output folder, if they were demultiplexed there."""
+        return self.files if self.flowcell else self.archived
+
 
 @dataclass(frozen=True)
 class Sample:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
@@ -86,6 +87,11 @@ class Records:
         except FileNotFoundError:
             return self.inferred.get(job, JobRecord())
         return _read(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+    def refresh(self) -> None:
+        """NFS shows what another node has written at once only after its folder is opened."""
+        for folder in (self.output / FOLDER).glob("*/"):
+            os.close(os.open(folder, os.O_RDONLY))
 
     def put(self, job: Job, record: JobRecord) -> None:
         content = json.dumps({"format": FORMAT, "job": asdict(record)})

@@ -15,24 +15,10 @@ _SEXES = {
     **dict.fromkeys(["male", "m", "xy"], "male"),
     **dict.fromkeys(["unknown", "u", "?", "other", "na"], None),
 }
-_STANDARD_TAGS = {
-    "BC",
-    "CN",
-    "DS",
-    "DT",
-    "FO",
-    "ID",
-    "KS",
-    "LB",
-    "PG",
-    "PI",
-    "PL",
-    "PM",
-    "PU",
-    "SM",
-}
+_STANDARD_TAGS = "BC|CN|DS|DT|FO|ID|KS|LB|PG|PI|PL|PM|PU|SM"
 _FIELD = re.compile(r"([A-Za-z][A-Za-z0-9])[:=] *(.+)")
-_BEFORE_A_FIELD = re.compile(r"(?:\\t|[\t;, ])+(?=[A-Za-z][A-Za-z0-9][:=])")
+# A description may have spaces and colons of its own, so a space ends it only before a known tag.
+_BEFORE_A_FIELD = re.compile(rf"(?:\\t|\t)+|[;, ]+(?=(?i:{_STANDARD_TAGS})[:=])")
 
 
 def sex_of(text: str, where: str) -> str | None:
@@ -60,7 +46,7 @@ def read_group_fields(given: str | Mapping[str, str], where: str) -> dict[str, s
                 f"{where}: the read_group has {text!r}, which is not a tag of two letters with "
                 "its value. Write it like PL:DNBSEQ CN:centre."
             )
-        tag = match[1].upper() if match[1].upper() in _STANDARD_TAGS else match[1]
+        tag = match[1].upper() if re.fullmatch(_STANDARD_TAGS, match[1].upper()) else match[1]
         if tag in fields:
             raise InputError(f"{where}: the read_group gives {tag} twice. Remove one.")
         refuse_hidden_characters(match[2], f"{where}: the read_group's {tag}")

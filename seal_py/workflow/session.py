@@ -40,7 +40,7 @@ from seal_py.workflow.records import Job, Records
 from seal_py.workflow.signed_urls import borrowed, lent_to_jobs
 from seal_py.workflow.slurm import prepare_slurm_commands
 from seal_py.workflow.status import LOCK, holding_lock, run_status
-from seal_py.workflow.superseded import set_aside
+from seal_py.workflow.superseded import remove_abandoned_work, set_aside
 from seal_py.workflow.unrecorded import earlier_run, records_in
 
 # Of what the Snakefile and this module expect of each other.
@@ -111,6 +111,7 @@ class Session:
     def version_of(self, job: Job) -> str:
         """The one parameter of a job that Snakemake watches: it runs the job when this changes."""
         records = Records(self.output)
+        records.refresh()
         losses = records.of(job).losses + (job in self._damaged)
         return f"{jobs.key_of(self.plan, job, records)}.{losses}"
 
@@ -143,6 +144,9 @@ class Session:
                 }
             records.keep_inferred()
             withdraw(self.output, earlier, self.plan)
+            if earlier:
+                dropped = jobs.outputs_of(earlier["plan"]) - jobs.outputs_of(self.plan)
+                remove_abandoned_work(self.output, dropped)
             self._save(run)
             self._tidy(run["started"])
             held.enter_context(lent_to_jobs(self.output, self.plan.secrets))

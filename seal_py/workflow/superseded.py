@@ -7,7 +7,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from seal_py.core.storage import keep_private
+from seal_py.core import storage
+from seal_py.core.work_folder import choose_work_folder
 from seal_py.workflow.access import write_like
 from seal_py.workflow.jobs import indexes_of
 from seal_py.workflow.records import Job, JobRecord, Predecessor, Records
@@ -59,6 +60,17 @@ def remove_empty_folders(output: Path, name: str, keep: int = 0) -> None:
             (output / folder).rmdir()
 
 
+def remove_abandoned_work(output: Path, names: set[str]) -> None:
+    """What killed jobs left beside the outputs `names`, which no job will take up again."""
+    for name in names:
+        storage.remove(choose_work_folder("", str(output / name), None))
+    starts = {f".{Path(name).name[:50]}." for name in names}
+    for folder in {(output / name).parent for name in names}:
+        for path in folder.glob(".*.partial"):
+            if path.name.startswith(tuple(starts)):
+                path.unlink()
+
+
 def _move(output: Path, name: str, folder: str) -> str:
     source = output / name
     is_table = name.endswith(_TABLES) and source.is_file()
@@ -69,7 +81,7 @@ def _move(output: Path, name: str, folder: str) -> str:
     target = output / folder / place
     target.parent.mkdir(parents=True, exist_ok=True)
     for above in Path(name).parents[:-1]:  # A folder may be all that kept the file private.
-        keep_private(target.parent, output / above)
+        storage.keep_private(target.parent, output / above)
     if is_table:
         write_like(target, gzip.compress(source.read_bytes()), source)
         source.unlink()

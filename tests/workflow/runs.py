@@ -73,7 +73,7 @@ def killed_afterwards(command, lab, is_far_enough):
     family = []
     try:
         while process.poll() is None and not is_far_enough():
-            time.sleep(0.02)
+            time.sleep(0.1)
         with suppress(psutil.NoSuchProcess):
             family += psutil.Process(process.pid).children(recursive=True)
         yield process, family

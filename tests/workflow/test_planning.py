@@ -275,9 +275,9 @@ def test_each_key_reaches_the_fused_job_and_its_own_step(plan, tmp_path):
 
 
 def test_a_rows_read_group_adds_to_the_configs(plan):
-    table = "sample,fastq_1,read_group\na,a1,@RG\\tID:one\\tDS:day 1\na,b1,id=two; pl=ONT\n"
+    table = "sample,fastq_1,read_group\na,a1,@RG\\tID:one\\tDS:5 mg: day 1\na,b1,id=two; pl=ONT\n"
     lanes = plan(table, read_group={"PL": "DNBSEQ"}).samples["a"].lanes
     assert [lane.read_group for lane in lanes] == [
-        {"PL": "DNBSEQ", "ID": "one", "DS": "day 1"},
+        {"PL": "DNBSEQ", "ID": "one", "DS": "5 mg: day 1"},
         {"PL": "ONT", "ID": "two"},
     ]

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 
-from snakemake.workflow import Workflow
+from snakemake.api import Workflow
 from snakemake_interface_executor_plugins import utils
 
 from seal_py.workflow import WORKFLOW, session

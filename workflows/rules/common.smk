@@ -84,10 +84,6 @@ def arguments(step):
     return lambda wildcards, input: commands.arguments(plan, Job(step, wildcards[0]))
 
 
-def file_to_lose(wildcards, input):
-    return (plan.variants if wildcards.step == "call" else plan.alignments)(wildcards.sample)
-
-
 def to_sort(wildcards):
     name = "aligned" if sample_of(wildcards).duplicates == "ignore" else "marked"
     return f"steps/{wildcards.sample}.{name}.bam"

@@ -21,10 +21,8 @@ rule make_way:
         temp(f"{WAY_MADE}/{{step}}/{{sample}}.log"),
     conda:
         "../envs/coreutils.yaml"
-    params:
-        file=file_to_lose,
     shell:
-        "make_way {wildcards.step} {wildcards.sample:q} {params.file:q}"
+        "make_way {wildcards.step} {wildcards.sample:q}"
 
 
 rule index:

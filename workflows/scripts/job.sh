@@ -9,10 +9,15 @@ seal() { "$PYTHON" -P -m seal_py "$@" ${SPILLS:+"--work-dir=$SPILLS"}; }
 # state and files, and sums those files.
 recorded() { seal rule job -- "$@"; }
 
-# Snakemake deletes a job's old outputs before it starts the job. This saves them: $1 is the
-# job's rule, $2 its sample, and $3 the file that there is to lose.
+# Snakemake deletes a job's old outputs before it starts the job. This saves those of the rule $1
+# for the sample $2. On a first run there are none, and Python need not start.
 make_way() {
-    if [[ -e $3 ]]; then SPILLS= seal rule make-way -- "$1" "$2"; fi
+    for file in bam/"$2".{bam,cram} vcf/"$2".{,g.}vcf.gz; do
+        if [[ -e $file ]]; then
+            SPILLS= seal rule make-way -- "$1" "$2"
+            return
+        fi
+    done
 }
 
 # Send all output to the log $1.
