@@ -23,6 +23,11 @@ class BenchOptions:
     second: str | None = None
     """With `first`, reads to time in place of the simulated 2×150 set."""
     known_sites: str | None = None
+    truth: str | None = None
+    confident: str | None = None
+    """The true variants of those reads, as VCF, and a BED file of where they are known."""
+    sequenced: str | None = None
+    """A BED file of where to call from those reads, if not everywhere."""
     real: str | None = None
     """A folder of real reads, laid out as `RealSample` says."""
     hard: str | None = None
@@ -48,9 +53,18 @@ class BenchOptions:
                 raise UsageError(f"--{name.replace('_', '-')} must be a number above 0.")
         if bool(self.first) != bool(self.second) or (self.first and not self.reference):
             raise UsageError("To use your own reads, give all of -r, -1 and -2.")
-        if self.known_sites and not self.first:
-            raise UsageError("--known-sites goes with your own reads: give -r, -1 and -2 too.")
-        for path in filter(None, (self.reference, self.first, self.second, self.known_sites)):
+        about_reads = {
+            "--known-sites": self.known_sites,
+            "--truth": self.truth,
+            "--confident": self.confident,
+            "--intervals": self.sequenced,
+        }
+        for flag, path in about_reads.items():
+            if path and not self.first:
+                raise UsageError(f"{flag} goes with your own reads: give -r, -1 and -2 too.")
+        if bool(self.truth) != bool(self.confident):
+            raise UsageError("Give --truth and --confident together.")
+        for path in filter(None, (self.reference, self.first, self.second, *about_reads.values())):
             if not Path(path).is_file():
                 raise InputError(f"{path} is not a local file. The peers can read nothing else.")
 

@@ -32,11 +32,14 @@ _SUITE_LIST = "\n".join(f"  {name:<12} {text}" for name, text in SUITES.items())
 @click.option("-1", "first", metavar="R1", help="Your own reads, in place of the 2×150 set.")
 @click.option("-2", "second", metavar="R2", help="Their mates.")
 @click.option("--known-sites", metavar="VCF", help="To recalibrate your own reads.")
+@click.option("--truth", metavar="VCF", help="The true variants of your own reads.")
+@click.option("--confident", metavar="BED", help="Where that truth is known.")
+@click.option("--intervals", "sequenced", metavar="BED", help="Call your own reads only here.")
 @click.option(
     "--real",
     metavar="DIR",
-    help="A small real sample for aligners and variants: *R1.fastq.gz, *R2.fastq.gz, ref.fa.gz, "
-    "truth.vcf.gz and confident.bed.",
+    help="A small real sample for aligners, variants and calling: *R1.fastq.gz, *R2.fastq.gz, "
+    "ref.fa.gz, truth.vcf.gz and confident.bed.",
 )
 @click.option(
     "--hard", metavar="DIR", help="Real reads far from their reference, for the aligners suite."

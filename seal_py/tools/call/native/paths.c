@@ -8,6 +8,7 @@ enum { MAX_PATH_LENGTH = 2048 };
 typedef struct {
     const uint8_t *bases;
     int length, end;
+    int merge, merging_weight; /* the first vertex that other edges enter too, and this one's weight */
 } leg;
 
 typedef struct path {
@@ -44,15 +45,18 @@ static const leg *leg_from(search *s, int first) {
     const graph *g = s->graph;
     if (s->legs[first].bases) return &s->legs[first];
     uint8_t bases[MAX_PATH_LENGTH];
-    int length = 0, v = g->edges.items[first].to;
-    for (;;) {
-        bases[length++] = g->vertices.items[v].base;
-        if (v == g->reference_count - 1 || s->onward[v] > 1 || length == MAX_PATH_LENGTH) break;
-        int e = g->vertices.items[v].first_out;
+    leg made = {.merge = NONE};
+    for (int e = first;;) {
+        int v = made.end = g->edges.items[e].to;
+        bases[made.length++] = g->vertices.items[v].base;
+        if (made.merge == NONE && g->vertices.items[v].ins > 1)
+            made.merge = v, made.merging_weight = g->edges.items[e].weight;
+        if (v == g->reference_count - 1 || s->onward[v] > 1 || made.length == MAX_PATH_LENGTH) break;
+        e = g->vertices.items[v].first_out;
         while (!leads_to_end(s, g->edges.items[e].to)) e = g->edges.items[e].next_out;
-        v = g->edges.items[e].to;
     }
-    s->legs[first] = (leg){memcpy(arena_take(g->arena, length), bases, length), length, v};
+    made.bases = memcpy(arena_take(g->arena, made.length), bases, made.length);
+    s->legs[first] = made;
     return &s->legs[first];
 }
 
@@ -78,15 +82,34 @@ static const path *pop(search *s) {
     return best;
 }
 
+static bool is_deletion_of(const leg *shorter, const leg *longer) {
+    int prefix = common_prefix(shorter->bases, longer->bases, lesser(shorter->length, longer->length));
+    int rest = shorter->length - prefix;
+    return shorter->merge == longer->merge && shorter->merge != NONE && shorter->length < longer->length &&
+           common_suffix(shorter->bases + shorter->length, longer->bases + longer->length, rest) == rest;
+}
+
+/* HaplotypeCaller reduces the shorter side of a lone indel to one edge, with the weight of both its
+ * ends. That decides which paths are kept where there are too many. */
+static int weight_of(search *s, int e) {
+    const graph *g = s->graph;
+    const leg *own = leg_from(s, e);
+    int weight = g->edges.items[e].weight, fork = g->edges.items[e].from;
+    FOR_OUT_EDGES(other, g, fork)
+        if (other != e && leads_to_end(s, g->edges.items[other].to) && !is_deletion_of(own, leg_from(s, other)))
+            return weight;
+    return weight + (own->merge != g->edges.items[e].to ? own->merging_weight : 0);
+}
+
 static void extend(search *s, const path *from) {
     const graph *g = s->graph;
     int total = 0;
     FOR_OUT_EDGES(e, g, from->last->end)
-        if (leads_to_end(s, g->edges.items[e].to)) total += g->edges.items[e].weight;
+        if (leads_to_end(s, g->edges.items[e].to)) total += weight_of(s, e);
     FOR_OUT_EDGES(e, g, from->last->end) {
         if (!leads_to_end(s, g->edges.items[e].to)) continue;
         const leg *next = leg_from(s, e);
-        double chance = from->chance * g->edges.items[e].weight / total;
+        double chance = from->chance * weight_of(s, e) / total;
         if (from->length + next->length < MAX_PATH_LENGTH)
             push(s, (path){from, next, from->length + next->length, chance});
     }

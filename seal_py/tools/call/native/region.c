@@ -3,6 +3,15 @@
 /* A deeper region is sampled down to about so many reads, which bounds its time and memory. */
 enum { MAX_REGION_READS = 2000 };
 
+static int64_t order_of(const short_read *read) { return 2 * read->path.span.start + read->is_reverse; }
+
+/* Clipping has moved a few starts, and the graph's weights depend a little on the order. */
+static void add_in_order(region *r, const short_read *read) {
+    short_read *at = r->reads.items + r->reads.count++;
+    for (; at > r->reads.items && order_of(at - 1) > order_of(read); at--) at[0] = at[-1];
+    *at = *read;
+}
+
 static void gather_reads(region *r, const read_store *store) {
     const short_read *first = store->reads.items + store_find(store, r->padded.start - store->longest_span);
     const short_read *end = store->reads.items + store_find(store, r->padded.end);
@@ -12,10 +21,9 @@ static void gather_reads(region *r, const read_store *store) {
     for (const short_read *read = first; read < end; read++) {
         bool is_sampled = read->hash * count >> 32 < MAX_REGION_READS;
         if (!overlap(read->mapped, r->padded) || !is_sampled) continue;
-        short_read *kept = &r->reads.items[r->reads.count];
-        *kept = *read;
-        clip_read(kept, r->padded);
-        r->reads.count += kept->path.length > 0;
+        short_read clipped = *read;
+        clip_read(&clipped, r->padded);
+        if (clipped.path.length) add_in_order(r, &clipped);
     }
 }
 

@@ -1,0 +1,36 @@
+/* Calls variants with the native code alone, so that it can run on another architecture.
+ *
+ * driver GVCF MASK CONTIGS NAMES TARGETS RECORDS OFFSETS: each but the first is a file that holds an
+ * array. Prints the lines, and on standard error the name of the kernels. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tools/call/native/kernels.h"
+
+static void *load(const char *path, long *size) {
+    FILE *file = fopen(path, "rb");
+    fseek(file, 0, SEEK_END);
+    void *content = malloc(*size = ftell(file));
+    rewind(file);
+    if (fread(content, 1, *size, file) != (size_t)*size) exit(2);
+    fclose(file);
+    return content;
+}
+
+int main(int count, char **arguments) {
+    long sizes[6];
+    void *arrays[6];
+    for (int i = 0; i < 6; i++) arrays[i] = load(arguments[i + 2], &sizes[i]);
+    call_settings settings = {
+        arrays[0], arrays[1], arrays[2], arrays[3], sizes[3] / sizeof(target_row),
+        .own_end = INT64_MAX / 2, .gvcf = atoi(arguments[1]),
+    };
+    caller *caller = caller_new(&settings);
+    if (caller_add(caller, arrays[4], arrays[5], sizes[5] / 8 - 1) || caller_finish(caller)) return 1;
+    call_lines taken = caller_take_lines(caller, 0);
+    if (taken.line_count) fwrite(taken.text, 1, taken.lines[taken.line_count - 1].text_end, stdout);
+    fputs(fastest_kernels()->name, stderr);
+    caller_free(caller);
+    for (int i = 0; i < 6; i++) free(arrays[i]);
+    return 0;
+}
