@@ -1,0 +1,230 @@
+import math
+from dataclasses import replace
+
+import pytest
+
+from tests.tools.call.donor import (
+    OTHER_BASE,
+    Case,
+    Read,
+    deletion,
+    diploid,
+    haplotype,
+    insertion,
+    random_bases,
+    snp,
+    tiled,
+    with_errors,
+)
+
+REFERENCE = random_bases(1000)
+SNP = snp(REFERENCE, 500)
+# Before and after a repeat of twelve CA.
+REPEAT = random_bases(499, 2) + "T" + "CA" * 12 + "G" + random_bases(475, 3)
+
+
+def stacked(variants, count, start=450):
+    """Reads that all have the variant in their middle, half on each strand."""
+    [read] = tiled(REFERENCE, variants, 1000, start)
+    return [replace(read, flag=16 * (number % 2)) for number in range(count)]
+
+
+def test_reads_of_the_reference_with_scattered_errors_give_no_calls(tmp_path):
+    assert Case(tmp_path, REFERENCE, with_errors(diploid(REFERENCE, step=6), 0.004)).calls() == []
+
+
+def test_a_lone_snps_likelihoods_follow_from_its_bases_qualities(tmp_path):
+    [record] = Case(tmp_path, REFERENCE, stacked([], 8) + stacked([SNP], 12)).records()
+    right, wrong = 1 - 1e-3, 1e-3 / 3
+    against = -10 * math.log10(wrong / ((right + wrong) / 2))
+    favour = -10 * math.log10(right / ((right + wrong) / 2))
+    expected = [round(12 * against + 8 * favour), 0, round(8 * against + 12 * favour)]
+    assert record.call == (*SNP, "0/1")
+    assert record.sample["PL"] == ",".join(map(str, expected))
+    assert (record.sample["AD"], record.sample["DP"], record.sample["GQ"]) == ("8,12", "20", "99")
+    # The prior at the estimated frequency, 1.01 of 12.01, takes this much off.
+    assert float(record.quality) == pytest.approx(expected[0] - 7.36, abs=0.011)
+    assert float(record.info["QD"]) == pytest.approx(float(record.quality) / 20, abs=0.01)
+    wanted = {"AC": "1", "AF": "0.500", "FS": "0.000", "SOR": "0.693", "MQ": "60.00"}
+    assert wanted.items() <= record.info.items()
+
+
+def test_annotations_show_a_variant_on_one_strand_in_poorly_mapped_reads_near_their_ends(tmp_path):
+    biased = [replace(read, flag=0, mapq=30) for read in stacked([SNP], 10, start=490)]
+    [record] = Case(tmp_path, REFERENCE, stacked([], 10) + biased).records()
+    p_value = 2 * math.comb(10, 5) / math.comb(20, 5)
+    assert float(record.info["FS"]) == pytest.approx(-10 * math.log10(p_value), abs=0.001)
+    assert float(record.info["SOR"]) == pytest.approx(math.log(11 * (11 + 1 / 11)), abs=0.001)
+    assert float(record.info["MQ"]) == pytest.approx(math.sqrt((60**2 + 30**2) / 2), abs=0.01)
+    # Two groups of ten ties, wholly apart.
+    z = -49.5 / math.sqrt(100 / 12 * (21 - 2 * 990 / 380))
+    assert float(record.info["MQRankSum"]) == pytest.approx(z, abs=0.001)
+    assert float(record.info["ReadPosRankSum"]) == pytest.approx(z, abs=0.001)
+
+
+def test_few_reads_get_the_exact_rank_test(tmp_path):
+    reads = stacked([], 3) + [replace(read, mapq=40) for read in stacked([SNP], 3)]
+    [record] = Case(tmp_path, REFERENCE, reads).records()
+    assert record.info["MQRankSum"] == "-1.960"  # Half of one in twenty.
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        deletion(REFERENCE, 501, 1),
+        deletion(REFERENCE, 501, 45),
+        insertion(REFERENCE, 501, OTHER_BASE[REFERENCE[501]] * 2),
+        insertion(REFERENCE, 501, random_bases(44, 5) + OTHER_BASE[REFERENCE[501]]),
+    ],
+)
+@pytest.mark.parametrize("genotype", ["0/1", "1/1"])
+def test_indels_are_called(tmp_path, variant, genotype):
+    reads = diploid(REFERENCE, [variant], [variant] if genotype == "1/1" else [], step=6)
+    [(position, old, new, called)] = Case(tmp_path, REFERENCE, reads).calls()
+    assert called == genotype
+    assert haplotype(REFERENCE, [(position, old, new)])[0] == haplotype(REFERENCE, [variant])[0]
+    assert old[-1] != new[-1]
+
+
+def test_an_indel_in_a_repeat_is_moved_to_its_left_end(tmp_path):
+    reads = diploid(REPEAT, [deletion(REPEAT, 515, 4)], step=4)
+    assert Case(tmp_path, REPEAT, reads).calls() == [(499, "TCACA", "T", "0/1")]
+
+
+def test_two_alleles_share_a_record(tmp_path):
+    reads = diploid(REPEAT, [deletion(REPEAT, 499, 2)], [insertion(REPEAT, 499, "CACA")], step=4)
+    case = Case(tmp_path, REPEAT, reads)
+    assert case.calls() == [(499, "TCA", "T,TCACACA", "1/2")]
+    counts = {"records": 1, "multiallelic": 1, "insertions": 1, "deletions": 1, "snps": 0}
+    assert counts.items() <= case.record["variants"].items()
+
+
+def test_a_snp_opposite_a_deletion_has_the_star_allele(tmp_path):
+    reference = random_bases(500, 2) + "ACGTCGATC" + random_bases(500, 3)
+    reads = diploid(reference, [deletion(reference, 500, 8)], [snp(reference, 504)], step=6)
+    assert Case(tmp_path, reference, reads).calls() == [
+        (500, "ACGTCGATC", "A", "0/1"),
+        (504, "C", "*,T", "1/2"),
+    ]
+
+
+def test_an_insertion_that_the_aligner_only_clipped_is_assembled(tmp_path):
+    inserted = random_bases(59, 7) + OTHER_BASE[REFERENCE[500]]
+    bases, _ = haplotype(REFERENCE, [insertion(REFERENCE, 500, inserted)])
+    reads = []
+    for at in range(300, 700, 3):
+        left, right = min(501 - at, 100), min(at + 100 - 561, 100)
+        if left >= right:
+            read = Read(at, f"{left}M{100 - left}S", bases[at : at + 100])
+        else:
+            read = Read(max(at - 60, 501), f"{100 - right}S{right}M", bases[at : at + 100])
+        read.cigar = "100M" if max(left, right) == 100 else read.cigar
+        reads.append(replace(read, flag=0x63, mate_start=read.start + 200, template_length=300))
+    assert Case(tmp_path, REFERENCE, reads).calls() == [
+        (*insertion(REFERENCE, 500, inserted), "1/1")
+    ]
+
+
+@pytest.mark.parametrize(
+    "change", [{"flag": 0x400}, {"flag": 0x100}, {"flag": 0x200}, {"mapq": 19}, {"mapq": 255}]
+)
+def test_filtered_reads_do_not_count(tmp_path, change):
+    reads = [replace(read, **change) for read in stacked([], 10)] + stacked([SNP], 6)
+    [record] = Case(tmp_path, REFERENCE, reads).records()
+    assert (record.sample["GT"], record.sample["AD"], record.info["DP"]) == ("1/1", "0,6", "6")
+
+
+def test_overlapping_mates_count_as_one_molecule(tmp_path):
+    reads = []
+    for number in range(4):
+        for start, flag, mate, length in [(430, 0x63, 470, 140), (470, 0x93, 430, -140)]:
+            [read] = stacked([SNP], 1, start)
+            mates = {"mate_start": mate, "template_length": length, "name": f"pair{number}"}
+            reads.append(replace(read, flag=flag, **mates))
+    [record] = Case(tmp_path, REFERENCE, reads).records()
+    each = -10 * math.log10(0.01 / 3 / 0.99)
+    assert record.sample["PL"] == f"{round(8 * each)},24,0"
+
+
+def test_without_pcr_a_gap_in_a_repeat_is_better_evidence(tmp_path):
+    case = Case(tmp_path, REPEAT, diploid(REPEAT, [deletion(REPEAT, 499, 2)]))
+    [usual], [pcr_free] = case.records(), case.records(pcr_free=True)
+    assert usual.call == pcr_free.call
+    assert float(pcr_free.quality) > float(usual.quality) + 20
+
+
+def test_equals_signs_and_iupac_codes_in_reads_are_understood(tmp_path):
+    plain = stacked([], 8) + stacked([SNP], 8)
+    expected = Case(tmp_path, REFERENCE, plain).records()
+    odd = [replace(read, bases="=" * 45 + read.bases[45:-1] + "R") for read in plain]
+    assert Case(tmp_path, REFERENCE, odd).records() == expected
+
+
+def test_a_haploid_region_gets_haploid_genotypes(tmp_path):
+    variants = [snp(REFERENCE, 300), snp(REFERENCE, 700)]
+    case = Case(tmp_path, REFERENCE, diploid(REFERENCE, variants, variants))
+    regions = case.file("haploid.bed", "one\t700\t1000\n")
+    assert [call[3] for call in case.calls(ploidy=1)] == ["1", "1"]
+    first, second = case.records(haploid_regions=regions)
+    assert (first.sample["GT"], second.sample["GT"], second.info["AN"]) == ("1/1", "1", "1")
+    assert second.sample["PL"].count(",") == 1
+    assert (case.record["variants"]["homozygous"], case.record["variants"]["haploid"]) == (1, 1)
+
+
+def test_only_the_intervals_are_called(tmp_path):
+    variants = [snp(REFERENCE, position) for position in (299, 300, 309, 310, 700)]
+    case = Case(tmp_path, REFERENCE, diploid(REFERENCE, variants))
+    calls = case.calls(intervals=case.file("targets.bed", "one\t300\t310\none\t600\t800\n"))
+    assert [call[0] for call in calls] == [300, 309, 700]
+
+
+def test_variants_at_a_contigs_ends_are_called(tmp_path):
+    variants = [snp(REFERENCE, 30), snp(REFERENCE, 969)]
+    case = Case(tmp_path, REFERENCE, diploid(REFERENCE, variants, variants, step=4))
+    assert case.calls() == [(*variant, "1/1") for variant in variants]
+
+
+def test_the_record_counts_kinds_of_variant(tmp_path):
+    transversion = (400, REFERENCE[400], "C" if REFERENCE[400] in "AG" else "A")
+    both = [snp(REFERENCE, 200)]
+    case = Case(tmp_path, REFERENCE, diploid(REFERENCE, [*both, transversion, SNP], both))
+    for gvcf in (False, True):
+        case.write(gvcf=gvcf)
+        wanted = {"records": 3, "snps": 3, "ti_tv": 2, "het_hom": 2, "known": None}
+        assert wanted.items() <= case.record["variants"].items()
+
+
+def test_known_variants_get_their_ids_by_allele(tmp_path):
+    gone, other = deletion(REPEAT, 499, 2), snp(REPEAT, 700)
+    case = Case(tmp_path, REPEAT, diploid(REPEAT, [snp(REPEAT, 200), gone, other]))
+    wrong = next(base for base in "ACGT" if base not in other[1:])
+    rows = [
+        (201, "rs1", *snp(REPEAT, 200)[1:], "."),
+        (201, "failed", *snp(REPEAT, 200)[1:], "LowQual"),
+        (500, "rs22", "TCACA", "T,TCA", "PASS"),
+        (500, "COSV3", "tca", "t", "."),
+        (701, "rs4", other[1], wrong, "."),
+    ]
+    text = "".join("one\t{}\t{}\t{}\t{}\t.\t{}\t.\r\n".format(*row) for row in rows)
+    records = case.records(dbsnp=case.file("dbsnp.vcf", f"##fileformat=VCFv4.2\n{text}"))
+    assert [(each.id, "DB" in each.info) for each in records] == [
+        ("rs1", True),
+        ("rs22;COSV3", True),
+        (".", False),
+    ]
+    assert case.record["variants"]["known"] == 2
+
+
+def test_a_pile_is_sampled_down_by_name_whatever_its_order(tmp_path):
+    reads = stacked([], 3000) + stacked([SNP], 3000)
+    reads = [replace(read, name=f"molecule{number}") for number, read in enumerate(reads)]
+    [record] = Case(tmp_path, REFERENCE, reads).records()
+    assert (record.sample["GT"], record.info["DP"]) == ("0/1", "50")
+    assert Case(tmp_path, REFERENCE, reads[::-1]).records() == [record]
+
+
+def test_a_deep_region_is_sampled_down_as_a_whole(tmp_path):
+    reads = diploid(REFERENCE, [SNP], step=1, span=(350, 650)) * 25
+    [record] = Case(tmp_path, REFERENCE, reads).records()
+    assert record.sample["GT"] == "0/1"
+    assert 700 < int(record.info["DP"]) < 1400
