@@ -52,9 +52,9 @@ class VariantWriter:
 
     def start(self, header: bytes) -> bytes:
         if self.format == "bcf":
-            from seal_py.formats.variants.bcf import to_bcf
+            from seal_py.formats.variants._bcf import BcfEncoder
 
-            header = to_bcf(header, b"")[0]
+            header = BcfEncoder(header).start()
         return bgzf.compress(header, self.level) if self.is_compressed else header
 
     def part(self, header: bytes, lines: Lines) -> tuple[bytes, IndexEntries | None]:
@@ -63,9 +63,9 @@ class VariantWriter:
         if not self.is_compressed:
             return records.data.tobytes(), None
         if self.format == "bcf":
-            from seal_py.formats.variants.bcf import to_bcf
+            from seal_py.formats.variants._bcf import BcfEncoder
 
-            records = to_bcf(header, records.data.tobytes())[1]
+            records = BcfEncoder(header).records(records)
         blocks = bgzf.compress(records.data, self.level)
         return blocks, entries_of(lines.spans, records.offsets, bgzf.Blocks.find(blocks, "a part"))
 

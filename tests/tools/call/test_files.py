@@ -56,7 +56,7 @@ def test_an_index_finds_what_a_scan_does(case, name, index, gvcf):
     plain, path = case.write(gvcf=gvcf), case.write(name, SMALL_TASKS, gvcf=gvcf)
     assert path.with_name(f"{name}.{index}").exists()
     assert bcftools("view", "-H", path) == bcftools("view", "-H", plain)
-    assert int(bcftools("index", "-n", path)) == len(lines_in(plain))
+    assert sum(map(int, bcftools("index", "-s", path).split()[2::3])) == len(lines_in(plain))
     for region in ["one", "two:300-400", "two:16380-16500", "two:40000-40001", "two:66500-"]:
         scanned = bcftools("view", "-H", "-t", region, "--targets-overlap", 1, plain)
         assert bcftools("view", "-H", "-r", region, path) == scanned
