@@ -1,0 +1,63 @@
+"""A real run and its rerun, followed in a browser that is never reloaded."""
+
+import json
+import os
+import signal
+from contextlib import suppress
+
+from playwright.sync_api import expect
+
+from seal_py.simulate import Genome
+from seal_py.workflow.plan import RECORD
+from tests.script.jobs import write
+from tests.web.browsing import fits_a_phone
+from tests.workflow.runs import killed_afterwards, write_reads, write_reference, write_table
+
+COMMAND = ["run", "samples.csv", "-r", "ref.fa", "-o", "day1", "-t", "2"]
+
+
+def test_the_page_shows_a_runs_verdicts_and_follows_its_rerun(page, home):
+    genome = write_reference(home)
+    write(home / "cut_1.fq", "@r\nACGT\n+\nIIII\n@s\nAC")
+    files = {
+        "good": write_reads(home, genome, "good"),
+        "empty": [write(home / f"empty_{mate}.fq", "") for mate in (1, 2)],
+        "foreign": write_reads(home, Genome.random((30_000,), seed=99), "foreign"),
+        "cut": ["cut_1.fq", ""],
+    }
+    write_table(home / "samples.csv", [(name, *pair) for name, pair in files.items()])
+    report = page.get_by_role("link", name="Report")
+
+    def is_running():
+        with suppress(FileNotFoundError):
+            return json.loads((home / "day1" / RECORD).read_text())["state"] == "running"
+
+    def row(name):
+        return page.get_by_role("row").filter(has=page.get_by_role("cell", name=name, exact=True))
+
+    with killed_afterwards(COMMAND, home, is_running) as (process, _):
+        page.get_by_role("link", name="day1").click()
+        process.wait()
+    expect(report).to_be_visible()
+    expect(page.locator("h1 .badge")).to_have_text("failed")
+    verdicts = {"good": "pass", "empty": "no reads", "foreign": "check", "cut": "failed"}
+    for name, verdict in verdicts.items():
+        expect(row(name).locator(".badge")).to_have_text(verdict)
+    expect(row("foreign")).to_contain_text("mapped", ignore_case=True)
+    expect(row("cut")).to_contain_text("cut_1.fq")
+    assert fits_a_phone(page)
+
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    tab.get_by_role("link", name="Report").click()
+    assert tab.evaluate("origin") == "null"
+    tab.close()
+
+    write_reads(home, genome, "good", seed=1)
+    with killed_afterwards(COMMAND, home, is_running) as (process, _):
+        os.killpg(process.pid, signal.SIGSTOP)
+        expect(page.locator("h1 .badge")).to_have_text("running")
+        expect(row("good").locator(".badge")).to_have_text("waiting")
+        expect(report).to_be_hidden()
+    expect(page.locator("h1 .badge")).to_have_text("stopped")
+    assert row("good").locator(".badge").inner_text() in ("waiting", "stopped")
