@@ -19,6 +19,8 @@ from tests.support import SEAL
 Reply = namedtuple("Reply", "status text headers")
 
 WORD_COUNT_FORM = {"name": "Words", "text": CAT, **STARTERS["python"]}
+# A busy machine must not make a test of the form meet its time limit.
+UNHURRIED = "--test-time-limit=300"
 ENDLESS = "def mapper(key, value, writer):\n    while True: pass"
 
 
@@ -68,7 +70,7 @@ class Server:
 
 @contextmanager
 def serving(folder, *flags, **variables):
-    command = [*SEAL, "web", "--port", "0", "-t", "2", *map(str, flags)]
+    command = [*SEAL, "web", "--port", "0", "-t", "2", UNHURRIED, *map(str, flags)]
     with subprocess.Popen(
         command, cwd=folder, env=os.environ | variables, stdout=subprocess.PIPE, text=True
     ) as process:

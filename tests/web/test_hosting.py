@@ -19,7 +19,7 @@ from tests.cluster.clusters import Cluster, running
 from tests.script.jobs import CAT, CAT_COUNTS, has_ended, wait_for, write
 from tests.support import seal
 from tests.web.browsing import choose_dataset, click, opened, rows
-from tests.web.server import serving
+from tests.web.server import UNHURRIED, serving
 
 COUNTS = CAT_COUNTS.splitlines()
 USERS_PATH = "/user/zo%C3%AB@lab/"
@@ -33,7 +33,7 @@ def jupyter(tmp_path):
         "HOME": str(tmp_path),
         "JUPYTER_RUNTIME_DIR": str(tmp_path),
         "JUPYTER_TOKEN": secrets.token_hex(16),
-        "SEAL_WEB_FLAGS": "--data 'course {1}' -t 2",
+        "SEAL_WEB_FLAGS": f"--data 'course {{1}}' -t 2 {UNHURRIED}",
     }
     flags = ["--ip=127.0.0.1", f"--port={free_port()}", f"--ServerApp.base_url={USERS_PATH}"]
     flags.append("--ServerApp.jpserver_extensions=jupyter_server_proxy=True")
