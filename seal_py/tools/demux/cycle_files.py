@@ -16,9 +16,8 @@ from seal_py.tools.demux._kernels import pick, unpack
 
 # Compressed bytes that an inflater is given at once. It copies what it leaves of them.
 FEED_BYTES = 1 << 16
-# Bytes of a cycle that are read at once, where memory allows: each read is an open or a GET, and
-# so a round trip. They are held for each of a run's hundreds of cycles.
-MOST_LOCAL_BYTES, MOST_REMOTE_BYTES = 512 << 10, 8 << 20
+# Bytes of a cycle that are read at once, where memory allows. They are held for hundreds of cycles.
+LEAST_READ_BYTES = 320 << 10
 # A BCL file starts with its number of clusters.
 COUNT_BYTES = 4
 # Bytes. A header lists a surface's tiles, in 16 bytes each.
@@ -155,8 +154,7 @@ class CycleReader:
     def __init__(self, data: CycleData, clusters: int, passing: int, memory: int) -> None:
         """`memory` is the bytes that it may read ahead."""
         self._data = data
-        most = MOST_LOCAL_BYTES if storage.is_local(data.url) else MOST_REMOTE_BYTES
-        self._read_bytes = max(FEED_BYTES, min(memory, most))
+        self._memory = max(FEED_BYTES, memory)
         self._ahead = memoryview(b"")
         self._at = data.start
         self._inflater = zlib.decompressobj(GZIP_WINDOW)
@@ -229,8 +227,15 @@ class CycleReader:
                 return content
 
     def _fetch(self, most: int) -> bytes:
-        if not self._ahead and (size := min(self._read_bytes, self._data.end - self._at)):
+        if not self._ahead and (size := self._next_read_bytes()):
             self._ahead = memoryview(read_exactly(self._data.url, self._at, size))
             self._at += size
         piece, self._ahead = self._ahead[:most], self._ahead[most:]
         return piece.tobytes()
+
+    def _next_read_bytes(self) -> int:
+        """Each read is a round trip, so a remote tile is read whole. An open costs less than a GET,
+        and reading half of what is left makes room as the task's output grows."""
+        left = self._data.end - self._at
+        wanted = max(left // 2, LEAST_READ_BYTES) if storage.is_local(self._data.url) else left
+        return min(wanted, left, self._memory)
