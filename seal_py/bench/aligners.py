@@ -1,13 +1,13 @@
 """How Seal and each peer are run on a set of reads. Indexes are made first, and not timed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from seal_py.bench.measure import Command, Cost
 from seal_py.bench.reads import Reads
-from seal_py.bench.session import Bench
+from seal_py.bench.session import SEAL, Bench
 
 BWA = "bwa mem"
 READ_GROUP = r"@RG\tID:lane1\tSM:sample\tLB:sample\tPL:ILLUMINA"
@@ -26,8 +26,8 @@ class Peer:
     program: str
     index: Callable[[Path, int], Command]
     """The second argument is the read length."""
-    align: Callable[[Path, int, Path, Path], Command]
-    """Then the read length, R1 and R2. It writes SAM to standard output."""
+    align: Callable[[Path, int, Sequence[Path]], Command]
+    """Then the read length and the FASTQ files. It writes SAM to standard output."""
     index_by_length: bool = False
 
 
@@ -35,23 +35,23 @@ PEERS = {
     BWA: Peer(
         "bwa",
         lambda fasta, _: ["index", fasta],
-        lambda fasta, _, r1, r2: ["mem", "-R", READ_GROUP, fasta, r1, r2],
+        lambda fasta, _, lane: ["mem", "-R", READ_GROUP, fasta, *lane],
     ),
     "SNAP": Peer(
         "snap-aligner",
         lambda fasta, _: ["index", fasta, fasta.parent],
-        lambda fasta, _, r1, r2: ["paired", fasta.parent, r1, r2, "-o", "-sam", "-"],
+        lambda fasta, _, lane: ["paired", fasta.parent, *lane, "-o", "-sam", "-"],
     ),
     "strobealign": Peer(
         "strobealign",
         lambda fasta, length: ["--create-index", "-r", length, fasta],
-        lambda fasta, length, r1, r2: ["--use-index", "-r", length, fasta, r1, r2],
+        lambda fasta, length, lane: ["--use-index", "-r", length, fasta, *lane],
         index_by_length=True,
     ),
     "minibwa": Peer(
         "minibwa",
         lambda fasta, _: ["index", fasta],
-        lambda fasta, _, r1, r2: ["map", fasta, r1, r2],
+        lambda fasta, _, lane: ["map", fasta, *lane],
     ),
 }
 
@@ -84,22 +84,25 @@ def index_for_peer(bench: Bench, name: str, reads: Reads) -> Path | None:
     return bench.cached(f"{reference.name}-{peer.program}{length}", make) / reference.fasta.name
 
 
-def with_peer(bench: Bench, name: str, reads: Reads) -> Aligned | None:
+def with_peer(bench: Bench, name: str, reads: Reads, **more: Any) -> Aligned | None:
     if not (index := index_for_peer(bench, name, reads)):
         return None
     peer, sam = PEERS[name], bench.work / f"{reads.name}.{PEERS[name].program}.sam"
     [lane] = reads.lanes
-    words = peer.align(index, reads.read_length, *lane)
+    words = peer.align(index, reads.read_length, lane)
     command = [peer.program, *words, "-t", bench.options.threads]
-    return Aligned(bench.time(f"{reads.name}: {name}", command, output=sam), sam)
+    return Aligned(bench.time(f"{reads.name}: {name}", command, output=sam, **more), sam)
 
 
-def with_seal(bench: Bench, reads: Reads) -> Aligned:
-    """Alignment alone, as the peers give it."""
-    bam = bench.work / f"{reads.name}.unsorted.bam"
+def with_seal(bench: Bench, reads: Reads, baseline: str | None = None) -> Aligned:
+    """Alignment alone, as the peers give it. `baseline` is another version's program."""
+    who = "the baseline" if baseline else "Seal"
+    bam = bench.work / f"{reads.name}.{who}.unsorted.bam"
     flags = ("--unsorted", "--compression-level", 0, "-o", bam)
     command = bench.seal("seqal", *reads.arguments, *flags)
-    return Aligned(bench.time(f"{reads.name}: Seal, alignment alone", command), bam)
+    if baseline:
+        command = [baseline, *command[len(SEAL) :]]
+    return Aligned(bench.time(f"{reads.name}: {who}, alignment alone", command), bam)
 
 
 def finished_by_seal(

@@ -1,7 +1,9 @@
 """Where each simulated read belongs, where an aligner put it, and how often the two agree."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
 from zlib import crc32
 
@@ -17,9 +19,14 @@ PLACEMENT = np.dtype(
     [("contig", "u4"), ("start", "i8"), ("end", "i8"), ("reverse", "?"), ("mapq", "u1")]
 )
 Placements = NDArray[np.void]
+# And the score of each.
+Scored = tuple[Placements, NDArray[np.int64]]
 # Bases by which an end may be off.
 TOLERANCE = 20
+# As a true start: any place on the contig is right.
+ANYWHERE = -(1 << 40)
 SURE_MAPQ = 20
+MAPQ_BANDS = (1, 10, 20, 30, 40, 50, 60, 61)
 NOT_PRIMARY_OR_UNMAPPED = pysam.FSECONDARY | pysam.FSUPPLEMENTARY | pysam.FUNMAP
 CLIPS = (pysam.CSOFT_CLIP, pysam.CHARD_CLIP)
 _NUMBER = re.compile(r"\d+")
@@ -40,6 +47,21 @@ class Accuracy:
         return cls(100 * right.mean(), 100 * sure.mean(), 1e6 * (sure & ~right).mean())
 
 
+def calibration(
+    mapqs: NDArray[np.integer], wrong: NDArray[np.bool_]
+) -> Iterator[tuple[str, int, float]]:
+    """For each band of MAPQ, its name, the reads that are wrong, and how many they claim to be.
+
+    A read at MAPQ q claims to be wrong 10^(-q/10) of the time.
+    """
+    counts, errors = (np.bincount(each, minlength=61) for each in (mapqs, mapqs[wrong]))
+    claims = counts[:61] * 10 ** (np.arange(61) / -10)
+    for low, past in pairwise(MAPQ_BANDS):
+        span = f"{low}" if past == low + 1 else f"{low} to {past - 1}"
+        name = f"MAPQ {span}, of {counts[low:past].sum():,}"
+        yield name, int(errors[low:past].sum()), float(claims[low:past].sum())
+
+
 def contig_key(name: str) -> int:
     return crc32(name.encode())
 
@@ -53,15 +75,36 @@ def read(path: Path, pairs: int) -> Placements:
             if record.flag & NOT_PRIMARY_OR_UNMAPPED:
                 continue
             number = int(_NUMBER.findall(record.query_name or "")[0])
-            before, after = clips(record)
-            placed[2 * (number % pairs) + record.is_read2] = (
-                contigs[record.reference_id],
-                record.reference_start - before,
-                (record.reference_end or 0) + after,
-                record.is_reverse,
-                record.mapping_quality,
-            )
+            placed[2 * (number % pairs) + record.is_read2] = _placement(record, contigs)
     return placed
+
+
+def read_in_order(path: Path, count: int) -> Scored:
+    """The first `count` reads of a file in the input's order, and their scores."""
+    placed, scores = np.zeros(count, PLACEMENT), np.zeros(count, np.int64)
+    with pysam.AlignmentFile(str(path)) as file:
+        contigs = [contig_key(name) for name in file.references]
+        primaries = (each for each in file if not (each.is_secondary or each.is_supplementary))
+        for row, record in enumerate(islice(primaries, count)):
+            if not record.is_unmapped:
+                placed[row], scores[row] = _placement(record, contigs), _score(record)
+    return placed, scores
+
+
+def _placement(record: pysam.AlignedSegment, contigs: list[int]) -> tuple[int, ...]:
+    before, after = clips(record)
+    start, end = record.reference_start - before, (record.reference_end or 0) + after
+    return contigs[record.reference_id], start, end, record.is_reverse, record.mapping_quality
+
+
+def _score(record: pysam.AlignedSegment) -> int:
+    """Of the alignment as written, by bwa mem's scores. Aligners differ on what AS holds."""
+    bases, operations = record.get_cigar_stats()
+    gapped = bases[pysam.CINS] + bases[pysam.CDEL]
+    gaps = operations[pysam.CINS] + operations[pysam.CDEL]
+    mismatches = int(record.get_tag("NM")) - gapped
+    clipped_ends = sum(map(bool, clips(record)))
+    return int(bases[pysam.CMATCH] - 5 * mismatches - 6 * gaps - gapped - 5 * clipped_ends)
 
 
 def clips(record: pysam.AlignedSegment) -> tuple[int, int]:
@@ -85,4 +128,5 @@ def of_fragments(fragments: NDArray[np.void], genome: Genome, read_length: int) 
 def are_right(placed: Placements, truth: Placements) -> NDArray[np.bool_]:
     near = np.minimum(*(abs(placed[end] - truth[end]) for end in ("start", "end"))) <= TOLERANCE
     same = (placed["contig"] == truth["contig"]) & (placed["reverse"] == truth["reverse"])
-    return np.asarray(near & same)
+    anywhere = (placed["contig"] == truth["contig"]) & (truth["start"] == ANYWHERE)
+    return np.asarray(near & same | anywhere)

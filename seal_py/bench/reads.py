@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -70,7 +71,8 @@ class Reads:
     name: str
     """Tells it from the run's other sets."""
     reference: Reference
-    lanes: Sequence[tuple[Path, Path]]
+    lanes: Sequence[tuple[Path, ...]]
+    """R1 and R2 of each, or R1 alone."""
     pairs: int
     read_length: int
     origin: str
@@ -80,11 +82,16 @@ class Reads:
     @property
     def arguments(self) -> list[object]:
         """As `seal seqal` takes them."""
-        lanes = [word for first, second in self.lanes for word in ("-1", first, "-2", second)]
-        return ["-r", self.reference.fasta, *lanes]
+        flags = ((f"-{mate}", path) for lane in self.lanes for mate, path in enumerate(lane, 1))
+        return ["-r", self.reference.fasta, *chain(*flags)]
+
+    @property
+    def count(self) -> int:
+        return self.pairs * len(self.lanes[0])
 
     def __str__(self) -> str:
-        size = f"{self.pairs:,} 2×{self.read_length} pairs"
+        mates = len(self.lanes[0])
+        size = f"{self.pairs:,} {mates}×{self.read_length} {'pairs' if mates == 2 else 'reads'}"
         return f"{self.name}: {size} {self.origin}, aligned to {self.reference.description}."
 
 
@@ -97,11 +104,7 @@ def headline_reads(bench: Bench) -> Reads:
     return replace(reads, sites=Path(options.known_sites) if options.known_sites else None)
 
 
-def given(
-    bench: Bench, name: str, reference: Reference, lane: tuple[Path, Path], copies: int = 1
-) -> Reads:
-    """`copies` is how often the files hold each pair."""
-
+def given(bench: Bench, name: str, reference: Reference, lane: tuple[Path, ...]) -> Reads:
     def count(folder: Path) -> None:
         with pysam.FastxFile(str(lane[0]), persist=False) as file:
             lengths = np.fromiter((len(read.sequence or "") for read in file), np.int32)
@@ -110,8 +113,16 @@ def given(
     pairs, length = np.load(
         bench.cached(f"count-{fingerprint(*lane)}", count) / "size.npy"
     ).tolist()
-    origin = f"from {lane[0].name}" + f" ({copies} copies of each)" * (copies > 1)
-    return Reads(name, reference, [lane], pairs, length, origin)
+    return Reads(name, reference, [lane], pairs, length, f"from {lane[0].name}")
+
+
+def repeated(bench: Bench, reads: Reads, copies: int) -> Reads:
+    """The same reads over and over, in the work folder."""
+    [lane] = reads.lanes
+    files = tuple(bench.work / f"repeated_R{mate + 1}.fastq.gz" for mate in range(len(lane)))
+    for source, target in zip(lane, files, strict=True):
+        target.write_bytes(source.read_bytes() * copies)
+    return replace(reads, lanes=[files], pairs=reads.pairs * copies)
 
 
 def simulated(bench: Bench, recipe: Recipe, reference: Reference | None = None) -> Reads:

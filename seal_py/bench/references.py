@@ -12,10 +12,10 @@ import pysam
 from seal_py.bench.session import Bench
 from seal_py.core.batch import Offsets
 from seal_py.core.errors import InputError
+from seal_py.formats.alt_contigs import is_alt, listed_names, read_alt_file
 from seal_py.formats.fasta import read_fasta
 from seal_py.simulate.genome import Genome, to_codes
 from seal_py.simulate.human_like import HUMAN_BASES, SMALLEST, HumanLike
-from seal_py.tools.seqal.alt_contigs import is_alt, listed_names, read_alt_file
 
 # From Debian's smalt-examples: the first 70 Mb of GRCh37's chrX.
 CHRX = Path("/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz")
@@ -85,8 +85,7 @@ class RealSample:
 def standard_reference(bench: Bench) -> Reference:
     """The user's, or else chrX, or else a simulated one of its size."""
     if given := bench.options.reference:
-        folder = bench.cached(f"own-{fingerprint(Path(given))}", lambda to: _copy(to, given))
-        return Reference(folder / FASTA, Path(given).name)
+        return reference_from(bench, Path(given))
     bases = min(bench.options.scaled(CHRX_BASES, SMALLEST), CHRX_BASES)
     if not CHRX.exists():
         bench.absent.add("chrX (Debian's smalt-examples)")
@@ -99,6 +98,11 @@ def standard_reference(bench: Bench) -> Reference:
         pysam.faidx(str(folder / FASTA))
 
     return Reference(bench.cached(f"chrX-{bases}", make) / FASTA, f"{bases / 1e6:g} Mb of chrX")
+
+
+def reference_from(bench: Bench, fasta: Path) -> Reference:
+    folder = bench.cached(f"own-{fingerprint(fasta)}", lambda to: _copy(to, str(fasta)))
+    return Reference(folder / FASTA, fasta.name)
 
 
 def human_like(bench: Bench, bases: int | None = None) -> Reference:

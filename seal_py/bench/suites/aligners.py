@@ -1,15 +1,15 @@
-"""Every aligner on every set of reads: speed, and accuracy where there is a truth."""
+"""Speed and accuracy against bwa mem and others, on ordinary reads and on hard ones."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from seal_py.bench import aligners, placements
+from seal_py.bench import aligners, hard_reads, placements
 from seal_py.bench.aligners import BWA, PEERS, Aligned
-from seal_py.bench.placements import Accuracy
-from seal_py.bench.reads import Reads, Recipe, given, headline_reads, simulated
-from seal_py.bench.references import RealSample, fingerprint
+from seal_py.bench.placements import SURE_MAPQ, Accuracy
+from seal_py.bench.reads import Reads, Recipe, headline_reads, repeated, simulated
 from seal_py.bench.results import (
     Bars,
     Figure,
@@ -22,68 +22,143 @@ from seal_py.bench.results import (
 )
 from seal_py.bench.session import Bench
 
-CLEAN, HARD = at_least(20, 30), at_least(12, 20)
+CLEAN, HARD, ANY = at_least(20, 30), at_least(12, 20), at_least(8)
 AGAINST_THE_FASTEST = at_least(2, 3)
-# A real sample is small, so it is repeated until start-up no longer hides the aligners' speed.
-REAL_COPIES = 8
+AGAINST_THE_BASELINE = {
+    "2x150": at_least(1),
+    "real": at_least(1.4, 2),
+    "absent, real": at_least(2.5, 4),
+    "absent, simulated": at_least(2.5, 4),
+}
+# Seal is given a small set over and over, until start-up no longer hides its speed: as often as
+# would take bwa mem this many CPU seconds.
+REPEATED_SECONDS = 250
+MOST_REPEATED_PAIRS = 1_000_000
 
 
 def prepare(bench: Bench) -> None:
-    for reads, _ in _sets(bench):
+    for reads, _ in _ordinary_sets(bench):
         aligners.index_for_seal(bench, reads)
-        for peer in _peers_for(reads):
+        for peer in PEERS:
             aligners.index_for_peer(bench, peer, reads)
+    for reads in {each.reference: each for each in _small_sets(bench)}.values():
+        aligners.index_for_seal(bench, reads)
+        aligners.index_for_peer(bench, BWA, reads)
 
 
 def run(bench: Bench) -> Findings:
-    for reads, target in _sets(bench):
+    for reads, target in _ordinary_sets(bench):
         yield str(reads)
-        aligned = {"Seal": aligners.with_seal(bench, reads)}
-        for peer in _peers_for(reads):
-            if result := aligners.with_peer(bench, peer, reads):
-                aligned[peer] = result
-        yield from _speed(reads, target, {name: each.cost.cpu for name, each in aligned.items()})
-        if reads.truth:
-            yield from _accuracy(reads, np.load(reads.truth), aligned)
+        yield from _against_all(bench, reads, target)
+    yield "Seal is timed on many copies of each set below, and bwa mem on one."
+    for reads in _small_sets(bench):
+        yield str(reads)
+        yield from _against_bwa(bench, reads)
     if not bench.options.real:
-        yield Figure("real: speed against bwa mem", None, "×", HARD)
+        yield _speed("real", "bwa mem", None, HARD)
 
 
-def _sets(bench: Bench) -> Iterator[tuple[Reads, Target]]:
+def _ordinary_sets(bench: Bench) -> Iterator[tuple[Reads, Target]]:
     yield headline_reads(bench), CLEAN
     yield simulated(bench, Recipe.load(bench, "2x100")), CLEAN
     yield simulated(bench, Recipe.load(bench, "2x150-errors")), HARD
-    if real := RealSample.find(bench):
-        copies, sources = bench.options.scaled(REAL_COPIES), (real.first, real.second)
-
-        def repeat(folder: Path) -> None:
-            for source in sources:
-                (folder / source.name).write_bytes(source.read_bytes() * copies)
-
-        folder = bench.cached(f"real-{fingerprint(*sources)}-{copies}", repeat)
-        lane = folder / real.first.name, folder / real.second.name
-        yield given(bench, "real", real.with_reference(bench), lane, copies), HARD
 
 
-def _peers_for(reads: Reads) -> list[str]:
-    """The real reads have a reference of their own, which every peer would have to index."""
-    return [BWA] if reads.name == "real" else list(PEERS)
+def _small_sets(bench: Bench) -> Iterator[Reads]:
+    kinds = hard_reads.real_sets, hard_reads.simulated_sets, hard_reads.absent_sets
+    return chain.from_iterable(sets(bench) for sets in kinds)
 
 
-def _speed(reads: Reads, target: Target, cpu: Mapping[str, float]) -> Findings:
-    yield Figure(
-        f"{reads.name}: speed against bwa mem", ratio(cpu.get(BWA), cpu["Seal"]), "×", target
+def _speed(name: str, other: str, value: float | None, target: Target | None) -> Figure:
+    basis = "Seal's reads per CPU second over the other's, for the whole command"
+    return Figure(f"{name}: speed against {other}", value, "×", target, basis=basis)
+
+
+def _against_all(bench: Bench, reads: Reads, target: Target) -> Findings:
+    aligned = {"Seal": aligners.with_seal(bench, reads)}
+    for peer in PEERS:
+        if result := aligners.with_peer(bench, peer, reads):
+            aligned[peer] = result
+    cpu = {name: each.cost.cpu for name, each in aligned.items()}
+    yield _speed(reads.name, BWA, ratio(cpu.get(BWA), cpu["Seal"]), target)
+    fastest = min((name for name in PEERS if name != BWA), key=lambda name: cpu.get(name, np.inf))
+    yield _speed(
+        reads.name,
+        "the fastest other" + f", {fastest}" * (fastest in cpu),
+        ratio(cpu.get(fastest), cpu["Seal"]),
+        AGAINST_THE_FASTEST if target == CLEAN else None,
     )
-    if others := [name for name in _peers_for(reads) if name != BWA]:
-        fastest = min(others, key=lambda name: cpu.get(name, np.inf))
-        yield Figure(
-            f"{reads.name}: speed against the fastest other" + f", {fastest}" * (fastest in cpu),
-            ratio(cpu.get(fastest), cpu["Seal"]),
-            "×",
-            AGAINST_THE_FASTEST if target == CLEAN else None,
-        )
+    yield from _against_the_baseline(bench, reads, aligned["Seal"])
     rates = {name: reads.pairs / seconds / 1000 for name, seconds in cpu.items()}
     yield Bars(f"{reads.name}: speed", "1,000 pairs per CPU second", rates)
+    if reads.truth:
+        yield from _accuracy(reads, np.load(reads.truth), aligned)
+
+
+def _against_the_baseline(bench: Bench, reads: Reads, ours: Aligned) -> Findings:
+    if bench.options.baseline and (target := AGAINST_THE_BASELINE.get(reads.name)):
+        theirs = aligners.with_seal(bench, reads, bench.options.baseline)
+        yield _speed(reads.name, "the baseline", theirs.cost.cpu / ours.cost.cpu, target)
+
+
+def _against_bwa(bench: Bench, reads: Reads) -> Findings:
+    target = HARD if reads.name == "real" else ANY
+    if not (bwa := aligners.with_peer(bench, BWA, reads, short_seconds=0)):
+        yield _speed(reads.name, BWA, None, target)
+        return
+    most = min(REPEATED_SECONDS / bwa.cost.cpu, MOST_REPEATED_PAIRS / reads.pairs)
+    copies = bench.options.scaled(most)
+    many = repeated(bench, reads, copies)
+    seal = aligners.with_seal(bench, many)
+    yield _speed(reads.name, BWA, copies * bwa.cost.cpu / seal.cost.cpu, target)
+    yield from _against_the_baseline(bench, many, seal)
+    ours, theirs = (placements.read_in_order(each.path, reads.count) for each in (seal, bwa))
+    seal.path.unlink()
+    if reads.name.startswith("absent"):
+        judged = _false_certainty(ours[0], theirs[0])
+    elif reads.truth:
+        judged = _truth(ours[0], theirs[0], np.load(reads.truth))
+    else:
+        judged = _agreement(ours, theirs, by_score=reads.name == "HLA")
+    yield from (replace(each, name=f"{reads.name}: {each.name}") for each in judged)
+
+
+def _false_certainty(ours: placements.Placements, bwa: placements.Placements) -> Iterator[Figure]:
+    sure, allowed = (int((each["mapq"] >= SURE_MAPQ).sum()) for each in (ours, bwa))
+    yield Figure(
+        "at MAPQ ≥ 20, with bwa mem's count as the target", sure, "reads", at_most(allowed)
+    )
+
+
+def _truth(
+    ours: placements.Placements, bwa: placements.Placements, truth: placements.Placements
+) -> Iterator[Figure]:
+    (right, wrong), (their_right, their_wrong) = (
+        [int((judged & (each["mapq"] >= SURE_MAPQ)).sum()) for judged in (is_right, ~is_right)]
+        for each in (ours, bwa)
+        for is_right in [placements.are_right(each, truth)]
+    )
+    yield Figure("right at MAPQ ≥ 20", 100 * right / len(truth), "%")
+    lead = 100 * (right - their_right) / len(truth)
+    yield Figure("the same, less bwa mem's share", lead, "points", at_least(-0.5))
+    name = "wrong at MAPQ ≥ 20, with bwa mem's count as the target"
+    yield Figure(name, wrong, "reads", at_most(their_wrong))
+
+
+def _agreement(ours: placements.Scored, bwa: placements.Scored, by_score: bool) -> Iterator[Figure]:
+    """Where the reference lacks paralogues, bwa mem's place is no truth, and only scores count."""
+    (placed, scores), (theirs, their_scores) = ours, bwa
+    mapped = placed["contig"] != 0
+    share = 100 * mapped.sum() / np.count_nonzero(theirs["contig"])
+    yield Figure("mapped, against bwa mem's count", share, "%", at_least(99.5))
+    same = placements.are_right(placed, theirs)
+    if by_score:
+        name, agrees = "score as well", mapped & (scores >= their_scores)
+    else:
+        name = "are as sure there, or score better elsewhere"
+        agrees = np.where(same, placed["mapq"] >= SURE_MAPQ, mapped & (scores > their_scores))
+    share = 100 * agrees[theirs["mapq"] >= SURE_MAPQ].mean()
+    yield Figure(f"bwa mem's sure reads that {name}", share, "%", at_least(98))
 
 
 def _accuracy(

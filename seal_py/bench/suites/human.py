@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,6 @@ from seal_py.bench.reads import Reads, Recipe, simulated
 from seal_py.bench.references import Reference, human_like
 from seal_py.bench.results import Bars, Figure, Findings, at_least, at_most
 from seal_py.bench.session import Bench
-
-MAPQ_BINS = (1, 10, 20, 30, 40, 50, 60, 61)
 
 
 def prepare(bench: Bench) -> None:
@@ -56,7 +53,9 @@ def run(bench: Bench) -> Findings:
     covered = placed["mapq"][_has_an_alt(large.reference, truth)] >= SURE_MAPQ
     yield Figure("At MAPQ ≥ 20, of reads that an ALT contig also holds", 100 * covered.mean(), "%")
     yield Figure("Wrong at MAPQ ≥ 20", accuracy.wrong_per_million, "per million")
-    yield from _calibration(placed["mapq"], ~placements.are_right(placed, truth))
+    wrong = ~placements.are_right(placed, truth)
+    for band, errors, claimed in placements.calibration(placed["mapq"], wrong):
+        yield Figure(f"Wrong at {band}", errors, "reads", at_most(claimed))
 
 
 def _reads(bench: Bench) -> tuple[Reads, Reads]:
@@ -80,13 +79,3 @@ def _has_an_alt(reference: Reference, truth: Placements) -> NDArray[np.bool_]:
     return np.asarray(
         np.sort(starts).searchsorted(places) > np.sort(starts + lengths).searchsorted(places)
     )
-
-
-def _calibration(mapqs: NDArray[np.uint8], wrong: NDArray[np.bool_]) -> Findings:
-    """A read at MAPQ q claims to be wrong 10^(-q/10) of the time. The target is the claims' sum."""
-    for low, past in pairwise(MAPQ_BINS):
-        within = (mapqs >= low) & (mapqs < past)
-        claimed = float((10 ** (mapqs[within] / -10)).sum())
-        span = f"{low}" if past == low + 1 else f"{low} to {past - 1}"
-        name = f"Wrong at MAPQ {span}, of {within.sum():,}"
-        yield Figure(name, int(wrong[within].sum()), "reads", at_most(claimed))

@@ -17,6 +17,12 @@ MAX_INSERT_SIZE: int
 KERNELS: str
 """The kernels that this CPU runs: neon, avx2 or plain."""
 
+EVIDENCE_INTS: int
+MAPQ_MODEL: dict[str, int]
+
+def mapqs(model: dict[str, int], rows: NDArray[np.int32]) -> NDArray[np.int64]:
+    """What another model makes of rows of evidence. native/doubt.h describes both."""
+
 def pack(letters: Bytes, start: int) -> tuple[NDArray[np.uint64], NDArray[np.int64]]:
     """A contig's words, and a row of start, end and letter for each ambiguous run."""
 
@@ -37,4 +43,5 @@ class Aligner:
         options: AlignerOptions,
         expected_bytes: int,
         plain: bool,
+        rows: NDArray[np.int32] | None,
     ) -> Column: ...

@@ -49,10 +49,18 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
     int64_t slot_count(int64_t homes)
     int64_t fill_shard(const entry_list *entries, int64_t homes, slot *slots, uint8_t *lists)
 
+    ctypedef struct evidence:
+        pass
+    ctypedef struct doubt_model:
+        int no_seed, one_seed, two_seeds, rarity, weak_seeds, most_misfit, unseen_lead
+        int present, absent_lead, crowding, clipped, cut_short, unpaired, divergence
+    const doubt_model FITTED_MODEL
+    int mapq_from(const doubt_model *model, const evidence *evidence)
+
     ctypedef struct read_fields:
         pass
     ctypedef struct insert_sizes:
-        int median, spread_below, spread_above, low, high
+        int median, spread_below, spread_above, low, high, divergence
     ctypedef struct aligner_options:
         bint soft_clip_supplementary, split_as_secondary
     ctypedef struct read_batch:
@@ -70,6 +78,7 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
         insert_sizes inserts
         aligner_options options
         const char *read_group
+        evidence *evidence
     ctypedef struct output:
         uint8_t *data
         int64_t *ends
@@ -82,6 +91,12 @@ WORD_BASES = BASES_PER_WORD
 MAX_GENOME_BASES = int(1) << PLACE_BITS - 1
 MAX_INSERT_SIZE = MAX_INSERT
 KERNELS = fastest_kernels().name.decode()
+EVIDENCE_INTS = sizeof(evidence) // sizeof(int)
+MAPQ_MODEL = FITTED_MODEL
+
+
+def mapqs(doubt_model model, const int[:, ::1] rows):
+    return np.array([mapq_from(&model, <evidence *>&rows[i, 0]) for i in range(len(rows))])
 
 
 def pack(const uint8_t[::1] letters, int64_t start):
@@ -162,7 +177,9 @@ cdef class Aligner:
         self.genome = genome
         self.table = seed_table(&file[0], <shard *>&file[shards_offset], shard_count)
 
-    def align(self, mates, inserts, bytes read_group, options, int64_t expected_bytes, bint plain):
+    def align(
+        self, mates, inserts, bytes read_group, options, int64_t expected_bytes, bint plain, rows
+    ):
         cdef alignment_task task
         task.genome, task.table = &self.genome.view, &self.table
         task.kernels = &plain_kernels if plain else fastest_kernels()
@@ -170,6 +187,7 @@ cdef class Aligner:
         task.inserts = vars(inserts)
         task.options = vars(options)
         task.read_group = read_group
+        task.evidence = NULL if rows is None else <evidence *>address(rows)
         for mate, reads in enumerate(mates):
             task.reads[mate].text = <uint8_t *>address(reads.text)
             task.reads[mate].fields = <read_fields *>address(reads.fields)

@@ -1,11 +1,14 @@
 """Aligns batches of reads. Any number of threads may share one index."""
 
+from dataclasses import replace
+
 import numpy as np
+from numpy.typing import NDArray
 
 from seal_py.core.batch import Column
 from seal_py.formats.reads import MAX_READ_LENGTH, Reads
 from seal_py.tools.seqal.index_file import Index
-from seal_py.tools.seqal.inserts import InsertSizes
+from seal_py.tools.seqal.inserts import MIN_PAIRS, InsertSizes
 from seal_py.tools.seqal.options import AlignerOptions
 
 # Bytes in a usual record, apart from its name, bases, qualities and read group.
@@ -14,10 +17,17 @@ RECORD_OVERHEAD = 100
 SPARE_BYTES = 1 << 17
 # Pairs placed less surely say nothing of their insert size.
 SURE_MAPQ = 30
+# If fewer are placed surely, they say nothing of how far the sample is from the reference.
+LEAST_SURE_SHARE = 0.2
+MISMATCH_COST = 5
 
 # The start of `bam_record` in formats/bam_record.h, as far as insert sizes need it.
 RECORD_START = np.dtype(
-    {"names": ["mapq", "flag", "tlen"], "formats": ["u1", "<u2", "<i4"], "offsets": [13, 18, 32]}
+    {
+        "names": ["at", "name_size", "mapq", "cigar_count", "flag", "length", "tlen"],
+        "formats": ["<i8", "u1", "u1", "<u2", "<u2", "<i4", "<i4"],
+        "offsets": [0, 12, 13, 16, 18, 20, 32],
+    }
 )
 PAIRED, REVERSE, MATE_REVERSE, SUPPLEMENTARY = 0x1, 0x10, 0x20, 0x800
 
@@ -31,10 +41,12 @@ def align(
     options: AlignerOptions | None = None,
     *,
     plain_kernels: bool = False,
+    evidence: NDArray[np.int32] | None = None,
 ) -> Column:
     """BAM records in input order: for each read, its primary and then its supplementaries.
 
     A template's records depend on nothing else in the batch, nor on which kernels run.
+    `evidence` takes a row for each read, of what its MAPQ is made from.
     """
     mates = [first] if second is None else [first, second]
     expected_bytes = SPARE_BYTES
@@ -43,12 +55,12 @@ def align(
         if len(reads) != len(first) or lengths.max(initial=0) > MAX_READ_LENGTH:
             raise ValueError("The reads have not been checked")
         fixed = len(reads) * (RECORD_OVERHEAD + len(read_group))
-        names = reads.fields["name_length"].sum() + reads.fields["umi_length"].sum()
+        names = reads.fields["name_length"].sum()
         expected_bytes += fixed + int(names) + int(lengths.sum()) * 3 // 2
         expected_bytes += len(reads.tags.data) if reads.tags else 0
     inserts, options = inserts or InsertSizes(), options or AlignerOptions()
     return index.aligner.align(
-        mates, inserts, read_group.encode(), options, expected_bytes, plain_kernels
+        mates, inserts, read_group.encode(), options, expected_bytes, plain_kernels, evidence
     )
 
 
@@ -57,7 +69,19 @@ def estimate_inserts(index: Index, first: Reads, second: Reads) -> InsertSizes:
     records = align(index, first, second, None, "")
     starts = records.data[records.offsets[:-1, None] + np.arange(RECORD_START.itemsize)]
     fields = starts.reshape(-1).view(RECORD_START)
+    fields["at"] = records.offsets[:-1]
     pairs = fields[fields["flag"] & (PAIRED | SUPPLEMENTARY) == PAIRED].reshape(-1, 2)
-    sure = pairs[pairs["mapq"].min(axis=1) >= SURE_MAPQ].reshape(-1)
+    is_sure = pairs["mapq"].min(axis=1) >= SURE_MAPQ
+    sure = pairs[is_sure].reshape(-1)
     sizes = sure["tlen"][sure["flag"] & (REVERSE | MATE_REVERSE) == MATE_REVERSE]
-    return InsertSizes.of(sizes[sizes > 0])
+    inserts = InsertSizes.of(sizes[sizes > 0])
+    if len(sure) < 2 * MIN_PAIRS or is_sure.mean() < LEAST_SURE_SHARE:
+        return inserts
+    return replace(inserts, divergence=_divergence(records, sure))
+
+
+def _divergence(records: Column, sure: NDArray[np.void]) -> int:
+    """From NM, which follows the bases, the qualities and an empty RG."""
+    tags = sure["name_size"] + 4 * sure["cigar_count"] + (3 * sure["length"] + 1) // 2
+    edits = records.data[sure["at"] + RECORD_START.itemsize + tags + len(b"RGZ\0NMC")]
+    return int(np.median(100 * MISMATCH_COST * (edits / sure["length"])))

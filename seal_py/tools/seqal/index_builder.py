@@ -15,8 +15,8 @@ from seal_py.core.fast_zlib import zlib
 from seal_py.core.run import Run
 from seal_py.core.task import Task
 from seal_py.core.work_file import WorkFile, WorkFileWriter
+from seal_py.formats.alt_contigs import is_alt
 from seal_py.formats.fasta import read_fasta
-from seal_py.tools.seqal.alt_contigs import is_alt
 from seal_py.tools.seqal.index_file import (
     HEADER,
     GenomeSections,

@@ -14,7 +14,7 @@ from seal_py.core.locks import locked
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.versions import version
-from seal_py.tools.seqal.alt_contigs import has_siblings, listed_names, read_alt_file
+from seal_py.formats.alt_contigs import has_siblings, listed_names, read_alt_file
 from seal_py.tools.seqal.index_builder import index_plan
 from seal_py.tools.seqal.index_file import (
     VERSION,

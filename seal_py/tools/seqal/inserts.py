@@ -27,6 +27,8 @@ class InsertSizes:
     low: int = 1
     high: int = 1000
     """Proper pairs have sizes from `low` to `high`."""
+    divergence: int = 0
+    """Points that the usual pair loses in 100 bases: 25 if it is 5% from the reference."""
 
     def __post_init__(self) -> None:
         if not (0 < self.high <= MAX_INSERT_SIZE and min(self.spread_below, self.spread_above) > 0):

@@ -33,12 +33,12 @@ def mutate(bases, *offsets):
     return "".join(letters)
 
 
-def reads_of(sequences, names=None, qualities=None, umi_length=0):
+def reads_of(sequences, names=None, qualities=None, failed_qc=False):
     text, fields = bytearray(), []
     for i, bases in enumerate(sequences):
         name = names[i] if names else f"read{i}"
         start = len(text) + len(name)
-        fields.append((len(text), start, start + len(bases), len(bases), len(name), umi_length))
+        fields.append((len(text), start, start + len(bases), len(bases), len(name), failed_qc))
         text += (name + bases + (qualities[i] if qualities else "I" * len(bases))).encode()
     return Reads(np.frombuffer(text, np.uint8), np.array(fields, READ_FIELDS))
 

@@ -144,6 +144,6 @@ def test_alignments_score_as_well_as_smith_waterman(reference):
     ]
 
 
-def test_a_umi_is_copied_from_the_name(reference):
-    [record] = reference.records(reads_of([UNIQUE[:99]], ["a:1:ACGT+rGGNA"], umi_length=10))
-    assert (record.query_name, record.get_tag("RX")) == ("a:1:ACGT+rGGNA", "ACGT-GGNA")
+def test_a_read_that_failed_qc_is_flagged_so(reference):
+    records = reference.records(reads_of([UNIQUE[:99], "N" * 99], failed_qc=True))
+    assert [record.flag for record in records] == [512, 516]

@@ -9,8 +9,8 @@ import pytest
 
 from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
+from seal_py.formats.alt_contigs import is_alt
 from seal_py.tools.seqal import Index, build_index, ensure_index, index_builder
-from seal_py.tools.seqal.alt_contigs import is_alt
 from tests.support import SEAL, seal
 from tests.tools.seqal.helpers import (
     Reference,

@@ -14,6 +14,11 @@ typedef struct {
     query queries[IN_FLIGHT][2];
 } workspace;
 
+static void prefetch_bases(const read_batch *reads, int64_t row) {
+    read_fields fields = reads->fields[row];
+    for (int at = 0; at < fields.length + 64; at += 64) prefetch(reads->text + fields.bases + at);
+}
+
 /* Takes one read of each of two later templates a step on. The mates take turns, with other work
  * between them, as memory can't be asked for all their lines at once. */
 static void look_ahead(const alignment_task *task, workspace *work, int64_t first, int64_t next,
@@ -27,6 +32,7 @@ static void look_ahead(const alignment_task *task, workspace *work, int64_t firs
     }
     if (fresh < task->template_count) {
         query *q = &work->queries[fresh % IN_FLIGHT][mate];
+        if (fresh + LAG < task->template_count) prefetch_bases(task->reads + mate, fresh + LAG);
         prepare_query(q, task->kernels, task->reads + mate, fresh);
         probe_first_seeds(q, task->table);
     }
@@ -38,10 +44,16 @@ static void align_template(search *s, query *reads) {
     start_search(s);
     find_placement(s);
     choose_primaries(s);
+    if (s->plain) return;
     for (int mate = 0; mate < s->read_count; mate++) add_supplementaries(s, mate);
+    if (s->hit_count <= s->read_count) return;
+    for (int mate = 0; mate < s->read_count; mate++) {
+        add_alt_piece(s, mate);
+        for (int i = 0; i < s->piece_counts[mate]; i++) list_other_places(s, s->pieces[mate] + i);
+    }
 }
 
-int64_t align_templates(const alignment_task *task, int64_t first, output *out) {
+int64_t align_on_any_cpu(const alignment_task *task, int64_t first, output *out) {
     workspace *work = calloc(1, sizeof *work);
     if (!work) return -1;
     search *s = &work->search;
@@ -52,6 +64,7 @@ int64_t align_templates(const alignment_task *task, int64_t first, output *out) 
     int64_t next = first - 2 * LAG;
     for (; next < task->template_count; next++) {
         look_ahead(task, work, first, next, 0);
+        if (task->evidence && next >= 0) s->evidence = task->evidence + next * task->read_count;
         if (next >= first) align_template(s, work->queries[next % IN_FLIGHT]);
         look_ahead(task, work, first, next, 1);
         if (next < first) continue;

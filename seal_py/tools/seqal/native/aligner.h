@@ -1,5 +1,6 @@
 /* Aligns reads to an index and writes BAM records. search.h lists the stages. */
 #pragma once
+#include "doubt.h"
 #include "query.h"
 
 enum { MAX_INSERT = 10000 };
@@ -8,6 +9,7 @@ typedef struct {
     int median;
     int spread_below, spread_above; /* standard deviations: libraries are skewed */
     int low, high;                  /* a proper pair's sizes; mates are sought up to `high` */
+    int divergence;                 /* see penalties.c: that of the usual pair */
 } insert_sizes;
 
 /* AlignerOptions in options.py. */
@@ -25,6 +27,7 @@ typedef struct {
     insert_sizes inserts;
     aligner_options options;
     const char *read_group;
+    evidence *evidence; /* NULL, or room for that of each read, to fit doubt.h's model to */
 } alignment_task;
 
 typedef struct {
@@ -35,4 +38,10 @@ typedef struct {
 
 /* Appends the records of the templates from `first` on, until they end or `out` is full.
  * Returns the first template that is not done, or -1 if memory runs out. */
-int64_t align_templates(const alignment_task *task, int64_t first, output *out);
+int64_t align_on_any_cpu(const alignment_task *task, int64_t first, output *out);
+int64_t align_on_vector_cpu(const alignment_task *task, int64_t first, output *out);
+
+static inline int64_t align_templates(const alignment_task *task, int64_t first, output *out) {
+    bool plain = task->kernels == &plain_kernels;
+    return (plain ? align_on_any_cpu : align_on_vector_cpu)(task, first, out);
+}

@@ -43,10 +43,7 @@ static inline uint64_t differing_bases(uint64_t a, uint64_t b) {
 }
 
 /* How many such low bits are set. */
-static inline int count_bases(uint64_t bits) {
-    bits = (bits + (bits >> 2)) & EACH_BYTE(0x33);
-    return ((bits + (bits >> 4)) & EACH_BYTE(0x0f)) * EACH_BYTE(1) >> 56;
-}
+static inline int count_bases(uint64_t bits) { return __builtin_popcountll(bits); }
 
 static inline uint64_t reverse_complement_word(uint64_t bases) {
     bases = __builtin_bswap64(~bases);

@@ -7,13 +7,16 @@
 
 enum {
     MAX_INSERTION = 56, /* bases; the rest of the widest band allows deletions of 103 */
+    NARROW_BAND = 32,   /* diagonals: a whole number of vectors, so that all kernels fill alike */
+    MAX_SHORT_INSERTION = 14,
     SHIFT_PATIENCE = 3, /* new mismatches, at which a gap is moved no further */
 };
 
 typedef struct {
     const uint8_t *query;
     uint8_t padding[MAX_INSERTION], target[MAX_READ + MAX_BAND + KERNEL_SLACK];
-    int length, target_length;
+    int length, target_length, fetched;
+    bool long_gaps;
     /* The result. Its operations run from the far end back to the anchor. */
     int cost, read_used, target_used, op_count;
     uint32_t ops[MAX_CIGAR / 2];
@@ -26,26 +29,29 @@ static int append_op(uint32_t *ops, int count, int kind, int length) {
     return count;
 }
 
-/* Unpacks the target's first `count` codes. Past the contig's end nothing matches. */
+/* Unpacks the target up to its first `count` codes. Past the contig's end nothing matches. */
 static void fetch_target(const search *s, const hit *h, bool leftward, int count, extension *e) {
     int inside = min_int(count, e->target_length);
     const uint64_t *packed = s->genome->packed;
     int64_t edge = h->diagonal + (leftward ? h->anchor_start - BASES_PER_WORD : h->anchor_end);
-    for (int i = 0; i < inside; i += BASES_PER_WORD) {
+    for (; e->fetched < inside; e->fetched += BASES_PER_WORD) {
+        int i = e->fetched;
         uint64_t bases = leftward ? reverse_complement_word(bases_at(packed, edge - i))
                                   : bases_at(packed, edge + i);
         for (int j = 0; j < BASES_PER_WORD; j += 8)
             store_word(e->target + i + j, unpack_eight(bases >> 2 * j));
     }
-    memset(e->target + inside, NO_BASE, count - inside);
+    if (inside < count) memset(e->target + inside, NO_BASE, count - inside);
 }
 
 static void extend_without_gaps(extension *e) {
     int rows = min_int(e->length, e->target_length), cost = 0;
     e->cost = clip_cost(e->length), e->read_used = 0;
     for (int row = 0; row <= rows && cost < e->cost; row++) {
-        while (row + 8 <= rows && load_word(e->query + row) == load_word(e->target + row)) row += 8;
-        while (row < rows && e->query[row] == e->target[row]) row++;
+        uint64_t unlike;
+        while (!(unlike = load_word(e->query + row) ^ load_word(e->target + row)) && row < rows)
+            row += 8;
+        row = row < rows ? min_int(row + __builtin_ctzll(unlike) / 8, rows) : rows;
         int total = cost + clip_cost(e->length - row);
         if (total < e->cost) e->cost = total, e->read_used = row;
         cost += substitution_cost(e->query[row]);
@@ -61,6 +67,7 @@ static void start_extension(const search *s, const hit *h, bool leftward, extens
     int64_t room = leftward ? h->diagonal + h->anchor_start - h->contig->start
                             : h->contig->end - h->diagonal - h->anchor_end;
     e->target_length = min_int64(room, MAX_READ + MAX_BAND);
+    e->fetched = 0;
     fetch_target(s, h, leftward, e->length, e);
     extend_without_gaps(e);
 }
@@ -109,12 +116,16 @@ static void trace_back(const band *b, extension *e) {
 }
 
 /* Replaces the extension if gaps bring its cost below both its own and `bound`. */
-static void extend_with_gaps(search *s, const hit *h, bool leftward, int bound, extension *e) {
+static void extend_with_gaps(search *s, hit *h, bool leftward, int bound, extension *e) {
     band b = {e->query, e->target, e->length, .costs = s->band_costs, min_int(bound, e->cost)};
     int for_bases = b.bound - 1 - GAP_OPEN_COST;
     if (for_bases < DELETED_BASE_COST) return;
     b.origin = min_int(for_bases / INSERTED_BASE_COST, MAX_INSERTION);
     b.width = min_int(b.origin + 1 + for_bases / DELETED_BASE_COST, MAX_BAND);
+    if (!e->long_gaps && b.width > NARROW_BAND) {
+        b.origin = min_int(b.origin, MAX_SHORT_INSERTION), b.width = NARROW_BAND;
+        h->narrowed = true;
+    }
     memset(e->padding, NO_BASE, sizeof e->padding);
     fetch_target(s, h, leftward, b.rows + (b.width + 31) / 32 * 32 - b.origin, e);
 
@@ -123,7 +134,7 @@ static void extend_with_gaps(search *s, const hit *h, bool leftward, int bound, 
     for (int lane = b.origin + 1; lane < b.width; lane++)
         b.costs[0][lane] = GAP_OPEN_COST + (lane - b.origin) * DELETED_BASE_COST;
     s->kernels->fill_band(&b);
-    s->band_cells += b.rows_filled * b.width;
+    s->band_cells += (b.rows_filled + 8) * ((b.width + 31) / 32 * 32);
     if (b.end_row) trace_back(&b, e);
 }
 
@@ -162,7 +173,7 @@ static void adopt_extensions(search *s, hit *h, const extension *left, const ext
     int count = append_op(ops, left->op_count, CIGAR_MATCH, h->anchor_end - h->anchor_start);
     for (int i = right->op_count; i--;)
         count = append_op(ops, count, cigar_kind(right->ops[i]), cigar_length(right->ops[i]));
-    h->superseded = false;
+    h->superseded = false, s->reads[h->mate]->supported = NULL;
     h->cigar = ops, h->cigar_count = count, s->cigar_count += count;
     h->read_start = h->anchor_start - left->read_used;
     h->read_end = h->anchor_end + right->read_used;
@@ -170,34 +181,49 @@ static void adopt_extensions(search *s, hit *h, const extension *left, const ext
     h->end = h->diagonal + h->anchor_end + right->target_used;
     int clips = (left->read_used < left->length) + (right->read_used < right->length);
     h->score = s->reads[h->mate]->length - left->cost - right->cost + CLIP_COST * clips;
+    h->peak = max_int(h->peak, h->score);
     h->cost = left->cost + right->cost + handicap(s, h);
     move_gaps_left(s, h, ops);
 }
 
 /* Deals with the diagonal that a gap leads to. If it has a hit, only one of the two may count. If
  * not it gets one, since in a tandem repeat it may do better with no gap at all. */
-static void reach_diagonal(search *s, hit *h, int64_t diagonal, int offset) {
+static void reach_diagonal(search *s, hit *h, int64_t diagonal, span along) {
     if (diagonal == h->diagonal) return;
     hit *other = find_hit(s, h->mate, h->reverse, diagonal);
     if (other && other->measured && !other->superseded && !h->superseded)
         (other->cost <= h->cost ? h : other)->superseded = true;
     if (!other && (other = add_hit(s, h->mate, h->reverse, diagonal)))
-        other->anchor_start = offset, other->rescued = true;
+        other->anchor_start = along.start, other->rescued = true;
+    if (other && !h->superseded) other->crossed_start = along.start, other->crossed_end = along.end;
+}
+
+static void reach_diagonals(search *s, hit *h) {
+    int offset = h->read_start;
+    int64_t position = h->start;
+    for (const uint32_t *op = h->cigar; op < h->cigar + h->cigar_count; op++) {
+        int length = cigar_length(*op);
+        if (cigar_kind(*op) == CIGAR_MATCH)
+            reach_diagonal(s, h, position - offset, (span){offset, offset + length});
+        if (cigar_uses_read(*op)) offset += length;
+        if (cigar_uses_reference(*op)) position += length;
+    }
 }
 
 /* Improves the hit if gaps bring its cost to `highest_cost` or less, and raises its floor. */
-void try_gaps(search *s, hit *h, int highest_cost) {
-    if (h->fully_gapped || s->cigar_count + MAX_CIGAR > CIGAR_POOL) return;
+void try_gaps(search *s, hit *h, int highest_cost, bool long_gaps) {
+    bool done = h->fully_gapped && !(long_gaps && h->narrowed);
+    if (done || s->cigar_count + MAX_CIGAR > CIGAR_POOL) return;
     int bound = min_int(highest_cost + 1, h->cost) - handicap(s, h);
     extension left, right;
+    left.long_gaps = right.long_gaps = long_gaps, h->narrowed = false;
     start_extension(s, h, true, &left);
     start_extension(s, h, false, &right);
     extend_with_gaps(s, h, true, bound - min_int(right.cost, CHEAPEST_GAP), &left);
     extend_with_gaps(s, h, false, bound - left.cost, &right);
     if (left.cost + right.cost < bound) {
         adopt_extensions(s, h, &left, &right);
-        reach_diagonal(s, h, first_diagonal(h), h->read_start);
-        reach_diagonal(s, h, last_diagonal(h), h->read_end - 1);
+        reach_diagonals(s, h);
     }
     h->fully_gapped = h->cost <= highest_cost + 1;
     h->floor = min_int(h->cost, highest_cost + 1);

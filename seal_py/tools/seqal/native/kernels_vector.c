@@ -40,53 +40,69 @@ VECTORIZED void mark_valleys(const uint8_t *codes, int length, uint8_t *ranks, u
     }
 }
 
-/* Each lane's least cost of ending in a deletion that opens in an earlier lane of this vector. */
+/* Moves each cost `count` lanes up within its sixteen, and adds `added` to it. */
+#define moved_up(costs, count, added) \
+    add_saturating(shift_within_sixteen(costs, count), \
+                   choose(equal(minimum(sixteen_lanes(), splat(count)), splat(count)), \
+                          splat(added), splat(UNREACHABLE)))
+
+/* Each lane's least cost of ending in a deletion that opens in an earlier lane of this vector.
+ * The next row waits for it, so the shifts are grouped to depend on each other little. */
 VECTORIZED vector deletions_within(vector costs) {
-    vector none = splat(UNREACHABLE);
-    vector best = add_saturating(shift_up(none, costs, 1), splat(CHEAPEST_GAP));
-#define LENGTHEN(count) \
-    best = minimum(best, add_saturating(shift_up(none, best, count), splat(count)))
-    LENGTHEN(1), LENGTHEN(2), LENGTHEN(4), LENGTHEN(8);
+    _Static_assert(DELETED_BASE_COST == 1, "a deletion's length is added as it is");
+#define DELETE(count) moved_up(costs, count, GAP_OPEN_COST + count)
+    vector best = minimum(minimum(DELETE(1), DELETE(2)), minimum(DELETE(3), DELETE(4)));
+#define LENGTHEN(count) moved_up(best, count, count)
+    best = minimum(minimum(best, LENGTHEN(4)), minimum(LENGTHEN(8), LENGTHEN(12)));
 #if defined(__x86_64__)
-    LENGTHEN(16);
+    vector open = minimum(best, add_saturating(costs, splat(GAP_OPEN_COST)));
+    vector carried = sixteenth_in_upper_half(open, splat(UNREACHABLE));
+    best = minimum(best, add_saturating(carried, add(sixteen_lanes(), splat(1))));
 #endif
     return best;
 }
 
-VECTORIZED int fill_row(const band *band, int row, vector *insertions) {
-    _Static_assert(DELETED_BASE_COST == 1, "a deletion's length is added as it is");
+/* `above` and `insertions` are the last row's, and become this one's. */
+VECTORIZED int fill_row(const band *band, int row, int count, vector *above, vector *insertions) {
     static const uint8_t LENGTHS[32] = {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11,
                                         12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,
                                         23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
-    const uint8_t *above = band->costs[row - 1], *target = band->target + row - 1 - band->origin;
-    uint8_t *filled = band->costs[row];
-    int code = band->query[row - 1], width = band->width, lane = 0;
+    const uint8_t *target = band->target + row - 1 - band->origin;
+    int code = band->query[row - 1];
     vector base = splat(code), substitution = splat(substitution_cost(code));
-    vector open = splat(GAP_OPEN_COST), least = splat(UNREACHABLE), carried = least;
-    vector here = load(above), gapped = minimum(add_saturating(here, open), insertions[0]);
-    for (; lane < width; lane += LANES, insertions++) {
-        vector next = load(above + lane + LANES);
-        vector next_gapped = minimum(add_saturating(next, open), insertions[1]);
-        insertions[0] = add_saturating(shift_down(gapped, next_gapped), splat(INSERTED_BASE_COST));
-        vector step = add_saturating(here, unless(equal(base, load(target + lane)), substitution));
-        vector costs = minimum(step, insertions[0]);
-        vector deletions = minimum(deletions_within(costs), add_saturating(carried, load(LENGTHS)));
+    vector open = splat(GAP_OPEN_COST), none = splat(UNREACHABLE), least = none, carried = none;
+    vector gapped = minimum(add_saturating(above[0], open), insertions[0]);
+    for (int i = 0; i < count; i++) {
+        vector next =
+            i + 1 < count ? minimum(add_saturating(above[i + 1], open), insertions[i + 1]) : none;
+        insertions[i] = add_saturating(shift_down(gapped, next), splat(INSERTED_BASE_COST));
+        vector step = unless(equal(base, load(target + i * LANES)), substitution);
+        vector costs = minimum(add_saturating(above[i], step), insertions[i]);
+        vector deletions = deletions_within(costs);
+        if (i) deletions = minimum(deletions, add_saturating(carried, load(LENGTHS)));
         carried = splat_last(minimum(deletions, add_saturating(costs, open)));
-        store(filled + lane, minimum(costs, deletions));
-        least = minimum(least, costs);
-        here = next, gapped = next_gapped;
+        store(band->costs[row] + i * LANES, above[i] = minimum(costs, deletions));
+        least = i ? minimum(least, costs) : costs, gapped = next;
     }
-    store(filled + lane, splat(UNREACHABLE));
     return least_lane(least);
 }
 
-VECTORIZED void fill_band(band *shared) {
+/* Where `count` is a constant, the rows stay in registers. */
+VECTORIZED __attribute__((always_inline)) void fill_vectors(band *shared, int count) {
     band band = *shared; /* a copy that the byte stores cannot alias */
-    vector insertions[BAND_STRIDE / LANES];
-    for (int i = 0; i < BAND_STRIDE / LANES; i++) insertions[i] = splat(UNREACHABLE);
+    vector above[MAX_BAND / LANES], insertions[MAX_BAND / LANES];
+    for (int i = 0; i < count; i++)
+        above[i] = load(band.costs[0] + i * LANES), insertions[i] = splat(UNREACHABLE);
     for (int row = 1; row <= band.rows; row++)
-        if (!note_row(&band, row, fill_row(&band, row, insertions))) break;
+        if (!note_row(&band, row, fill_row(&band, row, count, above, insertions))) break;
     *shared = band;
+}
+
+VECTORIZED void fill_band(band *band) {
+    int count = (band->width + LANES - 1) / LANES;
+    if (count <= 1) fill_vectors(band, 1);
+    else if (count == 2) fill_vectors(band, 2);
+    else fill_vectors(band, count);
 }
 
 const kernel_set *fastest_kernels(void) {

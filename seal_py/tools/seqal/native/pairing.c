@@ -14,6 +14,12 @@ enum {
     MAX_RESCUES = 96,
     MAX_CELLS = 400000,
     MAX_CELLS_FOR_RIVALS = 200000,
+    /* The same for a template that is adrift; a third of it may go while seeding. */
+    MAX_RESCUES_ADRIFT = 15,
+    MAX_CELLS_ADRIFT = 24000,
+    CROWD = 24,               /* hits; with fewer, full effort is cheap */
+    BASES_PER_POOR_POINT = 6, /* a fit is poor from 3% of mismatches */
+    FRAGMENTARY_SCORE = 50,   /* a microsatellite or a repeat's end gives as much */
     BASES_PER_CHEAP_POINT = 8, /* see cheap_cost: a band of 31 diagonals for 150 bases */
     /* Phred. Real libraries have heavier tails than a normal distribution. */
     MAX_INSERT_PENALTY = 40,
@@ -22,22 +28,21 @@ enum {
 /* From one 5' end to the other, or 0 if the hits are not the two ends of a fragment. */
 int insert_size(const search *s, const hit *a, const hit *b) {
     int64_t size = a->reverse ? a->end - b->start : b->end - a->start;
-    bool convincing = min_int(a->score, b->score) >= MIN_PAIRED_SCORE &&
-                      max_int(a->score, b->score) >= MIN_SCORE;
+    bool convincing = min_int(a->peak, b->peak) >= MIN_PAIRED_SCORE;
     return convincing && size > 0 && size <= s->inserts.high ? size : 0;
 }
 
 /* Phred. A normal density falls by 2.17 for each squared deviation; real ones fall more slowly. */
 int insert_penalty(const insert_sizes *inserts, int size) {
-    int64_t distance = size - inserts->median;
-    int64_t spread = distance < 0 ? inserts->spread_below : inserts->spread_above;
-    return min_int64(180 * distance * distance / (100 * spread * spread), MAX_INSERT_PENALTY);
+    int distance = size - inserts->median;
+    int spread = distance < 0 ? inserts->spread_below : inserts->spread_above;
+    return min_int(9 * distance * distance / (5 * spread * spread), MAX_INSERT_PENALTY);
 }
 
 static int cost_alone(const search *s, int mate) {
     if (mate == s->read_count) return 0;
     const hit *h = s->best_alone[mate];
-    return h ? h->cost : max_int(s->reads[mate]->length - MIN_PAIRED_SCORE, 0);
+    return h ? h->cost : unplaced_cost(s, mate);
 }
 
 static int unpaired_cost(const search *s) { return s->read_count == 2 ? UNPAIRED_COST : 0; }
@@ -62,7 +67,10 @@ int highest_read_cost(const search *s, int mate) {
 
 static void note_alone(search *s, hit *h) {
     const hit *best = s->best_alone[h->mate];
-    if (h->score < MIN_SCORE || (best && best->cost < h->cost)) return;
+    if (h->peak < MIN_SCORE) return;
+    if (best && max_int(best->cost, h->cost) < s->second_cost[h->mate] && !same_place(best, h))
+        s->second_cost[h->mate] = max_int(best->cost, h->cost);
+    if (best && best->cost < h->cost) return;
     s->best_alone[h->mate] = h;
     update_best(s);
 }
@@ -82,8 +90,8 @@ static void note_pair(search *s, hit *h, hit *mate) {
     update_best(s);
 }
 
-static int mates_of(const search *s, const hit *h, hit **mates) {
-    return s->read_count == 2 ? hits_beside(s, h, mates, MAX_BESIDE) : 0;
+static int mates_of(search *s, const hit *h, hit **mates) {
+    return s->read_count == 2 ? hits_beside(s, h, mates) : 0;
 }
 
 void admit_hit(search *s, hit *h) {
@@ -102,17 +110,56 @@ static int cheap_cost(const search *s, const hit *h) {
     return CHEAPEST_GAP + s->reads[h->mate]->length / BASES_PER_CHEAP_POINT + handicap(s, h);
 }
 
+/* Whether each read fits badly at its best, and nearly as well elsewhere. Such a template mostly
+ * comes from a repeat's copy that the reference lacks, and no effort would find it a sure place. */
+static bool is_adrift(const search *s) {
+    if (is_diverged(s) || s->hit_count < CROWD) return false;
+    for (int mate = 0; mate < s->read_count; mate++) {
+        const hit *h = s->best_alone[mate];
+        if (!h) continue;
+        if (h->cost <= s->reads[mate]->length / BASES_PER_POOR_POINT) return false;
+        bool stands_out = s->second_cost[mate] > h->cost + CHEAPEST_GAP + 1 + h->cost / 8;
+        if (stands_out && h->peak > FRAGMENTARY_SCORE) return false;
+    }
+    return true;
+}
+
+static int cells_for_rivals(const search *s) {
+    if (!is_adrift(s)) return MAX_CELLS_FOR_RIVALS;
+    return s->seeding ? MAX_CELLS_ADRIFT / 3 : MAX_CELLS_ADRIFT;
+}
+
+static bool may_rescue(const search *s, const hit *h) {
+    int done = MAX_RESCUES - s->rescues_left;
+    if (done < (s->seeding ? MAX_RESCUES_ADRIFT / 3 : MAX_RESCUES_ADRIFT)) return true;
+    return s->rescues_left > 0 && (leads(s, h) || !is_adrift(s));
+}
+
+/* A long gap is only sought beside an alignment that is good as far as it goes. */
+static bool is_clean(const hit *h) {
+    return points_lost(h) <= 2 * MISMATCH_COST && h->peak >= MIN_SCORE + 2 * MISMATCH_COST;
+}
+
+/* Whether another hit's alignment runs through this one's anchor, where gaps would only find the
+ * same alignment again. */
+static bool is_crossed(const hit *h) {
+    int middle = (h->anchor_start + h->anchor_end) / 2;
+    return h->crossed_start <= middle && middle < h->crossed_end;
+}
+
 /* Tries gaps if they could matter with a mate that costs `mate_cost`, perhaps at `partner`. */
 static void refine(search *s, hit *h, int mate_cost, const hit *partner) {
     int highest = highest_useful_cost(s) - mate_cost;
-    if (h->floor == h->cost || h->floor > highest) return;
+    if (h->floor == h->cost || h->floor > highest || is_crossed(h)) return;
     int affordable = s->seeding ? min_int(highest, cheap_cost(s, h)) : highest;
     bool leading = leads(s, h) || leads(s, partner);
-    if (s->band_cells > (leading ? MAX_CELLS : MAX_CELLS_FOR_RIVALS)) {
+    if (s->band_cells > (leading ? MAX_CELLS : cells_for_rivals(s))) {
+        h->postponed = true;
+        if (s->seeding) return;
         s->out_of_cells[h->mate] = true, s->out_of_cells[!h->mate] |= partner != NULL;
         return;
     }
-    if (h->floor <= affordable) try_gaps(s, h, affordable), note_alone(s, h);
+    if (h->floor <= affordable) try_gaps(s, h, affordable, is_clean(h)), note_alone(s, h);
     h->postponed |= h->floor < h->cost && h->floor <= highest;
 }
 
@@ -129,9 +176,9 @@ static int refine_pairs(search *s, hit *h) {
     return least;
 }
 
-static void search_beside(search *s, hit *h) {
+static void search_beside(search *s, hit *h, bool closely) {
     int first = s->hit_count;
-    rescue_mate(s, h);
+    rescue_mate(s, h, closely);
     for (int i = first; i < s->hit_count; i++) admit_hit(s, s->hits + i);
     refine_pairs(s, h);
 }
@@ -154,9 +201,10 @@ static void pursue(search *s, hit *h) {
     if (h->floor + known_cost(s, mate) > highest_useful_cost(s)) return;
     int unseen = unseen_cost(s, mate);
     refine(s, h, unseen, NULL);
-    if (h->score < MIN_SCORE || h->cost + unseen > highest_useful_cost(s)) return;
-    if (s->rescues_left > 0) search_beside(s, h);
-    else if (seed_support(s, s->best.hits[mate]) < SURE_SUPPORT)
+    if (h->peak < MIN_PAIRED_SCORE || h->cost + unseen > highest_useful_cost(s)) return;
+    if (may_rescue(s, h)) search_beside(s, h, false);
+    else if (s->seeding && s->rescues_left > 0) h->postponed = true;
+    else if (s->rescues_left > 0 || seed_support(s, s->best.hits[mate]) < SURE_SUPPORT)
         s->neglected_cost = min_int(s->neglected_cost, h->cost + unseen);
 }
 
@@ -199,11 +247,27 @@ void settle_hits(search *s) {
     }
 }
 
+static bool fits_well(const search *s, const hit *h) {
+    int length = s->reads[h->mate]->length;
+    return h->read_end - h->read_start == length && 100 * h->cost <= USUAL_DIVERGENCE * length;
+}
+
+/* Most templates have one hit for each read, which fit from end to end as a likely pair. If their
+ * seeds leave no doubt either, there is nothing to pursue or to weigh. */
+bool admit_plain_hits(search *s) {
+    hit *a = s->hits, *b = a + s->read_count - 1;
+    if (s->hit_count != s->read_count || a->mate || b->mate != s->read_count - 1) return false;
+    for (hit *h = a; h <= b; h++) admit_hit(s, h);
+    for (hit *h = a; h <= b; h++)
+        if (!fits_well(s, h) || seed_support(s, h) < 2) return false;
+    return a == b ? seed_support(s, a) == SURE_SUPPORT : s->best.paired;
+}
+
 /* Before a read gives up its own best place for its mate's sake, the mate gets every chance there:
  * floors are only estimates, and miss some gaps in tandem repeats. */
 static void appeal(search *s, hit *h) {
     if (!h || !s->best.paired || h->cost >= s->best.hits[h->mate]->cost) return;
-    if (!h->searched_beside) search_beside(s, h);
+    if (!h->searched_beside) search_beside(s, h, false);
     hit *mates[MAX_BESIDE];
     for (int i = mates_of(s, h, mates); i--;)
         if (!mates[i]->fully_gapped)
@@ -217,17 +281,20 @@ void finish_search(search *s) {
     s->seeding = false;
     pursue_all(s, 0, s->hit_count, true);
     settle_hits(s);
+    for (int mate = 0; mate < 2 && s->read_count == 2 && !s->best.paired; mate++)
+        if (s->best_alone[mate]) search_beside(s, s->best_alone[mate], true), settle_hits(s);
     for (int mate = 0; mate < 2; mate++) appeal(s, s->best_alone[mate]);
     /* A read that leans on its mate may have other places near by, in a tandem repeat. */
     for (int mate = 0; mate < 2 && s->best.paired; mate++) {
         hit *other = s->best.hits[!mate];
         if (other->searched_beside || seed_support(s, s->best.hits[mate]) >= 2) continue;
-        search_beside(s, other);
+        search_beside(s, other, false);
         settle_hits(s);
     }
 }
 
-static uint64_t hash_name(const query *q) {
+/* What decides between equal places. */
+uint64_t hash_name(const query *q) {
     uint64_t hash = q->name_length;
     int i = 0;
     for (; i + 8 <= q->name_length; i += 8) hash = mix(hash ^ load_word(q->name + i));
@@ -237,11 +304,12 @@ static uint64_t hash_name(const query *q) {
 
 void start_search(search *s) {
     clear_hits(s);
-    s->name_hash = hash_name(s->reads[0]);
     s->rescues_left = MAX_RESCUES, s->band_cells = 0;
-    s->margin = MARGIN, s->seeding = true;
+    s->margin = MARGIN, s->seeding = true, s->divergence = 0;
     s->out_of_cells[0] = s->out_of_cells[1] = false;
     s->neglected_cost = NO_PLACEMENT;
+    s->second_cost[0] = s->second_cost[1] = NO_PLACEMENT;
+    s->sifted_out = 0;
     s->best_alone[0] = s->best_alone[1] = NULL;
     s->best_pair = (placement){.cost = NO_PLACEMENT, .paired = true};
     update_best(s);

@@ -8,16 +8,6 @@ enum {
     PHRED_FOR_ONE_OF_THREE = 5,  /* that a miscalled base is one particular other base */
 };
 
-/* Points that the chosen placement loses in 100 aligned bases: 10 for 2% of mismatches. */
-int divergence(const search *s) {
-    int aligned = 1, lost = 0;
-    for (int mate = 0; mate < 2; mate++) {
-        const hit *h = s->chosen.hits[mate];
-        aligned += h ? h->read_end - h->read_start : 0, lost += points_lost(h);
-    }
-    return lost * 100 / aligned;
-}
-
 /* What the mismatches in one stretch without gaps are let off, if none weighs more than `most`. */
 static int discount(const search *s, const hit *h, span part, int64_t diagonal, int most) {
     const query *q = s->reads[h->mate];
@@ -49,9 +39,26 @@ static int discount_of(const search *s, const hit *h, int most) {
     return total;
 }
 
+/* Points that mismatches and gaps cost a hit, less those that poor qualities explain. */
+int points_unexplained(const search *s, const hit *h) {
+    if (!points_lost(h)) return 0;
+    return points_lost(h) - discount_of(s, h, MISMATCH_PENALTY) / PHRED_PER_POINT;
+}
+
+/* Such points in 100 aligned bases of the best placement: 10 for 2% of sure mismatches. */
+static int divergence(const search *s) {
+    int aligned = 1, lost = 0;
+    for (int mate = 0; mate < 2; mate++) {
+        const hit *h = s->best.hits[mate];
+        aligned += h ? h->read_end - h->read_start : 0, lost += points_unexplained(s, h);
+    }
+    return lost * 100 / aligned;
+}
+
 void set_penalties(search *s) {
+    s->divergence = divergence(s);
     /* A mismatch says less about where a template belongs, the more it has even at its best. */
-    int most = max_int(MISMATCH_PENALTY - divergence(s) / 3, LEAST_MISMATCH_PENALTY);
+    int most = max_int(MISMATCH_PENALTY - s->divergence / 3, LEAST_MISMATCH_PENALTY);
     bool contested = s->hit_count > s->read_count;
     for (hit *h = s->hits; h < s->hits + s->hit_count; h++) {
         bool contends = contested && h->cost <= highest_read_cost(s, h->mate);

@@ -2,21 +2,26 @@
 #include "query.h"
 
 enum {
-    FIRST_SEEDS = 4,   /* looked up before any other: three still match after an error */
-    USUAL_WALK = 5,    /* slots past its home, within which most keys lie */
+    FIRST_SEEDS = 3,   /* looked up before any other: two still match after an error */
     MAX_LIT_BASES = 2, /* in a seed that is passed over as poly-G */
 };
 
 static void reverse_complement(const uint8_t *codes, int length, uint8_t *other) {
-    int i = 0;
-    for (; i + 8 <= length; i += 8) {
-        uint64_t eight = __builtin_bswap64(load_word(codes + length - 8 - i));
+    for (int i = 0; i < length; i += 8) {
+        int start = length - 8 - i;
+        uint64_t eight = start < 0 ? load_word(codes) << -8 * start : load_word(codes + start);
+        eight = __builtin_bswap64(eight);
         store_word(other + i, eight ^ (~eight >> 2 & EACH_BYTE(1)) * 3);
     }
-    for (; i < length; i++) {
-        int code = codes[length - 1 - i];
-        other[i] = code == UNKNOWN_BASE ? code : code ^ 3;
-    }
+}
+
+static void pack_strands(query *q) {
+    int words = (q->length + BASES_PER_WORD - 1) / BASES_PER_WORD;
+    for (int i = 0; i < words; i++)
+        q->packed[0][i] = pack_word(q->codes[0] + i * BASES_PER_WORD, 0);
+    for (int i = 0, start = q->length - BASES_PER_WORD; i < words; i++, start -= BASES_PER_WORD)
+        q->packed[1][i] = reverse_complement_word(start < 0 ? q->packed[0][0] << -2 * start
+                                                            : bases_at(q->packed[0], start));
 }
 
 static void note_unknown_bases(query *q) {
@@ -36,19 +41,18 @@ void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads,
     read_fields fields = reads->fields[row];
     int length = q->length = fields.length;
     q->name = text + fields.name, q->qualities = text + fields.qualities;
-    q->name_length = fields.name_length, q->umi_length = fields.umi_length;
+    q->name_length = fields.name_length, q->failed_qc = fields.failed_qc;
     q->tags_length = reads->tag_offsets ? reads->tag_offsets[row + 1] - reads->tag_offsets[row] : 0;
     if (q->tags_length) q->tags = reads->tags + reads->tag_offsets[row];
+    prefetch(q->qualities), prefetch(q->qualities + length / 2), prefetch(q->qualities + length);
     memcpy(q->codes[0], text + fields.bases, length);
     memset(q->codes[0] + length, 'A', 32);
     q->has_unknown = kernels->encode(q->codes[0], length);
     mark_seeds(kernels, q->codes[0], length, q->codes[1], q->seed_starts);
     reverse_complement(q->codes[0], length, q->codes[1]);
-    for (int strand = 0; strand < 2; strand++)
-        for (int i = 0; i < length; i += BASES_PER_WORD)
-            q->packed[strand][i / BASES_PER_WORD] = pack_word(q->codes[strand] + i, 0);
+    pack_strands(q);
     if (q->has_unknown) note_unknown_bases(q);
-    memset(q->taken, 0, sizeof q->taken);
+    memset(q->taken, 0, sizeof q->taken), q->supported = NULL;
 }
 
 /* Two-colour instruments call G where there is no signal. */
@@ -74,7 +78,6 @@ void probe_first_seeds(query *q, const seed_table *table) {
         probe_seed(q, table, offset);
         from = offset + SEED_LENGTH;
     }
-    for (int i = 0; i < q->seed_count; i++) prefetch(q->seeds[i].probe.home + USUAL_WALK);
 }
 
 void probe_all_seeds(query *q, const seed_table *table) {

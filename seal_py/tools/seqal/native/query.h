@@ -3,6 +3,11 @@
 #include "formats/reads.h"
 #include "seed_table.h"
 
+/* Marks what one stage offers the others. tuned.c keeps its own copies. */
+#ifndef STAGE
+#define STAGE
+#endif
+
 enum {
     MAX_READ = 1000,
     READ_BYTES = MAX_READ + KERNEL_SLACK,
@@ -28,10 +33,12 @@ typedef struct {
 typedef struct {
     const uint8_t *name, *qualities; /* Phred+33, as sequenced */
     const uint8_t *tags;
-    int length, name_length, umi_length, tags_length, seed_count;
-    bool has_unknown, has_all_seeds;
+    int length, name_length, tags_length, seed_count;
+    bool failed_qc, has_unknown, has_all_seeds;
     uint64_t seed_starts[READ_BIT_WORDS];
     uint64_t taken[READ_BIT_WORDS]; /* starts of the seeds whose every place is among the hits */
+    const struct hit *supported;    /* the hit whose support was last counted, while that holds */
+    int support;
     /* [0] is the read as sequenced and [1] its reverse complement. */
     uint64_t packed[2][READ_WORDS];
     uint64_t unknown[2][READ_WORDS]; /* the low bit of each N; only set if `has_unknown` */
@@ -39,12 +46,12 @@ typedef struct {
     seed seeds[MAX_READ];
 } query;
 
-void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row);
+STAGE void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row);
 /* Starts to look up a few seeds that do not overlap, spread along the read. */
-void probe_first_seeds(query *q, const seed_table *table);
+STAGE void probe_first_seeds(query *q, const seed_table *table);
 /* Starts to look up every seed, in place of the first few. */
-void probe_all_seeds(query *q, const seed_table *table);
-void finish_probes(query *q);
+STAGE void probe_all_seeds(query *q, const seed_table *table);
+STAGE void finish_probes(query *q);
 
 static inline bool has_bit(const uint64_t *bits, int i) { return bits[i / 64] >> i % 64 & 1; }
 static inline void set_bit(uint64_t *bits, int i) { bits[i / 64] |= 1ull << i % 64; }

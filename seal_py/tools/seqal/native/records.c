@@ -4,7 +4,8 @@
 enum {
     MAX_OPS = MAX_CIGAR + 2,
     MAX_OP_TEXT = 5,
-    MAX_NUMBERS_TEXT = 32, /* of an SA entry, apart from its name and CIGAR */
+    CHUNK = 16, /* bytes that are converted at once */
+    MAX_NUMBERS_TEXT = 32, /* of an SA or XA entry, apart from its name and CIGAR */
     FIXED_RECORD_BYTES = 128,
 };
 
@@ -22,7 +23,19 @@ static uint8_t *put_bytes(uint8_t *to, const void *from, size_t size) {
     return (uint8_t *)memcpy(to, from, size) + size;
 }
 
+/* For short text with room after it, both here and there. */
+static inline uint8_t *put_text(uint8_t *to, const uint8_t *from, int size) {
+    memcpy(to, from, CHUNK);
+    return size <= CHUNK ? to + size : put_bytes(to, from, size);
+}
+
 static inline uint8_t *put_decimal(uint8_t *to, uint32_t value) {
+    if (value < 1000) { /* Nearly all are, and no branch could guess their lengths. */
+        int unused = (value < 100) + (value < 10);
+        uint32_t text = value / 100 | value / 10 % 10 << 8 | value % 10 << 16 | 0x303030;
+        text >>= 8 * unused;
+        return put_bytes(to, &text, sizeof text) - 1 - unused;
+    }
     int digits = 1;
     for (uint32_t rest = value; rest >= 10; rest /= 10) digits++;
     for (int i = digits; i--; value /= 10) to[i] = '0' + value % 10;
@@ -49,10 +62,11 @@ static uint8_t letter_at(const genome *genome, int64_t position, bool may_be_amb
 
 static uint64_t ambiguous_bases(const genome *genome, int64_t position, int count) {
     uint64_t bits = 0;
-    for (int i = 0; i < min_int(count, BASES_PER_WORD); i++)
-        if (stretch_from(&genome->ambiguous, position + i)->start <= position + i)
-            bits |= 1ull << 2 * i;
-    return bits;
+    int64_t end = position + min_int(count, BASES_PER_WORD);
+    for (const stretch *run = stretch_from(&genome->ambiguous, position); run->start < end; run++)
+        bits |= first_bases(min_int64(run->end, end) - position) &
+                ~first_bases(max_int64(run->start - position, 0));
+    return bits & EACH_BASE;
 }
 
 /* Works out MD, NM and AS. As in samtools calmd, an ambiguous base never matches. */
@@ -96,10 +110,9 @@ static void compare_with_genome(const search *s, const hit *h, description *d) {
 
 static int contig_of(const search *s, const hit *h) { return h->contig - s->genome->contigs.items; }
 
-static void describe(const search *s, const piece *p, description *d) {
-    const hit *h = p->hit;
+static void describe(const search *s, const hit *h, description *d) {
     int after = s->reads[h->mate]->length - h->read_end;
-    d->piece = p, d->op_count = 0;
+    d->op_count = 0;
     d->contig = contig_of(s, h), d->position = h->start - h->contig->start;
     if (h->read_start) d->ops[d->op_count++] = cigar_op(CIGAR_SOFT_CLIP, h->read_start);
     if (!h->cigar) d->ops[d->op_count++] = cigar_op(CIGAR_MATCH, h->read_end - h->read_start);
@@ -108,37 +121,64 @@ static void describe(const search *s, const piece *p, description *d) {
     compare_with_genome(s, h, d);
 }
 
-static uint8_t *put_bases(uint8_t *to, const query *q, bool reverse, span part) {
-    static const uint8_t NIBBLES[5] = {1, 2, 4, 8, 15};
-    static const uint8_t PAIRS[16] = {0x11, 0x21, 0x41, 0x81, 0x12, 0x22, 0x42, 0x82,
-                                      0x14, 0x24, 0x44, 0x84, 0x18, 0x28, 0x48, 0x88};
-    const uint8_t *codes = q->codes[reverse];
-    int i = part.start;
-    for (; !q->has_unknown && i + 16 <= part.end; i += 16) {
-        uint64_t bases = bases_at(q->packed[reverse], i);
-        for (int pair = 0; pair < 8; pair++) *to++ = PAIRS[bases >> 4 * pair & 15];
-    }
-    for (; i < part.end; i += 2)
-        *to++ = NIBBLES[codes[i]] << 4 | (i + 1 < part.end ? NIBBLES[codes[i + 1]] : 0);
-    return to;
+/* A, C, G and T are bits 0 to 3 of a nibble. Compilers make vector code of this. */
+static inline void put_base_pairs(uint8_t *restrict to, const uint8_t *restrict codes) {
+    uint8_t bits[2 * CHUNK];
+    for (int i = 0; i < 2 * CHUNK; i++)
+        bits[i] = codes[i] + 1 + (codes[i] == 2) + (codes[i] == 3 ? 4 : 0);
+    for (int i = 0; i < CHUNK; i++) to[i] = bits[2 * i] << 4 | (bits[2 * i + 1] & 15);
 }
 
-static uint8_t *put_qualities(uint8_t *restrict to, const query *q, bool reverse, span part) {
-    const uint8_t *restrict from = q->qualities + (reverse ? q->length - part.end : part.start);
-    int count = part.end - part.start, i = 0;
-    for (; i + 8 <= count; i += 8) {
-        uint64_t eight = load_word(from + (reverse ? count - 8 - i : i));
-        store_word(to + i, (reverse ? __builtin_bswap64(eight) : eight) - EACH_BYTE('!'));
+static uint8_t *put_bases(uint8_t *to, const query *q, bool reverse, span part) {
+    static const uint8_t NIBBLES[5] = {1, 2, 4, 8, 15};
+    int count = part.end - part.start, size = (count + 1) / 2;
+    const uint8_t *codes = q->codes[reverse] + part.start;
+    if (q->has_unknown) {
+        for (int i = 0; i < size; i++)
+            to[i] = NIBBLES[codes[2 * i]] << 4 | NIBBLES[2 * i + 1 < count ? codes[2 * i + 1] : 0];
+    } else {
+        /* It writes past the end, where the qualities and tags then go. */
+        for (int i = 0; i < size; i += CHUNK) put_base_pairs(to + i, codes + 2 * i);
     }
-    for (; i < count; i++) to[i] = from[reverse ? count - 1 - i : i] - '!';
+    if (count % 2) to[size - 1] &= 0xf0;
+    return to + size;
+}
+
+static inline void put_chunk(uint8_t *restrict to, const uint8_t *restrict from, bool reverse) {
+    if (reverse)
+        for (int i = 0; i < CHUNK; i++) to[i] = from[-1 - i] - '!';
+    else
+        for (int i = 0; i < CHUNK; i++) to[i] = from[i] - '!';
+}
+
+static uint8_t *put_qualities(uint8_t *to, const query *q, bool reverse, span part) {
+    const uint8_t *from = q->qualities + (reverse ? q->length - part.start : part.start);
+    int count = part.end - part.start;
+    if (count < CHUNK)
+        for (int i = 0; i < count; i++) to[i] = from[reverse ? -1 - i : i] - '!';
+    else
+        for (int i = 0; i < count; i += CHUNK) {
+            int at = min_int(i, count - CHUNK); /* The last overlaps the one before. */
+            put_chunk(to + at, reverse ? from - at : from + at, reverse);
+        }
     return to + count;
 }
 
-/* BCL Convert joins two UMIs with `+`, and puts `r` before one that it has reverse-complemented. */
-static uint8_t *put_umi_tag(uint8_t *to, const query *q) {
-    to = put_bytes(to, "RXZ", 3);
-    for (int i = q->name_length - q->umi_length; i < q->name_length; i++)
-        if (q->name[i] != 'r') *to++ = q->name[i] == '+' ? '-' : q->name[i];
+static uint8_t *put_contig_name(uint8_t *to, const search *s, const description *d) {
+    const int64_t *name = s->genome->name_offsets + d->contig;
+    return put_bytes(to, s->genome->names + name[0], name[1] - name[0]);
+}
+
+static uint8_t *put_other_places_tag(uint8_t *to, const search *s, const piece *p) {
+    to = put_bytes(to, "XAZ", 3);
+    for (int i = 0; i < p->other_count; i++) {
+        description d;
+        describe(s, p->others[i], &d);
+        to = put_bytes(put_contig_name(to, s, &d), p->others[i]->reverse ? ",-" : ",+", 2);
+        to = put_decimal(to, d.position + 1u), *to++ = ',';
+        to = put_cigar_text(to, &d), *to++ = ',';
+        to = put_decimal(to, d.edits), *to++ = ';';
+    }
     *to++ = 0;
     return to;
 }
@@ -148,8 +188,7 @@ static uint8_t *put_other_pieces_tag(uint8_t *to, const search *s, const descrip
     to = put_bytes(to, "SAZ", 3);
     for (const description *d = all; d < all + count; d++) {
         if (d == own) continue;
-        const int64_t *name = s->genome->name_offsets + d->contig;
-        to = put_bytes(to, s->genome->names + name[0], name[1] - name[0]), *to++ = ',';
+        to = put_contig_name(to, s, d), *to++ = ',';
         to = put_decimal(to, d->position + 1u);
         to = put_bytes(to, d->piece->hit->reverse ? ",-," : ",+,", 3);
         to = put_cigar_text(to, d), *to++ = ',';
@@ -187,6 +226,7 @@ static int flag_of(const search *s, record_source r) {
     int flag = !r.own ? BAM_UNMAPPED : r.own->piece->hit->reverse ? BAM_REVERSE : 0;
     if (is_supplementary(r))
         flag |= s->options.split_as_secondary ? BAM_SECONDARY : BAM_SUPPLEMENTARY;
+    if (s->reads[r.mate]->failed_qc) flag |= BAM_QC_FAIL;
     if (s->read_count == 1) return flag;
     flag |= BAM_PAIRED | (r.mate ? BAM_SECOND : BAM_FIRST) | (is_proper(s) ? BAM_PROPER_PAIR : 0);
     if (!r.other) return flag | BAM_MATE_UNMAPPED;
@@ -213,9 +253,10 @@ static bam_record fixed_fields(const search *s, record_source r) {
 static uint8_t *put_alignment_tags(uint8_t *to, const search *s, record_source r) {
     if (r.own) {
         to = put_number_tag(to, "NM", r.own->edits);
-        to = put_bytes(put_bytes(to, "MDZ", 3), r.own->md, r.own->md_length), *to++ = 0;
+        to = put_text(put_bytes(to, "MDZ", 3), r.own->md, r.own->md_length), *to++ = 0;
         to = put_number_tag(to, "AS", max_int(r.own->score, 0));
         to = put_number_tag(to, "XS", r.own->piece->rival_score);
+        if (r.own->piece->other_count) to = put_other_places_tag(to, s, r.own->piece);
     }
     if (r.other) {
         to = put_cigar_text(put_bytes(to, "MCZ", 3), r.other), *to++ = 0;
@@ -231,7 +272,8 @@ static void write_record(const search *s, record_source r, const char *read_grou
     bam_record *record = (bam_record *)(out->data + out->size);
     *record = fixed_fields(s, r);
     bool reverse = record->flag & BAM_REVERSE;
-    bool hard_clipped = is_supplementary(r) && !s->options.soft_clip_supplementary;
+    bool hard_clipped = is_supplementary(r) && !s->options.soft_clip_supplementary &&
+                        !is_alt(r.own->piece->hit); /* HLA typers read these records alone. */
     span kept = {0, q->length};
     if (hard_clipped) kept = (span){r.own->piece->hit->read_start, r.own->piece->hit->read_end};
     record->length = kept.end - kept.start;
@@ -249,7 +291,6 @@ static void write_record(const search *s, record_source r, const char *read_grou
     to = put_bytes(put_bytes(to, "RGZ", 3), read_group, read_group_length + 1);
     to = put_alignment_tags(to, s, r);
     if (q->tags_length) to = put_bytes(to, q->tags, q->tags_length);
-    if (q->umi_length) to = put_umi_tag(to, q);
     record->block_size = to - (uint8_t *)record - sizeof record->block_size;
     out->ends[out->count++] = out->size = to - out->data;
 }
@@ -257,8 +298,10 @@ static void write_record(const search *s, record_source r, const char *read_grou
 void write_records(const search *s, const char *read_group, int read_group_length, output *out) {
     description pieces[2][MAX_PIECES];
     for (int mate = 0; mate < s->read_count; mate++)
-        for (int i = 0; i < s->piece_counts[mate]; i++)
-            describe(s, &s->pieces[mate][i], &pieces[mate][i]);
+        for (int i = 0; i < s->piece_counts[mate]; i++) {
+            pieces[mate][i].piece = &s->pieces[mate][i];
+            describe(s, s->pieces[mate][i].hit, &pieces[mate][i]);
+        }
     for (int mate = 0; mate < s->read_count; mate++) {
         int count = s->piece_counts[mate];
         record_source r = {mate, pieces[mate], NULL, s->piece_counts[!mate] ? pieces[!mate] : NULL};
@@ -269,16 +312,21 @@ void write_records(const search *s, const char *read_group, int read_group_lengt
     }
 }
 
+static int64_t most_entry_bytes(const search *s, const hit *h) {
+    const int64_t *name = s->genome->name_offsets + contig_of(s, h);
+    return name[1] - name[0] + MAX_OPS * MAX_OP_TEXT + MAX_NUMBERS_TEXT;
+}
+
 int64_t most_record_bytes(const search *s, int read_group_length) {
     int64_t bytes = 0;
     for (int mate = 0; mate < s->read_count; mate++) {
         const query *q = s->reads[mate];
-        int64_t record = FIXED_RECORD_BYTES + 2 * (q->name_length + q->length) + read_group_length +
+        int64_t record = FIXED_RECORD_BYTES + q->name_length + 2 * q->length + read_group_length +
                          q->tags_length + sizeof((description *)0)->md +
                          MAX_OPS * (sizeof(uint32_t) + MAX_OP_TEXT);
-        for (int i = 0; i < s->piece_counts[mate]; i++) {
-            const int64_t *name = s->genome->name_offsets + contig_of(s, s->pieces[mate][i].hit);
-            record += name[1] - name[0] + MAX_OPS * MAX_OP_TEXT + MAX_NUMBERS_TEXT;
+        for (const piece *p = s->pieces[mate]; p < s->pieces[mate] + s->piece_counts[mate]; p++) {
+            record += most_entry_bytes(s, p->hit);
+            for (int i = 0; i < p->other_count; i++) bytes += most_entry_bytes(s, p->others[i]);
         }
         bytes += record * max_int(s->piece_counts[mate], 1);
     }

@@ -1,7 +1,8 @@
 /* Searches for a read in the stretch of genome where its mate says that it should be.
  *
  * Every fourth 10-mer of the stretch is looked up among all the read's 10-mers, which finds any
- * exact match of 13 bases. The diagonals with the most matches become hits. */
+ * exact match of 13 bases; a close search looks up every one. The diagonals with the most matches
+ * become hits. */
 #include "search.h"
 
 enum {
@@ -39,10 +40,10 @@ typedef struct {
 } ballot;
 
 static void vote(const search *s, const word_table *table, const uint64_t *read, int64_t start,
-                 int length, ballot *ballot) {
-    uint16_t found[MAX_WINDOW / WORD_STEP + 1];
+                 int length, int step, ballot *ballot) {
+    uint16_t found[MAX_WINDOW];
     int found_count = 0;
-    for (int i = 0; i + WORD_LENGTH <= length; i += WORD_STEP) {
+    for (int i = 0; i + WORD_LENGTH <= length; i += step) {
         found[found_count] = i;
         found_count += table->first[bucket_of(word_at(s->genome->packed, start + i))] != 0;
     }
@@ -73,7 +74,7 @@ static int votes_needed(const ballot *ballot) {
     }
 }
 
-void rescue_mate(search *s, hit *h) {
+void rescue_mate(search *s, hit *h, bool closely) {
     int mate = !h->mate;
     bool reverse = !h->reverse;
     const query *q = s->reads[mate];
@@ -88,7 +89,7 @@ void rescue_mate(search *s, hit *h) {
     word_table *table = &s->words[mate][reverse];
     if (!table->current) fill_word_table(table, q->packed[reverse], q->length);
     ballot ballot;
-    vote(s, table, q->packed[reverse], start, end - start, &ballot);
+    vote(s, table, q->packed[reverse], start, end - start, closely ? 1 : WORD_STEP, &ballot);
     s->rescues_left -= 1 + ballot.cast / VOTES_PER_RESCUE;
     int needed = votes_needed(&ballot);
     for (int i = 0, elected = 0; i < ballot.count && elected < MAX_DIAGONALS; i++) {

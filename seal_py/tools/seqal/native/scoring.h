@@ -17,6 +17,7 @@ enum {
     MIN_SCORE = 30,        /* below it, a read cannot be placed alone */
     MIN_PAIRED_SCORE = 19, /* below it, not even beside its mate */
     MAX_MAPQ = 60,
+    SURE_SUPPORT = 3, /* disjoint seeds that put a placement beyond doubt: see seeding.c */
 };
 
 static inline int min_int(int a, int b) { return a < b ? a : b; }

@@ -1,6 +1,7 @@
 /* The state of aligning one template (a read or a pair), and the stages that work on it.
  *
  *   seeding.c   picks seeds, rarest first, until the best placement is beyond doubt
+ *   near_seeds.c  changes a base in them, for a read that they do not place
  *   hits.c      keeps each diagonal that a seed points to as a hit
  *   ungapped.c  gives every hit a cost without gaps
  *   pairing.c   joins the mates' hits, and spends more on those that could still matter:
@@ -8,7 +9,9 @@
  *   rescue.c      a search for the mate beside a hit
  *   penalties.c says how unlikely each hit is, going by the qualities of its mismatches
  *   mapq.c      chooses the placement and weighs it against the others
+ *   evidence.c    and against those not seen, by the model in doubt.h
  *   split.c     places what that leaves clipped
+ *   alternatives.c finds its better place on an ALT contig, and its near-equal ones
  *   records.c   writes BAM
  *
  * Offsets in a hit are along the strand that it aligns, so they grow with genome positions. */
@@ -21,38 +24,46 @@ enum {
     MARGIN = 12,
     /* In a common repeat, only those within one mismatch are pursued, and MAPQ is capped. */
     NARROW_MARGIN = 7,
-    /* Disjoint seeds that put a placement beyond doubt: see seed_support. */
-    SURE_SUPPORT = 3,
     PHRED_PER_POINT = 5,
+    USUAL_DIVERGENCE = 15, /* see penalties.c: errors and variants alone seldom give more */
 
     MAX_HITS = 4096,
     MAX_CIGAR = 192,     /* operations: two extensions, each of at most 37 gaps */
     CIGAR_POOL = 16384,  /* operations, for all hits */
-    MAX_PIECES = 4,      /* records of one read */
+    MAX_PARTS = 4,       /* of a split read */
+    MAX_PIECES = MAX_PARTS + 1, /* records of one read: one more is for an ALT contig */
+    MAX_OTHER_PLACES = 5,
     HIT_BINS = 4096,
     HIT_BIN_BITS = 10,   /* diagonals in a bin: most windows for a mate touch two bins */
     RESCUE_BUCKETS = 4096,
 };
 
+typedef struct {
+    int start, end;
+} span;
+
 typedef struct hit {
     int64_t diagonal;   /* the genome position under offset 0, going by the seed */
     int64_t start, end; /* in the genome */
-    const stretch *contig;
+    const stretch *contig; /* NULL until it is measured */
     struct hit *next_in_bin;
     const uint32_t *cigar; /* without clips; NULL if there is no gap */
     int16_t cigar_count;
     int16_t read_start, read_end;
     int16_t anchor_start, anchor_end; /* the longest exact match on the diagonal */
+    int16_t crossed_start, crossed_end; /* where another hit's gaps lead along this diagonal */
     int16_t score;
+    int16_t peak;  /* the score without ends that are kept only as a clip would cost more */
     int16_t cost;  /* with an ALT contig's handicap */
     int16_t floor; /* the least cost that gaps are likely to bring it to */
     int16_t penalty; /* Phred; set by penalties.c */
     uint16_t bin;
     uint8_t mate; /* which read: 0 or 1 */
-    bool reverse, measured, rescued;
+    bool reverse, measured, rescued, nearly_seeded;
     bool searched_beside; /* whether its mate has been searched for */
     bool postponed;       /* whether only its cheap gaps have been tried, until seeding ends */
     bool fully_gapped;    /* whether no gap can improve it */
+    bool narrowed;        /* whether that is known of short gaps only */
     bool superseded;      /* whether another hit gives the same placement as well, or better */
 } hit;
 
@@ -65,7 +76,8 @@ typedef struct {
 
 typedef struct {
     const hit *hit;
-    int mapq, rival_score;
+    int mapq, rival_score, other_count;
+    const hit *others[MAX_OTHER_PLACES + 1]; /* for XA, and room for one too many */
 } piece;
 
 /* The 10-mers of one strand of a read, chained by hash. Offsets are stored plus one. */
@@ -87,15 +99,20 @@ typedef struct {
     uint64_t name_hash;
     int hit_count, settled_count, cigar_count;
     int margin, rescues_left, band_cells; /* effort: see pairing.c */
+    bool plain;                           /* see admit_plain_hits */
     bool seeding;                         /* whether better hits may yet come */
     int neglected_cost; /* the least that a pair might cost, of those there was no time to seek */
     bool out_of_cells[2]; /* whether a read has a rival that there was no time to try gaps for */
+    int sifted_out;       /* places that did not become hits */
     hit *best_alone[2];
+    int second_cost[2]; /* of each read at another place than its best */
     placement best_pair, best; /* so far, by cost */
 
+    int divergence; /* see penalties.c */
     placement chosen;
     piece pieces[2][MAX_PIECES]; /* the result: each read's primary, then its supplementaries */
     int piece_counts[2];
+    evidence *evidence; /* where that of the primaries is wanted, or NULL */
 
     hit *bins[HIT_BINS];
     hit hits[MAX_HITS];
@@ -105,46 +122,54 @@ typedef struct {
 } search;
 
 /* seeding.c */
-void find_placement(search *s);
-void seed_part(search *s, int mate, int start, int end);
-int seed_support(const search *s, const hit *h);
-int weak_support(const search *s, const hit *h);
-int disjoint_seeds_taken(const query *q);
-int commonest_seed(const search *s, const hit *h);
+STAGE void find_placement(search *s);
+STAGE void seed_part(search *s, int mate, int start, int end);
+STAGE int seed_support(const search *s, const hit *h);
+STAGE int weak_support(const search *s, const hit *h);
+STAGE int disjoint_seeds_taken(const query *q);
+STAGE int commonest_seed(const search *s, const hit *h);
+
+/* near_seeds.c */
+STAGE void add_near_places(search *s, int mate, int depth);
 
 /* hits.c */
-void clear_hits(search *s);
-hit *find_hit(const search *s, int mate, bool reverse, int64_t diagonal);
-hit *add_hit(search *s, int mate, bool reverse, int64_t diagonal);
-void prefetch_places(const genome *genome, const query *q);
-void add_places(search *s, int mate, const seed *seed);
-void sift_places(search *s, int mate, const seed *seed, int first, int end);
-int hits_beside(const search *s, const hit *h, hit **mates, int most);
+STAGE void clear_hits(search *s);
+STAGE hit *find_hit(search *s, int mate, bool reverse, int64_t diagonal);
+STAGE hit *add_hit(search *s, int mate, bool reverse, int64_t diagonal);
+STAGE void prefetch_places(const genome *genome, const query *q);
+STAGE void add_places(search *s, int mate, const seed *seed);
+STAGE void sift_places(search *s, int mate, const seed *seed, int first, int end);
+STAGE int hits_beside(search *s, const hit *h, hit **mates);
 
 /* ungapped.c, gapped.c, rescue.c */
-void measure_hit(const search *s, hit *h);
-void try_gaps(search *s, hit *h, int highest_cost);
-void rescue_mate(search *s, hit *h);
+STAGE void measure_hit(const search *s, hit *h);
+STAGE void try_gaps(search *s, hit *h, int highest_cost, bool long_gaps);
+STAGE void rescue_mate(search *s, hit *h, bool closely);
 
 /* pairing.c */
-void start_search(search *s);
-int highest_read_cost(const search *s, int mate);
-void admit_hit(search *s, hit *h);
-void settle_hits(search *s);
-void finish_search(search *s);
-int insert_size(const search *s, const hit *a, const hit *b);
-int insert_penalty(const insert_sizes *inserts, int size);
+STAGE uint64_t hash_name(const query *q);
+STAGE void start_search(search *s);
+STAGE int highest_read_cost(const search *s, int mate);
+STAGE void admit_hit(search *s, hit *h);
+STAGE void settle_hits(search *s);
+STAGE bool admit_plain_hits(search *s);
+STAGE void finish_search(search *s);
+STAGE int insert_size(const search *s, const hit *a, const hit *b);
+STAGE int insert_penalty(const insert_sizes *inserts, int size);
 
 /* penalties.c */
-int divergence(const search *s);
-void set_penalties(search *s);
+STAGE int points_unexplained(const search *s, const hit *h);
+STAGE void set_penalties(search *s);
 
-/* mapq.c, split.c, records.c */
-void choose_primaries(search *s);
-piece weigh_supplementary(search *s, const hit *h);
-void add_supplementaries(search *s, int mate);
-int64_t most_record_bytes(const search *s, int read_group_length);
-void write_records(const search *s, const char *read_group, int read_group_length, output *out);
+/* evidence.c, mapq.c, split.c, alternatives.c, records.c */
+STAGE evidence gather_evidence(const search *s, const piece *const *pieces, int count, int room);
+STAGE void choose_primaries(search *s);
+STAGE piece weigh_supplementary(search *s, const hit *h);
+STAGE void add_supplementaries(search *s, int mate);
+STAGE void add_alt_piece(search *s, int mate);
+STAGE void list_other_places(const search *s, piece *p);
+STAGE int64_t most_record_bytes(const search *s, int read_group_length);
+STAGE void write_records(const search *s, const char *read_group, int read_group_length, output *out);
 
 enum { MAX_BESIDE = 32 }; /* of a mate's hits beside one hit: only tandem repeats have more */
 
@@ -162,6 +187,16 @@ static inline int points_lost(const hit *h) {
     return h ? h->read_end - h->read_start - h->score : 0;
 }
 
+/* Whether the whole sample is far from the reference, so that a poor fit is no bad sign. */
+static inline bool is_diverged(const search *s) { return s->inserts.divergence > USUAL_DIVERGENCE; }
+
+static inline int places_seen(const search *s) { return s->hit_count + s->sifted_out; }
+
+/* What leaving a read unmapped costs: as much as the poorest hit that could be written. */
+static inline int unplaced_cost(const search *s, int mate) {
+    return max_int(s->reads[mate]->length - MIN_PAIRED_SCORE + CLIP_COST, 0);
+}
+
 static inline int64_t first_diagonal(const hit *h) { return h->start - h->read_start; }
 static inline int64_t last_diagonal(const hit *h) { return h->end - h->read_end; }
 
@@ -171,10 +206,6 @@ static inline bool same_place(const hit *a, const hit *b) {
            (first_diagonal(a) == first_diagonal(b) || last_diagonal(a) == last_diagonal(b) ||
             first_diagonal(a) == last_diagonal(b) || last_diagonal(a) == first_diagonal(b));
 }
-
-typedef struct {
-    int start, end;
-} span;
 
 /* The part of the read that a hit aligns, as it was sequenced. */
 static inline span sequenced_span(const search *s, const hit *h) {

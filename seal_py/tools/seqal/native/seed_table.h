@@ -14,6 +14,7 @@ enum {
     SHARD_HASH_BITS = 64 - PLACE_BITS,
     KEY_EXTRA_BITS = 8,
     TOO_MANY = 4095,     /* the count of a seed with this many places or more */
+    USUAL_WALK = 5,      /* slots past its home, within which most keys lie */
     SAMPLED_PLACES = 64, /* how many of them its list keeps */
 };
 
@@ -55,15 +56,18 @@ static inline probe start_probe(const seed_table *table, uint64_t hash) {
     const shard *shard = table->shards + shard_of(hash, table->shard_count);
     uint64_t key = key_of(hash_in_shard(hash), shard->homes);
     const slot *home = (const slot *)(table->file + shard->slots) + (key >> KEY_EXTRA_BITS);
-    prefetch(home);
+    prefetch(home), prefetch(home + USUAL_WALK);
     return (probe){home, table->file + shard->lists, key};
 }
 
 /* An empty slot holds the last key of its own home and a count of 0, so it ends the walk. */
 static inline slot finish_probe(probe probe) {
     const slot *at = probe.home;
+    for (int i = 0; i < USUAL_WALK; i++) at += (uint16_t)(probe.home[i].key - probe.key) >> 15;
     while ((int16_t)(at->key - probe.key) < 0) at++;
-    return at->key == probe.key ? *at : (slot){0};
+    slot found = *at;
+    found.count &= -(found.key == probe.key);
+    return found;
 }
 
 static inline uint64_t place_in_list(const uint8_t *list, int index) {

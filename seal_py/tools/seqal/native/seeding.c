@@ -14,11 +14,14 @@ enum {
     SAMPLE_PLACES = 32, /* of a seed with too many, so that the read has some place */
     FIRST_STEP = 24,    /* places: see take_seed_in_steps */
     OVERLAP_WEIGHT = 8, /* how much rarer a seed must be, to go first though it adds no support */
+    FEW_PLACES = 16,    /* see try_near_seeds */
+    CROWDED_DEPTH = 2,
     SOUND_QUALITY = 20, /* Phred; above it a variant is likelier than an error */
 
     /* How many places a template may examine, at some 30 ns each. */
     MAX_PLACES = 1500,
     MANY_PLACES = 200, /* beyond it the margin narrows, and two supporting seeds must do */
+    MAX_PLACES_AFTER_TWO_SEEDS = 600, /* see hopeful_places */
     MAX_PLACES_BESIDE_MATE = 48, /* for a read that fits, though badly, beside a sure mate */
     MAX_PLACES_FOR_ALT = 200,    /* to find the primary assembly's version of an ALT's sequence */
     MAX_PLACES_FOR_PART = 200,   /* for the clipped part of a read */
@@ -27,6 +30,7 @@ enum {
 static inline bool seed_matches(const search *s, const hit *h, int sequenced_offset) {
     const query *q = s->reads[h->mate];
     int offset = h->reverse ? q->length - SEED_LENGTH - sequenced_offset : sequenced_offset;
+    if (offset >= h->anchor_start && offset + SEED_LENGTH <= h->anchor_end) return true;
     if (!mismatches_at(q, h->reverse, offset, s->genome, h->diagonal + offset, SEED_LENGTH))
         return true;
     int64_t other = offset < h->anchor_start ? first_diagonal(h) : last_diagonal(h);
@@ -43,17 +47,21 @@ static inline int next_support(const search *s, const hit *h, int from) {
 
 /* Counts up to SURE_SUPPORT. */
 int seed_support(const search *s, const hit *h) {
+    if (!h) return 0;
+    query *q = s->reads[h->mate];
+    if (q->supported == h) return q->support;
     int support = 0;
-    for (int at = 0; h && support < SURE_SUPPORT && (at = next_support(s, h, at)) >= 0; support++)
+    for (int at = 0; support < SURE_SUPPORT && (at = next_support(s, h, at)) >= 0; support++)
         at += SEED_LENGTH;
-    return support;
+    q->supported = h;
+    return q->support = support;
 }
 
 /* How many supporting seeds have a doubtful base that lies in all those that overlap them too. */
 int weak_support(const search *s, const hit *h) {
-    const uint8_t *qualities = h ? s->reads[h->mate]->qualities : NULL;
+    const uint8_t *qualities = s->reads[h->mate]->qualities;
     int weak = 0;
-    for (int at = 0; h && (at = next_support(s, h, at)) >= 0; at += SEED_LENGTH) {
+    for (int at = 0; (at = next_support(s, h, at)) >= 0; at += SEED_LENGTH) {
         int end = at + SEED_LENGTH, shared = at, next;
         while ((next = next_support(s, h, shared + 1)) >= 0 && next < end) shared = next;
         while (shared < end && qualities[shared] >= '!' + SOUND_QUALITY) shared++;
@@ -90,6 +98,7 @@ static span whole(const query *q) { return (span){0, q->length}; }
 
 static void mark_taken(search *s, int mate, const seed *seed) {
     if (s->hit_count < MAX_HITS) set_bit(s->reads[mate]->taken, seed->offset);
+    s->reads[mate]->supported = NULL;
 }
 
 static void take_seed(search *s, int mate, const seed *seed) {
@@ -174,6 +183,13 @@ static void sample_common_seed(search *s, int mate) {
     settle_hits(s);
 }
 
+/* A true place that is still unseen has an error in every seed that has been taken. Unless the
+ * sample is diverged, each makes it likelier that the reference lacks the place. */
+static int hopeful_places(const search *s, int mate) {
+    int taken = is_diverged(s) ? 0 : disjoint_seeds_taken(s->reads[mate]);
+    return taken >= 3 ? MANY_PLACES : taken == 2 ? MAX_PLACES_AFTER_TWO_SEEDS : MAX_PLACES;
+}
+
 static void take_seeds_by_rarity(search *s) {
     int budgets[2], spent = 0;
     while (judge_doubt(s, budgets)) {
@@ -184,7 +200,7 @@ static void take_seeds_by_rarity(search *s) {
             choice next = {.weight = INT_MAX};
             for (int mate = 0; mate < s->read_count; mate++)
                 choose_seed(s, mate, whole(s->reads[mate]), s->best.hits[mate],
-                            budgets[mate] - spent, &next);
+                            min_int(budgets[mate], hopeful_places(s, mate)) - spent, &next);
             if (!next.seed || s->hit_count == MAX_HITS) break;
             spent += next.seed->found.count;
             if (spent > MANY_PLACES) s->margin = NARROW_MARGIN;
@@ -197,19 +213,48 @@ static void take_seeds_by_rarity(search *s) {
             sample_common_seed(s, mate);
 }
 
+/* Among many places, more of them only help where the sample's true ones fit as poorly. */
+static void try_near_seeds(search *s) {
+    int budgets[2];
+    for (int depth = 0; depth < SEED_FLANK; depth++)
+        for (int mate = 0; mate < s->read_count; mate++) {
+            if (!judge_doubt(s, budgets)) return;
+            const hit *h = s->best.hits[mate];
+            if (budgets[mate] < MAX_PLACES || (h && h->cost < MISMATCH_COST)) continue;
+            if (places_seen(s) > FEW_PLACES && (!is_diverged(s) || depth >= CROWDED_DEPTH)) return;
+            add_near_places(s, mate, depth);
+            settle_hits(s);
+        }
+}
+
 static void take_first_seeds(search *s, int most) {
     for (int mate = 0; mate < s->read_count; mate++)
         take_rare_seeds(s, mate, whole(s->reads[mate]), most);
-    settle_hits(s);
+}
+
+/* A read that its mate has placed may have a few equal places elsewhere, which XA lists. */
+static void find_near_equals(search *s, int mate) {
+    const query *q = s->reads[mate];
+    for (const seed *seed = q->seeds; seed < q->seeds + q->seed_count; seed++) {
+        if (seed->found.count > MAX_OTHER_PLACES + 1 || has_bit(q->taken, seed->offset)) continue;
+        if (seed_support(s, s->best.hits[mate]) >= 2) return;
+        take_seed(s, mate, seed), settle_hits(s);
+    }
 }
 
 void find_placement(search *s) {
     int budgets[2];
     take_first_seeds(s, 1);
+    if ((s->plain = admit_plain_hits(s))) return;
+    s->name_hash = hash_name(s->reads[0]);
+    settle_hits(s);
     if (judge_doubt(s, budgets)) {
         take_first_seeds(s, RARE_PLACES);
+        settle_hits(s);
         take_seeds_by_rarity(s);
+        try_near_seeds(s);
     }
+    for (int mate = 0; mate < s->read_count; mate++) find_near_equals(s, mate);
     finish_search(s);
 }
 

@@ -7,7 +7,7 @@
 #pragma once
 #include "kernels.h"
 
-enum { SEED_LENGTH = 19 };
+enum { SEED_LENGTH = 19, SEED_FLANK = (SEED_LENGTH - VALLEY_LENGTH) / 2 };
 
 /* Sets bit i if a seed starts at i. Needs a bit for each base, and one word more. */
 static inline void mark_seeds(const kernel_set *kernels, const uint8_t *codes, int length,
@@ -28,9 +28,21 @@ typedef struct {
     bool flipped;  /* whether the other strand was hashed: the one with A or C in the middle */
 } seed_hash;
 
-static inline seed_hash hash_seed(const uint64_t *packed, int64_t start) {
-    uint64_t bases = bases_at(packed, start) & first_bases(SEED_LENGTH);
-    uint64_t other = reverse_complement_word(bases) >> 2 * (BASES_PER_WORD - SEED_LENGTH);
+static inline uint64_t seed_at(const uint64_t *packed, int64_t start) {
+    return bases_at(packed, start) & first_bases(SEED_LENGTH);
+}
+
+static inline uint64_t reverse_complement_seed(uint64_t bases) {
+    return reverse_complement_word(bases) >> 2 * (BASES_PER_WORD - SEED_LENGTH);
+}
+
+static inline seed_hash hash_strands(uint64_t bases, uint64_t other) {
     bool flipped = bases >> SEED_LENGTH & 1;
-    return (seed_hash){mix((flipped ? other : bases) + 1), flipped};
+    uint64_t hashed = bases ^ ((bases ^ other) & -(uint64_t)flipped); /* No branch could guess. */
+    return (seed_hash){mix(hashed + 1), flipped};
+}
+
+static inline seed_hash hash_seed(const uint64_t *packed, int64_t start) {
+    uint64_t bases = seed_at(packed, start);
+    return hash_strands(bases, reverse_complement_seed(bases));
 }

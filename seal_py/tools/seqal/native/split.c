@@ -30,13 +30,13 @@ static void measure_parts(search *s, int mate) {
         if (h->mate != mate || h == s->pieces[mate][0].hit) continue;
         if (h->measured && (!h->cigar || is_new_part(s, h))) continue;
         h->cigar = NULL, h->cigar_count = 0, h->superseded = h->fully_gapped = false;
-        measure_hit(s, h);
+        measure_hit(s, h), s->reads[mate]->supported = NULL;
     }
 }
 
 static void try_gaps_within_part(search *s, hit *h) {
     hit before = *h;
-    try_gaps(s, h, h->cost);
+    try_gaps(s, h, h->cost, true);
     if (!is_new_part(s, h)) *h = before;
     h->fully_gapped = true;
 }
@@ -76,7 +76,7 @@ void add_supplementaries(search *s, int mate) {
     hit *h;
     for (int i = 0; i < MAX_GAPPED_PARTS && (h = best_new_part(s, mate, true)); i++)
         try_gaps_within_part(s, h);
-    while (s->piece_counts[mate] < MAX_PIECES && (h = best_new_part(s, mate, false)) &&
+    while (s->piece_counts[mate] < MAX_PARTS && (h = best_new_part(s, mate, false)) &&
            h->score >= MIN_SCORE)
         s->pieces[mate][s->piece_counts[mate]++] = weigh_supplementary(s, h);
     rank_pieces(s->pieces[mate], s->piece_counts[mate]);

@@ -4,6 +4,9 @@
 /* Scores from which gaps are tried. A chance match of a seed or a rescue word seldom gets there. */
 enum { GAPPED_SEED_SCORE = SEED_LENGTH + 3, GAPPED_RESCUE_SCORE = 14 };
 
+/* So much of an alignment's cost may be bad luck, and says nothing of its tails. */
+enum { CHANCE_COST = 2 * MISMATCH_COST };
+
 /* A point on the diagonal, and the score of the bases before it. */
 typedef struct {
     int offset, score;
@@ -25,22 +28,36 @@ static inline int64_t segment_key(int32_t start, mark end) {
     return score << 48 | (int64_t)(MAX_READ - end.offset) << 32 | (uint32_t)start;
 }
 
+static inline int cost_of_bits(uint64_t mismatches, uint64_t unknown) {
+    int cost = count_bases(mismatches) * MISMATCH_COST;
+    if (unknown) cost -= count_bases(mismatches & unknown) * (MISMATCH_COST - UNKNOWN_COST);
+    return cost;
+}
+
 static walk walk_diagonal(const search *s, const hit *h, span inside) {
     const query *q = s->reads[h->mate];
-    const uint8_t *codes = q->codes[h->reverse];
     int cost = 0, run_start = inside.start, longest = 0;
     int32_t lowest = start_key((mark){run_start, run_start});
     int64_t best = 0;
     for (int from = inside.start; from < inside.end; from += BASES_PER_WORD) {
         uint64_t bits =
             mismatches_at(q, h->reverse, from, s->genome, h->diagonal + from, inside.end - from);
-        for (; bits; bits &= bits - 1) {
-            int offset = from + __builtin_ctzll(bits) / 2;
-            best = max_int64(best, segment_key(lowest, (mark){offset, offset - cost}));
-            longest = max_int(longest, (offset - run_start) << 16 | run_start);
-            cost += substitution_cost(codes[offset]), run_start = offset + 1;
-            lowest = min_int(lowest, start_key((mark){run_start, run_start - cost}));
+        if (!bits) continue;
+        uint64_t unknown = q->has_unknown ? bits & bases_at(q->unknown[h->reverse], from) : 0;
+        /* A mismatch that closely follows another ends no best alignment, and one that another
+         * closely follows starts none. So most of those in unrelated sequence need no visit. */
+        uint64_t late = (bits ^ unknown) << 2, early = (bits ^ unknown) >> 2;
+        late |= late << 2, late |= late << 4, early |= early >> 2, early |= early >> 4;
+        for (uint64_t left = bits & ~(late & early); left; left &= left - 1) {
+            uint64_t bit = left & -left;
+            int offset = from + __builtin_ctzll(left) / 2;
+            int before = cost + cost_of_bits(bits & (bit - 1), unknown);
+            best = max_int64(best, segment_key(lowest, (mark){offset, offset - before}));
+            longest = max_int(longest, ((offset - run_start) << 16 | run_start) & -!(late & bit));
+            before += unknown & bit ? UNKNOWN_COST : MISMATCH_COST, run_start = offset + 1;
+            lowest = min_int(lowest, start_key((mark){run_start, run_start - before}));
         }
+        cost += cost_of_bits(bits, unknown);
     }
     mark last = {inside.end, inside.end - cost};
     best = max_int64(best, segment_key(lowest, last));
@@ -58,11 +75,13 @@ typedef struct {
     bool clipped;
 } tail;
 
-static tail judge_tail(int length, int cost, bool leaves_contig) {
+/* Even beyond a gap, a tail is likely to lose points nearly as fast as the rest: `rate` in 256. */
+static tail judge_tail(int length, int cost, int rate, bool leaves_contig) {
     bool several_mismatches = cost > MISMATCH_COST;
     bool clipped = length && (leaves_contig || cost >= clip_cost(length));
     if (clipped) cost = clip_cost(length);
-    return (tail){cost, several_mismatches ? min_int(cost, CHEAPEST_GAP) : cost, clipped};
+    int floor = several_mismatches ? min_int(cost, CHEAPEST_GAP + length * rate / 256) : cost;
+    return (tail){cost, floor, clipped};
 }
 
 /* `h->anchor_start` comes in as an offset that is known to lie in the contig. */
@@ -72,10 +91,12 @@ void measure_hit(const search *s, hit *h) {
     span inside = {max_int64(h->contig->start - h->diagonal, 0),
                    min_int64(h->contig->end - h->diagonal, length)};
     walk w = walk_diagonal(s, h, inside);
-    tail left = judge_tail(w.start.offset, cost_before(w.start), inside.start > 0);
-    tail right = judge_tail(length - w.end.offset, cost_before(w.last) - cost_before(w.end),
-                            inside.end < length);
     int core = cost_before(w.end) - cost_before(w.start);
+    int aligned = w.end.offset - w.start.offset;
+    int rate = core > CHANCE_COST ? (core - CHANCE_COST) * 256 / aligned : 0;
+    tail left = judge_tail(w.start.offset, cost_before(w.start), rate, inside.start > 0);
+    tail right = judge_tail(length - w.end.offset, cost_before(w.last) - cost_before(w.end), rate,
+                            inside.end < length);
 
     h->read_start = left.clipped ? w.start.offset : 0;
     h->read_end = right.clipped ? w.end.offset : length;
@@ -83,10 +104,11 @@ void measure_hit(const search *s, hit *h) {
     h->anchor_start = w.anchor.start, h->anchor_end = w.anchor.end;
     h->cost = left.cost + core + right.cost;
     h->score = length - h->cost + CLIP_COST * (left.clipped + right.clipped);
+    h->peak = w.end.score - w.start.score;
     h->floor = h->cost += handicap(s, h);
     h->measured = true;
 
     int saving = left.cost - left.floor + right.cost - right.floor;
     int needed = h->rescued ? GAPPED_RESCUE_SCORE : GAPPED_SEED_SCORE;
-    if (w.end.score - w.start.score >= needed) h->floor -= saving;
+    if (h->peak >= needed) h->floor -= saving;
 }

@@ -4,7 +4,9 @@
 
 #define VECTOR_NAME "avx2"
 #define VECTORIZED static inline __attribute__((target("avx2")))
-#define cpu_has_vectors() __builtin_cpu_supports("avx2")
+#define cpu_has_vectors() \
+    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && \
+     __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("popcnt"))
 
 typedef __m256i vector;
 typedef uint32_t lane_bits;
@@ -40,9 +42,19 @@ VECTORIZED int least_lane(vector v) {
     return _mm_extract_epi16(_mm_minpos_epu16(_mm_min_epu8(half, _mm_srli_epi16(half, 8))), 0);
 }
 
-/* Lane i takes lane i - count of `v`, and the first lanes take the last of `before`. */
-#define shift_up(before, v, count) \
-    _mm256_alignr_epi8(v, _mm256_permute2x128_si256(before, v, 0x21), 16 - (count))
+/* In each sixteen lanes, lane i takes lane i - count. The first lanes take 0. */
+#define shift_within_sixteen(v, count) _mm256_slli_si256(v, count)
+
+/* Each lane's number among its sixteen. */
+VECTORIZED vector sixteen_lanes(void) {
+    const int64_t low = 0x0706050403020100, high = 0x0f0e0d0c0b0a0908;
+    return _mm256_set_epi64x(high, low, high, low);
+}
+
+/* Only AVX2 has two halves. The lower comes from `rest`. */
+VECTORIZED vector sixteenth_in_upper_half(vector v, vector rest) {
+    return _mm256_permute2x128_si256(rest, _mm256_shuffle_epi8(v, splat(15)), 0x20);
+}
 
 /* Lane i takes lane i + 1 of `v`, and the last lane takes the first of `after`. */
 VECTORIZED vector shift_down(vector v, vector after) {

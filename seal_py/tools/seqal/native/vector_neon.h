@@ -32,7 +32,12 @@ VECTORIZED lane_bits bits_of(vector mask) {
     return vgetq_lane_u16(vreinterpretq_u16_u8(vpaddq_u8(bits, bits)), 0);
 }
 
-/* Lane i takes lane i - count of `v`, and the first lanes take the last of `before`. */
-#define shift_up(before, v, count) vextq_u8(before, v, 16 - (count))
+/* Lane i takes lane i - count. The first lanes take 0. */
+#define shift_within_sixteen(v, count) vextq_u8(splat(0), v, 16 - (count))
+
+VECTORIZED vector sixteen_lanes(void) {
+    return vcombine_u8(vcreate_u8(0x0706050403020100), vcreate_u8(0x0f0e0d0c0b0a0908));
+}
+
 /* Lane i takes lane i + 1 of `v`, and the last lane takes the first of `after`. */
 VECTORIZED vector shift_down(vector v, vector after) { return vextq_u8(v, after, 1); }

@@ -1,0 +1,48 @@
+/* Gathers what tells whether a read belongs at a place that the search did not see. */
+#include "search.h"
+
+enum {
+    PHRED_PER_HALVING = 3, /* of the places that a read may have come from */
+    MAX_RARITY = 24,       /* Phred; even unique sequence has a close copy now and then */
+    POOR_FIT = 10,         /* divergence and percent clipped, from which crowding counts in full */
+};
+
+static int rarity(const search *s, const hit *h) {
+    int phred = 0;
+    for (int places = commonest_seed(s, h); places < TOO_MANY; places *= 2)
+        phred += PHRED_PER_HALVING;
+    return min_int(phred, MAX_RARITY);
+}
+
+/* A taken seed that does not match here does not match at a place not seen either. */
+static int misfit(const search *s, const hit *h) {
+    int spoilt = disjoint_seeds_taken(s->reads[h->mate]) - seed_support(s, h);
+    return max_int(points_unexplained(s, h) - spoilt * MISMATCH_COST, 0);
+}
+
+static void add_seed_evidence(const search *s, const hit *h, evidence *e) {
+    e->rarity = max_int(e->rarity, rarity(s, h));
+    e->weak_seeds += weak_support(s, h), e->misfit += misfit(s, h);
+    /* All places of the near seed were examined, and so every copy of this one. */
+    if (!e->support) e->support = h->nearly_seeded;
+}
+
+/* For one piece, or for the two of a pair. `room` is the most bases that a read could align. */
+evidence gather_evidence(const search *s, const piece *const *pieces, int count, int room) {
+    evidence e = {.divergence = s->divergence};
+    int bases = 0, clipped = 0;
+    for (int i = 0; i < count; i++) {
+        const hit *h = pieces[i]->hit;
+        int length = min_int(s->reads[h->mate]->length, room);
+        bases += length, clipped += max_int(length - (h->read_end - h->read_start), 0);
+        e.support += seed_support(s, h);
+        e.lead += max_int(h->score - max_int(pieces[i]->rival_score, MIN_PAIRED_SCORE), 0);
+    }
+    for (int i = 0; i < count && e.support < SURE_SUPPORT; i++)
+        add_seed_evidence(s, pieces[i]->hit, &e);
+    e.clipped = clipped ? 100 * clipped / bases : 0;
+    int unusual = max_int(s->divergence - max_int(s->inserts.divergence, USUAL_DIVERGENCE), 0);
+    int doublings = 31 - __builtin_clz(places_seen(s));
+    e.crowding = doublings * min_int(unusual + e.clipped, POOR_FIT);
+    return e;
+}
