@@ -15,5 +15,6 @@ def measure(folder, suite, *flags, **options):
     assert page.count("<figure>") == sum(len(each["plots"]) for each in suites.values())
     assert "src=" not in page
     assert all(figure["name"] in printed for figure in record["figures"])
+    assert all(figure["basis"] for figure in record["figures"] if figure["unit"] == "×")
     assert not list(folder.glob("work-*"))
     return record, {figure["name"]: figure["value"] for figure in record["figures"]}

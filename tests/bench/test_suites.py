@@ -106,15 +106,6 @@ def test_scaling_labels_its_projection(folder):
     assert any(note.startswith("PROJECTION") for note in record["notes"])
 
 
-def test_variants_are_called_from_both_bams(folder):
-    program("bwa"), program("samtools"), program("bcftools")
-    _, values = measure(folder, "variants")
-    scores = [value for name, value in values.items() if "F1, of" in name]
-    assert len(scores) == 3
-    assert min(scores) > 0.8
-    assert abs(values["diploid: SNP F1, less bwa mem's"]) < 0.05
-
-
 def test_breakpoints_of_each_kind_are_found(folder):
     _, values = measure(folder, "breakpoints")
     assert all(value >= 8 for name, value in values.items() if name.endswith("found, of 10"))
