@@ -7,11 +7,14 @@ COMPILED := $(shell find seal_py -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SANITIZED := build/sanitized
 SANITIZER_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
-KERNEL_TESTS ?= tests/test_fuzz.py tests/formats/test_gzip_ranges.py tests/core/test_sorting.py tests/formats/test_fastq.py \
-	tests/formats/test_bgzf.py tests/formats/test_fastq_deflate.py tests/script/test_pairs.py \
-	tests/tools/seqal/test_alignment.py tests/tools/seqal/test_placement.py \
-	tests/tools/demux/test_records.py tests/tools/demux/test_matching.py \
-	tests/tools/markdup/test_stages.py tests/tools/qc/test_figures.py tests/tools/recab/test_model.py
+KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_pairs.py \
+	$(addprefix tests/formats/test_,$(addsuffix .py,bgzf fastq fastq_deflate gzip_ranges templates)) \
+	$(addprefix tests/tools/,$(addsuffix .py,seqal/test_alignment seqal/test_placement \
+		demux/test_records demux/test_matching markdup/test_stages markdup/test_umis \
+		qc/test_figures qc/test_sites recab/test_model \
+		call/test_fuzz call/test_genotypes call/test_gvcf))
+# Tests start hundreds of processes, and each would compile Seal anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test lint sanitize clean
 

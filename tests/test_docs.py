@@ -2,10 +2,14 @@ import re
 import subprocess
 import sys
 
+import pysam
 import pytest
 
+from tests.pipeline.bams import reads_in
 from tests.support import PROJECT, blocks, run_blocks, seal
+from tests.workflow.runs import verdicts
 
+SAMPLES = ["alpha", "beta", "gamma"]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
 
@@ -20,6 +24,29 @@ def test_the_readmes_commands_work(demo):
     run_blocks("README.md", demo.parent)
     assert (demo / "alpha.bam.bai").exists()
     assert (demo / "results/report.html").exists()
+
+
+def test_the_recipes_work(demo):
+    run_blocks("docs/recipes.md", demo)
+    made = ["exome.hs_metrics.txt", "exome.targets.tsv", "trio/vcf/child.g.vcf.gz"]
+    assert all((demo / name).exists() for name in [*made, "pair/bam/tumour.bam"])
+    on_target = {record.pos for record in pysam.VariantFile(demo / "exome.vcf.gz")}
+    assert on_target and all(10_000 < pos <= 20_000 or 50_000 < pos <= 60_000 for pos in on_target)
+    assert all(read.has_tag("RX") for read in reads_in(demo / "panel/bam/gamma.bam"))
+    realigned = reads_in(
+        demo / "realigned.cram", reference_filename=str(demo / "input/reference.fa")
+    )
+    assert {quality for read in realigned for quality in read.query_qualities} <= {2, 6, 10, 20, 30}
+    isolate = pysam.VariantFile(demo / "isolate.vcf.gz")
+    assert {record.samples[0]["GT"] for record in isolate} == {(1,)}
+
+
+def test_the_first_releases_commands_still_work(tmp_path):
+    run_blocks("tests/released/guide.md", tmp_path, "multiqc")
+    assert verdicts(tmp_path / "lab/input/results") == dict.fromkeys(SAMPLES, "pass")
+    (tmp_path / "lab").rename(tmp_path / "seal-demo")
+    run_blocks("tests/released/readme.md", tmp_path)
+    assert (tmp_path / "seal-demo/alpha.bam.bai").exists()
 
 
 def test_the_python_example_works(demo):
