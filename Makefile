@@ -10,6 +10,7 @@ SANITIZER_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_pairs.py \
 	$(addprefix tests/formats/test_,$(addsuffix .py,bgzf fastq fastq_deflate gzip_ranges templates)) \
 	$(addprefix tests/tools/,$(addsuffix .py,seqal/test_alignment seqal/test_placement \
+		demux/test_sheet demux/test_output_folder \
 		demux/test_records demux/test_matching markdup/test_stages markdup/test_umis \
 		qc/test_figures qc/test_sites recab/test_model \
 		call/test_fuzz call/test_genotypes call/test_gvcf))
