@@ -61,7 +61,8 @@ def compare(
         matched = run.job(job)
         mapq_changes, quality_changes = map(_by_change, matched.tallies["changes"])
         comparison = Comparison(
-            *map(masked, urls),
+            masked(urls[0]),
+            masked(urls[1]),
             reads={name_of(each): matched.counters[name_of(each)] for each in Finding},
             other_records=(run.counters["other_records_a"], run.counters["other_records_b"]),
             mapq_changes=mapq_changes,
