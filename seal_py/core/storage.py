@@ -262,8 +262,8 @@ def fingerprint(url: str) -> str:
         return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     with reaching(url) as (filesystem, path):
         if url.startswith(("http://", "https://")):  # Their `ukey` is the same for ever.
-            # A redirection's target may be signed, and new each time.
-            return str({**filesystem.info(path), "url": None})
+            # The address, or a redirection's target, may be signed anew each time.
+            return str({**filesystem.info(path), "url": None, "name": None})
         return str(filesystem.ukey(path))
 
 

@@ -47,7 +47,10 @@ def test_a_failure_early_in_a_pipe_is_an_error_with_its_message():
 
 @pytest.mark.parametrize(
     ("work", "least", "most"),
-    [("sum(range(99_999))", 0.85, 1.01), ("__import__('zlib').compress(b'ab' * 9999, 9)", 0, 0.4)],
+    [
+        ("sum(range(99_999))", 0.85, 1.01),
+        ("__import__('zlib').compress(b'ab' * 999_999, 9)", 0, 0.4),
+    ],
 )
 def test_the_gil_meter_tells_python_from_compiled_work(tmp_path, work, least, most):
     program("cc")
