@@ -47,7 +47,7 @@ class Contents:
 
     def of_samples(self, stems: Iterable[str]) -> dict[str, MadeFile]:
         """Their FASTQ files, with any of index reads, and what their own jobs made."""
-        files = {}
+        files: dict[str, MadeFile] = {}
         for stem in stems:
             for file in (file for lane in self.plan.samples[stem].lanes for file in lane.our_files):
                 names = self._fastq_sets[_READ_IN_NAME.sub("", file)]

@@ -49,10 +49,9 @@ def perform(output: Path, job: Job, threads: int, command: Callable[[Plan], None
             record = replace(record, files=files, input_md5=_results(summed))
         for name in files.keys() & models.keys():
             storage.keep_private(output / name, models[name])
-    except (SealError, OSError) as error:
-        reason = str(error if isinstance(error, SealError) else explain_os_error(error))
+    except Exception as error:
         left = [name for name in planned if (output / name).exists()]
-        records.put(job, replace(record, state="failed", reason=masked(reason), unfinished=left))
+        records.put(job, replace(record, state="failed", reason=_reason(error), unfinished=left))
         raise
     record = replace(record, state="done", unfinished=[], reads=_reads(plan, job, record, records))
     records.put(job, replace(record, predecessors=[]))
@@ -72,6 +71,12 @@ def gather(output: Path, stem: str) -> None:
                 shutil.copyfileobj(source, copy)
 
     perform(output, Job("gather", stem), 1, copy_all)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError):
+        error = explain_os_error(error)
+    return masked(str(error) if isinstance(error, SealError) else f"The job crashed: {error!r}.")
 
 
 @contextmanager

@@ -6,6 +6,7 @@
 
 import os
 import re
+import shlex
 
 from seal_py.workflow import commands, needs
 from seal_py.workflow.contents import project_folder
@@ -80,8 +81,9 @@ def version(step):
 
 
 def arguments(step):
-    """Snakemake doesn't watch a parameter that takes `input`, so a moved file is no change."""
-    return lambda wildcards, input: commands.arguments(plan, Job(step, wildcards[0]))
+    """Snakemake doesn't watch a parameter that takes `input`, so a moved file is no change.
+    The words are quoted here, since its own quoting drops empty ones."""
+    return lambda wildcards, input: shlex.join(commands.arguments(plan, Job(step, wildcards[0])))
 
 
 def to_sort(wildcards):

@@ -26,7 +26,7 @@ rule seqal:
         """
         logged {log:q}
         warm {input.index:q}
-        recorded seqal {wildcards.sample:q} {threads} seqal {params.arguments:q} \
+        recorded seqal {wildcards.sample:q} {threads} seqal {params.arguments} \
             -o {output.alignments:q} -t {threads} --memory {resources.own_mb}M
         """
 

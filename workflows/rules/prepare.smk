@@ -46,7 +46,7 @@ rule index:
     shell:
         """
         logged {log:q}
-        recorded index {wildcards.key} {threads} index --if-missing {params.arguments:q} \
+        recorded index {wildcards.key} {threads} index --if-missing {params.arguments} \
             -t {threads} --memory {resources.own_mb}M > {output:q}
         """
 
@@ -72,7 +72,7 @@ checkpoint demux:
         """
         spill_beside_output
         logged {log:q}
-        recorded demux {wildcards.flowcell} {threads} demux {params.arguments:q} \
+        recorded demux {wildcards.flowcell} {threads} demux {params.arguments} \
             -o {wildcards.flowcell} -t {threads} --memory {resources.own_mb}M
         """
 

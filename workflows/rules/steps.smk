@@ -25,7 +25,7 @@ rule align:
         logged {log:q}
         warm {input.index:q}
         recorded align {wildcards.sample:q} {threads} seqal --unsorted \
-            {params.arguments:q} -o {output.alignments:q} \
+            {params.arguments} -o {output.alignments:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
@@ -53,7 +53,7 @@ rule markdup:
         """
         logged {log:q}
         recorded markdup {wildcards.sample:q} {threads} markdup {input.alignments:q} \
-            {params.arguments:q} -o {output.alignments:q} --metrics {output.metrics:q} \
+            {params.arguments} -o {output.alignments:q} --metrics {output.metrics:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
@@ -80,7 +80,7 @@ rule readsort:
         """
         logged {log:q}
         recorded readsort {wildcards.sample:q} {threads} readsort {input.alignments:q} \
-            {params.arguments:q} -o {output.alignments:q} \
+            {params.arguments} -o {output.alignments:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
@@ -119,7 +119,7 @@ rule recab_table:
         """
         logged {log:q}
         recorded recab_table {wildcards.sample:q} {threads} recab table {input.alignments:q} \
-            {params.arguments:q} -o {output:q} \
+            {params.arguments} -o {output:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
@@ -151,7 +151,7 @@ rule recab_apply:
         """
         logged {log:q}
         recorded recab_apply {wildcards.sample:q} {threads} recab apply {input.alignments:q} \
-            --table {input.table:q} --allow-missing-read-group {params.arguments:q} \
+            --table {input.table:q} --allow-missing-read-group {params.arguments} \
             -o {output.alignments:q} \
             -t {threads} --memory {resources.own_mb}M
         """
@@ -180,7 +180,7 @@ rule recount:
         """
         logged {log:q}
         recorded recount {wildcards.sample:q} {threads} recab table {input.alignments:q} \
-            {params.arguments:q} -o {output:q} \
+            {params.arguments} -o {output:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
@@ -210,7 +210,7 @@ rule qc:
         """
         logged {log:q}
         recorded qc {wildcards.sample:q} {threads} qc {input.alignments:q} \
-            {params.arguments:q} -o {output:q} \
+            {params.arguments} -o {output:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
@@ -240,7 +240,7 @@ rule call:
         """
         logged {log:q}
         recorded call {wildcards.sample:q} {threads} call {input.alignments:q} \
-            {params.arguments:q} -o {output:q} \
+            {params.arguments} -o {output:q} \
             -t {threads} --memory {resources.own_mb}M
         """
 
