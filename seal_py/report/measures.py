@@ -9,6 +9,8 @@ from seal_py.report.flowcell import Barcode, LaneFigures, SampleKey
 from seal_py.report.sample import SampleFigures
 from seal_py.tools.qc.histogram import share
 
+MOST_MORE_DECIMALS = 3
+
 
 class InLane(NamedTuple):
     """A sample's part of a lane."""
@@ -42,6 +44,14 @@ class Measure:
 
     def text(self, value: float | None, more_decimals: int = 0) -> str:
         return "–" if value is None else f"{value:,.{self.decimals + more_decimals}f}{self.unit}"
+
+    def text_apart(self, value: float, *others: float) -> str:
+        """With more decimals, if it would otherwise look like one that it is not."""
+        for more in range(MOST_MORE_DECIMALS + 1):
+            text = self.text(value, more)
+            if all(each == value or self.text(each, more) != text for each in others):
+                break
+        return text
 
 
 def _recorded(*keys: str, scale: int = 1) -> Value:

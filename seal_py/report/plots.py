@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -215,12 +215,14 @@ def _distributions(
     return _lines(curves, x, y_title)
 
 
+def _tiny(samples: Collection[Judged]) -> set[Judged]:
+    typical = np.quantile([sample.figures.reads or 0 for sample in samples], 0.5, method="higher")
+    return {sample for sample in samples if (sample.figures.reads or 0) < TINY * typical}
+
+
 def _reach(needs: Mapping[Judged, float]) -> float:
     """How far an axis goes, so that no odd sample flattens the others."""
-    typical = np.quantile([sample.figures.reads or 0 for sample in needs], 0.5, method="higher")
-    usual = [
-        need for sample, need in needs.items() if (sample.figures.reads or 0) >= TINY * typical
-    ]
+    usual = [needs[sample] for sample in needs.keys() - _tiny(needs)]
     return min(max(usual), ROOM * float(np.quantile(usual, 0.75, method="lower")))
 
 
@@ -236,6 +238,7 @@ def _lines(curves: Curves, x: Axis, y_title: str) -> LineChart | None:
         legend = {"Pass": "plain faint", "Check": "flagged thin"}
         ordered = sorted(curves, key=lambda sample: sample.verdict != "pass")
         styles = {sample: legend[sample.verdict.capitalize()] for sample in ordered}
+        styles |= dict.fromkeys(_tiny(curves), "unseen")  # Mere noise, until it is marked.
     series = [Series(s.label, style, curves[s], s.number) for s, style in styles.items()]
     highest = _reach({sample: max(y for _, y in points) for sample, points in curves.items()})
     return LineChart(x, Axis.spanning(y_title, 0, highest, upright=True), series, legend)

@@ -113,8 +113,7 @@ class Judged:
 
     def _shortfall(self, key: str, value: float, limit: float, too_few: bool) -> Finding:
         measure = self.measures[key]
-        is_blurred = value and measure.text(value) in (measure.text(limit), measure.text(0))
-        shown = measure.text(value, 3 if is_blurred else 0)
+        shown = measure.text_apart(value, limit, 0)
         miss = f"{'below' if value < limit else 'above'} {limit:,.15g}{measure.unit}"
         distance = 1 - min(value, limit) / max(value, limit)
         if key == "reads" and too_few:

@@ -26,7 +26,7 @@ def verdicts(run):
             sample("a", exome(mapped=0.5), duplicates=0.31),
             "Mapped: 50.0%, below 90%. Duplicates: 31.0%, above 30%.",
         ),
-        (sample("a", exome(29.99)), "Mean depth: 29.9900×, below 30×."),
+        (sample("a", exome(29.99)), "Mean depth: 29.99×, below 30×."),
         (sample("a", exome(15e-6, 0.5)), "Too few reads to judge: 6, below 1,000."),
         (sample("a", exome(contamination=0.021)), "Contamination: 2.1%, above 2%."),
         (sample("a", sex="male"), "Stated to be male, but is female."),
