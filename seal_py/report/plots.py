@@ -74,7 +74,8 @@ def measure_chart(samples: Samples, key: str) -> BarChart | None:
     thresholds = (sample.figures.thresholds for sample in samples)
     limits = {each.get(f"min_{key}", each.get(f"max_{key}")) for each in thresholds}
     limit = limits.pop() if len(limits) == 1 else None
-    highest = max(limit or 0, *(bar.value for bar in bars))
+    least = 1 if measure.decimals else 5  # Or a trace would fill the chart.
+    highest = max(least, limit or 0, *(bar.value for bar in bars))
     y = Axis.spanning(
         measure.title + f" ({measure.unit})" * bool(measure.unit), 0, highest, upright=True
     )
