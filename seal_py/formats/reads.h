@@ -6,5 +6,5 @@ typedef struct {
     uint32_t name, bases, qualities; /* offsets into the text */
     uint16_t length;
     uint8_t name_length;
-    union { uint8_t failed_qc, umi_length; };
+    uint8_t failed_qc; /* as the record that the read came from had it */
 } read_fields;

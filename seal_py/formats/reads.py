@@ -15,7 +15,7 @@ READ_FIELDS = np.dtype(
         ("qualities", np.uint32),
         ("length", np.uint16),
         ("name_length", np.uint8),
-        ("umi_length", np.uint8),
+        ("failed_qc", np.uint8),
     ]
 )
 

@@ -140,9 +140,9 @@ def test_insert_sizes_come_from_all_of_a_sorted_file(sample, tmp_path):
 def test_a_ubams_groups_tags_and_failed_reads_are_kept(sample, reads, tmp_path):
     groups = ["ID:a SM:x LB:l PL:ELEMENT CN:Ours PG:old", "ID:idle SM:x", "ID:other SM:y"]
     records = [
-        ("p", 77, reads[0][0], "RG:Z:a RX:Z:AC-GT BC:Z:GG"),
+        ("p", 77 | 0x200, reads[0][0], "RG:Z:a RX:Z:AC-GT BC:Z:GG"),
         ("lone", 4 | 0x400, reads[1][0], ""),
-        ("p", 141, reads[0][1], "RG:Z:a RX:Z:AC-GT"),
+        ("p", 141 | 0x200, reads[0][1], "RG:Z:a RX:Z:AC-GT"),
     ]
     align(sample.reference, write_sam(tmp_path / "u.sam", groups, records), tmp_path / "x.bam")
     kept, idle, new = read_groups_in(tmp_path / "x.bam")
@@ -153,8 +153,8 @@ def test_a_ubams_groups_tags_and_failed_reads_are_kept(sample, reads, tmp_path):
         for r in reads_in(tmp_path / "x.bam")
     ) == [
         ("lone", 0, new["ID"], False, False),
-        ("p", 0x43, "a", "AC-GT", "GG"),
-        ("p", 0x83, "a", "AC-GT", False),
+        ("p", 0x243, "a", "AC-GT", "GG"),
+        ("p", 0x283, "a", "AC-GT", False),
     ]
 
 
