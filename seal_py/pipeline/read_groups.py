@@ -46,6 +46,8 @@ class Origin:
     platform: str = "ILLUMINA"
     is_whole: bool = False
     """The sample is of all the reads, not only of the first."""
+    run_mark: str = ""
+    """For old names, whose first field may be the instrument: something that tells runs apart."""
 
     @classmethod
     def of(cls, name_lines: Sequence[str], is_whole: bool = False, bases: bytes = b"") -> "Origin":
@@ -53,7 +55,7 @@ class Origin:
         seen = "".join(name_lines[:1]).encode() + bases
         mark = hashlib.sha256(seen).hexdigest()[:8]
         places = [_place(line.partition(" ")[0].partition("\t")[0], mark) for line in name_lines]
-        platforms, flowcells, lanes = ({each[part] for each in places} for part in range(3))
+        platforms, flowcells, lanes, marks = ({each[n] for each in places} for n in range(4))
         barcodes = Counter(found[1] for found in map(_BARCODE.search, name_lines) if found)
         platform = platforms.pop() if len(platforms) == 1 else cls.platform
         if len(flowcells) != 1:
@@ -64,18 +66,19 @@ class Origin:
             barcode=max(barcodes, key=barcodes.__getitem__, default=""),
             platform=platform,
             is_whole=is_whole,
+            run_mark=max(marks),
         )
 
 
-def _place(name: str, mark: str) -> tuple[str, str, str]:
-    """The platform, flowcell and lane in a read's name."""
+def _place(name: str, mark: str) -> tuple[str, str, str, str]:
+    """The platform, flowcell and lane in a read's name, and `mark` if those may recur."""
     if found := _MGI_NAME.fullmatch(name):
-        return "DNBSEQ", found[1][:MAX_FLOWCELL], str(int(found[2]))
+        return "DNBSEQ", found[1][:MAX_FLOWCELL], str(int(found[2])), ""
     if found := _ILLUMINA_NAME.fullmatch(name):
         platform = "ELEMENT" if _ELEMENT_INSTRUMENT.fullmatch(found[1]) else Origin.platform
-        flowcell = found[2] or f"{found[1][: MAX_FLOWCELL // 2]}-{mark}"
-        return platform, flowcell[:MAX_FLOWCELL], found[3][:8]
-    return Origin.platform, mark, ""
+        flowcell = (found[2] or found[1])[:MAX_FLOWCELL]
+        return platform, flowcell, found[3][:8], "" if found[2] else mark
+    return Origin.platform, mark, "", ""
 
 
 def parse_read_group(line: str) -> Fields:
@@ -164,6 +167,8 @@ def make_read_groups(lanes: Sequence[GroupFacts], sample: str) -> list[Fields]:
             lane=origin.lane if is_one_lane else "",
             barcode=origin.barcode,
         ).read_group() | {"PL": origin.platform}
+        if origin.run_mark:
+            derived["ID"] += f".{origin.run_mark}"
         if "ID" in each.old:
             del derived["PU"]  # Recalibration would go by it, and not by the ID.
         group = {**each.old, **derived, **known}

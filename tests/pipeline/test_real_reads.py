@@ -85,7 +85,7 @@ def test_five_lanes_give_five_read_groups_of_one_library(tmp_path):
         flags += ["--known-sites", sites]
     seal("seqal", *flags)
     reads = (read for read in reads_in(tmp_path / "x.bam") if not read.is_supplementary)
-    assert Counter(read.get_tag("RG") for read in reads) == {
-        unit.replace(":", "."): 2 * int(pairs) for _, _, unit, pairs, *_ in rows
+    assert Counter(read.get_tag("RG").rpartition(".")[0] for read in reads) == {
+        f"{unit.replace(':', '.')}.tiny_n": 2 * int(pairs) for _, _, unit, pairs, *_ in rows
     }
     assert {(g["SM"], g["LB"]) for g in read_groups_in(tmp_path / "x.bam")} == {("tiny_n",) * 2}
