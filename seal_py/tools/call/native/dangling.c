@@ -54,7 +54,7 @@ static alignment align_branch(const model *m, arena *scratch, const branch *loos
         .free_end = true, .scoring = END_SCORING,
     };
     alignment found;
-    smith_waterman(scratch, &task, &found);
+    smith_waterman(m, scratch, &task, &found);
     bool is_complex = found.gap_count > 1 ||
                       (found.gap_count && (found.length < loose->length ||
                                            (found.gaps[0].inserted && found.gaps[0].deleted)));

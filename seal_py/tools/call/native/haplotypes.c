@@ -8,14 +8,14 @@ enum {
     /* Bases on each side of an event that reads are weighed over. An indel in a repeat gets the
      * repeat's length too. */
     SNP_PADDING = 20, INDEL_PADDING = 75,
-    FIRST_SLACK = 4, /* diagonals beyond those between the two ends */
+    FIRST_SLACK = 7, /* diagonals beyond those between the two ends */
     UNGAPPED_MISMATCHES = 2, /* cost less than any two gaps */
 };
 
 static const scoring HAPLOTYPE_SCORING = {200, -150, -260, -11};
 
 /* A narrow band's score shows how far from it a better alignment could stray. */
-static alignment align_ends(arena *scratch, sequence query, sequence target) {
+static alignment align_ends(region *r, sequence query, sequence target) {
     scoring s = HAPLOTYPE_SCORING;
     int difference = target.length - query.length;
     int ideal = s.match * lesser(query.length, target.length) + 2 * (s.open - s.extend) +
@@ -27,7 +27,7 @@ static alignment align_ends(arena *scratch, sequence query, sequence target) {
             lesser(difference, 0) - slack, greater(difference, 0) + slack, .scoring = s,
         };
         tried = slack;
-        slack = (ideal - smith_waterman(scratch, &task, &found)) / (s.match - 2 * s.extend);
+        slack = (ideal - smith_waterman(r->model, &r->scratch, &task, &found)) / (s.match - 2 * s.extend);
     }
     return found;
 }
@@ -55,7 +55,7 @@ static alignment align_haplotype(region *r, sequence h) {
     gap only = {1, h.length - shorter, length - shorter};
     alignment core = {.gaps = &only, .gap_count = 1};
     if (prefix + suffix < shorter)
-        core = align_ends(&r->scratch, (sequence){h.bases + prefix - 1, h.length - prefix - suffix + 2},
+        core = align_ends(r, (sequence){h.bases + prefix - 1, h.length - prefix - suffix + 2},
                           (sequence){reference + prefix - 1, length - prefix - suffix + 2});
     gap *gaps = TAKE(&r->arena, gap, core.gap_count);
     for (int i = 0; i < core.gap_count; i++) {

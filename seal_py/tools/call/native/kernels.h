@@ -23,6 +23,26 @@ typedef struct {
     float likelihood; /* out: summed over all starts in the band, and scaled */
 } hmm_pair;
 
+typedef struct {
+    int match, mismatch, open, extend; /* `open` is for a gap's first base */
+} scoring;
+
+enum { BAND_STEP = 8, UNREACHABLE = -(1 << 29) };
+
+/* A cell's step: how its best path arrives, whether an insertion into it goes on from the row
+ * before, and whether a deletion into the next cell opens here. */
+enum { ALIGNED, INSERTED, DELETED, ARRIVAL = 3, INSERTION_GOES_ON = 4, DELETION_OPENS = 8 };
+
+/* Cell `d` of a row pairs that row's base with `target[row + d]`. */
+typedef struct {
+    const uint8_t *query;
+    const int32_t *target; /* negative before its start, where no path may go */
+    int rows, width; /* a multiple of BAND_STEP */
+    scoring scoring;
+    int32_t *best, *inserted; /* of the last row, and then BAND_STEP that are unreachable */
+    uint8_t *steps; /* out: for each cell */
+} band;
+
 /* The indels that a read's end is tried against, in bases either way. */
 enum { MAX_SHIFT = 10 };
 
@@ -39,6 +59,7 @@ typedef struct {
     uint32_t (*find_base)(const uint8_t *bases, uint8_t base);
     void (*add_qualities)(const uint8_t *qualities, int length, uint32_t *sums);
     void (*pair_hmm)(hmm_pair *pairs, int count);
+    void (*fill_band)(const band *band);
 } kernel_set;
 
 extern const kernel_set plain_kernels;

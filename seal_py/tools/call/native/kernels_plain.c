@@ -56,6 +56,24 @@ static void pair_hmm(hmm_pair *pairs, int count) {
     for (int i = 0; i < count; i++) pairs[i].likelihood = likelihood_of(&pairs[i]);
 }
 
+static void fill_band(const band *b) {
+    scoring s = b->scoring;
+    for (int row = 0; row < b->rows; row++)
+        for (int d = 0, deleted = UNREACHABLE; d < b->width; d++) {
+            int faced = b->target[row + d];
+            int aligned = b->best[d] + (faced == b->query[row] ? s.match : s.mismatch);
+            int opened = b->best[d + 1] + s.open, longer = b->inserted[d + 1] + s.extend;
+            int inserted = b->inserted[d] = faced < 0 ? UNREACHABLE : greater(opened, longer);
+            int undeleted = greater(aligned, inserted);
+            int arrival = deleted > undeleted ? DELETED : inserted > aligned ? INSERTED : ALIGNED;
+            b->steps[row * b->width + d] = arrival | (opened > longer ? 0 : INSERTION_GOES_ON) |
+                                           (undeleted + s.open > deleted + s.extend ? DELETION_OPENS : 0);
+            b->best[d] = greater(undeleted, deleted);
+            deleted = greater(undeleted + s.open, deleted + s.extend);
+        }
+}
+
 const kernel_set plain_kernels = {
     "plain", unpack, mark_doubtful, count_mismatches, find_base, add_qualities, pair_hmm,
+    fill_band,
 };

@@ -6,12 +6,14 @@
 #define VECTOR_NAME "avx2"
 #define VECTORIZED static inline __attribute__((target("avx2,popcnt")))
 #define cpu_has_vectors() __builtin_cpu_supports("avx2")
+#define LANE_NUMBERS {0, 1, 2, 3, 4, 5, 6, 7}
 enum { WIDTH = 32 };
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define VECTOR_NAME "neon"
 #define VECTORIZED static inline
 #define cpu_has_vectors() true
+#define LANE_NUMBERS {0, 1, 2, 3}
 enum { WIDTH = 16 };
 #endif
 
@@ -21,7 +23,7 @@ enum { LANES = WIDTH / 4 };
 
 typedef uint8_t bytes __attribute__((vector_size(WIDTH), aligned(1), may_alias));
 typedef int8_t byte_mask __attribute__((vector_size(WIDTH)));
-typedef int32_t integers __attribute__((vector_size(WIDTH)));
+typedef int32_t integers __attribute__((vector_size(WIDTH), aligned(4), may_alias));
 typedef float floats __attribute__((vector_size(WIDTH)));
 
 VECTORIZED bytes load(const uint8_t *from) { return *(const bytes *)from; }
@@ -138,8 +140,59 @@ VECTORIZED void pair_hmm(hmm_pair *pairs, int count) {
     for (int i = 0; i < count; i += LANES) fill_lanes(pairs + i, lesser(count - i, LANES));
 }
 
+VECTORIZED integers larger(integers a, integers b) {
+#if defined(__x86_64__)
+    return (integers)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#else
+    return (integers)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
+#endif
+}
+
+/* Writes the lowest byte of each lane. */
+VECTORIZED void store_bytes(uint8_t *to, integers v) {
+#if defined(__x86_64__)
+    __m128i low = _mm256_castsi256_si128((__m256i)v), high = _mm256_extracti128_si256((__m256i)v, 1);
+    __m128i halves = _mm_packs_epi32(low, high), narrow = _mm_packus_epi16(halves, halves);
+#else
+    uint8x8_t narrow = vmovn_u16(vcombine_u16(vmovn_u32((uint32x4_t)v), vdup_n_u16(0)));
+#endif
+    memcpy(to, &narrow, LANES);
+}
+
+/* Deletions run along a row. With each cell's score less the extensions up to it, the best one to
+ * open from is a running maximum. */
+VECTORIZED void fill_band(const band *given) {
+    const band b = *given;
+    const scoring s = b.scoring;
+    const integers lane = LANE_NUMBERS, unreachable = (integers){0} + UNREACHABLE;
+    for (int row = 0; row < b.rows; row++) {
+        integers before = unreachable, extensions = lane * s.extend;
+        for (int d = 0; d < b.width; d += LANES, extensions += LANES * s.extend) {
+            integers *best = (integers *)(b.best + d), *last_inserted = (integers *)(b.inserted + d);
+            integers faced = *(const integers *)(b.target + row + d);
+            integers aligned = *best + s.mismatch + ((faced == b.query[row]) & (s.match - s.mismatch));
+            integers opened = __builtin_shuffle(best[0], best[1], lane + 1) + s.open;
+            integers longer = __builtin_shuffle(last_inserted[0], last_inserted[1], lane + 1) + s.extend;
+            integers inserted = ((faced < 0) & unreachable) | (~(faced < 0) & larger(opened, longer));
+            integers undeleted = larger(aligned, inserted), level = undeleted - extensions, most = level;
+#pragma GCC unroll 3
+            for (int by = 1; by < LANES; by *= 2)
+                most = larger(most, __builtin_shuffle(most, (lane - by) & (lane >= by)));
+            most = larger(most, before);
+            integers earlier = __builtin_shuffle(before, most, lane + (LANES - 1));
+            integers deleted = earlier + extensions + (s.open - s.extend), is_deleted = deleted > undeleted;
+            store_bytes(b.steps + row * b.width + d,
+                        (is_deleted & DELETED) | (~is_deleted & (inserted > aligned) & INSERTED) |
+                        (~(opened > longer) & INSERTION_GOES_ON) | ((level > earlier) & DELETION_OPENS));
+            *best = larger(undeleted, deleted), *last_inserted = inserted;
+            before = __builtin_shuffle(most, (integers){0} + (LANES - 1));
+        }
+    }
+}
+
 static const kernel_set vector_kernels = {
     VECTOR_NAME, unpack, mark_doubtful, count_mismatches, find_base, add_qualities, pair_hmm,
+    fill_band,
 };
 
 const kernel_set *fastest_kernels(void) {

@@ -4,7 +4,7 @@
 
 enum {
     UNGAPPED_MISMATCHES = 1, /* cost less than any gap */
-    REACH = 8, /* diagonals on each side; a read with a longer gap was left out as unexplained */
+    REACH = 7, /* diagonals on each side; a read with a longer gap was left out as unexplained */
 };
 
 static const scoring READ_SCORING = {10, -15, -30, -5};
@@ -19,7 +19,7 @@ static alignment on_haplotype(region *r, const evidence *e, const alignment *h) 
         path.bases, h->bases, path.length, h->length, path.span.start - REACH, path.span.start + REACH,
         .free_start = true, .free_end = true, .scoring = READ_SCORING,
     };
-    smith_waterman(&r->scratch, &task, &path);
+    smith_waterman(r->model, &r->scratch, &task, &path);
     return path;
 }
 

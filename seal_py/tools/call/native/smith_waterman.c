@@ -1,55 +1,35 @@
 #include "smith_waterman.h"
 
-enum { UNREACHABLE = -(1 << 29) };
-
-/* A cell's step: how its best path arrives, and whether each kind of gap in it is a longer one's. */
-enum { ALIGNED, INSERTED, DELETED, ARRIVAL = 3, INSERTION_GOES_ON = 4, DELETION_GOES_ON = 8 };
-
-typedef struct {
-    int width;
-    int *best; /* of the last row, by diagonal from the lowest */
-    uint8_t *steps; /* a row for each base of the query */
-} table;
-
-static table fill(arena *scratch, const alignment_task *t) {
-    int width = t->highest - t->lowest + 1;
-    int *best = TAKE(scratch, int, width + 1), *inserted = TAKE(scratch, int, width + 1);
-    uint8_t *steps = TAKE(scratch, uint8_t, (size_t)width * t->query_length);
-    scoring s = t->scoring;
-    for (int d = 0; d <= width; d++) {
+static band start_band(arena *scratch, const alignment_task *t) {
+    int width = (t->highest - t->lowest + BAND_STEP) / BAND_STEP * BAND_STEP;
+    int32_t *target = TAKE(scratch, int32_t, t->query_length + width);
+    for (int i = 0, at = t->lowest; i < t->query_length + width; i++, at++)
+        target[i] = at < 0 ? -1 : at < t->target_length ? t->target[at] : 0;
+    band b = {
+        t->query, target, t->query_length, width, t->scoring,
+        TAKE(scratch, int32_t, width + BAND_STEP), TAKE(scratch, int32_t, width + BAND_STEP),
+        TAKE(scratch, uint8_t, width * t->query_length),
+    };
+    for (int d = 0; d < width + BAND_STEP; d++) {
         int start = t->lowest + d;
-        bool may_start = t->free_start ? start >= 0 && start <= t->target_length : start == 0;
-        best[d] = may_start && d < width ? 0 : UNREACHABLE, inserted[d] = UNREACHABLE;
+        bool may_start = d < width && (t->free_start ? start >= 0 : start == 0);
+        b.best[d] = may_start ? 0 : UNREACHABLE, b.inserted[d] = UNREACHABLE;
     }
-    for (int row = 0; row < t->query_length; row++) {
-        int shift = row + t->lowest, left = UNREACHABLE, deleted = UNREACHABLE;
-        int first = greater(-shift, 0), end = lesser(t->target_length - shift, width);
-        uint8_t base = t->query[row], *step = steps + (size_t)row * width;
-        for (int d = first; d < end; d++) {
-            int aligned = best[d] + (t->target[shift + d] == base ? s.match : s.mismatch);
-            int opened = best[d + 1] + s.open, longer = inserted[d + 1] + s.extend;
-            int insertion = inserted[d] = opened > longer ? opened : longer;
-            int notes = opened > longer ? 0 : INSERTION_GOES_ON;
-            opened = left + s.open, longer = deleted + s.extend;
-            deleted = opened > longer ? opened : longer;
-            notes |= opened > longer ? 0 : DELETION_GOES_ON;
-            int gapped = insertion >= deleted ? insertion : deleted;
-            step[d] = notes | (aligned < gapped) << (insertion < deleted);
-            left = best[d] = aligned < gapped ? gapped : aligned;
-        }
-    }
-    return (table){width, best, steps};
+    return b;
 }
 
-static alignment trace_back(arena *scratch, const alignment_task *t, table filled, int d) {
+static alignment trace_back(arena *scratch, const alignment_task *t, const band *filled, int d) {
     uint8_t *moves = TAKE(scratch, uint8_t, t->query_length + t->target_length);
-    int count = 0, move = ALIGNED;
-    bool goes_on = false;
+    int count = 0;
     for (int row = t->query_length - 1; row >= 0;) {
-        uint8_t step = filled.steps[(size_t)row * filled.width + d];
-        moves[count++] = move = goes_on ? move : step & ARRIVAL;
-        goes_on = step & (move == INSERTED ? INSERTION_GOES_ON : move == DELETED ? DELETION_GOES_ON : 0);
-        row -= move != DELETED, d += (move == INSERTED) - (move == DELETED);
+        const uint8_t *step = filled->steps + row * filled->width + d;
+        if ((*step & ARRIVAL) == DELETED)
+            do moves[count++] = DELETED, d--;
+            while (!(*--step & DELETION_OPENS));
+        if ((*step & ARRIVAL) == ALIGNED) moves[count++] = ALIGNED, row--;
+        else
+            for (bool goes_on = true; goes_on; step -= filled->width - 1)
+                moves[count++] = INSERTED, row--, d++, goes_on = *step & INSERTION_GOES_ON;
     }
     builder b = start_building(t->query, t->lowest + d, TAKE(scratch, gap, count / 2));
     while (count--) {
@@ -59,14 +39,15 @@ static alignment trace_back(arena *scratch, const alignment_task *t, table fille
     return b.made;
 }
 
-int smith_waterman(arena *scratch, const alignment_task *t, alignment *found) {
+int smith_waterman(const model *m, arena *scratch, const alignment_task *t, alignment *found) {
     arena_reset(scratch);
-    table filled = fill(scratch, t);
+    band b = start_band(scratch, t);
+    m->kernels->fill_band(&b);
     int last = t->target_length - t->query_length - t->lowest; /* the diagonal of both ends */
     int first = t->free_end ? 1 - t->query_length - t->lowest : last;
     int score = UNREACHABLE / 2, end = -1;
-    for (int d = greater(first, 0); d <= lesser(last, filled.width - 1); d++)
-        if (filled.best[d] >= score) score = filled.best[end = d];
-    *found = end < 0 ? (alignment){t->query} : trace_back(scratch, t, filled, end);
+    for (int d = greater(first, 0); d <= lesser(last, b.width - 1); d++)
+        if (b.best[d] >= score) score = b.best[end = d];
+    *found = end < 0 ? (alignment){t->query} : trace_back(scratch, t, &b, end);
     return score;
 }
