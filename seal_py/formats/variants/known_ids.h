@@ -19,8 +19,10 @@ typedef struct {
 } known_ids;
 
 /* The same in either case, and whatever bases the two alleles both end with. */
-static inline uint32_t allele_hash(const char *ref, int64_t ref_length, const char *alt, int64_t alt_length) {
-    while (ref_length > 1 && alt_length > 1 && (ref[ref_length - 1] | 32) == (alt[alt_length - 1] | 32))
+static inline uint32_t allele_hash(const char *ref, int64_t ref_length, const char *alt,
+                                   int64_t alt_length) {
+    while (ref_length > 1 && alt_length > 1 &&
+           (ref[ref_length - 1] | 32) == (alt[alt_length - 1] | 32))
         ref_length--, alt_length--;
     uint64_t hash = ref_length;
     for (int64_t i = 0; i < ref_length + alt_length; i++) {

@@ -1,7 +1,7 @@
 /* Calls variants with the native code alone, so that it can run on another architecture.
  *
- * driver GVCF MASK CONTIGS NAMES TARGETS RECORDS OFFSETS: each but the first is a file that holds an
- * array. Prints the lines, and on standard error the name of the kernels. */
+ * driver GVCF MASK CONTIGS NAMES TARGETS RECORDS OFFSETS: each but the first is a file that holds
+ * an array. Prints the lines, and on standard error the name of the kernels. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,7 +26,8 @@ int main(int count, char **arguments) {
         .own_end = INT64_MAX / 2, .gvcf = atoi(arguments[1]),
     };
     caller *caller = caller_new(&settings);
-    if (caller_add(caller, arrays[4], arrays[5], sizes[5] / 8 - 1) || caller_finish(caller)) return 1;
+    if (caller_add(caller, arrays[4], arrays[5], sizes[5] / 8 - 1) || caller_finish(caller))
+        return 1;
     call_lines taken = caller_take_lines(caller, 0);
     if (taken.line_count) fwrite(taken.text, 1, taken.lines[taken.line_count - 1].text_end, stdout);
     fputs(fastest_kernels()->name, stderr);

@@ -122,7 +122,8 @@ static int64_t region_end(const activity *a, int64_t start, int64_t target_end) 
     int64_t restart = greater(start + 1, a->active_since + LONG_STRETCH);
     int64_t limit = lesser(target_end, (restart + GRID - 1) / GRID * GRID), end = start;
     while (end < lesser(limit, start + MAX_REGION) && a->chances[end] > ACTIVE_CHANCE) end++;
-    return end == start + MAX_REGION && end < limit ? best_cut(a->chances, (span){start, end}) : end;
+    return end == start + MAX_REGION && end < limit ? best_cut(a->chances, (span){start, end})
+                                                    : end;
 }
 
 const target_row *next_region(activity *a, const model *m, int64_t limit, span *region) {

@@ -8,7 +8,7 @@ enum { SMOOTHING_REACH = 50, MAX_REGION = 300 };
 typedef struct {
     int32_t depth_change;
     float het; /* see base_weight */
-    int32_t clipped_reads, clipped_bases; /* reads whose soft clip starts here, and their good bases */
+    int32_t clipped_reads, clipped_bases; /* with a soft clip here, and their good bases */
 } activity_site;
 
 typedef struct {

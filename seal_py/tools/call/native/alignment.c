@@ -27,7 +27,8 @@ int64_t position_of(const alignment *a, int index) {
 int index_of(const alignment *a, int64_t position, bool *is_deleted) {
     FOR_BLOCKS(b, a) {
         *is_deleted = position < b.position;
-        if (position < b.position + b.length) return b.index + (int)greater(position - b.position, 0);
+        if (position < b.position + b.length)
+            return b.index + (int)greater(position - b.position, 0);
     }
     return a->length;
 }

@@ -25,7 +25,8 @@ static void rank_read(ranked *ranks, const evidence *e, const call *c, int side)
         samples_add(&ranks->positions, side, 0);
     if (!overlap(read->path.span, (span){c->position, c->position + 1})) return;
     bool is_deleted;
-    int index = index_of(&read->path, c->position, &is_deleted), before = read->clipped_before + index;
+    int index = index_of(&read->path, c->position, &is_deleted),
+        before = read->clipped_before + index;
     samples_add(&ranks->positions, side, lesser(before, read->full_length - 1 - before));
     if (!is_deleted) samples_add(&ranks->base_qualities, side, read->qualities[index]);
 }
@@ -37,7 +38,8 @@ static void count_read(annotations *notes, const short_read *read) {
 void annotate(region *r, const site_reads *site, const int *chosen, call *c) {
     annotations *notes = &c->notes;
     ranked ranks;
-    samples_start(&ranks.base_qualities), samples_start(&ranks.mapqs), samples_start(&ranks.positions);
+    samples_start(&ranks.base_qualities), samples_start(&ranks.mapqs),
+        samples_start(&ranks.positions);
     for (int i = 0; i < site->read_count; i++) {
         const evidence *e = site->reads[i];
         const double *row = site->likelihoods + i * site->allele_count;
@@ -49,7 +51,7 @@ void annotate(region *r, const site_reads *site, const int *chosen, call *c) {
         notes->strands[a > 0][e->read.is_reverse]++;
         rank_read(&ranks, e, c, a > 0);
     }
-    for (const short_read *read = r->reads.items; read < r->reads.items + r->reads.count; read++)
+    FOR_EACH(read, r->reads)
         if (overlap(read->path.span, site->reach)) count_read(notes, read);
     notes->base_quality_rank = rank_sum_score(&ranks.base_qualities);
     notes->mapq_rank = rank_sum_score(&ranks.mapqs);

@@ -1,5 +1,5 @@
-/* A region's haplotypes: the paths through graphs of 10-mers and of 25-mers or, where repeats defeat
- * both, of the shortest longer k-mers that will do. */
+/* A region's haplotypes: the paths through graphs of 10-mers and of 25-mers or, where repeats
+ * defeat both, of the shortest longer k-mers that will do. */
 #include "region.h"
 
 enum { SHORT_K = 10, LONG_K = 25, K_STEP = 10, LAST_K = 85, USABLE_QUALITY = 10 };
@@ -32,8 +32,9 @@ static void cut_at_poor_bases(assembler *a, int number) {
 }
 
 static void add_haplotype(region *r, sequence found) {
-    for (const haplotype *h = r->haplotypes.items; h < r->haplotypes.items + r->haplotypes.count; h++)
-        if (h->path.length == found.length && !memcmp(h->path.bases, found.bases, found.length)) return;
+    FOR_EACH(h, r->haplotypes)
+        if (h->path.length == found.length && !memcmp(h->path.bases, found.bases, found.length))
+            return;
     found.bases = memcpy(arena_take(&r->arena, found.length), found.bases, found.length);
     haplotype laid = lay_on_reference(r, found);
     *PUSH(&r->arena, r->haplotypes) = laid;
@@ -45,7 +46,8 @@ static bool assemble_with(assembler *a, int k) {
     graph g;
     if (a->reference.length <= k) return true;
     arena_reset(&r->graph_arena);
-    if (!thread_reads(&g, &r->graph_arena, k, a->reference, a->pieces.items, a->pieces.count, k == LAST_K))
+    if (!thread_reads(&g, &r->graph_arena, k, a->reference, a->pieces.items, a->pieces.count,
+                      k == LAST_K))
         return false;
     prune_weak_chains(&g);
     bool has_branches = g.edges.count >= g.reference_count;

@@ -40,7 +40,8 @@ static inline void extend(reference_block *b, int64_t count, int depth, const in
 /* The next own and targeted places before `end` that need a block, and their ploidy; or 0. */
 static int next_uncovered(output *out, int64_t end, span *places) {
     const call_settings *settings = &out->model->settings;
-    span wanted = common_span((span){out->covered, end}, (span){settings->own_start, settings->own_end});
+    span wanted =
+        common_span((span){out->covered, end}, (span){settings->own_start, settings->own_end});
     const target_row *target = target_after(out->model, wanted.start);
     *places = target ? common_span(wanted, (span){target->start, target->end}) : (span){0, 0};
     bool is_found = places->start < places->end;

@@ -117,11 +117,11 @@ static void write_region(caller *c) {
     pile realigned = {0};
     if (c->model.settings.gvcf && r->active.end - r->active.start > 1) {
         realigned = pile_over(&r->arena, r->padded);
-        for (int i = 0; i < r->evidence.count; i++) pile_add(&realigned, &c->model, &r->evidence.items[i].read);
+        FOR_EACH(e, r->evidence) pile_add(&realigned, &c->model, &e->read);
         pile_settle(&realigned, r->active.end);
     }
     cover(c, &c->pile, r->active.start);
-    for (const call *each = r->calls.items; each < r->calls.items + r->calls.count; each++) {
+    FOR_EACH(each, r->calls) {
         cover(c, &realigned, each->position);
         write_call(&c->output, each);
     }
@@ -132,7 +132,8 @@ static void call_regions(caller *c, int64_t limit) {
     const call_settings *settings = &c->model.settings;
     span active, wanted = {settings->own_start - WARM_UP, settings->own_end};
     int64_t origin = place_of(c->model.contig, 0);
-    for (const target_row *target; (target = next_region(&c->activity, &c->model, limit, &active));) {
+    for (const target_row *target;
+         (target = next_region(&c->activity, &c->model, limit, &active));) {
         if (!overlap((span){origin + active.start, origin + active.end}, wanted)) continue;
         call_region(&c->region, &c->store, active, target->ploidy);
         if (c->region.calls.count) write_region(c);
@@ -140,7 +141,8 @@ static void call_regions(caller *c, int64_t limit) {
     cover(c, &c->pile, limit);
 }
 
-/* Piles the reads whose mates have all come. Returns the position before which the pile is whole. */
+/* Piles the reads whose mates have all come. Returns the position before which the pile is whole.
+ */
 static int64_t pile_reads(caller *c, int64_t frontier) {
     const short_read *reads = c->store.reads.items;
     for (; c->piled < c->store.reads.count && reads[c->piled].awaited_mate < frontier; c->piled++)
@@ -182,7 +184,8 @@ static void start_stretch(caller *c, const bam_record *first) {
     set_origin(c, c->decoded = first->position - FRINGE);
     int64_t start = first->position - MAX_RESTORED;
     activity_restart(&c->activity, c->pile.settled = start);
-    if (c->model.settings.gvcf) cover_without_reads(&c->output, place_of(first->contig, greater(start, 0)));
+    if (c->model.settings.gvcf)
+        cover_without_reads(&c->output, place_of(first->contig, greater(start, 0)));
     look_ahead(c, first->position);
 }
 
@@ -196,11 +199,11 @@ static void add_group(caller *c) {
         advance(c, first->position);
         look_ahead(c, first->position);
     }
-    for (const sampled_record *each = c->group.records; each < c->group.records + c->group.count; each++) {
-        mapped_read read = store_unpack(&c->store, &c->model, each->record);
+    for (int i = 0; i < c->group.count; i++) {
+        mapped_read read = store_unpack(&c->store, &c->model, c->group.records[i].record);
         c->reach = greater(c->reach, read.path.span.end + read.clipped[1]);
         activity_add(&c->activity, &c->model, &read);
-        store_add(&c->store, &c->model, *each, read);
+        store_add(&c->store, &c->model, c->group.records[i], read);
     }
     group_clear(&c->group);
 }
@@ -230,7 +233,8 @@ call_status caller_add(caller *c, const uint8_t *records, const int64_t *offsets
     on_failure = &failure;
     call_status status = setjmp(failure);
     if (status) return status;
-    for (c->row = 0; c->row < count; c->row++) add_record(c, (const bam_record *)(records + offsets[c->row]));
+    for (c->row = 0; c->row < count; c->row++)
+        add_record(c, (const bam_record *)(records + offsets[c->row]));
     group_copy_records(&c->group);
     return CALL_DONE;
 }

@@ -1,10 +1,13 @@
 /* A streaming caller: BAM records in coordinate order go in, and lines of VCF come out.
  *
- *   sampling.c ─ reads.c ─┬─ activity.c ─ region.c ─┬─ assembly.c     graph.c, dangling.c, paths.c
- *                         │                         ├─ haplotypes.c   smith_waterman.c
- *                         │                         ├─ likelihoods.c  slippage.c, realignment.c
- *                         │                         └─ genotypes.c    annotations.c, statistics.c
- *                         └─ confidence.c ─ blocks.c ─ lines.c
+ *   sampling.c, reads.c    filter the records, and make their reads ready
+ *   activity.c             finds the regions that may hold a variant, and region.c calls each:
+ *     assembly.c             threading.c, pruning.c, dangling.c and paths.c give its haplotypes
+ *     haplotypes.c           lays them on the reference, with smith_waterman.c
+ *     likelihoods.c          weighs each read against each, with slippage.c and realignment.c
+ *     genotypes.c            calls each site, with annotations.c and statistics.c
+ *   confidence.c, blocks.c give a gVCF the bases between the calls
+ *   lines.c                writes the text
  *
  * What is written for a position depends only on the reads that start within CALL_MARGIN of it.
  * A place is `contig << 32 | position`. */
@@ -80,7 +83,8 @@ caller *caller_new(const call_settings *settings);
 void caller_free(caller *caller);
 
 /* After a failure, only `caller_failed_row`, `caller_contig` and `caller_free` may be called. */
-call_status caller_add(caller *caller, const uint8_t *records, const int64_t *offsets, int64_t count);
+call_status caller_add(caller *caller, const uint8_t *records, const int64_t *offsets,
+                       int64_t count);
 call_status caller_finish(caller *caller);
 int64_t caller_failed_row(const caller *caller);
 int caller_contig(const caller *caller);

@@ -67,7 +67,8 @@ static int first_doubted(const flat_read *read, int shift) {
 
 /* The same for all shifts at once, if the read has no mismatch where they are compared. */
 static int first_doubted_if_clean(const model *m, const flat_read *read) {
-    uint32_t fitting = ((1u << (2 * MAX_SHIFT + 1)) - 1) & ~(1u << MAX_SHIFT); /* from the longest insertion */
+    /* A bit for each shift, from the longest insertion to the longest deletion. */
+    uint32_t fitting = ((1u << (2 * MAX_SHIFT + 1)) - 1) & ~(1u << MAX_SHIFT);
     int lowest = read->length;
     for (int i = read->length - 1; i >= 0; i--) {
         if (read->qualities[i] && read->bases[i] != UNKNOWN_BASE)
@@ -80,7 +81,8 @@ static int first_doubted_if_clean(const model *m, const flat_read *read) {
 
 /* How many of a read's first positions it rules out an indel at. */
 static int informative_length(const model *m, const flat_read *read) {
-    enum { CLEAN_BASES = 12 }; /* before the doubted ones; an indel won't explain a mismatch further off */
+    /* An indel won't explain a mismatch that lies so many bases before the doubted ones. */
+    enum { CLEAN_BASES = 12 };
     int limit = read->length - MAX_SHIFT;
     if (limit <= 0) return 0;
     int length = lesser(first_doubted_if_clean(m, read), limit);
@@ -95,7 +97,8 @@ static void flatten(const short_read *read, uint8_t *bases, uint8_t *qualities, 
     flat->qualities = memset(qualities, 0, flat->length);
     FOR_BLOCKS(b, &read->path) {
         memcpy(bases + (b.position - read->path.span.start), read->path.bases + b.index, b.length);
-        memcpy(qualities + (b.position - read->path.span.start), read->qualities + b.index, b.length);
+        memcpy(qualities + (b.position - read->path.span.start), read->qualities + b.index,
+               b.length);
     }
 }
 
@@ -109,7 +112,8 @@ void pile_add(pile *p, const model *m, const short_read *read) {
     FOR_BLOCKS(b, path) add_block(p, m, read, b, &flat);
     for (int i = 0; i < path->gap_count; i++) add_deletion(p, m, path->gaps[i]);
     if (path->gap_count) flatten(read, bases, qualities, &flat);
-    int64_t end = path->span.start + lesser(informative_length(m, &flat), path->length - MAX_SHIFT + 1);
+    int64_t end =
+        path->span.start + lesser(informative_length(m, &flat), path->length - MAX_SHIFT + 1);
     FOR_BLOCKS(b, path) {
         int64_t stop = lesser(end, b.position + b.length - (b.number < path->gap_count));
         if (b.position < stop) p->sites[b.position].informative++, p->sites[stop].informative--;
@@ -117,7 +121,8 @@ void pile_add(pile *p, const model *m, const short_read *read) {
 }
 
 void pile_settle(pile *p, int64_t position) {
-    int32_t depth = p->sites[p->settled - 1].depth, informative = p->sites[p->settled - 1].informative;
+    int32_t depth = p->sites[p->settled - 1].depth,
+            informative = p->sites[p->settled - 1].informative;
     for (confidence_site *site = p->sites + p->settled; site < p->sites + position; site++)
         site->depth = depth += site->depth, site->informative = informative += site->informative;
     p->settled = greater(p->settled, position);

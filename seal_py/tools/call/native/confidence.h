@@ -32,7 +32,8 @@ static inline void confidence_at(const pile *p, int64_t position, int ploidy, in
     float hom = site.weight.hom + p->quality_sums[position] + site.depth * PLAIN_HOM;
     float het = ploidy == 1 ? hom : site.weight.het + site.depth * PLAIN_HET;
     int informative = site.informative < MAX_INFORMATIVE ? site.informative : MAX_INFORMATIVE;
-    float indel_hom = informative * INDEL_HOM, indel_het = ploidy == 1 ? indel_hom : informative * INDEL_HET;
+    float indel_hom = informative * INDEL_HOM,
+          indel_het = ploidy == 1 ? indel_hom : informative * INDEL_HET;
     if (indel_het < het && indel_het < hom) het = indel_het, hom = indel_hom;
     likelihoods[0] = het > 0 ? (int)(het + 0.5f) : 0;
     likelihoods[1] = hom > 0 ? (int)(hom + 0.5f) : 0;

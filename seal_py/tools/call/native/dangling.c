@@ -44,7 +44,8 @@ static int walk_to_fork(const graph *g, int v, bool is_tail, branch *b) {
 }
 
 /* Empty unless it has at most one gap. */
-static alignment align_branch(const model *m, arena *scratch, const branch *loose, const branch *main) {
+static alignment align_branch(const model *m, arena *scratch, const branch *loose,
+                              const branch *main) {
     if (loose->length <= main->length &&
         m->kernels->count_mismatches(loose->bases, main->bases, loose->length) <= 1)
         return (alignment){loose->bases, NULL, loose->length, 0, {0, loose->length}};
@@ -76,7 +77,8 @@ static void join_tail(graph *g, const model *m, arena *scratch, int end) {
     if (fork_edge == NONE || tail.vertices[0] == 0) return;
     main.count = main.length = 0;
     int wanted = lesser(tail.count + MAX_DELETION, MAX_VERTICES);
-    for (int v = tail.vertices[0]; v != NONE && main.count < wanted; v = main_successor(g, v, fork_edge))
+    for (int v = tail.vertices[0]; v != NONE && main.count < wanted;
+         v = main_successor(g, v, fork_edge))
         append(&main, g, v);
     alignment found = align_branch(m, scratch, &tail, &main);
     if (found.length < tail.length) return;
@@ -103,7 +105,8 @@ static void join_head(graph *g, const model *m, arena *scratch, int start) {
     int fork = head.vertices[0];
     if (fork == g->reference_count - 1) return;
     if (head.vertices[head.count - 1] == start)
-        for (int i = g->k - 2; i >= 0; i--) head.bases[head.length++] = g->vertices.items[start].kmer[i];
+        for (int i = g->k - 2; i >= 0; i--)
+            head.bases[head.length++] = g->vertices.items[start].kmer[i];
     main.length = lesser(fork + g->k, lesser(head.length + MAX_DELETION, MAX_VERTICES));
     for (int i = 0; i < main.length; i++) main.bases[i] = g->reference[fork + g->k - 1 - i];
     alignment found = align_branch(m, scratch, &head, &main);

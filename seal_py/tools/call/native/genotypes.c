@@ -18,7 +18,8 @@ enum {
 #define SNP_PRIOR 0.01
 #define INDEL_PRIOR 0.00125
 #define SETTLED_COUNT 0.1
-/* The most chance of an allele's absence at which it is written: QUAL 30, and for a gVCF, any doubt. */
+/* The most chance of an allele's absence at which it is written: QUAL 30, and for a gVCF, any
+ * doubt. */
 #define CALLED_ABSENCE 1e-3
 #define GVCF_ABSENCE (1 - 2.3e-10)
 
@@ -100,7 +101,7 @@ static void gather_reads(region *r, site *s) {
         TAKE(&r->scratch, const evidence *, r->evidence.count),
         TAKE(&r->scratch, double, r->evidence.count * s->count),
     };
-    for (const evidence *e = r->evidence.items; e < r->evidence.items + r->evidence.count; e++) {
+    FOR_EACH(e, r->evidence) {
         if (!overlap(e->read.path.span, reads->reach)) continue;
         double *row = reads->likelihoods + reads->read_count * s->count;
         reads->reads[reads->read_count++] = e;
@@ -166,7 +167,8 @@ typedef struct {
 } posterior;
 
 static double genotype_prior(const posterior *p, int ploidy, int a, int b) {
-    return ploidy == 1 ? p->frequencies[a] : (a == b ? 1 : 2) * p->frequencies[a] * p->frequencies[b];
+    return ploidy == 1 ? p->frequencies[a]
+                       : (a == b ? 1 : 2) * p->frequencies[a] * p->frequencies[b];
 }
 
 static void weigh_alleles(const site *s, const choice *c, const double *likelihoods, posterior *p) {
@@ -213,7 +215,8 @@ static double site_quality(site *s, const choice *c, const posterior *p) {
     double sum = 0;
     for (int pass = 0; pass < 2; pass++)
         FOR_GENOTYPES(a, b, c->count, s->ploidy) {
-            if (is_variant(s->alleles[c->numbers[a]]) || is_variant(s->alleles[c->numbers[b]])) continue;
+            if (is_variant(s->alleles[c->numbers[a]]) || is_variant(s->alleles[c->numbers[b]]))
+                continue;
             int phred = *likelihood_of(s, c->numbers[a], c->numbers[b]);
             if (!pass) least = lesser(least, phred);
             else sum += probability_of(phred - least) * genotype_prior(p, s->ploidy, a, b);
@@ -221,7 +224,8 @@ static double site_quality(site *s, const choice *c, const posterior *p) {
     return fmax(least + phred_of(sum / p->total), 0);
 }
 
-/* Gives the call its alleles. Returns their numbers in the site, or none if it is not to be written. */
+/* Gives the call its alleles. Returns their numbers in the site, or none if it is not to be
+ * written. */
 static choice choose_alleles(const region *r, site *s, call *made) {
     bool gvcf = r->model->settings.gvcf, is_plausible = false, has_event = false;
     choice listed = shortlist(s), chosen = {1};
@@ -272,14 +276,15 @@ static void genotype_site(region *r, int64_t position) {
     choose_genotype(&s, &chosen, &made);
     annotate(r, &s.reads, chosen.numbers, &made);
     if (made.replaced > 1)
-        r->deleted_until = greater(r->deleted_until, place_of(r->model->contig, position + made.replaced));
+        r->deleted_until =
+            greater(r->deleted_until, place_of(r->model->contig, position + made.replaced));
     *PUSH(&r->arena, r->calls) = made;
 }
 
 void genotype_events(region *r) {
     int length = r->active.end - r->active.start;
     bool *has_event = TAKE_ZEROS(&r->arena, bool, length);
-    for (const haplotype *h = r->haplotypes.items; h < r->haplotypes.items + r->haplotypes.count; h++)
+    FOR_EACH(h, r->haplotypes)
         for (const event *e = h->events; e < h->events + h->event_count; e++)
             if (e->position >= r->active.start && e->position < r->active.end)
                 has_event[e->position - r->active.start] = true;

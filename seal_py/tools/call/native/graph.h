@@ -75,6 +75,7 @@ bool is_mostly_repeats(const graph *g);
 /* dangling.c: joins to the reference the branches that end, or start, for lack of reads. */
 void join_dangling_ends(graph *g, const model *model, arena *scratch);
 
-/* paths.c: the likeliest paths from the reference's start to its end. They lie in the graph's arena. */
+/* paths.c: the likeliest paths from the reference's start to its end. They lie in the graph's
+ * arena. */
 enum { MAX_PATHS = 128 };
 int best_paths(const graph *g, sequence paths[MAX_PATHS]);

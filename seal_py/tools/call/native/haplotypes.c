@@ -27,7 +27,8 @@ static alignment align_ends(region *r, sequence query, sequence target) {
             lesser(difference, 0) - slack, greater(difference, 0) + slack, .scoring = s,
         };
         tried = slack;
-        slack = (ideal - smith_waterman(r->model, &r->scratch, &task, &found)) / (s.match - 2 * s.extend);
+        slack = (ideal - smith_waterman(r->model, &r->scratch, &task, &found)) /
+                (s.match - 2 * s.extend);
     }
     return found;
 }
@@ -81,7 +82,8 @@ static void add_event(region *r, event_list *events, event added) {
 
 /* `last` is the haplotype's base before the gap, which may itself be a SNP. */
 static void add_gap_events(region *r, event_list *events, gap g, const uint8_t *last) {
-    add_event(r, events, (event){g.position - 1, 1 + g.deleted, {last, g.deleted ? 1 : 1 + g.inserted}});
+    add_event(r, events,
+              (event){g.position - 1, 1 + g.deleted, {last, g.deleted ? 1 : 1 + g.inserted}});
     if (!g.deleted || !g.inserted) return;
     int64_t position = g.position + g.deleted - 1;
     uint8_t *bases = memcpy(arena_take(&r->arena, 1 + g.inserted), last, 1 + g.inserted);
@@ -92,7 +94,8 @@ static void add_gap_events(region *r, event_list *events, gap g, const uint8_t *
 static void find_events(region *r, haplotype *h) {
     event_list events = {0};
     FOR_BLOCKS(b, &h->path) {
-        const uint8_t *bases = h->path.bases + b.index, *reference = r->model->reference + b.position;
+        const uint8_t *bases = h->path.bases + b.index,
+                      *reference = r->model->reference + b.position;
         bool has_gap = b.number < h->path.gap_count;
         int end = b.length - has_gap;
         for (int i = 0; (i += common_prefix(bases + i, reference + i, end - i)) < end; i++)
@@ -122,11 +125,13 @@ static int repeat_length(const region *r, const event *e) {
 
 static span event_span(const event *e) { return (span){e->position, e->position + e->replaced}; }
 
-static span joined(span a, span b) { return (span){lesser(a.start, b.start), greater(a.end, b.end)}; }
+static span joined(span a, span b) {
+    return (span){lesser(a.start, b.start), greater(a.end, b.end)};
+}
 
 static bool shrink_spans(region *r) {
     span variants = {INT64_MAX, 0}, padded = variants;
-    for (const haplotype *h = r->haplotypes.items; h < r->haplotypes.items + r->haplotypes.count; h++)
+    FOR_EACH(h, r->haplotypes)
         for (const event *e = h->events; e < h->events + h->event_count; e++) {
             if (!overlap(event_span(e), r->active)) continue;
             bool is_snp = e->replaced == e->allele.length;
@@ -142,7 +147,8 @@ static bool shrink_spans(region *r) {
 /* False if an end of the span lies in one of its deletions. */
 static bool trim_haplotype(haplotype *h, span kept) {
     clip(&h->path, kept);
-    if (!h->path.length || h->path.span.start != kept.start || h->path.span.end != kept.end) return false;
+    if (!h->path.length || h->path.span.start != kept.start || h->path.span.end != kept.end)
+        return false;
     while (h->event_count && h->events->position < kept.start) h->events++, h->event_count--;
     while (h->event_count && h->events[h->event_count - 1].position >= kept.end) h->event_count--;
     return true;

@@ -66,8 +66,9 @@ static void fill_band(const band *b) {
             int inserted = b->inserted[d] = faced < 0 ? UNREACHABLE : greater(opened, longer);
             int undeleted = greater(aligned, inserted);
             int arrival = deleted > undeleted ? DELETED : inserted > aligned ? INSERTED : ALIGNED;
-            b->steps[row * b->width + d] = arrival | (opened > longer ? 0 : INSERTION_GOES_ON) |
-                                           (undeleted + s.open > deleted + s.extend ? DELETION_OPENS : 0);
+            b->steps[row * b->width + d] =
+                arrival | (opened > longer ? 0 : INSERTION_GOES_ON) |
+                (undeleted + s.open > deleted + s.extend ? DELETION_OPENS : 0);
             b->best[d] = greater(undeleted, deleted);
             deleted = greater(undeleted + s.open, deleted + s.extend);
         }

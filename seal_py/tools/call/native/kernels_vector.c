@@ -151,7 +151,8 @@ VECTORIZED integers larger(integers a, integers b) {
 /* Writes the lowest byte of each lane. */
 VECTORIZED void store_bytes(uint8_t *to, integers v) {
 #if defined(__x86_64__)
-    __m128i low = _mm256_castsi256_si128((__m256i)v), high = _mm256_extracti128_si256((__m256i)v, 1);
+    __m128i low = _mm256_castsi256_si128((__m256i)v),
+            high = _mm256_extracti128_si256((__m256i)v, 1);
     __m128i halves = _mm_packs_epi32(low, high), narrow = _mm_packus_epi16(halves, halves);
 #else
     uint8x8_t narrow = vmovn_u16(vcombine_u16(vmovn_u32((uint32x4_t)v), vdup_n_u16(0)));
@@ -168,22 +169,29 @@ VECTORIZED void fill_band(const band *given) {
     for (int row = 0; row < b.rows; row++) {
         integers before = unreachable, extensions = lane * s.extend;
         for (int d = 0; d < b.width; d += LANES, extensions += LANES * s.extend) {
-            integers *best = (integers *)(b.best + d), *last_inserted = (integers *)(b.inserted + d);
+            integers *best = (integers *)(b.best + d),
+                     *last_inserted = (integers *)(b.inserted + d);
             integers faced = *(const integers *)(b.target + row + d);
-            integers aligned = *best + s.mismatch + ((faced == b.query[row]) & (s.match - s.mismatch));
+            integers aligned =
+                *best + s.mismatch + ((faced == b.query[row]) & (s.match - s.mismatch));
             integers opened = __builtin_shuffle(best[0], best[1], lane + 1) + s.open;
-            integers longer = __builtin_shuffle(last_inserted[0], last_inserted[1], lane + 1) + s.extend;
-            integers inserted = ((faced < 0) & unreachable) | (~(faced < 0) & larger(opened, longer));
-            integers undeleted = larger(aligned, inserted), level = undeleted - extensions, most = level;
+            integers longer =
+                __builtin_shuffle(last_inserted[0], last_inserted[1], lane + 1) + s.extend;
+            integers inserted =
+                ((faced < 0) & unreachable) | (~(faced < 0) & larger(opened, longer));
+            integers undeleted = larger(aligned, inserted), level = undeleted - extensions,
+                     most = level;
 #pragma GCC unroll 3
             for (int by = 1; by < LANES; by *= 2)
                 most = larger(most, __builtin_shuffle(most, (lane - by) & (lane >= by)));
             most = larger(most, before);
             integers earlier = __builtin_shuffle(before, most, lane + (LANES - 1));
-            integers deleted = earlier + extensions + (s.open - s.extend), is_deleted = deleted > undeleted;
+            integers deleted = earlier + extensions + (s.open - s.extend),
+                     is_deleted = deleted > undeleted;
             store_bytes(b.steps + row * b.width + d,
                         (is_deleted & DELETED) | (~is_deleted & (inserted > aligned) & INSERTED) |
-                        (~(opened > longer) & INSERTION_GOES_ON) | ((level > earlier) & DELETION_OPENS));
+                            (~(opened > longer) & INSERTION_GOES_ON) |
+                            ((level > earlier) & DELETION_OPENS));
             *best = larger(undeleted, deleted), *last_inserted = inserted;
             before = __builtin_shuffle(most, (integers){0} + (LANES - 1));
         }

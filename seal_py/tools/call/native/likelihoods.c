@@ -8,7 +8,7 @@ enum {
     /* With more mismatches where it was mapped, a read is looked for all along the haplotype. */
     FITTING_MISMATCHES = 3,
     SEED_LENGTH = 8,
-    NEAR_BLOCK = 16, /* bases from a read within which a haplotype's block may be the one it lies on */
+    NEAR_BLOCK = 16, /* bases from a read within which it may lie on a haplotype's block */
     ONE_ERROR_LENGTH = 50, /* a read up to this long may have one error of Q40, and others two */
 };
 
@@ -41,8 +41,8 @@ static void try_diagonal(const weigher *w, const alignment *read, int h, int64_t
     int length = w->region->haplotypes.items[h].path.length;
     diagonal = greater(-read->length, lesser(diagonal, length));
     if (diagonal == best->diagonal) return;
-    int mismatches =
-        w->region->model->kernels->count_mismatches(read->bases, w->padded[h] + diagonal, read->length);
+    int mismatches = w->region->model->kernels->count_mismatches(
+        read->bases, w->padded[h] + diagonal, read->length);
     if (mismatches < best->mismatches) best->diagonal = diagonal, best->mismatches = mismatches;
 }
 
@@ -67,10 +67,12 @@ static placement place(const weigher *w, const alignment *read, int h) {
         if (block_span(theirs).end <= near.start && theirs.number < path->gap_count) continue;
         if (theirs.position >= near.end && best.diagonal != INT32_MIN) break;
         FOR_BLOCKS(ours, read)
-            try_diagonal(w, read, h, theirs.index - theirs.position + ours.position - ours.index, &best);
+            try_diagonal(w, read, h, theirs.index - theirs.position + ours.position - ours.index,
+                         &best);
     }
     if (best.mismatches > FITTING_MISMATCHES) try_seed(w, read, h, 0, &best);
-    if (best.mismatches > FITTING_MISMATCHES) try_seed(w, read, h, read->length - SEED_LENGTH, &best);
+    if (best.mismatches > FITTING_MISMATCHES)
+        try_seed(w, read, h, read->length - SEED_LENGTH, &best);
     return best;
 }
 

@@ -51,7 +51,8 @@ static char *start_line(output *out, int64_t place, size_t more_bytes) {
         out->text = resize(out->text, 2 * needed);
         out->text_room = 2 * needed;
     }
-    char *at = memcpy(out->text + out->text_size, out->model->settings.names + contig->name_start, name);
+    char *at =
+        memcpy(out->text + out->text_size, out->model->settings.names + contig->name_start, name);
     return PUT(put_number(PUT(at + name, "\t"), position_in(place) + 1), "\t");
 }
 
@@ -97,17 +98,22 @@ static char *put_ids(char *at, const model *m, const call *c, char *scratch, boo
     int count = 0;
     for (int a = 1; ids->entries && a < c->allele_count; a++) {
         if (!c->alleles[a].event) continue;
-        char *other = put_allele(scratch, m, c, c->alleles[0]), *end = put_allele(other, m, c, c->alleles[a]);
+        char *other = put_allele(scratch, m, c, c->alleles[0]);
+        char *end = put_allele(other, m, c, c->alleles[a]);
         hashes[count++] = allele_hash(scratch, other - scratch, other, end - other);
     }
-    char *end = count ? put_known_ids(at, at + MAX_IDS_BYTES, ids, m->contig, c->position, hashes, count) : at;
+    char *end =
+        count ? put_known_ids(at, at + MAX_IDS_BYTES, ids, m->contig, c->position, hashes, count)
+              : at;
     *is_known = end > at;
     return *is_known ? PUT(end, "\t") : PUT(at, ".\t");
 }
 
 static char *put_frequencies(char *at, const int *counts, const call *c) {
     for (int a = 1; a < c->allele_count; a++)
-        at = !counts[a] ? PUT(at, "0.00,") : counts[a] == c->ploidy ? PUT(at, "1.00,") : PUT(at, "0.500,");
+        at = !counts[a]               ? PUT(at, "0.00,")
+             : counts[a] == c->ploidy ? PUT(at, "1.00,")
+                                      : PUT(at, "0.500,");
     return PUT(at - 1, ";");
 }
 
@@ -145,9 +151,11 @@ static char *put_info(char *at, const call *c, bool is_raw, bool is_known) {
     at = put_numbers(PUT(at, "MLEAC="), c->expected_counts + 1, c->allele_count - 1);
     at = put_frequencies(PUT(at, ";MLEAF="), c->expected_counts, c);
     if (!is_raw)
-        at = PUT(put_decimal(PUT(at, "MQ="), sqrt((double)notes->squared_mapqs / notes->depth), 2), ";");
+        at = PUT(put_decimal(PUT(at, "MQ="), sqrt((double)notes->squared_mapqs / notes->depth), 2),
+                 ";");
     at = put_rank(at, "MQRankSum=", notes->mapq_rank);
-    if (is_raw) at = put_number(PUT(put_number(PUT(at, "RAW_MQandDP="), notes->squared_mapqs), ","), notes->depth);
+    if (is_raw)
+        at = put_numbers(PUT(at, "RAW_MQandDP="), (int[]){notes->squared_mapqs, notes->depth}, 2);
     else at = put_decimal(PUT(at, "QD="), quality_by_depth(c), 2);
     at = put_rank(PUT(at, ";"), "ReadPosRankSum=", notes->position_rank);
     if (!is_raw) at = put_rank(at, "SOR=", strand_odds(notes->strands));
@@ -174,7 +182,9 @@ static bool count_allele(variant_counts *counts, const model *m, allele a) {
     int change = a.event->allele.length - a.event->replaced;
     counts->insertions += change > 0, counts->deletions += change < 0, counts->snps += !change;
     int both = a.event->allele.bases[0] | m->reference[a.event->position];
-    if (!change) ++*(both == (1 | 4) || both == (2 | 8) ? &counts->transitions : &counts->transversions);
+    bool is_transition = both == (1 | 4) || both == (2 | 8);
+    counts->transitions += !change && is_transition;
+    counts->transversions += !change && !is_transition;
     return true;
 }
 
@@ -185,7 +195,9 @@ static void count_call(variant_counts *counts, const model *m, const call *c, bo
     if (is_het) variants += count_allele(counts, m, c->alleles[c->genotype[0]]);
     if (!variants) return;
     counts->records++, counts->multiallelic += variants > 1, counts->known += is_known;
-    ++*(c->ploidy == 1 ? &counts->haploid : is_het ? &counts->heterozygous : &counts->homozygous);
+    if (c->ploidy == 1) counts->haploid++;
+    else if (is_het) counts->heterozygous++;
+    else counts->homozygous++;
 }
 
 void write_call(output *out, const call *c) {
@@ -197,7 +209,8 @@ void write_call(output *out, const call *c) {
     close_block(out);
     size_t allele_bytes = 0;
     for (int a = 0; a < c->allele_count; a++)
-        allele_bytes += c->replaced + (c->alleles[a].event ? c->alleles[a].event->allele.length : 0);
+        allele_bytes +=
+            c->replaced + (c->alleles[a].event ? c->alleles[a].event->allele.length : 0);
     bool is_known;
     char *at = start_line(out, place, MAX_IDS_BYTES + allele_bytes);
     at = put_ids(at, m, c, at + MAX_IDS_BYTES, &is_known);

@@ -53,7 +53,8 @@ void arena_free(arena *arena) {
 void *grown(arena *arena, void *items, int *room, size_t item_bytes) {
     size_t bytes = *room * item_bytes;
     int wanted = *room ? 2 * *room : FIRST_ROOM;
-    void *larger = arena ? arena_take(arena, wanted * item_bytes) : resize(items, wanted * item_bytes);
+    void *larger =
+        arena ? arena_take(arena, wanted * item_bytes) : resize(items, wanted * item_bytes);
     if (arena && bytes) memcpy(larger, items, bytes);
     *room = wanted;
     return larger;

@@ -42,6 +42,9 @@ static inline void *arena_take(arena *arena, size_t bytes) {
 /* A growing array, in an arena or, if that is NULL, on the heap. All zeros is an empty list. */
 #define LIST(type) struct { type *items; int count, room; }
 
+#define FOR_EACH(item, list) \
+    for (__auto_type item = (list).items; item < (list).items + (list).count; item++)
+
 void *grown(arena *arena, void *items, int *room, size_t item_bytes);
 
 /* The address of a new last item. Addresses of the earlier ones may have changed. */

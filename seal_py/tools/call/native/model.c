@@ -23,7 +23,8 @@ void model_init(model *m, const call_settings *settings) {
     }
     m->slippage[0] = m->errors[PCR_FREE_GAP_QUALITY];
     for (int repeats = 1; repeats <= MAX_REPEATS; repeats++)
-        m->slippage[repeats] = settings->pcr_free ? m->slippage[0] : m->errors[gap_quality(repeats)];
+        m->slippage[repeats] =
+            settings->pcr_free ? m->slippage[0] : m->errors[gap_quality(repeats)];
 }
 
 const target_row *target_after(const model *m, int64_t place) {

@@ -32,7 +32,9 @@ static inline double exponential(double x) {
     return ldexp(sum, exponent);
 }
 
-static inline double phred_of(double probability) { return natural_log(probability) * (-10 / LN_10); }
+static inline double phred_of(double probability) {
+    return natural_log(probability) * (-10 / LN_10);
+}
 static inline double probability_of(double phred) { return exponential(phred * (-LN_10 / 10)); }
 
 static inline uint64_t word_at(const void *bytes) {

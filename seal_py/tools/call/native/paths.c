@@ -8,7 +8,7 @@ enum { MAX_PATH_LENGTH = 2048 };
 typedef struct {
     const uint8_t *bases;
     int length, end;
-    int merge, merging_weight; /* the first vertex that other edges enter too, and this one's weight */
+    int merge, merging_weight; /* the first vertex that others enter too, and its weight */
 } leg;
 
 typedef struct path {
@@ -51,7 +51,8 @@ static const leg *leg_from(search *s, int first) {
         bases[made.length++] = g->vertices.items[v].base;
         if (made.merge == NONE && g->vertices.items[v].ins > 1)
             made.merge = v, made.merging_weight = g->edges.items[e].weight;
-        if (v == g->reference_count - 1 || s->onward[v] > 1 || made.length == MAX_PATH_LENGTH) break;
+        if (v == g->reference_count - 1 || s->onward[v] > 1 || made.length == MAX_PATH_LENGTH)
+            break;
         e = g->vertices.items[v].first_out;
         while (!leads_to_end(s, g->edges.items[e].to)) e = g->edges.items[e].next_out;
     }
@@ -83,10 +84,13 @@ static const path *pop(search *s) {
 }
 
 static bool is_deletion_of(const leg *shorter, const leg *longer) {
-    int prefix = common_prefix(shorter->bases, longer->bases, lesser(shorter->length, longer->length));
+    int prefix =
+        common_prefix(shorter->bases, longer->bases, lesser(shorter->length, longer->length));
     int rest = shorter->length - prefix;
-    return shorter->merge == longer->merge && shorter->merge != NONE && shorter->length < longer->length &&
-           common_suffix(shorter->bases + shorter->length, longer->bases + longer->length, rest) == rest;
+    return shorter->merge == longer->merge && shorter->merge != NONE &&
+           shorter->length < longer->length &&
+           common_suffix(shorter->bases + shorter->length, longer->bases + longer->length, rest) ==
+               rest;
 }
 
 /* HaplotypeCaller reduces the shorter side of a lone indel to one edge, with the weight of both its
@@ -96,7 +100,8 @@ static int weight_of(search *s, int e) {
     const leg *own = leg_from(s, e);
     int weight = g->edges.items[e].weight, fork = g->edges.items[e].from;
     FOR_OUT_EDGES(other, g, fork)
-        if (other != e && leads_to_end(s, g->edges.items[other].to) && !is_deletion_of(own, leg_from(s, other)))
+        if (other != e && leads_to_end(s, g->edges.items[other].to) &&
+            !is_deletion_of(own, leg_from(s, other)))
             return weight;
     return weight + (own->merge != g->edges.items[e].to ? own->merging_weight : 0);
 }
@@ -118,12 +123,14 @@ static void extend(search *s, const path *from) {
 static sequence spell(arena *arena, const path *p) {
     int length = p->length;
     uint8_t *bases = arena_take(arena, length);
-    for (; p; p = p->before) memcpy(bases + p->length - p->last->length, p->last->bases, p->last->length);
+    for (; p; p = p->before)
+        memcpy(bases + p->length - p->last->length, p->last->bases, p->last->length);
     return (sequence){bases, length};
 }
 
 int best_paths(const graph *g, sequence paths[MAX_PATHS]) {
-    search s = {g, TAKE_ZEROS(g->arena, int, g->vertices.count), TAKE_ZEROS(g->arena, leg, g->edges.count)};
+    search s = {g, TAKE_ZEROS(g->arena, int, g->vertices.count),
+                TAKE_ZEROS(g->arena, leg, g->edges.count)};
     int *visits = TAKE_ZEROS(g->arena, int, g->vertices.count), count = 0;
     count_onward_edges(&s);
     leg start = {g->reference, g->k, 0};

@@ -2,7 +2,8 @@
 #include "graph.h"
 
 static bool is_inside_chain(const graph *g, int v) {
-    return v >= g->reference_count && g->vertices.items[v].ins == 1 && g->vertices.items[v].outs == 1;
+    return v >= g->reference_count && g->vertices.items[v].ins == 1 &&
+           g->vertices.items[v].outs == 1;
 }
 
 static int next_in_chain(const graph *g, int e) {
@@ -22,7 +23,8 @@ void prune_weak_chains(graph *g) {
     for (int e = first_branch; e < edge_count; e++) {
         if (g->edges.items[e].weight < LEAST_WEIGHT || is_kept[e]) continue;
         for (int on = e; on != NONE && !is_kept[on]; on = next_in_chain(g, on)) is_kept[on] = true;
-        for (int on = e; (on = previous_in_chain(g, on)) != NONE && !is_kept[on];) is_kept[on] = true;
+        for (int on = e; (on = previous_in_chain(g, on)) != NONE && !is_kept[on];)
+            is_kept[on] = true;
     }
     int *numbers = TAKE_ZEROS(g->arena, int, g->vertices.count), vertex_count = g->vertices.count;
     for (int e = first_branch; e < edge_count; e++)
@@ -36,7 +38,8 @@ void prune_weak_chains(graph *g) {
     }
     for (int e = 0; e < edge_count; e++) {
         edge old = g->edges.items[e];
-        if (e < first_branch || is_kept[e]) add_edge(g, numbers[old.from], numbers[old.to], old.weight);
+        if (e < first_branch || is_kept[e])
+            add_edge(g, numbers[old.from], numbers[old.to], old.weight);
     }
     g->slots = NULL;
 }

@@ -74,7 +74,9 @@ mapped_read store_unpack(read_store *store, const model *m, const bam_record *r)
     };
 }
 
-static int hard_clip(uint32_t op) { return cigar_kind(op) == CIGAR_HARD_CLIP ? cigar_length(op) : 0; }
+static int hard_clip(uint32_t op) {
+    return cigar_kind(op) == CIGAR_HARD_CLIP ? cigar_length(op) : 0;
+}
 
 static void restore_soft_clips(short_read *read, const int clipped[2]) {
     int before = lesser(clipped[0], MAX_RESTORED);
@@ -126,7 +128,8 @@ static void meet_mate(read_store *store, short_read *read, const bam_record *r) 
 
 void store_add(read_store *store, const model *m, sampled_record sampled, mapped_read mapped) {
     const bam_record *r = sampled.record;
-    int hard_before = hard_clip(bam_cigar(r)[0]), hard_after = hard_clip(bam_cigar(r)[r->cigar_count - 1]);
+    int hard_before = hard_clip(bam_cigar(r)[0]),
+        hard_after = hard_clip(bam_cigar(r)[r->cigar_count - 1]);
     short_read *read = PUSH(NULL, store->reads);
     *read = (short_read){
         .path = mapped.path, .qualities = (uint8_t *)mapped.qualities,
@@ -137,7 +140,7 @@ void store_add(read_store *store, const model *m, sampled_record sampled, mapped
         .is_reverse = r->flag & BAM_REVERSE,
         .has_distant_mate = has_mapped_mate(r) && r->mate_contig != r->contig,
     };
-    if (mapped.clipped[0] | mapped.clipped[1] && has_clear_insert(r, mapped.path.span))
+    if ((mapped.clipped[0] || mapped.clipped[1]) && has_clear_insert(r, mapped.path.span))
         restore_soft_clips(read, mapped.clipped);
     clip_poor_ends(read);
     clip_read(read, common_span(without_adapter(r, read->path.span), (span){0, m->contig_length}));

@@ -12,12 +12,20 @@ static const scoring READ_SCORING = {10, -15, -30, -5};
 /* Positions are indexes in the haplotype. Bases beyond its ends are left out. */
 static alignment on_haplotype(region *r, const evidence *e, const alignment *h) {
     const alignment *read = &e->read.path;
-    alignment path = {read->bases, NULL, read->length, 0, {e->diagonal, e->diagonal + read->length}};
+    alignment path = {
+        read->bases, NULL, read->length, 0, {e->diagonal, e->diagonal + read->length}};
     clip(&path, (span){0, h->length});
     if (e->mismatches <= UNGAPPED_MISMATCHES || !path.length) return path;
     alignment_task task = {
-        path.bases, h->bases, path.length, h->length, path.span.start - REACH, path.span.start + REACH,
-        .free_start = true, .free_end = true, .scoring = READ_SCORING,
+        path.bases,
+        h->bases,
+        path.length,
+        h->length,
+        path.span.start - REACH,
+        path.span.start + REACH,
+        .free_start = true,
+        .free_end = true,
+        .scoring = READ_SCORING,
     };
     smith_waterman(r->model, &r->scratch, &task, &path);
     return path;

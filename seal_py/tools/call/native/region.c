@@ -3,7 +3,9 @@
 /* A deeper region is sampled down to about so many reads, which bounds its time and memory. */
 enum { MAX_REGION_READS = 2000 };
 
-static int64_t order_of(const short_read *read) { return 2 * read->path.span.start + read->is_reverse; }
+static int64_t order_of(const short_read *read) {
+    return 2 * read->path.span.start + read->is_reverse;
+}
 
 /* Clipping has moved a few starts, and the graph's weights depend a little on the order. */
 static void add_in_order(region *r, const short_read *read) {
@@ -13,13 +15,16 @@ static void add_in_order(region *r, const short_read *read) {
 }
 
 static void gather_reads(region *r, const read_store *store) {
-    const short_read *first = store->reads.items + store_find(store, r->padded.start - store->longest_span);
+    const short_read *first =
+        store->reads.items + store_find(store, r->padded.start - store->longest_span);
     const short_read *end = store->reads.items + store_find(store, r->padded.end);
     uint64_t count = 0;
-    for (const short_read *read = first; read < end; read++) count += overlap(read->mapped, r->padded);
+    for (const short_read *read = first; read < end; read++)
+        count += overlap(read->mapped, r->padded);
     r->reads.items = TAKE(&r->arena, short_read, count);
     for (const short_read *read = first; read < end; read++) {
-        bool is_sampled = read->hash * count >> 32 < MAX_REGION_READS;
+        /* Mixed again, as a pile has left only low hashes. */
+        bool is_sampled = (mix(read->hash, 0) >> 32) * count >> 32 < MAX_REGION_READS;
         if (!overlap(read->mapped, r->padded) || !is_sampled) continue;
         short_read clipped = *read;
         clip_read(&clipped, r->padded);
@@ -38,7 +43,7 @@ void call_region(region *r, const read_store *store, span active, int ploidy) {
     if (!trim_to_variants(r)) return;
     weigh_reads(r);
     if (!r->evidence.count) return;
-    for (int i = 0; i < r->evidence.count; i++) realign(r, &r->evidence.items[i]);
+    FOR_EACH(e, r->evidence) realign(r, e);
     genotype_events(r);
 }
 

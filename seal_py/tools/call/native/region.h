@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     int depth, allele_depths[MAX_ALLELES], informative;
     int strands[2][2]; /* reads of the reference and of other alleles, forward and reverse */
-    int64_t squared_mapqs;
+    int squared_mapqs;
     double base_quality_rank, mapq_rank, position_rank; /* NAN without reads on both sides */
 } annotations;
 

@@ -7,7 +7,8 @@ enum {
     LEFT_OUT = BAM_UNMAPPED | BAM_SECONDARY | BAM_QC_FAIL | BAM_DUPLICATE,
 };
 
-/* Whether the CIGAR fits the bases, aligns some, skips no intron, and has clips only at its ends. */
+/* Whether the CIGAR fits the bases, aligns some, skips no intron, and has clips only at its ends.
+ */
 static bool has_good_cigar(const bam_record *r) {
     const bam_cigar_op *cigar = bam_cigar(r);
     if (r->cigar_count == 1 && cigar[0] == (uint32_t)r->length << 4) return true;
@@ -36,10 +37,14 @@ bool is_usable(const model *m, const bam_record *r) {
     return r->position < contig->length && has_good_cigar(r);
 }
 
-static uint32_t name_hash(const bam_record *r) {
+/* Of the name, and of where the template starts, for files whose reads have no names. */
+static uint32_t template_hash(const bam_record *r) {
+    const uint8_t *name = (const uint8_t *)bam_name(r);
     uint8_t padded[8] = {0};
-    if (r->name_size >= sizeof padded) return hash_of((const uint8_t *)bam_name(r), r->name_size);
-    return hash_of(memcpy(padded, bam_name(r), r->name_size), sizeof padded);
+    if (r->name_size < sizeof padded) name = memcpy(padded, name, r->name_size);
+    int64_t start =
+        r->mate_contig == r->contig ? lesser(r->position, r->mate_position) : r->position;
+    return mix(hash_of(name, greater(r->name_size, sizeof padded)), start);
 }
 
 static void release(sampled_record *sampled) {
@@ -47,14 +52,15 @@ static void release(sampled_record *sampled) {
 }
 
 void group_add(start_group *group, const bam_record *record) {
-    sampled_record added = {record, name_hash(record), false}, *records = group->records;
+    sampled_record added = {record, template_hash(record), false}, *records = group->records;
     if (group->count == MAX_READS_PER_START) {
         int highest = 0;
         for (int i = 1; i < group->count; i++)
             if (records[i].hash >= records[highest].hash) highest = i;
         if (added.hash >= records[highest].hash) return;
         release(&records[highest]);
-        memmove(records + highest, records + highest + 1, (--group->count - highest) * sizeof added);
+        memmove(records + highest, records + highest + 1,
+                (--group->count - highest) * sizeof added);
     }
     records[group->count++] = added;
 }

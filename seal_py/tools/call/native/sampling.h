@@ -7,7 +7,7 @@ enum { MAX_READS_PER_START = 50 };
 
 typedef struct {
     const bam_record *record;
-    uint32_t hash; /* of the name, so that mates are kept or left out together */
+    uint32_t hash; /* the same for both mates, so that they are kept or left out together */
     bool is_copy;
 } sampled_record;
 

@@ -13,4 +13,5 @@ typedef struct {
 
 /* Returns the score. Positions are indexes in the target. The gaps lie in `scratch`, which is
  * reset first. If the band holds no alignment, `found` is empty. */
-int smith_waterman(const model *model, arena *scratch, const alignment_task *task, alignment *found);
+int smith_waterman(const model *model, arena *scratch, const alignment_task *task,
+                   alignment *found);

@@ -32,7 +32,8 @@ static double normal_quantile(double p) {
     return z;
 }
 
-/* Of all ways to choose so many of the ranks, the share with a lower sum, and half with the same. */
+/* Of all ways to choose so many of the ranks, the share with a lower sum, and half with the same.
+ */
 static double exact_share(const int *ranks, int count, int chosen, int sum) {
     uint16_t ways[EXACT_SIZE + 1][MAX_RANK_SUM + 1];
     for (int n = 0; n <= chosen; n++) memset(ways[n], 0, (sum + 1) * sizeof **ways);
@@ -74,7 +75,8 @@ double strand_phred(const int table[2][2]) {
     double weights[2 * FISHER_READS + 1], all = 0, as_odd = 0;
     weights[low] = 1;
     for (int x = low; x < high; x++)
-        weights[x + 1] = weights[x] * (first - x) * (forward - x) / ((x + 1) * (second - forward + x + 1));
+        weights[x + 1] =
+            weights[x] * (first - x) * (forward - x) / ((x + 1) * (second - forward + x + 1));
     for (int x = low; x <= high; x++) {
         all += weights[x];
         if (weights[x] <= weights[t[0][0]] * (1 + 1e-6)) as_odd += weights[x];
@@ -83,7 +85,8 @@ double strand_phred(const int table[2][2]) {
 }
 
 double strand_odds(const int table[2][2]) {
-    double reference = (table[0][0] + 1.0) / (table[0][1] + 1), other = (table[1][0] + 1.0) / (table[1][1] + 1);
+    double reference = (table[0][0] + 1.0) / (table[0][1] + 1),
+           other = (table[1][0] + 1.0) / (table[1][1] + 1);
     double ratio = reference / other + other / reference;
     return natural_log(ratio * fmin(reference, 1 / reference) / fmin(other, 1 / other));
 }

@@ -57,11 +57,10 @@ static int add_copy(graph *g, const uint8_t *kmer) {
 }
 
 static bool start_graph(graph *g, arena *arena, int k, sequence reference, bool allow_repeats) {
-    *g = (graph){
-        arena, k, reference.length - k + 1, reference.bases,
-        {TAKE(arena, vertex, FIRST_ROOM), 0, FIRST_ROOM}, {TAKE(arena, edge, FIRST_ROOM), 0, FIRST_ROOM},
-        TAKE_ZEROS(arena, int, FIRST_SLOTS), FIRST_SLOTS, 0,
-    };
+    *g = (graph){arena, k, reference.length - k + 1, reference.bases, .slot_count = FIRST_SLOTS};
+    g->vertices.items = TAKE(arena, vertex, g->vertices.room = FIRST_ROOM);
+    g->edges.items = TAKE(arena, edge, g->edges.room = FIRST_ROOM);
+    g->slots = TAKE_ZEROS(arena, int, FIRST_SLOTS);
     for (int i = 0; i < g->reference_count; i++) {
         int first = vertex_for(g, reference.bases + i);
         if (first == i) continue;
@@ -144,7 +143,8 @@ static void find_repeats(const graph *g, const read_piece *first, const read_pie
     _Static_assert(SLOTS >= 2 * MAX_READ_LENGTH, "the table must not fill");
     int16_t slots[SLOTS] = {0}; /* offsets in the read, plus one; negated once listed */
     for (const read_piece *piece = first; piece < end; piece++)
-        for (const uint8_t *kmer = piece->bases; kmer + g->k <= piece->bases + piece->length; kmer++) {
+        for (const uint8_t *kmer = piece->bases; kmer + g->k <= piece->bases + piece->length;
+             kmer++) {
             int at = hash_of(kmer, g->k) % SLOTS;
             while (slots[at] && memcmp(first->bases + __builtin_abs(slots[at]) - 1, kmer, g->k))
                 at = (at + 1) % SLOTS;
