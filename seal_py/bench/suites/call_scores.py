@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pysam
 import pysam.bcftools
+from pysam.utils import SamtoolsError
 
 from seal_py.bench.reads import Reads
 from seal_py.bench.results import Bars, Figure, Findings, Target, difference
 from seal_py.bench.session import Bench
+from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
 from seal_py.formats.intervals import read_intervals
 
@@ -43,7 +45,7 @@ def read_calls(bench: Bench, reads: Reads, vcf: Path, region: Path | None) -> di
     flags = ("-f", fasta, "-c", "w", "-m-", "--atomize", "--force", *inside, "-Ob", "-o", normal)
     try:
         pysam.bcftools.norm(*map(str, flags), str(vcf), catch_stdout=False)
-    except pysam.SamtoolsError as error:
+    except SamtoolsError as error:
         raise InputError(f"Can't normalise the variants of {vcf}: {error}") from None
     calls = {}
     with pysam.VariantFile(str(normal)) as file:
@@ -105,12 +107,12 @@ def share_on_same_side(first: Path, second: Path) -> float:
     for ours, theirs in zip(_sure_bases(first), _sure_bases(second), strict=True):
         size = min(len(ours), len(theirs))
         both = (ours[:size] > 0) & (theirs[:size] > 0)
-        same += np.count_nonzero(both & (ours[:size] == theirs[:size]))
-        compared += np.count_nonzero(both)
+        same += int(np.count_nonzero(both & (ours[:size] == theirs[:size])))
+        compared += int(np.count_nonzero(both))
     return same / compared
 
 
-def _sure_bases(gvcf: Path) -> Iterator[np.ndarray[tuple[int], np.dtype[np.uint8]]]:
+def _sure_bases(gvcf: Path) -> Iterator[Bytes]:
     """For each contig, a byte for each base: 0 if it has no record, 2 if it is sure, or else 1."""
     contig, sides = None, bytearray()
     with gzip.open(gvcf, "rt") as lines:

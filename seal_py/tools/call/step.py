@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from seal_py.core import storage
 from seal_py.core.batch import Column
-from seal_py.core.destinations import Piece, size_of
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
+from seal_py.core.stretches import Piece, size_of
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries

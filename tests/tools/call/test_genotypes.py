@@ -225,7 +225,9 @@ def test_a_pile_is_sampled_down_by_name_whatever_its_order(tmp_path):
 
 @pytest.mark.parametrize(("copies", "name"), [(100, ""), (20, "*")])
 def test_a_deep_region_is_sampled_down_as_a_whole(tmp_path, copies, name):
-    reads = [replace(read, name=name) for read in diploid(REFERENCE, [SNP], step=1, span=(350, 650))]
+    reads = [
+        replace(read, name=name) for read in diploid(REFERENCE, [SNP], step=1, span=(350, 650))
+    ]
     [record] = Case(tmp_path, REFERENCE, reads * copies).records()
     assert record.sample["GT"] == "0/1"
     assert 600 < int(record.info["DP"]) < 1500
