@@ -40,9 +40,9 @@ KINDS: dict[str, Callable[[int], bool]] = {
 
 def read_calls(bench: Bench, reads: Reads, vcf: Path, region: Path | None) -> dict[Variant, int]:
     """Each with its GQ, or 0. A record with a low QUAL or a failed FILTER is left out."""
-    fasta, normal = str(reads.reference.fasta), bench.work / "normal.bcf"
+    fasta, normal = str(reads.reference.fasta), bench.work / "normal.vcf"
     inside = ("-T", _as_bed(region, fasta, bench.work / "scored.bed")) if region else ()
-    flags = ("-f", fasta, "-c", "w", "-m-", "--atomize", "--force", *inside, "-Ob", "-o", normal)
+    flags = ("-f", fasta, "-c", "w", "-m-", "--atomize", "--force", *inside, "-o", normal)
     try:
         pysam.bcftools.norm(*map(str, flags), str(vcf), catch_stdout=False)
     except SamtoolsError as error:

@@ -50,25 +50,6 @@ class VariantWriter:
     def end(self) -> bytes:
         return bgzf.EOF if self.is_compressed else b""
 
-    def start(self, header: bytes) -> bytes:
-        if self.format == "bcf":
-            from seal_py.formats.variants._bcf import BcfEncoder
-
-            header = BcfEncoder(header).start()
-        return bgzf.compress(header, self.level) if self.is_compressed else header
-
-    def part(self, header: bytes, lines: Lines) -> tuple[bytes, IndexEntries | None]:
-        """Of one or more lines: the bytes, and what the index needs of them."""
-        records = lines.text
-        if not self.is_compressed:
-            return records.data.tobytes(), None
-        if self.format == "bcf":
-            from seal_py.formats.variants._bcf import BcfEncoder
-
-            records = BcfEncoder(header).records(records)
-        blocks = bgzf.compress(records.data, self.level)
-        return blocks, entries_of(lines.spans, records.offsets, bgzf.Blocks.find(blocks, "a part"))
-
     def index(
         self, entries: IndexEntries, names: Sequence[str], lengths: Sequence[int]
     ) -> tuple[str, bytes]:
@@ -76,3 +57,27 @@ class VariantWriter:
         if self.format == "bcf":
             return bcf_index(entries, len(names))
         return vcf_index(entries, names, lengths)
+
+
+class Encoder:
+    """Makes the bytes of a file that has this header. It serves one thread."""
+
+    def __init__(self, writer: VariantWriter, header: bytes) -> None:
+        self._writer, self._header = writer, header
+        self._bcf = None
+        if writer.format == "bcf":
+            from seal_py.formats.variants._bcf import BcfEncoder
+
+            self._bcf = BcfEncoder(header)
+
+    def start(self) -> bytes:
+        header = self._bcf.start() if self._bcf else self._header
+        return bgzf.compress(header, self._writer.level) if self._writer.is_compressed else header
+
+    def part(self, lines: Lines) -> tuple[bytes, IndexEntries | None]:
+        """Of one or more lines: the bytes, and what the index needs of them."""
+        if not self._writer.is_compressed:
+            return lines.text.data.tobytes(), None
+        records = self._bcf.records(lines.text) if self._bcf else lines.text
+        blocks = bgzf.compress(records.data, self._writer.level)
+        return blocks, entries_of(lines.spans, records.offsets, bgzf.Blocks.find(blocks, "a part"))

@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -21,7 +21,7 @@ from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries
 from seal_py.formats.known_sites import Mask, compile_mask
 from seal_py.formats.variants.ids import KnownIds, compile_ids
-from seal_py.formats.variants.writer import Lines, VariantWriter
+from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
 from seal_py.stages.steps import Interval, Pass, Step
 from seal_py.tools.call._native import MARGIN, Caller
 from seal_py.tools.call.blocks import Block
@@ -107,32 +107,22 @@ class CallStep(Step[Called]):
 
     def join(self, run: Run, results: Sequence[Called], tallies: Tallies) -> dict[str, Any]:
         layout = self.layout.load(_load_layout)
-        start, parts = self.writer.start(layout.header), list(self._parts(layout, results))
+        territory, encoder = layout.territory, Encoder(self.writer, layout.header)
+        start = encoder.start()
+        parts = [
+            _Part(*encoder.part(each.as_lines(territory.names)))
+            if isinstance(each, Block)
+            else each
+            for each in _joined(results)
+        ]
         run.outputs.append(self.output, start, *(part.content for part in parts), self.writer.end)
         if self.writer.is_compressed and not storage.is_stream(self.output):
-            offsets = list(
-                accumulate((size_of(part.content) for part in parts), initial=len(start))
-            )
+            sizes = (size_of(part.content) for part in parts)
+            offsets = list(accumulate(sizes, initial=len(start)))
             entries = IndexEntries.join([p.entries for p in parts if p.entries], offsets[:-1])
-            territory = layout.territory
             extension, index = self.writer.index(entries, territory.names, territory.lengths)
             run.outputs.append(f"{self.output}.{extension}", index)
         return {"variants": self._figures(results)}
-
-    def _parts(self, layout: _Layout, results: Sequence[Called]) -> Iterator[_Part]:
-        joined: list[_Part | Block] = []
-        for piece in (piece for result in results for piece in result.pieces):
-            last = joined[-1] if joined else None
-            if isinstance(last, Block) and isinstance(piece, Block) and last.is_continued_by(piece):
-                joined[-1] = last.joined(piece)
-            else:
-                joined.append(piece)
-        for piece in joined:
-            if isinstance(piece, Block):
-                piece = _Part(
-                    *self.writer.part(layout.header, piece.as_lines(layout.territory.names))
-                )
-            yield piece
 
     def _figures(self, results: Sequence[Called]) -> dict[str, Any]:
         counts: Counter[str] = Counter()
@@ -150,6 +140,17 @@ class CallStep(Step[Called]):
         }
 
 
+def _joined(results: Sequence[Called]) -> list[_Part | Block]:
+    joined: list[_Part | Block] = []
+    for piece in (piece for result in results for piece in result.pieces):
+        last = joined[-1] if joined else None
+        if isinstance(last, Block) and isinstance(piece, Block) and last.is_continued_by(piece):
+            joined[-1] = last.joined(piece)
+        else:
+            joined.append(piece)
+    return joined
+
+
 def _load_layout(path: str) -> _Layout:
     return cast(_Layout, pickle.loads(Path(path).read_bytes()))
 
@@ -162,6 +163,7 @@ class _Calling(Pass[Called]):
         ids = (known.entries, layout.id_ranges, known.texts) if known else None
         codes = step.mask.load(Mask).codes
         self._caller = Caller(codes, layout.territory, ids, interval, step.options)
+        self._encoder = Encoder(step.writer, layout.header)
         self._parts: list[_Part] = []
 
     def add(self, records: Column) -> Column:
@@ -190,7 +192,7 @@ class _Calling(Pass[Called]):
         if taken := self._caller.take_lines(least_bytes):
             text, rows = taken
             lines = Lines(Column(np.frombuffer(text, np.uint8), np.append(0, rows[:, 3])), rows)
-            content, entries = self._step.writer.part(self._layout.header, lines)
+            content, entries = self._encoder.part(lines)
             with self._task.create(".variants") as out:
                 out.write(content)
             self._parts.append(_Part(out.file, entries))

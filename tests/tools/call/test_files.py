@@ -12,8 +12,8 @@ from seal_py.core.batch import Column
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.formats.alignments.index import IndexEntries
-from seal_py.formats.variants.writer import Lines, VariantWriter
-from tests.support import program, seal
+from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
+from tests.support import program, seal, shared
 from tests.tools.call.donor import (
     Case,
     Read,
@@ -67,11 +67,12 @@ def test_contigs_past_512_mb_get_a_csi_index(tmp_path):
     header = b"##fileformat=VCFv4.2\n##contig=<ID=a>\n##contig=<ID=b>\n"
     header += b"#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
     line = f"b\t{start + 1}\t.\tA\tC\t.\t.\t.\n"
-    part, entries = writer.part(
-        header, Lines(Column.of([line.encode()]), np.array([[1, start, start + 1]]))
+    encoder = Encoder(writer, header)
+    part, entries = encoder.part(
+        Lines(Column.of([line.encode()]), np.array([[1, start, start + 1]]))
     )
-    (tmp_path / "x.vcf.gz").write_bytes(writer.start(header) + part + writer.end)
-    entries = IndexEntries.join([entries], [len(writer.start(header))])
+    (tmp_path / "x.vcf.gz").write_bytes(encoder.start() + part + writer.end)
+    entries = IndexEntries.join([entries], [len(encoder.start())])
     extension, index = writer.index(entries, ["a", "b"], [10, 2 * start])
     (tmp_path / "x.vcf.gz.csi").write_bytes(index)
     assert extension == "csi"
@@ -185,3 +186,23 @@ def test_unplaced_reads_at_the_end_are_passed_over(tmp_path):
         for read in reads + [pysam.AlignedSegment.fromstring(line, header)] * 600:
             out.write(read)
     assert case.calls(job=SMALL_TASKS) == expected != []
+
+
+def test_a_real_dbsnp_with_stray_contigs_and_wrong_alleles_is_taken(tmp_path):
+    fasta, dbsnp = shared("lanes/ref.fa.gz"), shared("lanes/dbsnp_138.b37.small.vcf.gz")
+    with pysam.FastaFile(fasta) as file:
+        reference, sizes = file.fetch("1"), dict(zip(file.references, file.lengths, strict=True))
+    known = next(
+        r for r in pysam.VariantFile(dbsnp).fetch("1", 100_000) if r.rlen == len(r.alts[0]) == 1
+    )
+    sam = f"@SQ\tSN:1\tLN:{sizes['1']}\n"
+    for read in tiled(
+        reference,
+        [(known.start, known.ref, known.alts[0])],
+        5,
+        span=(known.start - 95, known.start + 95),
+    ):
+        sam += f"r\t0\t1\t{read.start + 1}\t60\t100M\t*\t0\t0\t{read.bases}\t{'?' * 100}\n"
+    done = seal("call", "-", "-r", fasta, "--dbsnp", dbsnp, "-o", "-", input=sam)
+    assert known.id in done.stdout.splitlines()[-1].split("\t")[2].split(";")
+    assert "on contigs that the reference lacks (Y)" in done.stderr
