@@ -47,6 +47,8 @@ from seal_py.workflow.unrecorded import earlier_run, records_in
 SNAKEFILE_FORMAT = 2
 # Holds an empty file for each job whose old outputs have been set aside.
 WAY_MADE = ".seal/way"
+# And for each sample whose files have been copied in.
+GATHERED = ".seal/gathered"
 # Seconds for the jobs to stop by themselves.
 STOP_PATIENCE = 8
 _JOB_FUNCTIONS = str(WORKFLOW / "scripts" / "job.sh")
@@ -134,14 +136,9 @@ class Session:
                 "started": now(),
                 "versions": _versions(),
                 "notes": check_inputs(self.plan, self.output),
-                "inputs": {},
+                "inputs": earlier.get("inputs", {}) if earlier else {},
                 "plan": self.plan,
             }
-            if earlier:
-                known = earlier.get("inputs", {}).items()
-                run["inputs"] = {
-                    f: e for f, e in known if e["version"] == self.plan.versions.get(f)
-                }
             records.keep_inferred()
             withdraw(self.output, earlier, self.plan)
             if earlier:
@@ -176,9 +173,10 @@ class Session:
         for job in records.jobs():
             remember_access(output, records.of(job).files)
             if job not in kept:
+                marks = [f"{GATHERED}/{job.name}"] if job.rule == "gather" else []
+                for name in (*marks, job.log, job.benchmark):
+                    (output / name).unlink(missing_ok=True)
                 set_aside(job, records, started)
-                for log in (job.log, job.benchmark):
-                    (output / log).unlink(missing_ok=True)
                 records.remove(job)
         for job in self._damaged:
             record = set_aside(job, records, started)

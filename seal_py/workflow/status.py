@@ -127,6 +127,8 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
             variants=output / plan.variants(stem) if sample.call else None,
         )
         pending = [j for j in jobs.jobs_of(plan, stem) if state_of(j)[0] != "done"]
+        if all(job.rule == "index" for job in pending):  # The sample has no more need of it.
+            pending = []
         # Shared jobs run side by side, so the first that is not done may not be the telling one.
         if job := next((j for j in pending if state_of(j)[0] != "waiting"), None):
             state, reason = state_of(job)

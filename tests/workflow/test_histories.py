@@ -99,7 +99,7 @@ class Lab:
         self.toggle(self.config, "call", self.random.choice(["vcf", "gvcf"]))
 
     def edit_what_is_aligned(self):
-        self.toggle(self.config, "per_project", {"P": {"align": False}})
+        self.toggle(self.config, "per_sample", {"t": {"align": False}})
 
     def edit_thresholds(self):
         self.toggle(self.config, "thresholds", {"min_reads": 10})
@@ -145,7 +145,7 @@ class Lab:
         wait_until(lambda: run_status(self.out).state != "running")
 
     def run(self, output):
-        fails = self.whole_mate and "per_project" not in self.config
+        fails = self.whole_mate and "per_sample" not in self.config
         seal("run", "config.yaml", "-o", output, "-t2", cwd=self.folder, status=int(bool(fails)))
 
     def fresh_delivery(self):

@@ -101,11 +101,16 @@ def test_a_partial_run_certifies_nothing_stale_and_no_input_is_replaced(lab):
     with pytest.raises(SealError, match=r"bam/a\.bam is an input"):
         run_workflow(lab / "again.csv", out, reference=lab / "ref.fa")
 
+    first, written = (lab / "ref.fa").read_bytes(), modified(out)["bam/a.bam"]
     add_contig(lab, "decoy")
     seal(*COMMAND, "--", "--until", "index", cwd=lab)
     assert "a: It has not been made" in seal("report", out, status=1).stderr
     assert not (out / "checksums.md5").exists()
     assert (verdicts(out), run_status(out).samples[0].state) == ({"a": "failed"}, "waiting")
+
+    (lab / "ref.fa").write_bytes(first)
+    seal(*COMMAND, cwd=lab)
+    assert (verdicts(out), modified(out)["bam/a.bam"]) == ({"a": "pass"}, written)
 
 
 def test_files_that_swap_names_at_one_size_and_time_are_seen(lab):

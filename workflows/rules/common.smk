@@ -13,7 +13,7 @@ from seal_py.workflow.contents import project_folder
 from seal_py.workflow.jobs import gathered
 from seal_py.workflow.plan import digest
 from seal_py.workflow.records import Job
-from seal_py.workflow.session import WAY_MADE, Session
+from seal_py.workflow.session import GATHERED, WAY_MADE, Session
 
 session = Session.open(
     workflow.configfiles,
@@ -105,7 +105,7 @@ def results(wildcards):
             files += [plan.alignments(stem), f"{plan.alignments(stem)}.md5", f"bam/{stem}.job.json"]
             files += [plan.variants(stem)] if sample.call else []
         elif gathered(plan, stem):
-            files += [f".seal/gathered/{stem}"]
+            files += [f"{GATHERED}/{stem}"]
     return files
 
 

@@ -83,7 +83,7 @@ rule gather:
         rules.history.output,
         fastq_checksums,
     output:
-        touch(".seal/gathered/{sample}"),
+        touch(f"{GATHERED}/{{sample}}"),
     log:
         "logs/gather/{sample}.log",
     benchmark:
