@@ -31,12 +31,16 @@ from seal_py.tools.seqal import Index, _native, align, estimate_inserts
 
 SEED = 1
 # A share of the reads by which fewer may be right than with bwa mem. The benchmark allows 0.005.
-ALLOWED_SHORTFALL = 0.003
+ALLOWED_SHORTFALL = 0.002
 # Of the errors that a band claims, the share that it should have at most.
 CLAIMED_SHARE = 0.7
 # What a read is worth that is right and sure, against a standard deviation of excess errors.
-RIGHT_READ = 0.002
+RIGHT_READ = 0.004
+# What one of the seven bands counts, against each of the two counts at MAPQ 20.
+BAND_WEIGHT = 0.25
 ORDINARY_GENOME_BASES = 100_000_000
+# These weigh errors that only a genome of human size has enough of: see `seal bench human`.
+NOT_FITTED = ("two_seeds", "cut_short")
 
 Model = dict[str, int]
 
@@ -63,10 +67,12 @@ class Outcome:
     def loss(self, model: Model) -> float:
         right, wrong, bands = self.counts(model)
         limits = [(errors, CLAIMED_SHARE * claimed) for _, errors, claimed in bands]
-        limits += [(wrong, self.most_wrong)] * (self.most_wrong < np.inf)
+        if self.most_wrong < np.inf:
+            limits.append((wrong, self.most_wrong))
         excesses = [(count - limit) / np.sqrt(limit + 1) for count, limit in limits]
         excesses.append((self.least_right - right) / 20)
-        return float(np.logaddexp(0, 2 * np.array(excesses)).sum() - RIGHT_READ * right)
+        weights = [BAND_WEIGHT] * len(bands) + [1] * (len(excesses) - len(bands))
+        return float(np.logaddexp(0, 2 * np.array(excesses)) @ weights - RIGHT_READ * right)
 
 
 def batch_of(fastq: Path) -> batches.Reads:
@@ -140,9 +146,10 @@ def outcomes(bench: Bench) -> Iterator[Outcome]:
 
 def fit(sets: list[Outcome], model: Model) -> Model:
     least, before = sum(each.loss(model) for each in sets), np.inf
+    names = [name for name in model if name not in NOT_FITTED]
     while least < before - 0.1:
         before = least
-        for name, steps in product(model, (1, -1, 3, -3)):
+        for name, steps in product(names, (1, -1, 3, -3)):
             moved = model | {name: max(model[name] + steps * min(model[name] // 8 + 1, 8), 0)}
             if (loss := sum(each.loss(moved) for each in sets)) < least:
                 model, least = moved, loss

@@ -173,7 +173,7 @@ def _simulated(
 
 def _diverged(codes: Bytes, rate: float, random: np.random.Generator) -> Bytes:
     changed = (random.random(len(codes)) < rate * (1 - INDEL_SHARE)) & (codes != N)
-    codes = codes ^ random.integers(1, 4, len(codes), np.uint8) * changed
+    codes = (codes ^ random.integers(1, 4, len(codes), np.uint8) * changed).astype(np.uint8)
     for _ in range(random.poisson(len(codes) * rate * INDEL_SHARE)):
         at, size = random.integers(len(codes)), random.geometric(0.5)
         added, lost = (size, 0) if random.random() < 0.5 else (0, size)

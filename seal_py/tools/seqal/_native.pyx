@@ -52,7 +52,7 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
     ctypedef struct evidence:
         pass
     ctypedef struct doubt_model:
-        int no_seed, one_seed, two_seeds, rarity, weak_seeds, most_misfit, unseen_lead
+        int no_seed, one_seed, two_seeds, rarity, weak_seeds, most_misfit, shortness, unseen_lead
         int present, absent_lead, crowding, clipped, cut_short, unpaired, divergence
     const doubt_model FITTED_MODEL
     int mapq_from(const doubt_model *model, const evidence *evidence)

@@ -17,25 +17,26 @@ typedef struct {
     int rarity;     /* Phred: the rarer all seeds are, the fewer places lie one error away */
     int weak_seeds; /* supporting seeds with a base of poor quality */
     int misfit;     /* points that the read might win back at a place not seen */
+    int shortness;  /* bases by which an imperfect match falls short of a seed and a half */
     int lead;       /* points over the best rival, or over a chance match */
     int crowding;   /* doublings of the places seen, in tenths; less if the fit is good */
-    int clipped;    /* percent of the bases, not counting adapter */
+    int clipped;    /* percent of the bases, not counting adapter and failed tails */
     int cut_short;  /* 1 if rivals were left without trying gaps */
-    int unpaired;   /* 1 if the read has a mate, but not beside it */
+    int unpaired;   /* 1 if the read's mate is placed, but not beside it */
 } evidence;
 
 /* In eighths of a Phred unit, for each unit of the evidence of that name. */
 typedef struct {
-    int no_seed, one_seed, two_seeds, rarity, weak_seeds, most_misfit, unseen_lead;
+    int no_seed, one_seed, two_seeds, rarity, weak_seeds, most_misfit, shortness, unseen_lead;
     int present, absent_lead, crowding, clipped, cut_short, unpaired;
     int divergence; /* in 1,000ths of the rivals' Phred */
 } doubt_model;
 
 /* From benchmarks/fit_mapq.py. */
 static const doubt_model FITTED_MODEL = {
-    .no_seed = 112, .one_seed = 152, .two_seeds = 360, .rarity = 8, .weak_seeds = 56,
-    .most_misfit = 152, .unseen_lead = 3, .present = 464, .absent_lead = 2, .crowding = 28,
-    .clipped = 3, .cut_short = 104, .unpaired = 40, .divergence = 2,
+    .no_seed = 14, .one_seed = 112, .two_seeds = 360, .rarity = 8, .weak_seeds = 72,
+    .most_misfit = 80, .shortness = 10, .unseen_lead = 3, .present = 440, .absent_lead = 7,
+    .crowding = 37, .clipped = 5, .cut_short = 64, .unpaired = 62, .divergence = 3,
 };
 
 enum {
@@ -66,7 +67,8 @@ static inline int unseen_phred(const doubt_model *m, const evidence *e) {
     if (e->support >= SURE_SUPPORT) return NEGLIGIBLE;
     int by_support = e->support == 2 ? m->two_seeds : e->support ? m->one_seed : m->no_seed;
     return (by_support + m->rarity * e->rarity - m->weak_seeds * e->weak_seeds -
-            min_int(8 * e->misfit, m->most_misfit) + m->unseen_lead * e->lead) / 8;
+            min_int(8 * e->misfit, m->most_misfit) - m->shortness * e->shortness +
+            m->unseen_lead * e->lead) / 8;
 }
 
 /* A poor fit alone says little, or no diverged read would be sure. It tells against a place that

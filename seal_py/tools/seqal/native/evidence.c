@@ -4,6 +4,7 @@
 enum {
     PHRED_PER_HALVING = 3, /* of the places that a read may have come from */
     MAX_RARITY = 24,       /* Phred; even unique sequence has a close copy now and then */
+    NO_QUALITY = 2,        /* Phred: Illumina's mark for a read's failed tail */
     POOR_FIT = 10,         /* divergence and percent clipped, from which crowding counts in full */
 };
 
@@ -20,6 +21,19 @@ static int misfit(const search *s, const hit *h) {
     return max_int(points_unexplained(s, h) - spoilt * MISMATCH_COST, 0);
 }
 
+/* Those that the instrument did not give up on. */
+static int called_bases(const search *s, const hit *h, int start, int end) {
+    int count = 0;
+    for (int i = start; i < end; i++) count += s->reads[h->mate]->qualities[i] > '!' + NO_QUALITY;
+    return count;
+}
+
+/* Of a place that was sifted out, it is only known that it lies beyond the margin. */
+static int lead(const search *s, const piece *p) {
+    int points = max_int(p->hit->score - max_int(p->rival_score, MIN_PAIRED_SCORE), 0);
+    return s->sifted_out[p->hit->mate] ? min_int(points, 2 * MARGIN) : points;
+}
+
 static void add_seed_evidence(const search *s, const hit *h, evidence *e) {
     e->rarity = max_int(e->rarity, rarity(s, h));
     e->weak_seeds += weak_support(s, h), e->misfit += misfit(s, h);
@@ -30,17 +44,25 @@ static void add_seed_evidence(const search *s, const hit *h, evidence *e) {
 /* For one piece, or for the two of a pair. `room` is the most bases that a read could align. */
 evidence gather_evidence(const search *s, const piece *const *pieces, int count, int room) {
     evidence e = {.divergence = s->divergence};
+    /* Mates that both cover their whole fragment share its variants, and so say one thing twice. */
+    bool twice = count == 2 && room <= min_int(s->reads[0]->length, s->reads[1]->length);
     int bases = 0, clipped = 0;
     for (int i = 0; i < count; i++) {
         const hit *h = pieces[i]->hit;
         int length = min_int(s->reads[h->mate]->length, room);
-        bases += length, clipped += max_int(length - (h->read_end - h->read_start), 0);
-        e.support += seed_support(s, h);
-        e.lead += max_int(h->score - max_int(pieces[i]->rival_score, MIN_PAIRED_SCORE), 0);
+        span aligned = sequenced_span(s, h);
+        bases += aligned.end - aligned.start;
+        clipped += called_bases(s, h, 0, aligned.start) + called_bases(s, h, aligned.end, length);
+        int support = seed_support(s, h);
+        e.support = twice ? max_int(e.support, support) : e.support + support;
+        e.lead += lead(s, pieces[i]);
     }
     for (int i = 0; i < count && e.support < SURE_SUPPORT; i++)
         add_seed_evidence(s, pieces[i]->hit, &e);
-    e.clipped = clipped ? 100 * clipped / bases : 0;
+    if (twice) e.lead /= 2;
+    bool flawed = clipped || points_lost(pieces[0]->hit) || points_lost(pieces[count - 1]->hit);
+    if (flawed) e.shortness = max_int(3 * SEED_LENGTH / 2 - bases / (1 + twice), 0);
+    e.clipped = clipped ? 100 * clipped / (bases + clipped) : 0;
     int unusual = max_int(s->divergence - max_int(s->inserts.divergence, USUAL_DIVERGENCE), 0);
     int doublings = 31 - __builtin_clz(places_seen(s));
     e.crowding = doublings * min_int(unusual + e.clipped, POOR_FIT);

@@ -126,7 +126,7 @@ void sift_places(search *s, int mate, const seed *seed, int first, int end) {
             prefetch_diagonal(s->genome, q, candidate_at(q, seed, place_of(seed, ahead)).diagonal);
         candidate c = candidate_at(q, seed, place_of(seed, i));
         int rough = rough_cost(s, q, c);
-        s->sifted_out += rough > highest;
+        s->sifted_out[mate] += rough > highest;
         hit *h = rough <= highest ? add_candidate(s, mate, c) : NULL;
         if (h) admit_hit(s, h), highest = highest_read_cost(s, mate);
     }

@@ -48,6 +48,18 @@ static void choose_alone(search *s, options *o) {
     }
 }
 
+/* Where a read's first base lies, if it is forward, or the position after it. Clips count. */
+static int64_t fragment_end(const search *s, const hit *h) {
+    return h->reverse ? last_diagonal(h) + s->reads[h->mate]->length : first_diagonal(h);
+}
+
+/* Aligned bases beyond the ends of the fragment. They match by chance, and favour no place. */
+static int adapter_bases(const search *s, const hit *a, const hit *b) {
+    const hit *forward = a->reverse ? b : a, *reverse = a->reverse ? a : b;
+    return max_int64(forward->end - fragment_end(s, reverse), 0) +
+           max_int64(fragment_end(s, forward) - reverse->start, 0);
+}
+
 static void list_pairs(search *s, options *o) {
     int highest = s->best.cost + s->margin;
     o->pair_count = 0;
@@ -59,6 +71,7 @@ static void list_pairs(search *s, options *o) {
             int size = h->cost + mates[i]->cost <= highest ? insert_size(s, h, mates[i]) : 0;
             if (!size || mates[i]->superseded) continue;
             int penalty = h->penalty + mates[i]->penalty + insert_penalty(&s->inserts, size);
+            penalty += adapter_bases(s, h, mates[i]) * PHRED_PER_POINT;
             o->pairs[o->pair_count++] = (pair){{h, mates[i]}, penalty, size};
         }
     }
@@ -132,12 +145,15 @@ static void set_mapqs(search *s, const options *o, int penalty) {
         if (chosen[mate]) rivals[mate] = weigh_primary(s, o, s->pieces[mate], penalty);
     }
     evidence e;
-    if (s->chosen.paired) e = gather_evidence(s, pieces, 2, insert_size(s, chosen[0], chosen[1]));
+    if (s->chosen.paired) {
+        int size = llabs(fragment_end(s, chosen[0]) - fragment_end(s, chosen[1]));
+        e = gather_evidence(s, pieces, 2, size);
+    }
     for (int mate = 0; mate < 2; mate++) {
         if (!chosen[mate]) continue;
         if (!s->chosen.paired) e = gather_evidence(s, pieces + mate, 1, MAX_READ);
         e.rivals = rivals[mate], e.cut_short = s->out_of_cells[mate];
-        e.unpaired = s->read_count == 2 && !s->chosen.paired;
+        e.unpaired = chosen[!mate] && !s->chosen.paired;
         s->pieces[mate][0].mapq = mapq_from(&FITTED_MODEL, &e);
         if (s->evidence) s->evidence[mate] = e;
     }
@@ -177,7 +193,8 @@ piece weigh_supplementary(search *s, const hit *h) {
     for (hit *each = s->hits; each < s->hits + s->hit_count; each++)
         if (each->measured) each->penalty = (each->cost - handicap(s, each)) * PHRED_PER_POINT;
     double wrong = weigh_rivals(s, &p, -h->penalty) + weight_of(chance_penalty(h));
-    evidence e = gather_evidence(s, &(const piece *){&p}, 1, h->read_end - h->read_start);
+    evidence e = gather_evidence(s, &(const piece *){&p}, 1, MAX_READ);
+    e.clipped = 0; /* The other pieces account for the rest of the read. */
     e.rivals = phred_of(wrong / (1 + wrong));
     p.mapq = mapq_from(&FITTED_MODEL, &e);
     return p;

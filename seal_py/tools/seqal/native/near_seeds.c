@@ -39,7 +39,13 @@ static void finish_lookups(search *s, int mate, lookups *l, int waiting) {
         seed *seed = l->seeds + l->finished++ % (2 * BATCH);
         seed->found = finish_probe(seed->probe);
         int count = seed->found.count, first = s->hit_count;
-        if (!count || count > min_int(MAX_SEED_PLACES, l->places_left)) continue;
+        if (!count) continue;
+        if (count > min_int(MAX_SEED_PLACES, l->places_left)) {
+            /* Its part in the read is exact, so a few of its places are rivals to any hit. */
+            if (seed->offset < 0 || seed->offset + SEED_LENGTH > s->reads[mate]->length)
+                sift_places(s, mate, seed, 0, min_int(count, MAX_SEED_PLACES / 2));
+            continue;
+        }
         l->places_left -= count;
         add_places(s, mate, seed);
         for (int i = first; i < s->hit_count; i++) s->hits[i].nearly_seeded = true;

@@ -3,17 +3,15 @@
  * A placement costs the sum of its hits' costs, and a little for an odd insert size or
  * UNPAIRED_COST for none. Gaps are tried and mates are sought only for hits whose floor could
  * still bring a placement within the margin of the best. */
-#include <limits.h>
-
 #include "search.h"
 
 enum {
-    NO_PLACEMENT = SHRT_MAX,
     /* Effort for one template, which only common repeats use up. Of the cells of dynamic
-     * programming, half are kept for each read's best hit and the mates beside it. */
+     * programming, some are kept for each read's best hit and the mates beside it. */
     MAX_RESCUES = 96,
-    MAX_CELLS = 400000,
+    MAX_CELLS_FOR_LEADERS = 200000,
     MAX_CELLS_FOR_RIVALS = 200000,
+    MAX_CELLS_DIVERGED = 1000000, /* in a sample where most hits need gaps */
     /* The same for a template that is adrift; a third of it may go while seeding. */
     MAX_RESCUES_ADRIFT = 15,
     MAX_CELLS_ADRIFT = 24000,
@@ -125,6 +123,7 @@ static bool is_adrift(const search *s) {
 }
 
 static int cells_for_rivals(const search *s) {
+    if (is_diverged(s)) return s->seeding ? MAX_CELLS_FOR_RIVALS : MAX_CELLS_DIVERGED;
     if (!is_adrift(s)) return MAX_CELLS_FOR_RIVALS;
     return s->seeding ? MAX_CELLS_ADRIFT / 3 : MAX_CELLS_ADRIFT;
 }
@@ -153,7 +152,7 @@ static void refine(search *s, hit *h, int mate_cost, const hit *partner) {
     if (h->floor == h->cost || h->floor > highest || is_crossed(h)) return;
     int affordable = s->seeding ? min_int(highest, cheap_cost(s, h)) : highest;
     bool leading = leads(s, h) || leads(s, partner);
-    if (s->band_cells > (leading ? MAX_CELLS : cells_for_rivals(s))) {
+    if (s->band_cells > (cells_for_rivals(s) + leading * MAX_CELLS_FOR_LEADERS)) {
         h->postponed = true;
         if (s->seeding) return;
         s->out_of_cells[h->mate] = true, s->out_of_cells[!h->mate] |= partner != NULL;
@@ -309,7 +308,7 @@ void start_search(search *s) {
     s->out_of_cells[0] = s->out_of_cells[1] = false;
     s->neglected_cost = NO_PLACEMENT;
     s->second_cost[0] = s->second_cost[1] = NO_PLACEMENT;
-    s->sifted_out = 0;
+    s->sifted_out[0] = s->sifted_out[1] = 0;
     s->best_alone[0] = s->best_alone[1] = NULL;
     s->best_pair = (placement){.cost = NO_PLACEMENT, .paired = true};
     update_best(s);

@@ -27,9 +27,11 @@ enum {
     PHRED_PER_POINT = 5,
     USUAL_DIVERGENCE = 15, /* see penalties.c: errors and variants alone seldom give more */
 
+    NO_PLACEMENT = INT16_MAX, /* as a cost */
+
     MAX_HITS = 4096,
     MAX_CIGAR = 192,     /* operations: two extensions, each of at most 37 gaps */
-    CIGAR_POOL = 16384,  /* operations, for all hits */
+    CIGAR_POOL = 32768,  /* operations, for all hits */
     MAX_PARTS = 4,       /* of a split read */
     MAX_PIECES = MAX_PARTS + 1, /* records of one read: one more is for an ALT contig */
     MAX_OTHER_PLACES = 5,
@@ -103,7 +105,7 @@ typedef struct {
     bool seeding;                         /* whether better hits may yet come */
     int neglected_cost; /* the least that a pair might cost, of those there was no time to seek */
     bool out_of_cells[2]; /* whether a read has a rival that there was no time to try gaps for */
-    int sifted_out;       /* places that did not become hits */
+    int sifted_out[2];    /* places that did not become hits */
     hit *best_alone[2];
     int second_cost[2]; /* of each read at another place than its best */
     placement best_pair, best; /* so far, by cost */
@@ -190,7 +192,9 @@ static inline int points_lost(const hit *h) {
 /* Whether the whole sample is far from the reference, so that a poor fit is no bad sign. */
 static inline bool is_diverged(const search *s) { return s->inserts.divergence > USUAL_DIVERGENCE; }
 
-static inline int places_seen(const search *s) { return s->hit_count + s->sifted_out; }
+static inline int places_seen(const search *s) {
+    return s->hit_count + s->sifted_out[0] + s->sifted_out[1];
+}
 
 /* What leaving a read unmapped costs: as much as the poorest hit that could be written. */
 static inline int unplaced_cost(const search *s, int mate) {

@@ -14,7 +14,7 @@ enum {
     SAMPLE_PLACES = 32, /* of a seed with too many, so that the read has some place */
     FIRST_STEP = 24,    /* places: see take_seed_in_steps */
     OVERLAP_WEIGHT = 8, /* how much rarer a seed must be, to go first though it adds no support */
-    FEW_PLACES = 16,    /* see try_near_seeds */
+    FEW_PLACES = 16,    /* see may_gain_from_near_seeds */
     CROWDED_DEPTH = 2,
     SOUND_QUALITY = 20, /* Phred; above it a variant is likelier than an error */
 
@@ -213,7 +213,14 @@ static void take_seeds_by_rarity(search *s) {
             sample_common_seed(s, mate);
 }
 
-/* Among many places, more of them only help where the sample's true ones fit as poorly. */
+/* Among many places, more only help if the sample's true ones fit as poorly. In such a sample,
+ * a pair that is the only place found is as sure as can be expected. */
+static bool may_gain_from_near_seeds(const search *s, int depth) {
+    if (places_seen(s) > FEW_PLACES) return is_diverged(s) && depth < CROWDED_DEPTH;
+    return !(is_diverged(s) && s->best.paired && s->second_cost[0] == NO_PLACEMENT &&
+             s->second_cost[1] == NO_PLACEMENT && s->best_alone[0] && s->best_alone[1]);
+}
+
 static void try_near_seeds(search *s) {
     int budgets[2];
     for (int depth = 0; depth < SEED_FLANK; depth++)
@@ -221,7 +228,7 @@ static void try_near_seeds(search *s) {
             if (!judge_doubt(s, budgets)) return;
             const hit *h = s->best.hits[mate];
             if (budgets[mate] < MAX_PLACES || (h && h->cost < MISMATCH_COST)) continue;
-            if (places_seen(s) > FEW_PLACES && (!is_diverged(s) || depth >= CROWDED_DEPTH)) return;
+            if (!may_gain_from_near_seeds(s, depth)) return;
             add_near_places(s, mate, depth);
             settle_hits(s);
         }
