@@ -9,7 +9,7 @@ import pytest
 
 from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
-from seal_py.formats.alt_contigs import is_alt
+from seal_py.formats.alt_contigs import has_siblings, is_alt
 from seal_py.tools.seqal import Index, build_index, ensure_index, index_builder
 from tests.support import SEAL, seal
 from tests.tools.seqal.helpers import (
@@ -117,6 +117,11 @@ def test_alt_contigs_are_known_by_name():
     alts = ["chr6_GL000250v2_alt", "HLA-DRB1*15:01:01:01", "chr6_cox_hap2", "chr1_KN196472v1_fix"]
     others = ["chr6", "chrUn_JTFH01000001v1_decoy", "chr1_KI270706v1_random", "chr1_hap1", "HLA-A"]
     assert [name for name in alts + others if is_alt(name, frozenset())] == alts
+
+
+def test_no_file_is_sought_beside_a_signed_url():
+    assert has_siblings("ref?.fa") and has_siblings("https://host/ref.fa")
+    assert not has_siblings("https://host/ref.fa?Signature=a/b")
 
 
 def test_a_hundred_thousand_contigs(tmp_path):

@@ -171,7 +171,8 @@ STAGE void add_supplementaries(search *s, int mate);
 STAGE void add_alt_piece(search *s, int mate);
 STAGE void list_other_places(const search *s, piece *p);
 STAGE int64_t most_record_bytes(const search *s, int read_group_length);
-STAGE void write_records(const search *s, const char *read_group, int read_group_length, output *out);
+STAGE void write_records(const search *s, const char *read_group, int read_group_length,
+                         output *out);
 
 enum { MAX_BESIDE = 32 }; /* of a mate's hits beside one hit: only tandem repeats have more */
 

@@ -25,7 +25,7 @@ static inline mark start_of(int32_t key) { return (mark){MAX_READ - (key & 65535
 
 static inline int64_t segment_key(int32_t start, mark end) {
     int64_t score = end.score - start_of(start).score;
-    return score << 48 | (int64_t)(MAX_READ - end.offset) << 32 | (uint32_t)start;
+    return score * (1ll << 48) | (int64_t)(MAX_READ - end.offset) << 32 | (uint32_t)start;
 }
 
 static inline int cost_of_bits(uint64_t mismatches, uint64_t unknown) {
