@@ -91,6 +91,13 @@ def test_an_indel_in_a_repeat_is_moved_to_its_left_end(tmp_path):
     assert Case(tmp_path, REPEAT, reads).calls() == [(499, "TCACA", "T", "0/1")]
 
 
+def test_a_deletion_that_touches_an_insertion_is_moved_left_too(tmp_path):
+    reference = random_bases(499, 2) + "C" + "A" * 11 + "TTTTTATTG" + random_bases(480, 3)
+    variants = [deletion(reference, 499, 2), insertion(reference, 510, "TTT")]
+    case = Case(tmp_path, reference, diploid(reference, variants, variants, step=6))
+    assert case.calls() == [(499, "CAA", "C", "1/1"), (510, "A", "ATTT", "1/1")]
+
+
 def test_two_alleles_share_a_record(tmp_path):
     reads = diploid(REPEAT, [deletion(REPEAT, 499, 2)], [insertion(REPEAT, 499, "CACA")], step=4)
     case = Case(tmp_path, REPEAT, reads)

@@ -33,17 +33,8 @@ static alignment align_ends(region *r, sequence query, sequence target) {
     return found;
 }
 
-static void shift_gaps_left(const uint8_t *reference, alignment *path, gap *gaps) {
-    FOR_BLOCKS(b, path) {
-        if (b.number == path->gap_count) break;
-        gap *g = &gaps[b.number];
-        const uint8_t *after = path->bases + b.index + b.length + g->inserted;
-        int shift = common_suffix(after, reference + g->position + g->deleted, b.length - 1);
-        g->position -= shift, b.length -= shift;
-    }
-}
-
-/* It shares its first and last base with the reference, as every path through the graph does. */
+/* It shares its first and last base with the reference, as every path through the graph does. Only
+ * the shared end is left out of the search, as a gap may move left into the shared start. */
 static alignment align_haplotype(region *r, sequence h) {
     const uint8_t *reference = r->model->reference + r->padded.start;
     int length = r->padded.end - r->padded.start, shorter = lesser(length, h.length);
@@ -52,19 +43,17 @@ static alignment align_haplotype(region *r, sequence h) {
         r->model->kernels->count_mismatches(h.bases, reference, length) <= UNGAPPED_MISMATCHES)
         return path;
     int suffix = common_suffix(h.bases + h.length, reference + length, shorter - 1);
-    int prefix = common_prefix(h.bases, reference, shorter - suffix);
-    gap only = {1, h.length - shorter, length - shorter};
-    alignment core = {.gaps = &only, .gap_count = 1};
-    if (prefix + suffix < shorter)
-        core = align_ends(r, (sequence){h.bases + prefix - 1, h.length - prefix - suffix + 2},
-                          (sequence){reference + prefix - 1, length - prefix - suffix + 2});
-    gap *gaps = TAKE(&r->arena, gap, core.gap_count);
-    for (int i = 0; i < core.gap_count; i++) {
-        gaps[i] = core.gaps[i];
-        gaps[i].position += r->padded.start + prefix - 1;
+    gap only = {shorter - suffix, h.length - shorter, length - shorter};
+    alignment found = {.gaps = &only, .gap_count = 1};
+    if (memcmp(h.bases, reference, shorter - suffix))
+        found = align_ends(r, (sequence){h.bases, h.length - suffix + 1},
+                           (sequence){reference, length - suffix + 1});
+    gap *gaps = TAKE(&r->arena, gap, found.gap_count);
+    for (int i = 0; i < found.gap_count; i++) {
+        gaps[i] = found.gaps[i];
+        gaps[i].position += r->padded.start;
     }
-    path.gaps = gaps, path.gap_count = core.gap_count;
-    shift_gaps_left(r->model->reference, &path, gaps);
+    path.gaps = gaps, path.gap_count = found.gap_count;
     return path;
 }
 
