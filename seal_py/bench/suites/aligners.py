@@ -31,9 +31,9 @@ AGAINST_THE_BASELINE = {
     "absent, simulated": at_least(2.5, 4),
 }
 # Seal is given a small set over and over, until start-up no longer hides its speed: as often as
-# would take bwa mem this many CPU seconds.
-REPEATED_SECONDS = 250
-MOST_REPEATED_PAIRS = 1_000_000
+# would take bwa mem this many CPU seconds, or for the headline's real reads, up to so many pairs.
+REPEATED_SECONDS = 100
+REAL_PAIRS = 1_000_000
 
 
 def prepare(bench: Bench) -> None:
@@ -106,8 +106,10 @@ def _against_bwa(bench: Bench, reads: Reads) -> Findings:
     if not (bwa := aligners.with_peer(bench, BWA, reads, short_seconds=0)):
         yield _speed(reads.name, BWA, None, target)
         return
-    most = min(REPEATED_SECONDS / bwa.cost.cpu, MOST_REPEATED_PAIRS / reads.pairs)
-    copies = bench.options.scaled(most)
+    most = REAL_PAIRS / reads.pairs
+    copies = bench.options.scaled(
+        most if reads.name == "real" else min(REPEATED_SECONDS / bwa.cost.cpu, most)
+    )
     many = repeated(bench, reads, copies)
     seal = aligners.with_seal(bench, many)
     yield _speed(reads.name, BWA, copies * bwa.cost.cpu / seal.cost.cpu, target)
