@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 COMPILED := $(shell find seal_py -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -o -name '*.h')
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# A file's tests share clusters and runs, so each file stays in one process.
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 SANITIZED := build/sanitized
 SANITIZER_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_pairs.py \
@@ -17,7 +19,7 @@ KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_
 # Tests start hundreds of processes, and each would compile Seal anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint sanitize clean
+.PHONY: install demo test quick lint sanitize clean
 
 install: $(VENV)/.installed
 
@@ -25,7 +27,10 @@ demo: install
 	$(BIN)/seal demo seal-demo
 
 test: $(VENV)/.test-tools
-	$(BIN)/python -m pytest
+	$(PYTEST)
+
+quick: $(VENV)/.test-tools
+	$(PYTEST) -m "not outside" $(addprefix --ignore tests/,$(SLOW_TESTS))
 
 lint: $(VENV)/.test-tools
 	$(BIN)/ruff check .

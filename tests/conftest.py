@@ -25,7 +25,13 @@ def private_environment(tmp_path_factory):
 
 
 def pytest_sessionfinish(session):
-    """CI installs everything that the tests need, so there a skip is a failure."""
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("SEAL_NO_SKIPS") and reporter.stats.get("skipped"):
-        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+    """CI installs everything that the tests need, so there a skip is a failure.
+
+    Only a mount may be refused, as a container does.
+    """
+    if os.environ.get("SEAL_NO_SKIPS") and not hasattr(session.config, "workerinput"):
+        skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get(
+            "skipped", []
+        )
+        if any("can't mount" not in str(report.longrepr) for report in skipped):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
