@@ -251,7 +251,7 @@ def test_the_index(good, tmp_path):
 
 def test_an_index_with_bytes_between_its_parts_and_its_summary_is_refused(good, tmp_path):
     whole = good.reference.with_suffix(".fa.seal").read_bytes()
-    (tmp_path / "ref.seal").write_bytes(whole.replace(b'{"source"', b'\xff{"source"'))
+    (tmp_path / "ref.seal").write_bytes(whole.replace(b'{"contigs"', b'\xff{"contigs"'))
     with pytest.raises(api.InputError, match="damaged"):
         Index(str(tmp_path / "ref.seal"))
 
