@@ -16,6 +16,10 @@ KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_
 		demux/test_records demux/test_matching markdup/test_stages markdup/test_umis \
 		qc/test_figures qc/test_sites recab/test_model \
 		call/test_fuzz call/test_genotypes call/test_gvcf))
+# These start clusters, workflows, browsers or compilers.
+SLOW_TESTS := cluster store workflow web report/test_page.py script/test_cluster.py \
+	cli/test_interruptions.py test_docs.py test_file_systems.py test_limits.py \
+	tools/call/test_same_records.py tools/seqal/test_records.py
 # Tests start hundreds of processes, and each would compile Seal anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -30,7 +34,7 @@ test: $(VENV)/.test-tools
 	$(PYTEST)
 
 quick: $(VENV)/.test-tools
-	$(PYTEST) -m "not outside" $(addprefix --ignore tests/,$(SLOW_TESTS))
+	SEAL_NO_PEERS=1 $(PYTEST) -r fE --ignore-glob '*bench*' $(addprefix --ignore tests/,$(SLOW_TESTS))
 
 lint: $(VENV)/.test-tools
 	$(BIN)/ruff check .

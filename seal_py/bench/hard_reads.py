@@ -177,7 +177,8 @@ def _diverged(codes: Bytes, rate: float, random: np.random.Generator) -> Bytes:
     for _ in range(random.poisson(len(codes) * rate * INDEL_SHARE)):
         at, size = random.integers(len(codes)), random.geometric(0.5)
         added, lost = (size, 0) if random.random() < 0.5 else (0, size)
-        codes = np.r_[codes[:at], random.integers(0, 4, added, np.uint8), codes[at + lost :]]
+        inserted = random.integers(0, 4, added, np.uint8)
+        codes = np.concatenate([codes[:at], inserted, codes[at + lost :]])
     return codes
 
 

@@ -98,7 +98,7 @@ def test_the_report_opens_with_the_verdicts_and_shows_the_true_figures(demo, tru
         passing = (truth.clusters["passes"] & (truth.clusters["lane"] == 2)).sum()
         assert f"{passing:,}" in page.inner_text(".lanes tbody tr:nth-child(2)")
         assert "+".join(truth.indexes[0]) not in page.inner_text(".barcodes")
-        assert page.locator("figure").count() > FLOWCELL.lanes
+        assert page.locator("figure").count() == FLOWCELL.lanes + 13
         assert page.locator("circle.flagged").count() and page.locator("circle.plain").count()
         assert {"Demultiplex", "Align"} <= set(page.locator("#time th").all_inner_texts())
 
