@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
@@ -14,7 +15,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import dask.config
-from dask_jobqueue.slurm import SLURMCluster
 
 from seal_py.cluster.keeper import Keeper
 from seal_py.cluster.servers import DASK_SETTINGS
@@ -23,6 +23,12 @@ from seal_py.core.errors import SealError, UsageError
 from seal_py.core.options import JobOptions, parse_size
 from seal_py.store.connection import CONNECTION_FILE, Connection
 from seal_py.store.link import quiet_dask
+
+# Importing it makes Ctrl-C end the process with status 0, as if the job were done.
+_on_interrupt = signal.getsignal(signal.SIGINT)
+from dask_jobqueue.slurm import SLURMCluster  # noqa: E402
+
+signal.signal(signal.SIGINT, _on_interrupt)
 
 MAX_JOBS = 1000
 # Seconds between looks at the queue. Slurm's controller is shared by a whole centre.

@@ -3,6 +3,9 @@
 import asyncio
 import inspect
 import os
+import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 
@@ -93,3 +96,11 @@ def test_the_undocumented_parts_of_dask_are_there():
 
     with dask.config.set({"distributed.worker.profile.enabled": False}):
         asyncio.run(look())
+
+
+def test_ctrl_c_is_still_an_interruption_once_slurm_is_in_use():
+    code = (
+        "from signal import *; signal(SIGINT, SIG_DFL)\n"
+        "import seal_py.cluster.slurm; raise_signal(SIGINT)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGINT
