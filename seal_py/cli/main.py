@@ -61,7 +61,7 @@ class LazyCommands(click.Group):
 )
 @click.version_option(__version__, prog_name="seal")
 def seal() -> None:
-    """Turn an Illumina run into analysis-ready BAMs.
+    """Turn an Illumina run into analysis-ready BAMs and variants.
 
     \b
     Example:
