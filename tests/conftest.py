@@ -24,6 +24,11 @@ def private_environment(tmp_path_factory):
         yield
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Every process must collect the same names, and gzip's bytes hold the time."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_sessionfinish(session):
     """CI installs everything that the tests need, so there a skip is a failure.
 
