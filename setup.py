@@ -14,12 +14,17 @@ from setuptools.command.sdist import sdist
 # No -march: AVX2 is chosen at run time. No fused multiply-add: x86-64 and Arm must round alike.
 COMPILE_FLAGS = ["-O3", "-g1", "-std=gnu11", "-ffp-contract=off", "-fvisibility=hidden"]
 EXTRA_FLAGS = shlex.split(os.environ.get("SEAL_BUILD_FLAGS", ""))
+FLAGS = {"extra_compile_args": COMPILE_FLAGS + EXTRA_FLAGS, "extra_link_args": EXTRA_FLAGS}
+# Cython's support code, compiled once and not into each module.
+RUNTIME = "seal_py._cython_runtime"
 
 
 def with_sources_expanded(template: Extension, settings: dict) -> tuple[Extension, dict]:
     """So that a `sources` line may hold a pattern."""
-    paths = (str(path) for each in settings["sources"] for path in sorted(Path().glob(each)))
-    return default_create_extension(template, {**settings, "sources": list(paths)})
+    paths = [
+        str(path) for each in settings["sources"] for path in sorted(Path().glob(each)) or [each]
+    ]
+    return default_create_extension(template, {**settings, "sources": paths})
 
 
 def record_commit(folder: str) -> None:
@@ -44,15 +49,18 @@ class ArchiveWithCommit(sdist):
 setup(
     cmdclass={"build_py": BuildWithCommit, "sdist": ArchiveWithCommit},
     ext_modules=cythonize(
-        Extension(
-            "*",
-            ["seal_py/**/*.pyx"],
-            include_dirs=["seal_py"],
-            depends=sorted(map(str, Path("seal_py").rglob("*.h"))),
-            libraries=["m"],
-            extra_compile_args=COMPILE_FLAGS + EXTRA_FLAGS,
-            extra_link_args=EXTRA_FLAGS,
-        ),
+        [
+            Extension(
+                "*",
+                ["seal_py/**/*.pyx"],
+                include_dirs=["seal_py"],
+                depends=sorted(map(str, Path("seal_py").rglob("*.h"))),
+                libraries=["m"],
+                **FLAGS,
+            ),
+            Extension(RUNTIME, [], **FLAGS),
+        ],
+        shared_utility_qualified_name=RUNTIME,
         create_extension=with_sources_expanded,
         build_dir="build/cython",
         compiler_directives={
