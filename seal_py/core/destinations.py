@@ -49,6 +49,8 @@ class LocalFile(Destination):
     def __init__(self, url: str, hidden: str, pieces: Sequence[Piece]) -> None:
         super().__init__(url)
         self._hidden = hidden
+        size = sum(map(size_of, pieces))
+        self._is_large = size > self.stretch_bytes
         with storage.naming(url):
             storage.open_write(hidden).close()
             storage.keep_private(hidden, url)
@@ -56,7 +58,7 @@ class LocalFile(Destination):
             self._linked = isinstance(only, WorkFile) and _link_over(hidden, only.url)
             # Or a host that lengthens it could write zeros where it takes the end to be.
             if not self._linked:
-                os.truncate(hidden, sum(map(size_of, pieces)))
+                os.truncate(hidden, size)
 
     def write(self, number: int, start: int, chunks: Iterable[bytes]) -> None:
         with storage.naming(self.url), open(self._hidden, "r+b") as file:
@@ -66,6 +68,8 @@ class LocalFile(Destination):
                     file.write(chunk)
             file.flush()
             os.fsync(file.fileno())
+            if self._is_large:  # Cached, it would push out the index and the parts still to copy.
+                os.posix_fadvise(file.fileno(), start, self.stretch_bytes, os.POSIX_FADV_DONTNEED)
 
     def show(self, receipts: list[Any]) -> None:
         os.utime(self._hidden)  # Readers distrust an index that is older than its data.
