@@ -89,7 +89,6 @@ class Run:
             claim_work_folder(self._folder, self._output) as self._check_claim,
             open_executor(self.options) as self.executor,
         ):
-            self.budget = Budget(self.executor.task_memory)
             self._scratch = self.executor.scratch(self._folder)
             self._open_journal()
             return self._perform_and_tidy(plan)
@@ -216,9 +215,10 @@ class Run:
         }
 
     def _open_journal(self) -> None:
+        split_bytes = Budget(self.executor.task_memory).split_bytes
         facts = (
             (WORK_FORMAT, __version__, self.name, self._settings, self._scratch),
-            (self.options.compression_level, self.budget.split_bytes, self.executor.in_process),
+            (self.options.compression_level, split_bytes, self.executor.in_process),
             self._inputs.state if self._resumable else uuid.uuid4(),
         )
         self._identity = hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -12,14 +12,13 @@ from typing import Protocol
 
 import numpy as np
 
-from seal_py.core import storage
 from seal_py.core._blocks import BadBlock, Merge, Packer
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.budget import Budget
 from seal_py.core.errors import LostWork
 from seal_py.core.split import Extent, Split
-from seal_py.core.work_file import WorkFileWriter
+from seal_py.core.work_file import WorkFileWriter, read_work
 
 
 class Spiller(Protocol):
@@ -51,16 +50,7 @@ class SpillSlice(Split):
         while block < len(offsets) - 1:
             start = offsets[block]
             block = max(bisect_right(offsets, start + read_bytes) - 1, block + 1)
-            yield self._read(start, offsets[block])
-
-    def _read(self, start: int, end: int) -> bytes:
-        try:
-            frames = storage.read_range(self.url, start, end)
-        except FileNotFoundError as error:
-            raise LostWork(self.url) from error
-        if len(frames) != end - start:
-            raise LostWork(self.url)
-        return frames
+            yield read_work(self.url, start, offsets[block])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Files that tasks write for later stages, each with its size and checksum."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -39,17 +40,18 @@ class WorkFile:
         """A part of the content. Only the checksums of all parts, joined, can check it."""
         step = READ_BYTES if storage.is_local(self.url) else FETCH_BYTES
         for first in range(start, end, step):
-            last = min(first + step, end)
-            try:
-                chunk = storage.read_range(self.url, first, last)
-            except FileNotFoundError as error:
-                raise LostWork(self.url) from error
-            if len(chunk) != last - first:
-                raise LostWork(self.url)
-            yield chunk
+            yield read_work(self.url, first, min(first + step, end))
 
     def read(self) -> bytes:
         return b"".join(self.chunks())
+
+
+def read_work(url: str, start: int, end: int) -> bytes:
+    """Bytes that a task has written, and that must therefore be there."""
+    with suppress(FileNotFoundError):
+        if len(data := storage.read_range(url, start, end)) == end - start:
+            return data
+    raise LostWork(url)
 
 
 class WorkFileWriter:
