@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns failures into messages and exit statuses."""
 
-import gc
 import io
 import os
 import signal
@@ -13,6 +12,7 @@ import click
 from seal_py import __version__
 from seal_py.core.errors import SealError, UsageError, explain_os_error
 from seal_py.core.secrets import masked
+from seal_py.start_up import trim_start_up
 
 # Each is the `command` of the module of its name, imported only when it is called.
 COMMANDS = {
@@ -101,6 +101,7 @@ def _invoke() -> None:
 
 
 def main() -> None:
+    trim_start_up()
     # Seal does no linear algebra, and numpy would start a spinning thread for every core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # It would also make a system call for each large array, with the GIL held.
@@ -123,5 +124,3 @@ def main() -> None:
     except Stopped as stopped:
         click.echo("Stopped. Run the same command again to carry on.", err=True)
         _end_by_signal(stopped.args[0])
-    finally:
-        gc.freeze()  # The interpreter's last collections take 0.1 s once Dask is loaded.

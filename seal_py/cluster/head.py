@@ -12,9 +12,11 @@ from contextlib import suppress
 from multiprocessing import forkserver
 
 from seal_py.cluster.layout import Layout
+from seal_py.start_up import trim_start_up
 
 
 def main() -> None:
+    trim_start_up()
     layout = Layout(**json.loads(sys.argv[1]))
     report = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)

@@ -33,6 +33,7 @@ from seal_py.workflow.unrecorded import earlier_run, records_in
 POLL_SECONDS = 2
 # Bytes at the end of Snakemake's output that are searched for why it gave up.
 LOG_TAIL = 16 << 10
+_SNAKEMAKE = "seal_py.workflow.run_snakemake"
 _LOG = "logs/snakemake.log"
 # With one of these, Snakemake is told where jobs run, and this machine's limits don't apply.
 _EXECUTOR_FLAGS = ("--profile", "--executor", "-e")
@@ -103,7 +104,7 @@ def run_workflow(
     descriptor, config_file = tempfile.mkstemp(".yaml", "config-", folder / ".seal")
     with open(descriptor, "w", encoding="utf-8") as file:
         json.dump(config, file, ensure_ascii=False)
-    command = [sys.executable, "-P", "-m", "snakemake", "--configfile", config_file, *where]
+    command = [sys.executable, "-P", "-m", _SNAKEMAKE, "--configfile", config_file, *where]
     command += ["--directory", str(folder), "--snakefile", str(WORKFLOW / "Snakefile")]
     command += snakemake_arguments
     try:

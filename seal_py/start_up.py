@@ -1,0 +1,16 @@
+"""Spares a process of Seal's own the work that it would do for nothing as it starts and ends."""
+
+import atexit
+import gc
+import sys
+
+# New objects between collections. At Python's 700, a fifth of the imports' time goes to those.
+YOUNG_OBJECTS = 20_000
+
+
+def trim_start_up() -> None:
+    """It holds for the whole process, so the Python API does not call it."""
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # The last collections take 0.5 s once Snakemake is loaded.
+    # Jupyter installs it, and jsonschema then takes two seconds to load a check that we never use.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
