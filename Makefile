@@ -5,10 +5,11 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 COMPILED := $(shell find seal_py -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -o -name '*.h')
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-# A file's tests share clusters and runs, so each file stays in one process.
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+# A file's tests share clusters and runs, so each file stays in one process. Many tests wait,
+# so three processes keep two cores busy.
+PYTEST := $(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 SANITIZED := build/sanitized
-SANITIZER_FLAGS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZER_FLAGS := -Og -fsanitize=address,undefined -fno-sanitize-recover=all
 KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_pairs.py \
 	$(addprefix tests/formats/test_,$(addsuffix .py,bgzf fastq fastq_deflate gzip_ranges templates)) \
 	$(addprefix tests/tools/,$(addsuffix .py,seqal/test_alignment seqal/test_placement \
@@ -16,10 +17,6 @@ KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_
 		demux/test_records demux/test_matching markdup/test_stages markdup/test_umis \
 		qc/test_figures qc/test_sites recab/test_model \
 		call/test_fuzz call/test_genotypes call/test_gvcf))
-# These start clusters, workflows, browsers or compilers.
-SLOW_TESTS := cluster store workflow web report/test_page.py script/test_cluster.py \
-	cli/test_interruptions.py test_docs.py test_file_systems.py test_limits.py \
-	tools/call/test_same_records.py tools/seqal/test_records.py
 # Tests start hundreds of processes, and each would compile Seal anew.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -34,7 +31,7 @@ test: $(VENV)/.test-tools
 	$(PYTEST)
 
 quick: $(VENV)/.test-tools
-	SEAL_NO_PEERS=1 $(PYTEST) -r fE --ignore-glob '*bench*' $(addprefix --ignore tests/,$(SLOW_TESTS))
+	SEAL_QUICK=1 $(PYTEST) --numprocesses 2 -r fE
 
 lint: $(VENV)/.test-tools
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+from fnmatch import fnmatch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -13,6 +14,19 @@ settings.register_profile(
 )
 settings.load_profile("seal")
 
+# `make quick` leaves these out. They start workflows, clusters, browsers, compilers or benchmarks,
+# or dozens of commands.
+SLOW = [
+    *("workflow/*", "test_docs.py", "store/*", "cluster/*", "*bench*", "web/*"),
+    *("test_file_systems.py", "test_limits.py", "test_secrets.py", "test_stress.py"),
+    *("cli/test_interruptions.py", "pipeline/test_seqal.py", "pipeline/test_realign.py"),
+    *("report/test_page.py", "report/test_people.py"),
+    *("script/test_cluster.py", "script/test_python_job.py"),
+    *("tools/call/test_same_records.py", "tools/recab/test_shared_cases.py"),
+    *("tools/seqal/test_indexing.py", "tools/seqal/test_records.py"),
+]
+collect_ignore_glob = SLOW if os.environ.get("SEAL_QUICK") else []
+
 
 @pytest.fixture(autouse=True, scope="session")
 def private_environment(tmp_path_factory):
@@ -22,6 +36,16 @@ def private_environment(tmp_path_factory):
         patch.setenv("REF_PATH", os.devnull)
         patch.delenv("SEAL_CLUSTER", raising=False)
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """The slow tests go first, so that the processes end together."""
+
+    def rank(item):
+        path = item.nodeid.partition("::")[0].removeprefix("tests/")
+        return next((at for at, pattern in enumerate(SLOW) if fnmatch(path, pattern)), len(SLOW))
+
+    items.sort(key=rank)
 
 
 def pytest_make_parametrize_id(val, argname):

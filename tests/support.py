@@ -25,7 +25,7 @@ def shared(relative):
 def program(name):
     """The path of an outside program, this environment's first. Skips the test if it is absent."""
     path = shutil.which(name, path=Path(sys.executable).parent) or shutil.which(name)
-    if os.environ.get("SEAL_NO_PEERS"):
+    if os.environ.get("SEAL_QUICK"):
         pytest.skip("outside programs are left out")
     if path is None:
         pytest.skip(f"{name} is not installed")
