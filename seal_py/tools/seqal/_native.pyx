@@ -36,15 +36,19 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
         pass
     ctypedef struct shard:
         pass
+    ctypedef struct stem_filter:
+        uint64_t *bits
     ctypedef struct seed_table:
         const uint8_t *file
         const shard *shards
         int64_t shard_count
+        stem_filter stems
     ctypedef struct entry_list:
         uint64_t *items
         int64_t count
     bint collect_seeds(const genome *genome, int64_t contig_count, int64_t shard_count, int first,
                        int count, entry_list *lists)
+    bint collect_stems(const genome *genome, int64_t contig_count, stem_filter *stems)
     int64_t sort_shard(entry_list *entries)
     int64_t slot_count(int64_t homes)
     int64_t fill_shard(const entry_list *entries, int64_t homes, slot *slots, uint8_t *lists)
@@ -175,7 +179,13 @@ cdef class Aligner:
     def __init__(self, Genome genome, int64_t shards_offset, int64_t shard_count):
         cdef const uint8_t[::1] file = genome.file
         self.genome = genome
-        self.table = seed_table(&file[0], <shard *>&file[shards_offset], shard_count)
+        self.table.file, self.table.shard_count = &file[0], shard_count
+        self.table.shards = <shard *>&file[shards_offset]
+        if not collect_stems(&genome.view, genome.contig_count, &self.table.stems):
+            raise MemoryError
+
+    def __dealloc__(self):
+        free(self.table.stems.bits)
 
     def align(
         self, mates, inserts, bytes read_group, options, int64_t expected_bytes, bint plain, rows

@@ -31,7 +31,9 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 8; i++) at[i] = files[0] + n[i];
     genome genome = {at[0], {at[1], at[2]}, {at[3], at[4]}, at[5], at[6]};
     seed_table table = {files[0], at[7], n[8]};
-    int64_t pairs = n[9];
+    int64_t pairs = n[9], contigs = 0;
+    while (genome.contigs.items[contigs].start < genome.contigs.items[contigs].end) contigs++;
+    if (!collect_stems(&genome, contigs, &table.stems)) return 2;
     alignment_task task = {
         .genome = &genome, .table = &table, .kernels = fastest_kernels(),
         .reads = {{files[1], (read_fields *)files[2]}, {files[3], (read_fields *)files[4]}},

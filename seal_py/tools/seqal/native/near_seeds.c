@@ -67,11 +67,15 @@ static void change_seeds(search *s, int mate, lookups *l, int depth) {
     bool all = q->length < SHORT_READ;
     for (const seed *seed = q->seeds, *end = seed + q->seed_count; seed < end; seed++) {
         int offset = seed->offset, last = q->length - SEED_LENGTH;
+        bool head = may_have_stem(&s->table->stems, seed_at(q->packed[0], offset));
+        bool tail = may_have_stem(&s->table->stems, seed_at(q->packed[1], last - offset));
+        if (!(head | tail)) continue;
         int before = seed == q->seeds ? offset : (offset - seed[-1].offset) / 2;
         int after = seed + 1 == end ? last - offset : (seed[1].offset - offset - 1) / 2;
         uint64_t bases = seed_at(q->packed[0], offset);
-        if (all || depth < after) change_base(s, l, bases, offset, depth);
-        if (all || depth < before) change_base(s, l, bases, offset, SEED_LENGTH - 1 - depth);
+        if (head & (all | (depth < after))) change_base(s, l, bases, offset, depth);
+        if (tail & (all | (depth < before)))
+            change_base(s, l, bases, offset, SEED_LENGTH - 1 - depth);
         finish_lookups(s, mate, l, BATCH);
     }
 }
@@ -80,11 +84,12 @@ static void change_seeds(search *s, int mate, lookups *l, int depth) {
 static void overhang(search *s, int mate, lookups *l, bool reverse, int beyond) {
     const query *q = s->reads[mate];
     uint8_t ranks[SEED_LENGTH + KERNEL_SLACK];
-    uint64_t valleys = 0;
+    uint64_t valleys = 0, inside = q->packed[reverse][0] << 2 * beyond & first_bases(SEED_LENGTH);
+    if (!may_have_stem(&s->table->stems, inside)) return;
     s->kernels->mark_valleys(q->codes[reverse], SEED_LENGTH, ranks, &valleys);
     if (!(valleys >> (SEED_FLANK - beyond) & 1)) return;
     for (uint64_t before = 0; before < 1u << 2 * beyond; before++) {
-        uint64_t bases = (q->packed[reverse][0] << 2 * beyond | before) & first_bases(SEED_LENGTH);
+        uint64_t bases = inside | before;
         seed_hash hashed = hash_strands(bases, reverse_complement_seed(bases));
         hashed.flipped ^= reverse;
         start_lookup(s, l, hashed, reverse ? q->length - SEED_LENGTH + beyond : -beyond);

@@ -207,15 +207,24 @@ static void pursue(search *s, hit *h) {
         s->neglected_cost = min_int(s->neglected_cost, h->cost + unseen);
 }
 
-static void shell_sort(uint32_t *keys, int count) {
-    static const int GAPS[] = {301, 132, 57, 23, 10, 4, 1};
-    for (const int *gap = GAPS + (count < 10 ? 6 : 0); gap < GAPS + 7; gap++)
-        for (int i = *gap; i < count; i++) {
-            uint32_t key = keys[i];
-            int at = i;
-            for (; at >= *gap && keys[at - *gap] > key; at -= *gap) keys[at] = keys[at - *gap];
-            keys[at] = key;
-        }
+/* The keys' low parts, under MAX_HITS, come in order. So many are sorted by the rest alone. */
+static void sort_by_cost(uint32_t *keys, int count) {
+    enum { FEW = 12, DIGIT_BITS = 6, DIGITS = 1 << DIGIT_BITS };
+    for (int i = 1; i < count && count <= FEW; i++) {
+        uint32_t key = keys[i];
+        int at = i;
+        for (; at && keys[at - 1] > key; at--) keys[at] = keys[at - 1];
+        keys[at] = key;
+    }
+    if (count <= FEW) return;
+    uint32_t unsorted[MAX_HITS], any = 0;
+    for (int i = 0; i < count; i++) any |= keys[i];
+    for (int shift = __builtin_ctz(MAX_HITS); any >> shift; shift += DIGIT_BITS) {
+        uint16_t starts[DIGITS + 1] = {0};
+        for (int i = 0; i < count; i++) starts[((unsorted[i] = keys[i]) >> shift) % DIGITS + 1]++;
+        for (int digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
+        for (int i = 0; i < count; i++) keys[starts[(unsorted[i] >> shift) % DIGITS]++] = unsorted[i];
+    }
 }
 
 /* Whether a hit was spared some work, for a reason that may hold no longer. */
@@ -229,10 +238,12 @@ static bool has_work_left(const search *s, const hit *h) {
 static void pursue_all(search *s, int first, int end, bool again) {
     uint32_t order[MAX_HITS];
     int count = 0;
-    for (int i = first; i < end; i++)
-        if (s->hits[i].floor <= highest_useful_cost(s) && (!again || has_work_left(s, s->hits + i)))
-            order[count++] = s->hits[i].cost * MAX_HITS + i;
-    shell_sort(order, count);
+    for (int i = first; i < end; i++) {
+        const hit *h = s->hits + i;
+        order[count] = h->cost * MAX_HITS + i;
+        count += (h->floor <= highest_useful_cost(s)) & (!again || has_work_left(s, h));
+    }
+    sort_by_cost(order, count);
     for (int i = 0; i < count; i++) pursue(s, s->hits + order[i] % MAX_HITS);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     int64_t shard_count;
     unsigned first, count;
     entry_list *lists;
+    stem_filter *stems; /* if it is wanted, and no shard is */
 } collector;
 
 static bool append(entry_list *list, uint64_t entry) {
@@ -37,6 +38,10 @@ static bool collect_window(const collector *c, int64_t start, int length) {
     for (int word = 0; word * 64 + SEED_LENGTH <= length; word++)
         for (uint64_t bits = seeds[word]; bits; bits &= bits - 1) {
             uint64_t position = start + word * 64 + __builtin_ctzll(bits);
+            if (c->stems) {
+                uint64_t bases = seed_at(c->genome->packed, position);
+                add_stem(c->stems, bases), add_stem(c->stems, reverse_complement_seed(bases));
+            }
             seed_hash seed = hash_seed(c->genome->packed, position);
             entries[kept] = seed.hash << PLACE_BITS | position << 1 | seed.flipped;
             shards[kept] = shard_of(seed.hash, c->shard_count) - c->first;
@@ -53,17 +58,28 @@ static bool collect_between(const collector *c, int64_t start, int64_t end) {
     return true;
 }
 
-bool collect_seeds(const genome *genome, int64_t contig_count, int64_t shard_count, int first,
-                   int count, entry_list *lists) {
-    collector c = {genome, shard_count, first, count, lists};
-    const stretch *run = genome->ambiguous.items, *contig = genome->contigs.items;
-    for (; contig < genome->contigs.items + contig_count; contig++) {
+static bool collect(const collector *c, int64_t contig_count) {
+    const stretch *run = c->genome->ambiguous.items, *contig = c->genome->contigs.items;
+    for (; contig < c->genome->contigs.items + contig_count; contig++) {
         int64_t start = contig->start;
         for (; run->start < contig->end; start = run++->end)
-            if (!collect_between(&c, start, run->start)) return false;
-        if (!collect_between(&c, start, contig->end)) return false;
+            if (!collect_between(c, start, run->start)) return false;
+        if (!collect_between(c, start, contig->end)) return false;
     }
     return true;
+}
+
+bool collect_seeds(const genome *genome, int64_t contig_count, int64_t shard_count, int first,
+                   int count, entry_list *lists) {
+    return collect(&(collector){genome, shard_count, first, count, lists}, contig_count);
+}
+
+bool collect_stems(const genome *genome, int64_t contig_count, stem_filter *stems) {
+    int64_t length = genome->contigs.items[contig_count - 1].end;
+    *stems = (stem_filter){NULL, length * STEM_BITS_PER_BASE};
+    if (length > MAX_STEM_GENOME) return true;
+    stems->bits = calloc(stems->bit_count / 64 + 1, sizeof *stems->bits);
+    return stems->bits && collect(&(collector){genome, .stems = stems}, contig_count);
 }
 
 static void sort_by_digit(const uint64_t *from, uint64_t *to, int64_t count, int shift) {

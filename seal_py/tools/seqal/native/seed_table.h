@@ -6,7 +6,7 @@
  * candidate. A place is `position << 1 | flipped`, and takes five bytes in a list. */
 #pragma once
 #include "genome.h"
-#include "seeds.h"
+#include "stems.h"
 
 enum {
     PLACE_BITS = 36, /* genomes of up to 34 Gb */
@@ -33,6 +33,7 @@ typedef struct {
     const uint8_t *file;
     const shard *shards;
     int64_t shard_count;
+    stem_filter stems; /* made when the index is opened */
 } seed_table;
 
 static inline int shard_of(uint64_t hash, int64_t shard_count) {
@@ -83,6 +84,9 @@ typedef struct {
 /* Appends every seed of shards [first, first + count) to its list. False if memory runs out. */
 bool collect_seeds(const genome *genome, int64_t contig_count, int64_t shard_count, int first,
                    int count, entry_list *lists);
+
+/* Makes a small genome's filter, whose bits the caller frees. False if memory runs out. */
+bool collect_stems(const genome *genome, int64_t contig_count, stem_filter *stems);
 
 /* Sorts a shard's entries by key. Returns its number of homes, or -1 if memory runs out. */
 int64_t sort_shard(entry_list *entries);
