@@ -88,7 +88,8 @@ class StallGuard:
         with suppress(psutil.Error):
             process = psutil.Process(pid)
             cpu = sum(process.cpu_times()[:2])
-            if abs(cpu - self.cpu) > IDLE_SHARE * self._patience:
+            waits_its_turn = process.status() != psutil.STATUS_SLEEPING  # For a core or a disk.
+            if waits_its_turn or abs(cpu - self.cpu) > IDLE_SHARE * self._patience:
                 self.cpu, self._since = cpu, time.monotonic()
             elif time.monotonic() - self._since > self._patience:
                 self.fired = True

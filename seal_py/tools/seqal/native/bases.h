@@ -66,19 +66,16 @@ static inline uint64_t pack_word(const uint8_t *codes, int shift) {
     return word;
 }
 
-#define FOUR_CODES(b) (((b) & 3) | ((b) & 12) << 6 | ((b) & 48) << 12 | ((b) & 192) << 18)
-#define ROW_OF_4(b) FOUR_CODES(b), FOUR_CODES(b + 1), FOUR_CODES(b + 2), FOUR_CODES(b + 3)
-#define ROW_OF_16(b) ROW_OF_4(b), ROW_OF_4(b + 4), ROW_OF_4(b + 8), ROW_OF_4(b + 12)
-#define ROW_OF_64(b) ROW_OF_16(b), ROW_OF_16(b + 16), ROW_OF_16(b + 32), ROW_OF_16(b + 48)
-
-static inline void unpack_word(uint64_t bases, uint8_t *codes) {
-    static const uint32_t CODES[256] = {ROW_OF_64(0), ROW_OF_64(64), ROW_OF_64(128), ROW_OF_64(192)};
-    for (int i = 0; i < 8; i++) memcpy(codes + 4 * i, CODES + (bases >> 8 * i & 255), 4);
+static inline uint64_t unpack_eight(uint64_t bases) {
+    bases = ((bases & 0xffff) | (bases & 0xffff) << 24) & 0x000000ff000000ffull;
+    bases = (bases | bases << 12) & 0x000f000f000f000full;
+    return (bases | bases << 6) & EACH_BYTE(3);
 }
 
-/* Writes up to 31 codes more than `count`. */
+/* Writes up to seven codes more than `count`. */
 static inline void unpack_bases(const uint64_t *packed, int64_t start, int count, uint8_t *codes) {
-    for (int i = 0; i < count; i += BASES_PER_WORD) unpack_word(bases_at(packed, start + i), codes + i);
+    for (int i = 0; i < count; i += 8)
+        store_word(codes + i, unpack_eight(bases_at(packed, start + i)));
 }
 
 /* A strong mix of all 64 bits. */

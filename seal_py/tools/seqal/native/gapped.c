@@ -38,7 +38,8 @@ static void fetch_target(const search *s, const hit *h, bool leftward, int count
         int i = e->fetched;
         uint64_t bases = leftward ? reverse_complement_word(bases_at(packed, edge - i))
                                   : bases_at(packed, edge + i);
-        unpack_word(bases, e->target + i);
+        for (int j = 0; j < BASES_PER_WORD; j += 8)
+            store_word(e->target + i + j, unpack_eight(bases >> 2 * j));
     }
     if (inside < count) memset(e->target + inside, NO_BASE, count - inside);
 }

@@ -46,74 +46,63 @@ VECTORIZED void mark_valleys(const uint8_t *codes, int length, uint8_t *ranks, u
                    choose(equal(minimum(sixteen_lanes(), splat(count)), splat(count)), \
                           splat(added), splat(UNREACHABLE)))
 
-/* The costs, or those of ending in a deletion that opens in an earlier lane of this vector, and
- * `open` for those that go on. The next row waits for it, so the shifts are grouped to depend on
- * each other little. */
-VECTORIZED vector with_deletions(vector costs, bool narrow, vector *open) {
+/* Each lane's least cost of ending in a deletion that opens in an earlier lane of this vector.
+ * The next row waits for it, so the shifts are grouped to depend on each other little. */
+VECTORIZED vector deletions_within(vector costs) {
     _Static_assert(DELETED_BASE_COST == 1, "a deletion's length is added as it is");
 #define DELETE(count) moved_up(costs, count, GAP_OPEN_COST + count)
     vector best = minimum(minimum(DELETE(1), DELETE(2)), minimum(DELETE(3), DELETE(4)));
 #define LENGTHEN(count) moved_up(best, count, count)
-    vector near = minimum(best, add_saturating(costs, splat(GAP_OPEN_COST)));
-    vector far = minimum(LENGTHEN(8), LENGTHEN(12));
-    *open = minimum(minimum(near, LENGTHEN(4)), far);
-    costs = minimum(minimum(minimum(costs, best), LENGTHEN(4)), far);
+    best = minimum(minimum(best, LENGTHEN(4)), minimum(LENGTHEN(8), LENGTHEN(12)));
 #if defined(__x86_64__)
-    if (narrow) return costs;
-    vector carried = sixteenth_in_upper_half(*open, splat(UNREACHABLE));
-    carried = add_saturating(carried, add(sixteen_lanes(), splat(1)));
-    *open = minimum(*open, carried), costs = minimum(costs, carried);
+    vector open = minimum(best, add_saturating(costs, splat(GAP_OPEN_COST)));
+    vector carried = sixteenth_in_upper_half(open, splat(UNREACHABLE));
+    best = minimum(best, add_saturating(carried, add(sixteen_lanes(), splat(1))));
 #endif
-    return costs;
+    return best;
 }
 
 /* `above` and `insertions` are the last row's, and become this one's. */
-VECTORIZED int fill_row(const band *band, int row, int count, bool narrow, vector *above,
-                        vector *insertions) {
+VECTORIZED int fill_row(const band *band, int row, int count, vector *above, vector *insertions) {
     static const uint8_t LENGTHS[32] = {1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11,
                                         12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22,
                                         23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
     const uint8_t *target = band->target + row - 1 - band->origin;
     int code = band->query[row - 1];
     vector base = splat(code), substitution = splat(substitution_cost(code));
-    vector none = splat(UNREACHABLE), least = none, carried = none;
+    vector open = splat(GAP_OPEN_COST), none = splat(UNREACHABLE), least = none, carried = none;
+    vector gapped = minimum(add_saturating(above[0], open), insertions[0]);
     for (int i = 0; i < count; i++) {
-#define NEXT_LANE(row) \
-    (narrow ? shift_down_sixteen(row[i], none) : shift_down(row[i], i + 1 < count ? row[i + 1] : none))
-        vector opened = add_saturating(NEXT_LANE(above), splat(GAP_OPEN_COST + INSERTED_BASE_COST));
-        vector longer = add_saturating(NEXT_LANE(insertions), splat(INSERTED_BASE_COST));
-        insertions[i] = minimum(opened, longer);
+        vector next =
+            i + 1 < count ? minimum(add_saturating(above[i + 1], open), insertions[i + 1]) : none;
+        insertions[i] = add_saturating(shift_down(gapped, next), splat(INSERTED_BASE_COST));
         vector step = unless(equal(base, load(target + i * LANES)), substitution);
-        vector costs = minimum(minimum(add_saturating(above[i], step), longer), opened), open;
-        least = i ? minimum(least, costs) : costs;
-        costs = with_deletions(costs, narrow, &open);
-        if (i) {
-            carried = add_saturating(carried, load(LENGTHS));
-            open = minimum(open, carried), costs = minimum(costs, carried);
-        }
-        carried = splat_last(open);
-        store(band->costs[row] + i * LANES, above[i] = costs);
+        vector costs = minimum(add_saturating(above[i], step), insertions[i]);
+        vector deletions = deletions_within(costs);
+        if (i) deletions = minimum(deletions, add_saturating(carried, load(LENGTHS)));
+        carried = splat_last(minimum(deletions, add_saturating(costs, open)));
+        store(band->costs[row] + i * LANES, above[i] = minimum(costs, deletions));
+        least = i ? minimum(least, costs) : costs, gapped = next;
     }
     return least_lane(least);
 }
 
-/* Where `count` is a constant, the rows stay in registers. A `narrow` band has sixteen lanes. */
-VECTORIZED __attribute__((always_inline)) void fill_vectors(band *shared, int count, bool narrow) {
+/* Where `count` is a constant, the rows stay in registers. */
+VECTORIZED __attribute__((always_inline)) void fill_vectors(band *shared, int count) {
     band band = *shared; /* a copy that the byte stores cannot alias */
     vector above[MAX_BAND / LANES], insertions[MAX_BAND / LANES];
     for (int i = 0; i < count; i++)
         above[i] = load(band.costs[0] + i * LANES), insertions[i] = splat(UNREACHABLE);
     for (int row = 1; row <= band.rows; row++)
-        if (!note_row(&band, row, fill_row(&band, row, count, narrow, above, insertions))) break;
+        if (!note_row(&band, row, fill_row(&band, row, count, above, insertions))) break;
     *shared = band;
 }
 
 VECTORIZED void fill_band(band *band) {
     int count = (band->width + LANES - 1) / LANES;
-    if (band->width <= 16) fill_vectors(band, 1, true);
-    else if (count == 1) fill_vectors(band, 1, false);
-    else if (count == 2) fill_vectors(band, 2, false);
-    else fill_vectors(band, count, false);
+    if (count <= 1) fill_vectors(band, 1);
+    else if (count == 2) fill_vectors(band, 2);
+    else fill_vectors(band, count);
 }
 
 const kernel_set *fastest_kernels(void) {

@@ -60,8 +60,3 @@ VECTORIZED vector sixteenth_in_upper_half(vector v, vector rest) {
 VECTORIZED vector shift_down(vector v, vector after) {
     return _mm256_alignr_epi8(_mm256_permute2x128_si256(v, after, 0x21), v, 1);
 }
-
-/* The same in each sixteen lanes, which is quicker. */
-VECTORIZED vector shift_down_sixteen(vector v, vector after) {
-    return _mm256_alignr_epi8(after, v, 1);
-}

@@ -41,4 +41,3 @@ VECTORIZED vector sixteen_lanes(void) {
 
 /* Lane i takes lane i + 1 of `v`, and the last lane takes the first of `after`. */
 VECTORIZED vector shift_down(vector v, vector after) { return vextq_u8(v, after, 1); }
-#define shift_down_sixteen shift_down
