@@ -291,3 +291,16 @@ def test_insert_sizes_are_estimated(reference, mean, deviation):
 @pytest.mark.parametrize("count", [0, 12])
 def test_too_few_pairs_leave_the_broad_default(reference, count):
     assert estimate(reference, [300] * count) == InsertSizes()
+
+
+def test_a_small_genomes_filter_hides_no_near_seed(tmp_path_factory):
+    """The same genome has no filter once Ns make it large."""
+    reads = [mutate(ONE[at : at + 36], at % 36) for at in range(0, 10_000, 7)]
+    both_strands = reads_of([*reads, *map(reverse_complement, reads)])
+    small, large = (
+        Reference.of(tmp_path_factory.mktemp("stems"), one=ONE, gap="N" * size)
+        for size in (1, 17 << 20)
+    )
+    places = list(map(place, small.records(both_strands)))
+    assert places == list(map(place, large.records(both_strands)))
+    assert sum(contig == "one" for contig, _, _ in places) > 0.99 * len(places)

@@ -19,6 +19,7 @@ enum {
     BASES_PER_POOR_POINT = 6, /* a fit is poor from 3% of mismatches */
     FRAGMENTARY_SCORE = 50,   /* a microsatellite or a repeat's end gives as much */
     BASES_PER_CHEAP_POINT = 8, /* see cheap_cost: a band of 31 diagonals for 150 bases */
+    FEW_TO_SORT = 12,          /* hits; with more, comparisons are mispredicted too often */
     /* Phred. Real libraries have heavier tails than a normal distribution. */
     MAX_INSERT_PENALTY = 40,
 };
@@ -207,23 +208,25 @@ static void pursue(search *s, hit *h) {
         s->neglected_cost = min_int(s->neglected_cost, h->cost + unseen);
 }
 
-/* The keys' low parts, under MAX_HITS, come in order. So many are sorted by the rest alone. */
-static void sort_by_cost(uint32_t *keys, int count) {
-    enum { FEW = 12, DIGIT_BITS = 6, DIGITS = 1 << DIGIT_BITS };
-    for (int i = 1; i < count && count <= FEW; i++) {
+/* A key is a cost times MAX_HITS, plus a hit's number. Keys come in the order of those numbers. */
+static void sort_by_digits(uint32_t *keys, int count) {
+    enum { DIGIT_BITS = 6, DIGITS = 1 << DIGIT_BITS };
+    uint32_t from[MAX_HITS], any = 0;
+    for (int i = 0; i < count; i++) any |= keys[i];
+    for (int shift = __builtin_ctz(MAX_HITS); any >> shift; shift += DIGIT_BITS) {
+        uint16_t starts[DIGITS + 1] = {0};
+        for (int i = 0; i < count; i++) starts[((from[i] = keys[i]) >> shift) % DIGITS + 1]++;
+        for (int digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
+        for (int i = 0; i < count; i++) keys[starts[(from[i] >> shift) % DIGITS]++] = from[i];
+    }
+}
+
+static void sort_by_insertion(uint32_t *keys, int count) {
+    for (int i = 1; i < count; i++) {
         uint32_t key = keys[i];
         int at = i;
         for (; at && keys[at - 1] > key; at--) keys[at] = keys[at - 1];
         keys[at] = key;
-    }
-    if (count <= FEW) return;
-    uint32_t unsorted[MAX_HITS], any = 0;
-    for (int i = 0; i < count; i++) any |= keys[i];
-    for (int shift = __builtin_ctz(MAX_HITS); any >> shift; shift += DIGIT_BITS) {
-        uint16_t starts[DIGITS + 1] = {0};
-        for (int i = 0; i < count; i++) starts[((unsorted[i] = keys[i]) >> shift) % DIGITS + 1]++;
-        for (int digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
-        for (int i = 0; i < count; i++) keys[starts[(unsorted[i] >> shift) % DIGITS]++] = unsorted[i];
     }
 }
 
@@ -243,7 +246,8 @@ static void pursue_all(search *s, int first, int end, bool again) {
         order[count] = h->cost * MAX_HITS + i;
         count += (h->floor <= highest_useful_cost(s)) & (!again || has_work_left(s, h));
     }
-    sort_by_cost(order, count);
+    if (count <= FEW_TO_SORT) sort_by_insertion(order, count);
+    else sort_by_digits(order, count);
     for (int i = 0; i < count; i++) pursue(s, s->hits + order[i] % MAX_HITS);
 }
 
