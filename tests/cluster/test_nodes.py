@@ -104,7 +104,7 @@ def test_local_workers_give_the_same_records(nodes, on_threads):
 
 @pytest.fixture
 def no_stealing(nodes):
-    """So few reads lie on two of the nodes, and the idle two would rightly take their tasks."""
+    """What Dask steals depends on the timing, so `seal bench scaling` measures that."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(nodes.environment, "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING", "False")
         nodes.restart_scheduler()

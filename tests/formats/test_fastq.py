@@ -160,7 +160,7 @@ def test_damaged_work_files_are_made_again(tmp_path, monkeypatch, memory, thread
             damage(plans[0][-2])
 
     assert read_ranged(tmp_path, member(as_text(reads)), threads, damage_once)[0] == reads
-    assert [len(paths) for paths in plans] == [{".reads": 7, ".windows": 5}[files]] * 2
+    assert [len(paths) for paths in plans] == [{".reads": 8, ".windows": 5}[files]] * 2
 
 
 def test_gzip_is_split_only_where_cores_far_outnumber_files(tmp_path, monkeypatch):

@@ -26,7 +26,7 @@ from seal_py.core.task import MAIN, Task
 from seal_py.formats.fastq.pieces import Excerpt
 from seal_py.formats.fastq.split import PIECE_BYTES
 from seal_py.stages.fastq.indexed import INDEXING, SURVEYING, index_files
-from seal_py.stages.fastq.staged import STAGING, stage_files
+from seal_py.stages.fastq.staged import STAGING, Stripes, stage_files
 
 DATASETS = ("B3", "MR1", "MR3", "MR8")
 # Hours that the original Seal took on MR3 in 2011, by nodes, and the workflow before it on 16.
@@ -213,7 +213,7 @@ def _time_passes(bench: Bench, reads: Reads) -> Passes:
     urls, pairs = [str(path) for path in reads.lanes[0]], reads.pairs / len(reads.lanes)
 
     def plan(run: Run) -> Passes:
-        stage_files(run, urls, PIECE_BYTES, reads.pairs)
+        stage_files(run, urls, PIECE_BYTES, Stripes(reads.pairs))
         started = time.thread_time()
         pieces = index_files(run, dict.fromkeys(urls, RANGES_TIMED), PIECE_BYTES).values()
         linking = (time.thread_time() - started) / (RANGES_TIMED * len(urls))

@@ -28,13 +28,8 @@ from seal_py.formats.fastq.split import (
 from seal_py.formats.text_stream import GZIP_MAGIC, HEAD_BYTES, NO_PIPES, Peeked, is_compressed
 from seal_py.stages.fastq.counted import count_files
 from seal_py.stages.fastq.indexed import index_files, range_counts
-from seal_py.stages.fastq.staged import stage_files
+from seal_py.stages.fastq.staged import Stripes, stage_files
 
-# A split that straddles two stripes of staged reads fetches a part from another worker, so a
-# stripe should have many.
-SPLITS_PER_STRIPE = 16
-# The text of a usual pair, which only sizes the stripes.
-TEMPLATE_BYTES = 700
 # One client hands out the tasks, and every reducer reads from each one's spill. So a large input
 # gets larger splits, not more, as long as every core still has one.
 USUAL_MOST_SPLITS = 1000
@@ -123,8 +118,8 @@ def _cut_into_pieces(
     rest = [url for url in urls if url not in pieces]
     for url in filter(counts.get, rest):
         run.note(f"{url} can't be split, so one task reads all of it.")
-    stripe_records = SPLITS_PER_STRIPE * split_bytes // TEMPLATE_BYTES
-    return pieces | stage_files(run, rest, piece_bytes, stripe_records, peeked)
+    stripes = Stripes.even(lanes, rest, run.executor.slots, split_bytes)
+    return pieces | stage_files(run, rest, piece_bytes, stripes, peeked)
 
 
 def _template_count(files: FastqFiles, pieces: Sequence[Pieces]) -> int:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import filterfalse
 
 from seal_py.core import storage
-from seal_py.core.fast_zlib import GZIP_WINDOW, zlib
 from seal_py.core.run import Run
 from seal_py.formats import bgzf
 from seal_py.formats.bgzf_end import check_end
@@ -12,6 +11,7 @@ from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.split import FastqInput
 from seal_py.formats.fastq.streamed import Taper, stream_fastq
 from seal_py.formats.text_stream import HEAD_BYTES, NO_PIPES, Peeked
+from seal_py.stages.fastq.expected import expected_in
 from seal_py.stages.fastq.ranged import range_fastq
 
 # Cores that one serial gzip stream keeps busy aligning.
@@ -21,8 +21,6 @@ MAX_INFLATE_THREADS = 8
 # A small input is cut finer, so that all cores have work until its end; but not below this.
 LEAST_SPLIT_BYTES = 2 << 20
 SPLITS_PER_INPUT = 16
-# Of a gzip file, to see how much text it holds.
-SAMPLED_BYTES = 64 << 10
 
 
 def open_fastq(
@@ -48,18 +46,12 @@ def open_fastq(
     # These decide where the text is cut, so a resumed run keeps them.
     facts = run.remember(
         "fastq-cuts",
-        lambda: (sum(map(_expected_text, paced)), run.executor.slots, run.budget.held_bytes),
+        lambda: (
+            sum(expected_in(url).text_bytes for url in paced),
+            run.executor.slots,
+            run.budget.held_bytes,
+        ),
     )
     taper = Taper(*facts)
     inflate_threads = min(-(-taper.cores // CORES_PER_STREAM), MAX_INFLATE_THREADS)
     return stream_fastq(lanes, split_bytes, inflate_threads, taper, peeked)
-
-
-def _expected_text(url: str) -> int:
-    """As if the whole file were compressed as well as its start."""
-    head, inflater = storage.read_range(url, 0, SAMPLED_BYTES), zlib.decompressobj(GZIP_WINDOW)
-    try:
-        text = inflater.decompress(head)
-    except zlib.error:
-        return storage.size(url)
-    return storage.size(url) * len(text) // max(len(head) - len(inflater.unused_data), 1)

@@ -1,8 +1,10 @@
 """What is read in order: one task counts it and stages it, in stripes dealt round the workers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
+from typing import Self
 
 import numpy as np
 import zstandard
@@ -16,14 +18,46 @@ from seal_py.core.run import Run
 from seal_py.core.shuffle import FAST
 from seal_py.core.task import Task
 from seal_py.formats.fastq._scan import skip_records
+from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.pieces import Pieces, Stretch
 from seal_py.formats.text_stream import NO_PIPES, Peeked, TextStream
+from seal_py.stages.fastq.expected import expected_in
 from seal_py.stages.whole_file import WholeFile
 
 STAGING = "stage-reads"
 # Staged text stays uncompressed if this many times its gzip fits in memory: gzip shrinks reads
 # about fivefold, and the page cache may have a quarter.
 MEMORY_PER_GZIP_BYTE = 20
+# A split that straddles two stripes fetches a part from another worker, so a stripe has several.
+LEAST_SPLITS_PER_STRIPE, MOST_SPLITS_PER_STRIPE = 4, 16
+# The text of a usual pair, which only sizes the stripes.
+TEMPLATE_BYTES = 700
+
+
+@dataclass(frozen=True)
+class Stripes:
+    """They go by the record, not the byte, so that both mates of a pair land on one worker."""
+
+    records: int
+    starts: Mapping[str, int] = field(default_factory=dict)
+    """Where each file begins if the lanes are laid end to end, or all would fill one worker."""
+
+    @classmethod
+    def even(
+        cls, lanes: Sequence[FastqFiles], staged: Collection[str], slots: int, split_bytes: int
+    ) -> Self:
+        """As many for each core, since one that runs out takes tasks that are not near it."""
+        starts: dict[str, int] = {}
+        total, per_split = 0, max(split_bytes // TEMPLATE_BYTES, 1)
+        for urls in filter(None, ([url for url in f.urls if url in staged] for f in lanes)):
+            starts |= dict.fromkeys(urls, total)
+            total += 0 if storage.is_stream(urls[0]) else expected_in(urls[0]).records
+        most = MOST_SPLITS_PER_STRIPE * per_split
+        even = total // (slots * math.ceil(total / (slots * most))) if total else most
+        return cls(max(even, LEAST_SPLITS_PER_STRIPE * per_split), starts)
+
+    def number(self, url: str, record: int) -> int:
+        return (self.starts.get(url, 0) + record) // self.records
 
 
 @dataclass(frozen=True)
@@ -50,17 +84,17 @@ class _Stripe(Stretch):
 class _Staging(WholeFile):
     text: TextStream
     compress: bool
-    stripe_records: int
+    stripes: Stripes
 
 
 def stage_files(
-    run: Run, urls: Sequence[str], piece_bytes: int, stripe_records: int, peeked: Peeked = NO_PIPES
+    run: Run, urls: Sequence[str], piece_bytes: int, stripes: Stripes, peeked: Peeked = NO_PIPES
 ) -> dict[str, Pieces]:
     if not urls:
         return {}
     compress = _is_worth_compressing(run, urls)
     wholes = [
-        _Staging(url, peeked.get(url) or TextStream(url, piece_bytes), compress, stripe_records)
+        _Staging(url, peeked.get(url) or TextStream(url, piece_bytes), compress, stripes)
         for url in urls
     ]
     return dict(zip(urls, run.map(STAGING, wholes, _stage).values, strict=True))
@@ -77,8 +111,7 @@ def _stage(whole: _Staging, task: Task) -> Pieces:
     compressor = zstandard.ZstdCompressor(level=FAST)
     stripes, states, before = [], [0], [0]
     texts = task.until_cancelled(whole.text)
-    # Stripes go by the record, not the byte, so that both mates of a pair land on one worker.
-    for stripe, its_texts in groupby(texts, lambda _: before[-1] // whole.stripe_records):
+    for stripe, its_texts in groupby(texts, lambda _: whole.stripes.number(whole.url, before[-1])):
         marks = [(0, 0, 0)]
         with task.create(".reads", stripe) as out:
             for text in its_texts:
