@@ -51,6 +51,20 @@ def seal(*arguments, status=0, **options):
     return done
 
 
+def held_at(name):
+    """An environment in which a job waits for ever before it writes a file of that name.
+
+    A signal then can't come too late, however busy the machine.
+    """
+    folders = [str(PROJECT / "tests/holding"), *filter(None, [os.environ.get("PYTHONPATH")])]
+    folder, _, file = f"*/{name}".rpartition("/")
+    held = {
+        "PYTHONPATH": os.pathsep.join(folders),
+        "SEAL_TEST_HELD_AT": f"{folder}/.{file}.*.partial",
+    }
+    return {**os.environ, **held}
+
+
 def blocks(page, language):
     """The fenced blocks of one language in a page of the manual."""
     return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)

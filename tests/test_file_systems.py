@@ -13,7 +13,7 @@ import pytest
 
 from seal_py.simulate import Genome, Variants, write_fastq_pairs
 from tests.pipeline.bams import lines_in, record_of
-from tests.support import SEAL, program, run, seal
+from tests.support import SEAL, held_at, program, run, seal
 
 NO_FLOCK = "#include <errno.h>\nint flock(int file, int how) { errno = ENOSYS; return -1; }\n"
 SEQAL = [
@@ -95,7 +95,7 @@ def test_a_cluster_on_this_machine(folder, expected):
 
 def test_a_paused_run_keeps_others_out_and_a_killed_one_is_resumed(folder, expected):
     command = [*SEQAL, "--memory", "1M"]
-    with subprocess.Popen([*SEAL, *command], cwd=folder) as first:
+    with subprocess.Popen([*SEAL, *command], cwd=folder, env=held_at("*.bam")) as first:
         try:
             while len(list(folder.glob("out/*/journal/align/*[0-9]"))) < 5:
                 assert first.poll() is None

@@ -20,7 +20,7 @@ from tests.pipeline.bams import (
     record_of,
     write_fastq,
 )
-from tests.support import SEAL, seal
+from tests.support import SEAL, held_at, seal
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,8 @@ def test_the_steps_one_by_one_give_the_fused_records_and_table(sample, finished,
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_killed_run_carries_on(sample, finished, bam, number):
     flags = ["seqal", *sample.flags, "--known-sites", sample.sites, "--memory", "1M", "-o", bam]
-    with subprocess.Popen([*SEAL, *map(str, flags)], stderr=subprocess.PIPE) as process:
+    command = [*SEAL, *map(str, flags)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=held_at("*.bam")) as process:
         while len(list(bam.parent.glob("*/journal/align/*[0-9]"))) < 10:
             assert process.poll() is None
             time.sleep(0.002)

@@ -67,9 +67,9 @@ def listed_in(checksums):
 
 
 @contextmanager
-def killed_afterwards(command, lab, is_far_enough):
+def killed_afterwards(command, lab, is_far_enough, env=None):
     """A `seal` command that has got so far, or has ended, and every process in it."""
-    process = subprocess.Popen([*SEAL, *command], cwd=lab, start_new_session=True)
+    process = subprocess.Popen([*SEAL, *command], cwd=lab, env=env, start_new_session=True)
     family = []
     try:
         while process.poll() is None and not is_far_enough():

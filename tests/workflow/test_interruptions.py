@@ -8,7 +8,7 @@ from seal_py.core.errors import InputError
 from seal_py.workflow.records import Job, Records
 from seal_py.workflow.status import run_status
 from tests.cluster.clusters import wait_until
-from tests.support import run, seal
+from tests.support import held_at, run, seal
 from tests.workflow.runs import (
     add_contig,
     killed_afterwards,
@@ -19,7 +19,7 @@ from tests.workflow.runs import (
     write_table,
 )
 
-PAIRS = 60_000
+PAIRS = 5000
 COMMAND = ["run", "samples.csv", "-r", "ref.fa", "-o", "out"]
 
 
@@ -39,7 +39,7 @@ def aligning(lab):
             return is_aligning and status.started != before and status.samples[0].state == "running"
 
     before = run_status(lab / "out").started if (lab / "out/run.json").exists() else None
-    return killed_afterwards(COMMAND, lab, has_begun)
+    return killed_afterwards(COMMAND, lab, has_begun, held_at("*.bam"))
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.step import CallStep
 from seal_py.tools.call.territory import Territory
-from tests.support import PROJECT, SEAL, program, run, seal, shared
+from tests.support import PROJECT, SEAL, held_at, program, run, seal, shared
 from tests.tools.call.donor import Case, crowded, diploid, lines_in, random_bases, with_errors
 
 LENGTH = 16_000
@@ -108,7 +108,7 @@ def test_a_killed_run_carries_on(tmp_path):
     flags = ["call", shared("calls/NA12878.bam"), "-r", shared("human/ref.fa.gz"), "--gvcf"]
     seal(*flags, "-o", tmp_path / "whole.vcf")
     flags += ["-t", 1, "--memory", "1M", "-o", tmp_path / "killed.vcf.gz"]
-    with subprocess.Popen([*SEAL, *map(str, flags)]) as process:
+    with subprocess.Popen([*SEAL, *map(str, flags)], env=held_at("call/3")) as process:
         while not list(tmp_path.glob("*/journal/call/2")):
             assert process.poll() is None
             time.sleep(0.002)

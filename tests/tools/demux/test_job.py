@@ -21,7 +21,7 @@ from seal_py.simulate import Flowcell, Genome, Library, write_flowcell
 from seal_py.tools.demux import job, sorter
 from seal_py.tools.demux.check import check_sample_sheet
 from seal_py.tools.demux.parts import write_parts
-from tests.support import SEAL, seal
+from tests.support import SEAL, held_at, seal
 from tests.tools.demux.runs import contents, records, report, run_demux
 
 GENOME = Genome.random([20_000])
@@ -195,7 +195,7 @@ def test_a_run_in_which_nothing_passes_gives_empty_files(tmp_path):
 def test_a_killed_run_resumes_to_the_same_output(tmp_path, number):
     write_flowcell(tmp_path / "run", GENOME, replace(SMALL, tiles=20, clusters=1000))
     arguments = ["demux", tmp_path / "run", "-o", tmp_path / "out", "-t", "1", "-q"]
-    with subprocess.Popen([*SEAL, *map(str, arguments)]) as process:
+    with subprocess.Popen([*SEAL, *map(str, arguments)], env=held_at("demux/3")) as process:
         while not (tmp_path / "out.seal-work/journal/demux/2").exists():
             assert process.poll() is None
             time.sleep(0.005)
