@@ -43,6 +43,7 @@ int main(int argc, char **argv) {
     out.data = malloc(out.capacity = pairs * BYTES_PER_PAIR);
     out.ends = malloc((out.max_count = pairs * RECORDS_PER_PAIR) * sizeof *out.ends);
     if (align_templates(&task, 0, &out) != pairs) return 1;
+    free(table.stems.bits);
     fputs(task.kernels->name, stderr);
     return fwrite(out.data, 1, out.size, stdout) != (size_t)out.size;
 }
