@@ -15,7 +15,7 @@ from seal_py.core.errors import SealError
 from seal_py.core.locks import locked
 
 # The version of everything in a work folder: the journal, and the spills' blocks.
-WORK_FORMAT = 3
+WORK_FORMAT = 4
 # Seconds before each further try to remove a folder. NFS and FUSE keep a removed file under
 # another name until they hear that it is closed.
 TIDYING_PAUSES = (0.01, 0.05, 0.2, 1)

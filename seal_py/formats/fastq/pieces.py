@@ -96,7 +96,9 @@ class Pieces:
     def excerpt(self, start: int, stop: int) -> Excerpt:
         """The pieces from the end of record `start - 1` to the end of record `stop - 1`."""
         first, last = self._records_before.searchsorted([start, stop]).tolist()
-        first, last = max(first - 1, 0), min(last, self._firsts[-1])
+        last = min(last, self._firsts[-1])
+        if first > last or self._states[first] or self._records_before[first] != start:
+            first -= 1  # Record `start` begins inside the piece before.
         parts = []
         number = bisect_right(self._firsts, first) - 1
         while (offset := self._firsts[number]) < last:

@@ -68,7 +68,7 @@ class _RangedMixed(_Ranged):
 def range_fastq(
     run: Run, lanes: Sequence[FastqFiles], split_bytes: int, peeked: Peeked = NO_PIPES
 ) -> FastqInput:
-    pieces_of = _cut_into_pieces(run, lanes, split_bytes, peeked)
+    pieces_of, stripes = _cut_into_pieces(run, lanes, split_bytes, peeked)
     text_bytes = sum(pieces.text_bytes for pieces in pieces_of.values())
     grown = grown_split_bytes(text_bytes, run.executor.slots, run.budget)
     split_bytes = max(split_bytes, run.remember("fastq-split-bytes", lambda: grown))
@@ -79,11 +79,15 @@ def range_fastq(
         pieces = [pieces_of[url] for url in files.urls]
         count = _template_count(files, pieces)
         samples.append(_split(lane, files, pieces, 0, min(count, sample_size(files))))
-        # Rounding up for each lane would leave a few splits for a last wave of their own.
-        text_so_far += sum(each.text_bytes for each in pieces)
-        number = min(count, max(-(-text_so_far // split_bytes) - len(splits), 1))
-        cuts = [count * cut // max(number, 1) for cut in range(number + 1)]
-        splits += [_split(lane, files, pieces, start, stop) for start, stop in pairwise(cuts)]
+        lane_bytes, step = sum(each.text_bytes for each in pieces), files.records_per_template
+        # A split that crossed a border would fetch a part from another worker.
+        borders = (record // step for record in stripes.borders(files.urls[0], count * step))
+        for low, high in pairwise(sorted({0, *borders, count})):
+            # Rounding up for each would leave a few splits for a last wave of their own.
+            text_so_far += lane_bytes * (high - low) // count
+            number = min(high - low, max(-(-text_so_far // split_bytes) - len(splits), 1))
+            cuts = [low + (high - low) * cut // number for cut in range(number + 1)]
+            splits += [_split(lane, files, pieces, start, stop) for start, stop in pairwise(cuts)]
     return FastqInput(samples, splits)
 
 
@@ -97,7 +101,7 @@ def grown_split_bytes(text_bytes: int, slots: int, budget: Budget) -> int:
 
 def _cut_into_pieces(
     run: Run, lanes: Sequence[FastqFiles], split_bytes: int, peeked: Peeked
-) -> dict[str, Pieces]:
+) -> tuple[dict[str, Pieces], Stripes]:
     piece_bytes = min(PIECE_BYTES, max(split_bytes // PIECES_PER_SPLIT, PIECE_BYTES // 4))
     urls = [url for files in lanes for url in files.urls]
     heads = {
@@ -118,8 +122,11 @@ def _cut_into_pieces(
     rest = [url for url in urls if url not in pieces]
     for url in filter(counts.get, rest):
         run.note(f"{url} can't be split, so one task reads all of it.")
-    stripes = Stripes.even(lanes, rest, run.executor.slots, split_bytes)
-    return pieces | stage_files(run, rest, piece_bytes, stripes, peeked)
+    # These decide where the splits are cut, so a resumed run keeps them.
+    stripes = run.remember(
+        "stripes", lambda: Stripes.even(lanes, rest, run.executor.slots, split_bytes)
+    )
+    return pieces | stage_files(run, rest, piece_bytes, stripes, peeked), stripes
 
 
 def _template_count(files: FastqFiles, pieces: Sequence[Pieces]) -> int:

@@ -1,9 +1,10 @@
 """What is read in order: one task counts it and stages it, in stripes dealt round the workers."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,7 @@ STAGING = "stage-reads"
 # Staged text stays uncompressed if this many times its gzip fits in memory: gzip shrinks reads
 # about fivefold, and the page cache may have a quarter.
 MEMORY_PER_GZIP_BYTE = 20
-# A split that straddles two stripes fetches a part from another worker, so a stripe has several.
+# No split crosses a stripe's end, so a stripe has several, or they would come out uneven.
 LEAST_SPLITS_PER_STRIPE, MOST_SPLITS_PER_STRIPE = 4, 16
 # The text of a usual pair, which only sizes the stripes.
 TEMPLATE_BYTES = 700
@@ -53,11 +54,17 @@ class Stripes:
             starts |= dict.fromkeys(urls, total)
             total += 0 if storage.is_stream(urls[0]) else expected_in(urls[0]).records
         most = MOST_SPLITS_PER_STRIPE * per_split
-        even = total // (slots * math.ceil(total / (slots * most))) if total else most
+        even = math.ceil(total / (slots * math.ceil(total / (slots * most)))) if total else most
         return cls(max(even, LEAST_SPLITS_PER_STRIPE * per_split), starts)
 
-    def number(self, url: str, record: int) -> int:
-        return (self.starts.get(url, 0) + record) // self.records
+    def place(self, url: str, record: int) -> tuple[int, int]:
+        """The record's stripe, and how many records that has from there on."""
+        stripe, within = divmod(self.starts.get(url, 0) + record, self.records)
+        return stripe, self.records - within
+
+    def borders(self, url: str, count: int) -> range:
+        """Those of the file's `count` records, after the first, that begin a stripe."""
+        return range(self.place(url, 0)[1], count, self.records) if url in self.starts else range(0)
 
 
 @dataclass(frozen=True)
@@ -110,14 +117,21 @@ def _is_worth_compressing(run: Run, urls: Sequence[str]) -> bool:
 def _stage(whole: _Staging, task: Task) -> Pieces:
     compressor = zstandard.ZstdCompressor(level=FAST)
     stripes, states, before = [], [0], [0]
-    texts = task.until_cancelled(whole.text)
-    for stripe, its_texts in groupby(texts, lambda _: whole.stripes.number(whole.url, before[-1])):
-        marks = [(0, 0, 0)]
-        with task.create(".reads", stripe) as out:
-            for text in its_texts:
-                records, _, state = skip_records(text, states[-1])
+
+    def pieces() -> Iterator[tuple[int, Bytes]]:
+        for text in task.until_cancelled(whole.text):
+            while len(text):
+                stripe, room = whole.stripes.place(whole.url, before[-1])
+                records, end, state = skip_records(text, states[-1], room)
                 states.append(state)
                 before.append(before[-1] + records)
+                yield stripe, text[:end]
+                text = text[end:]
+
+    for stripe, its_pieces in groupby(pieces(), itemgetter(0)):
+        marks = [(0, 0, 0)]
+        with task.create(".reads", stripe) as out:
+            for _, text in its_pieces:
                 out.write(compressor.compress(text.data) if whole.compress else text)
                 marks.append((out.file.size, marks[-1][1] + len(text), out.file.crc32))
         stripes.append(_Stripe(out.file.url, np.array(marks), whole.compress))
