@@ -9,7 +9,7 @@ import pytest
 from seal_py.bench.catalogue import SUITES
 from seal_py.simulate import Genome, write_fastq_pairs
 from tests.bench.measuring import TINY, measure
-from tests.support import PROJECT, program, run, seal
+from tests.support import PROJECT, program, run, seal, shared
 
 
 @pytest.fixture(scope="module")
@@ -54,11 +54,11 @@ def test_speed_on_ones_own_reads_reports_absent_peers_as_absent(tmp_path):
 
 def test_aligners_are_scored_against_the_truth(folder):
     program("bwa"), program("snap-aligner")
-    record, values = measure(folder, "aligners")
+    record, values = measure(folder, "aligners", "--real", shared("human"))
     wrong = {p["title"]: p["values"] for p in record["plots"]}["2x150: not placed right"]
     assert {"Seal", "bwa mem", "SNAP"} <= set(wrong)
     assert max(wrong.values()) < 3
-    assert values["2x150: speed against bwa mem"] > 0
+    assert values["real: speed against bwa mem"] > 0
 
 
 def test_cores_finds_the_index_in_the_workers(folder):
