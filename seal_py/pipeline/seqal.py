@@ -14,7 +14,7 @@ from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.known_sites import check_known_sites
+from seal_py.genome.known_sites import check_known_sites
 from seal_py.pipeline.inputs import open_reads
 from seal_py.pipeline.lanes import Lane
 from seal_py.pipeline.options import SeqalOptions

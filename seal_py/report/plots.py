@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from seal_py.genome.contigs import plain_name
 from seal_py.report.charts import (
     FEW,
     LEFT,
@@ -22,7 +23,6 @@ from seal_py.report.charts import (
 from seal_py.report.flowcell import LaneFigures
 from seal_py.report.multiqc import shares_at_depth
 from seal_py.report.verdicts import Judged
-from seal_py.tools.qc.contigs import plain_name
 
 # On a curve. More would only make the page larger.
 POINTS = 60

@@ -10,8 +10,8 @@ from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError
 from seal_py.core.secrets import masked
 from seal_py.formats.fasta import read_fasta
-from seal_py.formats.intervals import read_intervals
-from seal_py.formats.known_sites import check_known_sites
+from seal_py.genome.intervals import read_intervals
+from seal_py.genome.known_sites import check_known_sites
 from seal_py.tools.seqal.index_file import read_summary
 from seal_py.tools.seqal.indexing import SUFFIX as INDEX_SUFFIX
 from seal_py.workflow import jobs, needs

@@ -13,7 +13,7 @@ from seal_py.bench.reads import Reads, Recipe, given, headline_reads, made, sequ
 from seal_py.bench.references import RealSample, standard_reference
 from seal_py.bench.session import Bench
 from seal_py.core.batch import Bytes
-from seal_py.formats.known_sites import check_known_sites
+from seal_py.genome.known_sites import check_known_sites
 from seal_py.simulate.genome import LETTERS, Genome, N
 
 # Variants lie four times as close as a human's, so that a small stretch has over 20,000.

@@ -15,7 +15,7 @@ from seal_py.bench.results import Bars, Figure, Findings, Target, difference
 from seal_py.bench.session import Bench
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
-from seal_py.formats.intervals import read_intervals
+from seal_py.genome.intervals import read_intervals
 
 LEAST_QUALITY = 20
 LONG_INDEL = 20

@@ -19,9 +19,9 @@ from seal_py.core.stretches import Piece, size_of
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries
-from seal_py.formats.known_sites import Mask, compile_mask
-from seal_py.formats.variants.ids import KnownIds, compile_ids
 from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
+from seal_py.genome.known_ids import KnownIds, compile_ids
+from seal_py.genome.known_sites import Mask, compile_mask
 from seal_py.stages.steps import Interval, Pass, Step
 from seal_py.tools.call._native import MARGIN, Caller
 from seal_py.tools.call.blocks import Block

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from seal_py.core.errors import InputError
 from seal_py.core.run import Run
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.intervals import read_intervals
-from seal_py.formats.known_sites import Mask
+from seal_py.genome.intervals import read_intervals
+from seal_py.genome.known_sites import Mask
 from seal_py.tools.call.options import CallOptions
 
 Places = NDArray[np.int64]

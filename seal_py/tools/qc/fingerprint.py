@@ -11,8 +11,8 @@ from seal_py.core.batch import Bytes, Offsets
 from seal_py.core.errors import InputError
 from seal_py.core.storage import Location
 from seal_py.formats.alignments.header import encode
+from seal_py.genome.contigs import plain_name
 from seal_py.tools.qc.cache import packed, unpacked
-from seal_py.tools.qc.contigs import plain_name
 
 # The name of the file's first array, which holds its version.
 MARK, VERSION = "seal_fingerprint", 1

@@ -10,9 +10,9 @@ from seal_py.core.batch import Bytes, Offsets
 from seal_py.core.run import Run
 from seal_py.core.storage import absolutes
 from seal_py.formats.alignments.header import Header, decode, encode
-from seal_py.formats.intervals import read_intervals
+from seal_py.genome.contigs import is_primary
+from seal_py.genome.intervals import read_intervals
 from seal_py.tools.qc.cache import packed, unpacked
-from seal_py.tools.qc.contigs import is_primary
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.qc.reference import read_reference
 from seal_py.tools.qc.sites import Sites, choose_sites

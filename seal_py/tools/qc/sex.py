@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from seal_py.genome.contigs import is_autosome, plain_name
 from seal_py.tools.qc.collect import Counts
-from seal_py.tools.qc.contigs import is_autosome, plain_name
 from seal_py.tools.qc.layout import lengths_of
 
 # A chromosome is judged if one copy of it would get this many reads: then chance moves X by under

@@ -14,13 +14,13 @@ from seal_py.core.batch import Offsets
 from seal_py.core.errors import InputError
 from seal_py.core.storage import absolutes
 from seal_py.formats.alignments.header import Header, decode, encode
-from seal_py.formats.intervals import check_contig_names
-from seal_py.formats.known_sites import check_known_sites
-from seal_py.formats.known_sites.sites import MAX_RECORD_BYTES
 from seal_py.formats.unzipped import open_unzipped
+from seal_py.genome.contigs import is_autosome, is_primary
+from seal_py.genome.intervals import check_contig_names
+from seal_py.genome.known_sites import check_known_sites
+from seal_py.genome.known_sites.sites import MAX_RECORD_BYTES
 from seal_py.tools.qc._sites import SITE, find_snps
 from seal_py.tools.qc.cache import Arrays, cached
-from seal_py.tools.qc.contigs import is_autosome, is_primary
 from seal_py.tools.qc.options import QcOptions
 
 # Over the genome, and as many again in the targets. At 30×, 1% of contamination is then known to

@@ -13,8 +13,8 @@ from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Tallies, Task, add_tallies
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.intervals import read_intervals
-from seal_py.formats.known_sites import Mask, compile_mask
+from seal_py.genome.intervals import read_intervals
+from seal_py.genome.known_sites import Mask, compile_mask
 from seal_py.tools.recab import _kernels as kernels
 from seal_py.tools.recab.options import CountOptions
 from seal_py.tools.recab.read_groups import ReadGroups, table_names

@@ -16,7 +16,7 @@ from seal_py.core.batch import Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.formats.alignments import bam_reader
-from seal_py.formats.known_sites import Mask, compile_mask
+from seal_py.genome.known_sites import Mask, compile_mask
 from seal_py.stages.steps import END_OF_GENOME, WHOLE_GENOME, Interval, Steps, Stretch
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Header
+from seal_py.genome.contigs import is_primary
 from seal_py.tools.qc._sites import find_snps
-from seal_py.tools.qc.contigs import is_primary
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.qc.sites import MOST_SITES, choose_sites
 from tests.support import run, shared

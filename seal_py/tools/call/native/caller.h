@@ -16,7 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "formats/variants/known_ids.h"
+#include "genome/known_ids.h"
 
 enum {
     CALL_MARGIN = 4096,
@@ -41,7 +41,7 @@ typedef struct {
 } target_row;
 
 typedef struct {
-    const uint8_t *mask; /* the reference, as formats/known_sites/mask.h packs it */
+    const uint8_t *mask; /* the reference, as genome/known_sites/mask.h packs it */
     const contig_row *contigs;
     const char *names;
     const target_row *targets;

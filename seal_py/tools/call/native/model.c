@@ -1,6 +1,6 @@
 #include "model.h"
 
-#include "formats/known_sites/mask.h"
+#include "genome/known_sites/mask.h"
 
 enum { PCR_FREE_GAP_QUALITY = 45 };
 

@@ -9,7 +9,7 @@ import pytest
 
 from seal_py.core.errors import InputError, SealError
 from seal_py.formats import bgzf
-from seal_py.formats.known_sites import Mask, check_known_sites, compile_mask
+from seal_py.genome.known_sites import Mask, check_known_sites, compile_mask
 from tests.support import shared
 
 BASES = "".join(random.Random(1).choices("ACGT", k=1001))

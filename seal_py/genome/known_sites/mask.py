@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from seal_py.core.errors import SealError
-from seal_py.formats.known_sites.sites import mark_sites
+from seal_py.genome.known_sites.sites import mark_sites
 
 MAGIC = b"SEALMASK"
 VERSION = 1

@@ -14,9 +14,9 @@ from seal_py.core.errors import InputError, SealError
 from seal_py.core.locks import locked
 from seal_py.core.versions import version
 from seal_py.formats.fasta import read_fasta
-from seal_py.formats.known_sites._sites import SiteWriter, pack
-from seal_py.formats.known_sites.mask import VERSION, write_mask
-from seal_py.formats.known_sites.sites import misfits, read_sites
+from seal_py.genome.known_sites._sites import SiteWriter, pack
+from seal_py.genome.known_sites.mask import VERSION, write_mask
+from seal_py.genome.known_sites.sites import misfits, read_sites
 
 # A human mask takes 1.6 GB, so those that nothing has read for this long make way for a new one.
 KEPT_DAYS = {"*.mask": 30, "*.ids": 30, "*.partial": 1}

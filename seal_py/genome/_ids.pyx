@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp
 
 
-cdef extern from "formats/variants/known_ids.h" nogil:
+cdef extern from "genome/known_ids.h" nogil:
     uint64_t ID_IS_TEXT
 
     ctypedef struct id_entry:
@@ -15,7 +15,7 @@ cdef extern from "formats/variants/known_ids.h" nogil:
 
     uint32_t allele_hash(const char *ref, int64_t ref_length, const char *alt, int64_t alt_length)
 
-cdef extern from "formats/known_sites/mask.h" nogil:
+cdef extern from "genome/known_sites/mask.h" nogil:
     int mask_base(const uint8_t *mask, int64_t at)
     int mask_base_of_letter(uint8_t letter)
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seal_py.core.errors import InputError
-from seal_py.formats.intervals import read_intervals
+from seal_py.genome.intervals import read_intervals
 
 CONTIGS = {"chr1": 200_000, "chr2": 5_000, "chrM": 100}
 EXPECTED = [(0, 999, 100_000), (1, 0, 10)]

@@ -18,11 +18,11 @@ from seal_py.core import storage
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.locks import locked
 from seal_py.core.versions import version
-from seal_py.formats.intervals import check_contig_names
-from seal_py.formats.known_sites import Mask
-from seal_py.formats.known_sites.sites import CHUNK_BYTES, EARLY_VERDICT, MAX_RECORD_BYTES, misfits
 from seal_py.formats.unzipped import open_unzipped
-from seal_py.formats.variants._ids import ENTRY_BYTES, IdParser
+from seal_py.genome._ids import ENTRY_BYTES, IdParser
+from seal_py.genome.intervals import check_contig_names
+from seal_py.genome.known_sites import Mask
+from seal_py.genome.known_sites.sites import CHUNK_BYTES, EARLY_VERDICT, MAX_RECORD_BYTES, misfits
 
 VERSION = 1
 FOOTER_SIZE = struct.Struct("<Q")

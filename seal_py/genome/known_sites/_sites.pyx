@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcmp, memcpy
 
 
-cdef extern from "formats/known_sites/mask.h" nogil:
+cdef extern from "genome/known_sites/mask.h" nogil:
     int mask_base(const uint8_t *mask, int64_t at)
     int mask_base_of_letter(uint8_t letter)
     void mask_add_site(uint8_t *mask, int64_t start, int64_t end)

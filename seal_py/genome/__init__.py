@@ -1,0 +1,1 @@
+"""What the tools know of a genome: its loci, intervals, reference, build, ploidy and depth."""
