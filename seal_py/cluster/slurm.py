@@ -18,7 +18,7 @@ import dask.config
 
 from seal_py.cluster.keeper import Keeper
 from seal_py.cluster.servers import DASK_SETTINGS
-from seal_py.core import storage
+from seal_py.core.cache import cache_folder
 from seal_py.core.errors import SealError, UsageError
 from seal_py.core.options import JobOptions, parse_size
 from seal_py.store.connection import CONNECTION_FILE, Connection
@@ -88,7 +88,7 @@ def slurm_cluster(request: SlurmRequest) -> Iterator[Path]:
     if not shutil.which("sbatch"):
         raise SealError("--cluster slurm:N needs sbatch. Run it where you submit Slurm jobs.")
     # The nodes read their keys here, so it is under the home folder, and private.
-    folder = Path(tempfile.mkdtemp(prefix="seal-", dir=storage.cache_folder()))
+    folder = Path(tempfile.mkdtemp(prefix="seal-", dir=cache_folder()))
     keys = Connection.with_new_keys("")
     keeper = Keeper()
     keeper.promised_slots = request.jobs * request.cores

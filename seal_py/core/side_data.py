@@ -1,12 +1,8 @@
 """Read-only files that every task of a stage needs: an index, a mask, a table."""
 
-import hashlib
-import os
 import random
 import shutil
-import tempfile
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,14 +11,12 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar, cast
 
 from seal_py.core import storage
-from seal_py.core.errors import LostWork, SealError
-from seal_py.core.locks import locked
+from seal_py.core.cache import node_cache
+from seal_py.core.errors import LostWork
 from seal_py.core.work_file import READ_BYTES, WorkFile
 
 T = TypeVar("T")
 
-# Seconds for which a node keeps a fetched file that no job has opened.
-KEEP_SECONDS = 24 * 3600
 # Bytes of a stored file that are fetched at a time.
 STRETCH_BYTES = 8 << 20
 # What a process keeps loaded, for as many jobs as share a worker.
@@ -43,27 +37,13 @@ class SideData:
 
     def is_here(self) -> bool:
         """Whether this node has the file without fetching it."""
-        return self._is_in_place() or self._copy().exists()
+        return self._is_in_place() or bool(node_cache().find("side", (self.url, self.version)))
 
     def path(self) -> str:
         """The file on this node. One from elsewhere is fetched once for all its workers."""
         if self._is_in_place():
             return self.url
-        copy = self._copy()
-        with locked(copy.with_suffix(".lock")):
-            if not copy.exists():
-                _remove_unused(copy.parent)
-                partial = copy.with_suffix(".partial")
-                try:
-                    with storage.naming(str(partial)), partial.open("wb") as target:
-                        self._fetch(target)
-                        target.flush()
-                        os.fsync(target.fileno())
-                    partial.replace(copy)
-                finally:
-                    partial.unlink(missing_ok=True)
-            copy.touch()
-        return str(copy)
+        return node_cache().get("side", (self.url, self.version), [], self._write_copy)
 
     def load(self, loader: Callable[[str], T]) -> T:
         """`loader(path)`, called once in each process. Pass a class or a module's function."""
@@ -79,9 +59,9 @@ class SideData:
             return storage.is_local(self.url) and storage.fingerprint(self.url) == self.version
         return False
 
-    def _copy(self) -> Path:
-        name = hashlib.sha256(os.fsencode(f"{self.url}\n{self.version}")).hexdigest()
-        return _node_folder() / f"{name}.side"
+    def _write_copy(self, path: Path) -> None:
+        with path.open("wb") as target:
+            self._fetch(target)
 
     def _fetch(self, target: BinaryIO) -> None:
         """Each node takes a cluster's pieces in an order of its own, or all would queue for one."""
@@ -112,19 +92,3 @@ def release_side_data(folder: str) -> None:
     with _loading:
         for key in [key for key in _loaded if key[0].url.startswith(f"{folder}/")]:
             del _loaded[key]
-
-
-def _node_folder() -> Path:
-    """Not the user's cache unless they name it: a home folder is seldom on the node's own disk."""
-    folder = Path(os.environ.get("SEAL_CACHE") or tempfile.gettempdir(), f"seal-side-{os.getuid()}")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if folder.lstat().st_uid != os.getuid():
-        raise SealError(f"{folder} belongs to another user. Set SEAL_CACHE to a folder of yours.")
-    return folder
-
-
-def _remove_unused(folder: Path) -> None:
-    for path in folder.glob("*.side"):
-        with suppress(FileNotFoundError):
-            if time.time() - path.stat().st_mtime > KEEP_SECONDS:
-                path.unlink()
