@@ -36,19 +36,19 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
         pass
     ctypedef struct shard:
         pass
-    ctypedef struct stem_filter:
+    ctypedef struct seed_filter:
         uint64_t *bits
     ctypedef struct seed_table:
         const uint8_t *file
         const shard *shards
         int64_t shard_count
-        stem_filter stems
+        seed_filter filter
     ctypedef struct entry_list:
         uint64_t *items
         int64_t count
     bint collect_seeds(const genome *genome, int64_t contig_count, int64_t shard_count, int first,
                        int count, entry_list *lists)
-    bint collect_stems(const genome *genome, int64_t contig_count, stem_filter *stems)
+    bint fill_seed_filter(const genome *genome, int64_t contig_count, seed_filter *filter)
     int64_t sort_shard(entry_list *entries)
     int64_t slot_count(int64_t homes)
     int64_t fill_shard(const entry_list *entries, int64_t homes, slot *slots, uint8_t *lists)
@@ -181,11 +181,11 @@ cdef class Aligner:
         self.genome = genome
         self.table.file, self.table.shard_count = &file[0], shard_count
         self.table.shards = <shard *>&file[shards_offset]
-        if not collect_stems(&genome.view, genome.contig_count, &self.table.stems):
+        if not fill_seed_filter(&genome.view, genome.contig_count, &self.table.filter):
             raise MemoryError
 
     def __dealloc__(self):
-        free(self.table.stems.bits)
+        free(self.table.filter.bits)
 
     def align(
         self, mates, inserts, bytes read_group, options, int64_t expected_bytes, bint plain, rows

@@ -33,7 +33,7 @@ int main(int argc, char **argv) {
     seed_table table = {files[0], at[7], n[8]};
     int64_t pairs = n[9], contigs = 0;
     while (genome.contigs.items[contigs].start < genome.contigs.items[contigs].end) contigs++;
-    if (!collect_stems(&genome, contigs, &table.stems)) return 2;
+    if (!fill_seed_filter(&genome, contigs, &table.filter)) return 2;
     alignment_task task = {
         .genome = &genome, .table = &table, .kernels = fastest_kernels(),
         .reads = {{files[1], (read_fields *)files[2]}, {files[3], (read_fields *)files[4]}},
@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
     out.data = malloc(out.capacity = pairs * BYTES_PER_PAIR);
     out.ends = malloc((out.max_count = pairs * RECORDS_PER_PAIR) * sizeof *out.ends);
     if (align_templates(&task, 0, &out) != pairs) return 1;
-    free(table.stems.bits);
+    free(table.filter.bits);
     fputs(task.kernels->name, stderr);
     return fwrite(out.data, 1, out.size, stdout) != (size_t)out.size;
 }

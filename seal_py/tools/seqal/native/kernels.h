@@ -8,7 +8,7 @@
 enum {
     KERNEL_SLACK = 96,
     RANKED_LENGTH = 5, /* bases that a rank is computed from */
-    VALLEY_LENGTH = 9, /* bases under five ranks in a row */
+    SYNCMER_LENGTH = 9, /* bases under five ranks in a row */
     MAX_BAND = 160,    /* diagonals; a multiple of every vector's width */
     BAND_STRIDE = MAX_BAND + 32,
     UNREACHABLE = 255, /* where a band's byte costs saturate */
@@ -33,9 +33,9 @@ typedef struct {
     const char *name;
     /* Letters of either case to codes, in place. The slack must hold `A`. True if any is N. */
     bool (*encode)(uint8_t *bases, int length);
-    /* Sets bit i if, of the five ranks under the bases from i on, the middle one is the strict
-     * minimum. `ranks` is scratch space. Bits past `length - VALLEY_LENGTH` are undefined. */
-    void (*mark_valleys)(const uint8_t *codes, int length, uint8_t *ranks, uint64_t *valleys);
+    /* Sets bit i if an open syncmer starts at i: the middle one of its five ranks is the strict
+     * minimum. `ranks` is scratch space. Bits past `length - SYNCMER_LENGTH` are undefined. */
+    void (*mark_syncmers)(const uint8_t *codes, int length, uint8_t *ranks, uint64_t *syncmers);
     /* Fills the rows after the first, until none can beat the bound. */
     void (*fill_band)(band *band);
 } kernel_set;

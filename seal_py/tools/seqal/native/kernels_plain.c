@@ -1,7 +1,7 @@
 /* The kernels one element at a time: the reference for the vector forms, and their fallback. */
 #include "kernels.h"
 
-/* Random bytes, picked so that valleys are evenly spaced, at one base in five. */
+/* Random bytes, picked so that syncmers are evenly spaced, at one base in five. */
 const uint8_t RANK_WEIGHTS[4][16] = {
     {178, 55, 1, 159, 171, 149, 83, 178, 84, 75, 51, 202, 179, 86, 220, 197},
     {235, 254, 116, 93, 159, 128, 31, 167, 59, 183, 95, 200, 251, 193, 147, 63},
@@ -20,16 +20,16 @@ static bool encode(uint8_t *bases, int length) {
     return any_unknown;
 }
 
-static void mark_valleys(const uint8_t *codes, int length, uint8_t *ranks, uint64_t *valleys) {
+static void mark_syncmers(const uint8_t *codes, int length, uint8_t *ranks, uint64_t *syncmers) {
     for (int i = 0; i + RANKED_LENGTH <= length; i++) {
         ranks[i] = 0;
         for (int pair = 0; pair < 4; pair++)
             ranks[i] += RANK_WEIGHTS[pair][(codes[i + pair] * 4 + codes[i + pair + 1]) & 15];
     }
-    memset(valleys, 0, (length + 63) / 64 * sizeof *valleys);
-    for (int i = 0; i + VALLEY_LENGTH <= length; i++) {
+    memset(syncmers, 0, (length + 63) / 64 * sizeof *syncmers);
+    for (int i = 0; i + SYNCMER_LENGTH <= length; i++) {
         int rim = min_int(min_int(ranks[i], ranks[i + 1]), min_int(ranks[i + 3], ranks[i + 4]));
-        valleys[i / 64] |= (uint64_t)(ranks[i + 2] < rim) << i % 64;
+        syncmers[i / 64] |= (uint64_t)(ranks[i + 2] < rim) << i % 64;
     }
 }
 
@@ -56,4 +56,4 @@ static void fill_band(band *band) {
         if (!note_row(band, row, fill_row(band, row, insertions))) break;
 }
 
-const kernel_set plain_kernels = {"plain", encode, mark_valleys, fill_band};
+const kernel_set plain_kernels = {"plain", encode, mark_syncmers, fill_band};

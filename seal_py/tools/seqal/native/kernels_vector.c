@@ -28,15 +28,16 @@ VECTORIZED vector pair_weights(const uint8_t *codes, int pair) {
     return look_up(RANK_WEIGHTS[pair], both(pairs, splat(15)));
 }
 
-VECTORIZED void mark_valleys(const uint8_t *codes, int length, uint8_t *ranks, uint64_t *valleys) {
+VECTORIZED void mark_syncmers(const uint8_t *codes, int length, uint8_t *ranks,
+                              uint64_t *syncmers) {
     for (int i = 0; i + RANKED_LENGTH <= length; i += LANES)
         store(ranks + i, add(add(pair_weights(codes + i, 0), pair_weights(codes + i, 1)),
                              add(pair_weights(codes + i, 2), pair_weights(codes + i, 3))));
-    for (int i = 0; i + VALLEY_LENGTH <= length; i += LANES) {
+    for (int i = 0; i + SYNCMER_LENGTH <= length; i += LANES) {
         vector rim = minimum(minimum(load(ranks + i), load(ranks + i + 1)),
                              minimum(load(ranks + i + 3), load(ranks + i + 4)));
         lane_bits bits = ~bits_of(equal(minimum(load(ranks + i + 2), rim), rim));
-        memcpy((uint8_t *)valleys + i / 8, &bits, sizeof bits);
+        memcpy((uint8_t *)syncmers + i / 8, &bits, sizeof bits);
     }
 }
 
@@ -106,7 +107,7 @@ VECTORIZED void fill_band(band *band) {
 }
 
 const kernel_set *fastest_kernels(void) {
-    static const kernel_set vector_kernels = {VECTOR_NAME, encode, mark_valleys, fill_band};
+    static const kernel_set vector_kernels = {VECTOR_NAME, encode, mark_syncmers, fill_band};
     return cpu_has_vectors() ? &vector_kernels : &plain_kernels;
 }
 

@@ -67,8 +67,8 @@ static void change_seeds(search *s, int mate, lookups *l, int depth) {
     bool all = q->length < SHORT_READ;
     for (const seed *seed = q->seeds, *end = seed + q->seed_count; seed < end; seed++) {
         int offset = seed->offset, last = q->length - SEED_LENGTH;
-        bool head = may_have_stem(&s->table->stems, seed_at(q->packed[0], offset));
-        bool tail = may_have_stem(&s->table->stems, seed_at(q->packed[1], last - offset));
+        bool head = passes_filter(&s->table->filter, seed_at(q->packed[0], offset));
+        bool tail = passes_filter(&s->table->filter, seed_at(q->packed[1], last - offset));
         if (!(head | tail)) continue;
         int before = seed == q->seeds ? offset : (offset - seed[-1].offset) / 2;
         int after = seed + 1 == end ? last - offset : (seed[1].offset - offset - 1) / 2;
@@ -80,14 +80,14 @@ static void change_seeds(search *s, int mate, lookups *l, int depth) {
     }
 }
 
-/* A valley near one strand's start makes a seed of whatever bases lie before the read. */
+/* A syncmer near one strand's start makes a seed of whatever bases lie before the read. */
 static void overhang(search *s, int mate, lookups *l, bool reverse, int beyond) {
     const query *q = s->reads[mate];
     uint8_t ranks[SEED_LENGTH + KERNEL_SLACK];
-    uint64_t valleys = 0, inside = q->packed[reverse][0] << 2 * beyond & first_bases(SEED_LENGTH);
-    if (!may_have_stem(&s->table->stems, inside)) return;
-    s->kernels->mark_valleys(q->codes[reverse], SEED_LENGTH, ranks, &valleys);
-    if (!(valleys >> (SEED_FLANK - beyond) & 1)) return;
+    uint64_t syncmers = 0, inside = q->packed[reverse][0] << 2 * beyond & first_bases(SEED_LENGTH);
+    if (!passes_filter(&s->table->filter, inside)) return;
+    s->kernels->mark_syncmers(q->codes[reverse], SEED_LENGTH, ranks, &syncmers);
+    if (!(syncmers >> (SEED_FLANK - beyond) & 1)) return;
     for (uint64_t before = 0; before < 1u << 2 * beyond; before++) {
         uint64_t bases = inside | before;
         seed_hash hashed = hash_strands(bases, reverse_complement_seed(bases));

@@ -37,39 +37,39 @@ typedef struct {
         uint16_t diagonal, offset;
     } voted[MAX_READ + MAX_WINDOW];
     int count, cast;
-} ballot;
+} diagonal_votes;
 
 static void vote(const search *s, const word_table *table, const uint64_t *read, int64_t start,
-                 int length, int step, ballot *ballot) {
+                 int length, int step, diagonal_votes *tally) {
     uint16_t found[MAX_WINDOW];
     int found_count = 0;
     for (int i = 0; i + WORD_LENGTH <= length; i += step) {
         found[found_count] = i;
         found_count += table->first[bucket_of(word_at(s->genome->packed, start + i))] != 0;
     }
-    memset(ballot->votes + MAX_READ - table->count, 0, table->count + length);
-    ballot->count = ballot->cast = 0;
+    memset(tally->votes + MAX_READ - table->count, 0, table->count + length);
+    tally->count = tally->cast = 0;
     for (int i = 0; i < found_count; i++) {
         uint32_t word = word_at(s->genome->packed, start + found[i]);
         for (int link = table->first[bucket_of(word)]; link; link = table->next[link - 1]) {
-            ballot->cast++;
+            tally->cast++;
             int offset = link - 1, diagonal = MAX_READ + found[i] - offset;
-            if (word_at(read, offset) != word || ballot->votes[diagonal]++) continue;
-            ballot->voted[ballot->count].diagonal = diagonal;
-            ballot->voted[ballot->count++].offset = offset;
+            if (word_at(read, offset) != word || tally->votes[diagonal]++) continue;
+            tally->voted[tally->count].diagonal = diagonal;
+            tally->voted[tally->count++].offset = offset;
         }
     }
 }
 
 /* The votes that a diagonal needs: a share of the winner's, and more if too many have that. */
-static int votes_needed(const ballot *ballot) {
+static int votes_needed(const diagonal_votes *tally) {
     int most = 0;
-    for (int i = 0; i < ballot->count; i++)
-        most = max_int(most, ballot->votes[ballot->voted[i].diagonal]);
+    for (int i = 0; i < tally->count; i++)
+        most = max_int(most, tally->votes[tally->voted[i].diagonal]);
     for (int needed = (most + 2) / 3;; needed += (most - needed + 3) / 4) {
         int elected = 0;
-        for (int i = 0; i < ballot->count; i++)
-            elected += ballot->votes[ballot->voted[i].diagonal] >= needed;
+        for (int i = 0; i < tally->count; i++)
+            elected += tally->votes[tally->voted[i].diagonal] >= needed;
         if (elected <= MAX_DIAGONALS || needed == most) return needed;
     }
 }
@@ -88,14 +88,14 @@ void rescue_mate(search *s, hit *h, bool closely) {
 
     word_table *table = &s->words[mate][reverse];
     if (!table->current) fill_word_table(table, q->packed[reverse], q->length);
-    ballot ballot;
-    vote(s, table, q->packed[reverse], start, end - start, closely ? 1 : WORD_STEP, &ballot);
-    s->rescues_left -= 1 + ballot.cast / VOTES_PER_RESCUE;
-    int needed = votes_needed(&ballot);
-    for (int i = 0, elected = 0; i < ballot.count && elected < MAX_DIAGONALS; i++) {
-        if (ballot.votes[ballot.voted[i].diagonal] < needed) continue;
-        hit *found = add_hit(s, mate, reverse, start - MAX_READ + ballot.voted[i].diagonal);
-        if (found) found->anchor_start = ballot.voted[i].offset, found->rescued = true;
+    diagonal_votes tally;
+    vote(s, table, q->packed[reverse], start, end - start, closely ? 1 : WORD_STEP, &tally);
+    s->rescues_left -= 1 + tally.cast / VOTES_PER_RESCUE;
+    int needed = votes_needed(&tally);
+    for (int i = 0, elected = 0; i < tally.count && elected < MAX_DIAGONALS; i++) {
+        if (tally.votes[tally.voted[i].diagonal] < needed) continue;
+        hit *found = add_hit(s, mate, reverse, start - MAX_READ + tally.voted[i].diagonal);
+        if (found) found->anchor_start = tally.voted[i].offset, found->rescued = true;
         elected++;
     }
 }

@@ -1,18 +1,25 @@
 /* The state of aligning one template (a read or a pair), and the stages that work on it.
  *
- *   seeding.c   picks seeds, rarest first, until the best placement is beyond doubt
+ * In the search, each file calls only those below it:
+ *
+ *   seeding.c     picks seeds, rarest first, until the best placement is beyond doubt
  *   near_seeds.c  changes a base in them, for a read that they do not place
- *   hits.c      keeps each diagonal that a seed points to as a hit
- *   ungapped.c  gives every hit a cost without gaps
- *   pairing.c   joins the mates' hits, and spends more on those that could still matter:
- *   gapped.c      alignment with gaps
- *   rescue.c      a search for the mate beside a hit
- *   penalties.c says how unlikely each hit is, going by the qualities of its mismatches
- *   mapq.c      chooses the placement and weighs it against the others
- *   evidence.c    and against those not seen, by the model in doubt.h
- *   split.c     places what that leaves clipped
+ *   places.c      makes a hit of each place that a seed points to, unless it is hopeless
+ *   pairing.c     joins the mates' hits, and spends more on those that could still matter
+ *   rescue.c      searches for the mate beside a hit
+ *   gapped.c      aligns a hit with gaps
+ *   ungapped.c    gives a hit its cost without gaps
+ *   support.c     counts the seeds that vouch for a hit
+ *   hits.c        keeps the hits, one for each diagonal
+ *
+ * The later stages call those, and are never called by them:
+ *
+ *   penalties.c   says how unlikely each hit is, going by the qualities of its mismatches
+ *   mapq.c        chooses the placement and weighs it against the others
+ *   evidence.c      and against those not seen, by the model in doubt.h
+ *   split.c       places what that leaves clipped
  *   alternatives.c finds its better place on an ALT contig, and its near-equal ones
- *   records.c   writes BAM
+ *   records.c     writes BAM
  *
  * Offsets in a hit are along the strand that it aligns, so they grow with genome positions. */
 #pragma once
@@ -126,21 +133,26 @@ typedef struct {
 /* seeding.c */
 STAGE void find_placement(search *s);
 STAGE void seed_part(search *s, int mate, int start, int end);
+
+/* near_seeds.c */
+STAGE void add_near_places(search *s, int mate, int depth);
+
+/* places.c */
+STAGE void prefetch_places(const genome *genome, const query *q);
+STAGE void add_places(search *s, int mate, const seed *seed);
+STAGE void sift_places(search *s, int mate, const seed *seed, int first, int end);
+
+/* support.c */
+STAGE int next_support(const search *s, const hit *h, int from);
 STAGE int seed_support(const search *s, const hit *h);
 STAGE int weak_support(const search *s, const hit *h);
 STAGE int disjoint_seeds_taken(const query *q);
 STAGE int commonest_seed(const search *s, const hit *h);
 
-/* near_seeds.c */
-STAGE void add_near_places(search *s, int mate, int depth);
-
 /* hits.c */
 STAGE void clear_hits(search *s);
 STAGE hit *find_hit(search *s, int mate, bool reverse, int64_t diagonal);
 STAGE hit *add_hit(search *s, int mate, bool reverse, int64_t diagonal);
-STAGE void prefetch_places(const genome *genome, const query *q);
-STAGE void add_places(search *s, int mate, const seed *seed);
-STAGE void sift_places(search *s, int mate, const seed *seed, int first, int end);
 STAGE int hits_beside(search *s, const hit *h, hit **mates);
 
 /* ungapped.c, gapped.c, rescue.c */
@@ -210,6 +222,10 @@ static inline bool same_place(const hit *a, const hit *b) {
     return a->reverse == b->reverse &&
            (first_diagonal(a) == first_diagonal(b) || last_diagonal(a) == last_diagonal(b) ||
             first_diagonal(a) == last_diagonal(b) || last_diagonal(a) == first_diagonal(b));
+}
+
+static inline bool lies_in(const seed *seed, span part) {
+    return seed->offset >= part.start && seed->offset + SEED_LENGTH <= part.end;
 }
 
 /* The part of the read that a hit aligns, as it was sequenced. */

@@ -15,7 +15,7 @@ typedef struct {
     int64_t shard_count;
     unsigned first, count;
     entry_list *lists;
-    stem_filter *stems; /* if it is wanted, and no shard is */
+    seed_filter *filter; /* if it is wanted, and no shard is */
 } collector;
 
 static bool append(entry_list *list, uint64_t entry) {
@@ -38,9 +38,10 @@ static bool collect_window(const collector *c, int64_t start, int length) {
     for (int word = 0; word * 64 + SEED_LENGTH <= length; word++)
         for (uint64_t bits = seeds[word]; bits; bits &= bits - 1) {
             uint64_t position = start + word * 64 + __builtin_ctzll(bits);
-            if (c->stems) {
+            if (c->filter) {
                 uint64_t bases = seed_at(c->genome->packed, position);
-                add_stem(c->stems, bases), add_stem(c->stems, reverse_complement_seed(bases));
+                add_to_filter(c->filter, bases);
+                add_to_filter(c->filter, reverse_complement_seed(bases));
             }
             seed_hash seed = hash_seed(c->genome->packed, position);
             entries[kept] = seed.hash << PLACE_BITS | position << 1 | seed.flipped;
@@ -74,12 +75,12 @@ bool collect_seeds(const genome *genome, int64_t contig_count, int64_t shard_cou
     return collect(&(collector){genome, shard_count, first, count, lists}, contig_count);
 }
 
-bool collect_stems(const genome *genome, int64_t contig_count, stem_filter *stems) {
+bool fill_seed_filter(const genome *genome, int64_t contig_count, seed_filter *filter) {
     int64_t length = genome->contigs.items[contig_count - 1].end;
-    *stems = (stem_filter){NULL, length * STEM_BITS_PER_BASE};
-    if (length > MAX_STEM_GENOME) return true;
-    stems->bits = calloc(stems->bit_count / 64 + 1, sizeof *stems->bits);
-    return stems->bits && collect(&(collector){genome, .stems = stems}, contig_count);
+    *filter = (seed_filter){NULL, length * FILTER_BITS_PER_BASE};
+    if (length > MAX_FILTERED_GENOME) return true;
+    filter->bits = calloc(filter->bit_count / 64 + 1, sizeof *filter->bits);
+    return filter->bits && collect(&(collector){genome, .filter = filter}, contig_count);
 }
 
 static void sort_by_digit(const uint64_t *from, uint64_t *to, int64_t count, int shift) {

@@ -6,7 +6,7 @@
  * candidate. A place is `position << 1 | flipped`, and takes five bytes in a list. */
 #pragma once
 #include "genome.h"
-#include "stems.h"
+#include "seed_filter.h"
 
 enum {
     PLACE_BITS = 36, /* genomes of up to 34 Gb */
@@ -33,7 +33,7 @@ typedef struct {
     const uint8_t *file;
     const shard *shards;
     int64_t shard_count;
-    stem_filter stems; /* made when the index is opened */
+    seed_filter filter; /* made when the index is opened */
 } seed_table;
 
 static inline int shard_of(uint64_t hash, int64_t shard_count) {
@@ -86,7 +86,7 @@ bool collect_seeds(const genome *genome, int64_t contig_count, int64_t shard_cou
                    int count, entry_list *lists);
 
 /* Makes a small genome's filter, whose bits the caller frees. False if memory runs out. */
-bool collect_stems(const genome *genome, int64_t contig_count, stem_filter *stems);
+bool fill_seed_filter(const genome *genome, int64_t contig_count, seed_filter *filter);
 
 /* Sorts a shard's entries by key. Returns its number of homes, or -1 if memory runs out. */
 int64_t sort_shard(entry_list *entries);

@@ -1,24 +1,24 @@
 /* Which 19-mers are seeds, and how they are hashed.
  *
- * A 19-mer is a seed if its middle nine bases are a valley (see kernels.h), or if it holds no
- * valley at all. So a fifth of all 19-mers are seeds, and any 29 bases hold one. The rule looks
+ * A 19-mer is a seed if its middle nine bases are a syncmer (see kernels.h), or if it holds no
+ * syncmer at all. So a fifth of all 19-mers are seeds, and any 29 bases hold one. The rule looks
  * only inside the 19-mer and treats both strands alike: wherever a read's seed occurs in the
  * genome, it is in the index. */
 #pragma once
 #include "kernels.h"
 
-enum { SEED_LENGTH = 19, SEED_FLANK = (SEED_LENGTH - VALLEY_LENGTH) / 2 };
+enum { SEED_LENGTH = 19, SEED_FLANK = (SEED_LENGTH - SYNCMER_LENGTH) / 2 };
 
 /* Sets bit i if a seed starts at i. Needs a bit for each base, and one word more. */
 static inline void mark_seeds(const kernel_set *kernels, const uint8_t *codes, int length,
                               uint8_t *scratch, uint64_t *seeds) {
-    enum { VALLEYS = SEED_LENGTH - VALLEY_LENGTH + 1 };
+    enum { SYNCMERS = SEED_LENGTH - SYNCMER_LENGTH + 1 };
     int starts = max_int(length - SEED_LENGTH + 1, 0);
-    kernels->mark_valleys(codes, length, scratch, seeds);
+    kernels->mark_syncmers(codes, length, scratch, seeds);
     for (int word = 0; word * 64 < starts; word++) {
         uint64_t here = seeds[word], next = seeds[word + 1], any = here;
-        for (int i = 1; i < VALLEYS; i++) any |= here >> i | next << (64 - i);
-        seeds[word] = here >> VALLEYS / 2 | next << (64 - VALLEYS / 2) | ~any;
+        for (int i = 1; i < SYNCMERS; i++) any |= here >> i | next << (64 - i);
+        seeds[word] = here >> SYNCMERS / 2 | next << (64 - SYNCMERS / 2) | ~any;
     }
     seeds[starts / 64] &= (1ull << starts % 64) - 1;
 }
