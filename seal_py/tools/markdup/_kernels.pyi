@@ -27,7 +27,7 @@ class Grouper(Ruled):
     molecules: int
     def __init__(self, rules: DuplicateRules, first_molecule: int) -> None: ...
     def group(
-        self, ballots: Batch, last: bool
+        self, votes: Batch, last: bool
     ) -> tuple[Batch, NDArray[np.uint64], NDArray[np.uint32], NDArray[np.uint32]]: ...
 
 class Judge(Ruled):

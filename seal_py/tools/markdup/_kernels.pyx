@@ -39,17 +39,17 @@ cdef extern from "tools/markdup/markdup.h" nogil:
         COUNT_KINDS, MOST_NAMESAKES, MI_TAG_BYTES, UMI_LETTERS
         ID_BYTES "sizeof(template_id)"
         KEY_BYTES "sizeof(signature_key)"
-        BALLOT_BYTES "sizeof(ballot_key)"
+        VOTE_BYTES "sizeof(vote_key)"
         CLAIM_BYTES "sizeof(claim)"
         MERIT_BYTES "sizeof(merit)"
         SPOT_BYTES "sizeof(spot)"
         TALLY_BYTES "sizeof(umi_tally)"
         KIND_OFFSET "offsetof(signature_key, kind)"
-        CLAIM_OFFSET "offsetof(ballot_key, is_claim)"
+        CLAIM_OFFSET "offsetof(vote_key, is_claim)"
         NAME_OFFSET "sizeof(bam_record)"
 
     ctypedef struct signed_reads:
-        batch signatures, ballots
+        batch signatures, votes
 
     ctypedef struct open_group:
         umi_tally *umis
@@ -92,7 +92,7 @@ cdef extern from "tools/markdup/markdup.h" nogil:
                          bint, signed_reads *)
     int64_t sign_neighbours(const marking_rules *, template_id *, read_facts *, int64_t,
                             uint32_t *, int64_t, signed_reads *)
-    void group_ballots(const marking_rules *, open_group *, batch, grouping *)
+    void group_votes(const marking_rules *, open_group *, batch, grouping *)
     void close_group(open_group *, grouping *)
     void judge_signatures(const marking_rules *, open_set *, column, column, verdicts *)
     void close_set(const marking_rules *, open_set *, verdicts *)
@@ -142,13 +142,13 @@ cdef with_room(rows, int64_t used, int64_t more):
 
 
 cdef class Signing:
-    """Reads, and room for a signature or two ballots for each."""
+    """Reads, and room for a signature or two votes for each."""
 
     cdef template_id *ids
     cdef read_facts *reads
     cdef int64_t count
     cdef signed_reads out
-    cdef object signatures, ballots
+    cdef object signatures, votes
 
     def __init__(self, reads):
         self.ids = <template_id *>address(reads.keys.data)
@@ -157,11 +157,11 @@ cdef class Signing:
         value_bytes = count * (MERIT_BYTES + sizeof(uint64_t))
         self.signatures = empty_batch(&self.out.signatures, count, KEY_BYTES, value_bytes)
         value_bytes += count * (CLAIM_BYTES + 1)
-        self.ballots = empty_batch(&self.out.ballots, 2 * count, BALLOT_BYTES, value_bytes)
+        self.votes = empty_batch(&self.out.votes, 2 * count, VOTE_BYTES, value_bytes)
 
     cdef made(self):
         signatures = self.signatures.first(self.out.signatures.keys.count)
-        return signatures, self.ballots.first(self.out.ballots.keys.count)
+        return signatures, self.votes.first(self.out.votes.keys.count)
 
 
 cdef class Ruled:
@@ -190,7 +190,7 @@ cdef class Ruled:
 
 
 cdef class Signer(Ruled):
-    """Each way of signing gives a batch of signatures and one of ballots."""
+    """Each way of signing gives a batch of signatures and one of votes."""
 
     def describe(self, records, uint64_t first_position):
         """Each read's facts, keyed by its name; and each read group's first row, or -1."""
@@ -241,7 +241,7 @@ cdef class Signer(Ruled):
 
 
 cdef class Grouper(Ruled):
-    """Reads one range of sorted ballots, a batch at a time."""
+    """Reads one range of sorted votes, a batch at a time."""
 
     cdef open_group open
     cdef object umis
@@ -255,23 +255,23 @@ cdef class Grouper(Ruled):
     def molecules(self):
         return self.open.molecule_count
 
-    def group(self, ballots, bint last):
+    def group(self, votes, bint last):
         """Signatures; their records' positions and labels; and the families that have ended."""
-        cdef int64_t count = len(ballots), size = len(ballots.values.data)
+        cdef int64_t count = len(votes), size = len(votes.values.data)
         self.umis = with_room(self.umis, self.open.umi_count, count)
         ranks = np.empty(self.open.umi_count + count, np.uint64)
         positions, labels = np.empty(size // 8, ">u8"), np.empty(size // 8, np.uint32)
         families = np.empty((len(ranks), 2), np.uint32)
         self.open.umis = <umi_tally *>address(self.umis)
         self.open.ranks = <uint64_t *>address(ranks)
-        cdef batch source = view_of_batch(ballots)
+        cdef batch source = view_of_batch(votes)
         cdef grouping out
         signatures = empty_batch(&out.signatures, 2 * count, KEY_BYTES, size)
         out.positions, out.labels = <uint64_t *>address(positions), <uint32_t *>address(labels)
         out.families = <uint32_t *>address(families)
         out.label_count = out.family_count = 0
         with nogil:
-            group_ballots(&self.rules, &self.open, source, &out)
+            group_votes(&self.rules, &self.open, source, &out)
             if last:
                 close_group(&self.open, &out)
         return (

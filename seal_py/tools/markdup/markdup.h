@@ -2,7 +2,7 @@
  *
  *   records --describe--> reads --sign--> signatures --judge--> the duplicates' positions
  *                           \                ^
- *                            `--sign--> ballots --group--> each record's molecule
+ *                            `--sign--> votes --group--> each record's molecule
  *
  * A signature's key sorts it next to its rivals. Its value is a `merit`, then the input positions
  * of the records that are marked if it loses. Nothing here allocates: callers give the room. */
@@ -125,8 +125,8 @@ typedef struct PACKED {
     uint64_t positions[]; /* the first breaks the last tie */
 } merit;
 
-/* A signature with a UMI must first learn its molecule. So it is cast as two ballots: a vote for
- * its UMI, and a claim, which sorts after all the votes of its group. */
+/* A signature with a UMI must first learn its molecule. So it goes among the votes twice: as a
+ * vote for its UMI, and as a claim, which sorts after all the votes of its group. */
 typedef struct PACKED {
     read_end end;
     uint16_t library;
@@ -134,7 +134,7 @@ typedef struct PACKED {
     read_end other_end;
     bool is_claim;
     uint64_t umi[2];
-} ballot_key;
+} vote_key;
 
 /* A claim's value is this, and then the signature's. A vote's is whether a paired read cast it. */
 typedef struct PACKED {
@@ -143,7 +143,7 @@ typedef struct PACKED {
 } claim;
 
 typedef struct {
-    batch signatures, ballots;
+    batch signatures, votes;
 } signed_reads;
 
 /* A UMI of the group that is being read. Its family's facts are in the family's first member. */
@@ -156,7 +156,7 @@ typedef struct PACKED {
 } umi_tally;
 
 typedef struct {
-    ballot_key key;
+    vote_key key;
     umi_tally *umis; /* ascending */
     uint64_t *ranks; /* as much room again, for sorting them by their votes */
     int64_t umi_count, claimed;
@@ -217,7 +217,7 @@ int64_t sign_by_name(const marking_rules *rules, const template_id *ids, const r
 int64_t sign_neighbours(const marking_rules *rules, template_id *ids, read_facts *reads,
                         int64_t count, uint32_t *room, int64_t slots, signed_reads *out);
 
-void group_ballots(const marking_rules *rules, open_group *group, batch ballots, grouping *out);
+void group_votes(const marking_rules *rules, open_group *group, batch votes, grouping *out);
 void close_group(open_group *group, grouping *out);
 
 void judge_signatures(const marking_rules *rules, open_set *set, column keys, column values,

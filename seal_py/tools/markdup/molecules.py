@@ -36,9 +36,9 @@ class Molecules:
     families: UmiFamilies
 
 
-def find_molecules(run: Run, rules: DuplicateRules, ballots: Shuffled) -> Molecules:
+def find_molecules(run: Run, rules: DuplicateRules, votes: Shuffled) -> Molecules:
     shuffles = {SIGNATURES: SIGNATURE_SHUFFLES[SIGNATURES], MAIN: POSITION_SHUFFLE}
-    grouped = run.reduce("molecules", ballots, partial(_group, rules), shuffles=shuffles)
+    grouped = run.reduce("molecules", votes, partial(_group, rules), shuffles=shuffles)
     firsts = np.cumsum([0, *(strands.total() for strands in grouped.values)])
     if firsts[-1] > MAX_MOLECULES:
         raise InputError(

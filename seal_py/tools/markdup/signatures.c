@@ -2,7 +2,7 @@
  *
  * A pair gives a PAIR, keyed by its lower end, and a PAIRED_END for its other end, since a
  * fragment yields to either. A read whose mapped mate is absent gives only a PAIRED_END. Reads
- * with a UMI give ballots in their place. */
+ * with a UMI give votes in their place. */
 #include "tools/markdup/markdup.h"
 
 typedef struct {
@@ -27,10 +27,10 @@ static signature_key key_of(const signer *s, const read_facts *r, uint8_t kind) 
 
 static void cast(signer *s, const signature_key *key, umi_code umi, bool is_claim,
                  const void *value, size_t size) {
-    ballot_key ballot = {key->end, key->library, key->kind, key->other_end, is_claim,
+    vote_key vote = {key->end, key->library, key->kind, key->other_end, is_claim,
                          {__builtin_bswap64(umi >> 64), __builtin_bswap64(umi)}};
-    append(&s->out->ballots.keys, &ballot, sizeof ballot);
-    append(&s->out->ballots.values, value, size);
+    append(&s->out->votes.keys, &vote, sizeof vote);
+    append(&s->out->votes.values, value, size);
 }
 
 /* `r` is the read at the key's first end. */
@@ -38,7 +38,7 @@ static void open_signature(signer *s, const signature_key *key, const read_facts
     if (r->umi) {
         cast(s, key, r->umi, false, &(bool){false}, sizeof(bool));
         cast(s, key, r->umi, true, &(claim){*key, is_second_read(r->flag)}, sizeof(claim));
-        s->values = &s->out->ballots.values;
+        s->values = &s->out->votes.values;
     } else {
         append(&s->out->signatures.keys, key, key_size(key));
         append(s->values = &s->out->signatures.values, "", 0);

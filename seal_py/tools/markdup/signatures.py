@@ -13,10 +13,10 @@ from seal_py.core.stage import Shuffled
 from seal_py.core.task import Task
 from seal_py.tools.markdup._kernels import END_BYTES, GROUP_BYTES
 
-SIGNATURES, BALLOTS = "signatures", "ballots"
+SIGNATURES, VOTES = "signatures", "votes"
 SIGNATURE_SHUFFLES = {
     SIGNATURES: Shuffle(BalancedRanges(END_BYTES), spill_level=FAST),
-    BALLOTS: Shuffle(BalancedRanges(GROUP_BYTES), spill_level=FAST),
+    VOTES: Shuffle(BalancedRanges(GROUP_BYTES), spill_level=FAST),
 }
 NOTHING = Batch(Column.of([]), Column.of([]))
 

@@ -1,7 +1,7 @@
 """Duplicate marking as stages, for `seal markdup` and for the fused run.
 
 1. A stage with the shuffles `SIGNATURE_SHUFFLES` emits a signature for each template.
-2. `find_duplicates` reduces each set of equal signatures to a keeper and its duplicates.
+2. `find_duplicates` reduces each set of equal signatures to a representative and its duplicates.
 3. Later tasks pass their records through its `Marker`.
 """
 
@@ -25,9 +25,9 @@ from seal_py.tools.markdup.molecules import find_molecules
 from seal_py.tools.markdup.position_table import POSITION_SHUFFLE, by_position, share_table
 from seal_py.tools.markdup.rules import DuplicateRules
 from seal_py.tools.markdup.signatures import (
-    BALLOTS,
     SIGNATURE_SHUFFLES,
     SIGNATURES,
+    VOTES,
     count_pairs,
     emit_signatures,
     together,
@@ -62,18 +62,18 @@ def signed(rules: DuplicateRules, batches: Iterable[Column], task: Task) -> Iter
 
 def find_duplicates(run: Run, rules: DuplicateRules, *stages: Stage[Any]) -> Duplicates:
     """`stages` are those that read the records, and emitted their signatures."""
-    signatures, ballots = (
-        together(stage.shuffled[name] for stage in stages) for name in (SIGNATURES, BALLOTS)
+    signatures, votes = (
+        together(stage.shuffled[name] for stage in stages) for name in (SIGNATURES, VOTES)
     )
     labels = families = None
-    if any(len(spill.raw_sizes) for spill in ballots.spills):
-        molecules = find_molecules(run, rules, ballots)
+    if any(len(spill.raw_sizes) for spill in votes.spills):
+        molecules = find_molecules(run, rules, votes)
         signatures = together([signatures, molecules.signatures])
         labels, families = molecules.labels, molecules.families
     elif rules.options.asks_for_umis:
         run.note(f"No mapped read has a UMI in {rules.umi_tag}, so the UMI options do nothing.")
 
-    pick = partial(_pick_keepers, rules)
+    pick = partial(_pick_representatives, rules)
     picked = run.reduce("duplicates", signatures, pick, shuffles={MAIN: POSITION_SHUFFLE})
     totals: Tallies = {}
     for stage in (*stages, picked):
@@ -91,7 +91,7 @@ def find_duplicates(run: Run, rules: DuplicateRules, *stages: Stage[Any]) -> Dup
     return Duplicates(Marker(duplicates, labels, rules.options), metrics)
 
 
-def _pick_keepers(
+def _pick_representatives(
     rules: DuplicateRules, batches: Iterator[Batch], task: Task
 ) -> Counter[tuple[int, int]]:
     judge = Judge(rules)

@@ -1,4 +1,4 @@
-/* From sorted ballots to signatures that know their molecule.
+/* From sorted votes to signatures that know their molecule.
  *
  * A group is the templates with the same ends. Its votes come first, in the order of their UMIs,
  * and leave a tally for each UMI. Those are joined into families by the directional rule of
@@ -15,7 +15,7 @@
 /* The lowest bit of each letter. */
 #define LETTER_BITS ((((umi_code)1 << 3 * UMI_LETTERS) - 1) / 7)
 
-enum { GROUP_BYTES = offsetof(ballot_key, is_claim) };
+enum { GROUP_BYTES = offsetof(vote_key, is_claim) };
 /* So few tallies are compared outright. */
 enum { FEW_UMIS = 12 };
 
@@ -158,16 +158,16 @@ void close_group(open_group *group, grouping *out) {
     group->umi_count = group->claimed = 0;
 }
 
-void group_ballots(const marking_rules *rules, open_group *group, batch ballots, grouping *out) {
-    const int64_t *offsets = ballots.values.offsets;
-    for (int64_t row = 0; row < ballots.keys.count; row++) {
-        const ballot_key *key = (const ballot_key *)ballots.keys.data + row;
+void group_votes(const marking_rules *rules, open_group *group, batch votes, grouping *out) {
+    const int64_t *offsets = votes.values.offsets;
+    for (int64_t row = 0; row < votes.keys.count; row++) {
+        const vote_key *key = (const vote_key *)votes.keys.data + row;
         if (memcmp(key, &group->key, GROUP_BYTES)) close_group(group, out);
         else if (key->is_claim && !group->key.is_claim) form_families(group, rules->umi_mismatches);
         group->key = *key;
         umi_code code =
             (umi_code)__builtin_bswap64(key->umi[0]) << 64 | __builtin_bswap64(key->umi[1]);
-        const uint8_t *value = ballots.values.data + offsets[row];
+        const uint8_t *value = votes.values.data + offsets[row];
         if (!key->is_claim) count_vote(group, code, *value);
         else pass_on(group, code, (const claim *)value, offsets[row + 1] - offsets[row], out);
     }
