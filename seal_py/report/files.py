@@ -16,15 +16,15 @@ _WRITERS: dict[str, Callable[[RunFigures], bytes]] = {
     "report.html": lambda run: report_page(run).encode(),
 }
 RUN_FILES = tuple(_WRITERS)
-SAMPLE_SUFFIXES = tuple(multiqc.SUFFIXES)
+SAMPLE_SUFFIXES = multiqc.SUFFIXES
 """Of the files that a sample may have in `qc/`."""
 
 
 def run_files(run: RunFigures) -> dict[str, bytes]:
     files = {
-        f"qc/{sample.stem}{suffix}": text.encode()
+        f"qc/{sample.stem}{suffix}": content
         for sample in run.samples
         if sample.reads
-        for suffix, text in multiqc.multiqc_files(sample.record["qc"]).items()
+        for suffix, content in multiqc.multiqc_files(sample.record["qc"], sample.stem).items()
     }
     return files | {path: write(run) for path, write in _WRITERS.items()}

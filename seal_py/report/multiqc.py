@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from seal_py.formats.picard_metrics import Metrics
 from seal_py.report.run import RunFigures
 
 Figures = dict[str, Any]
@@ -65,33 +66,37 @@ def _depth_distribution(qc: Figures) -> str:
     return "".join(f"total\t{depth}\t{share:.4f}\n" for depth, share in reversed(shares))
 
 
-def _insert_sizes(qc: Figures) -> str:
+def _insert_sizes(qc: Figures, stem: str) -> bytes:
     """For a record of the first release, whose job wrote no Picard metrics."""
     inserts = qc["insert_size"]
-    if "picard" in qc or not inserts["pairs"]:
-        return ""
-    summary = [inserts["median"], f"{inserts['mean']:.2f}", inserts["pairs"], "FR"]
-    return (
-        "## METRICS CLASS\tpicard.analysis.InsertSizeMetrics\n"
-        "MEDIAN_INSERT_SIZE\tMEAN_INSERT_SIZE\tREAD_PAIRS\tPAIR_ORIENTATION\n"
-        + "\t".join(map(str, summary))
-        + "\n\n## HISTOGRAM\tjava.lang.Integer\ninsert_size\tAll_Reads.fr_count\n"
-        + "".join(f"{size}\t{pairs}\n" for size, pairs in inserts["histogram"])
-    )
+    row = {
+        "MEDIAN_INSERT_SIZE": inserts["median"],
+        "MEAN_INSERT_SIZE": inserts["mean"],
+        "READ_PAIRS": inserts["pairs"],
+        "PAIR_ORIENTATION": "FR",
+    }
+    sizes, pairs = zip(*inserts["histogram"], strict=True)
+    histogram = {"insert_size": sizes, "All_Reads.fr_count": pairs}
+    metrics = Metrics("CollectInsertSizeMetrics", "analysis.InsertSizeMetrics", [row], histogram)
+    return metrics.to_bytes(f"{stem}.bam")
 
 
 # MultiQC takes a sample's name from the file's, less a suffix that it knows.
-SUFFIXES: dict[str, Callable[[Figures], str]] = {
+_WRITERS: dict[str, Callable[[Figures], str]] = {
     ".flagstat": _flagstat,
     ".mosdepth.summary.txt": _depth_summary,
     ".mosdepth.global.dist.txt": _depth_distribution,
-    ".fragment_length_hist.txt": _insert_sizes,
 }
+_INSERT_SIZES = ".fragment_length_hist.txt"
+SUFFIXES = (*_WRITERS, _INSERT_SIZES)
 
 
-def multiqc_files(qc: Figures) -> dict[str, str]:
-    """Each file's text, by its suffix."""
-    return {suffix: text for suffix, write in SUFFIXES.items() if (text := write(qc))}
+def multiqc_files(qc: Figures, stem: str) -> dict[str, bytes]:
+    """A sample's files, by their suffixes."""
+    files = {suffix: write(qc).encode() for suffix, write in _WRITERS.items()}
+    if "picard" not in qc and qc["insert_size"]["pairs"]:
+        files[_INSERT_SIZES] = _insert_sizes(qc, stem)
+    return files
 
 
 def general_statistics(run: RunFigures) -> bytes:

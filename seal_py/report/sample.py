@@ -1,11 +1,10 @@
 """What is known of one sample: what was asked for, and what its jobs have recorded."""
 
-import csv
 from dataclasses import dataclass
-from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any
 
+from seal_py.formats.picard_metrics import read_metrics
 from seal_py.tools.recab.report_reader import read_report
 
 
@@ -48,10 +47,7 @@ class SampleFigures:
 
 def read_duplicate_share(metrics: Path) -> float | None:
     """Over all libraries in a Picard metrics file, which also counts duplicates since removed."""
-    lines = dropwhile(
-        lambda line: not line.startswith("LIBRARY\t"), metrics.read_text().split("\n")
-    )
-    rows = list(csv.DictReader(takewhile(bool, lines), delimiter="\t", quoting=csv.QUOTE_NONE))
+    rows, _ = read_metrics(metrics.read_bytes())
 
     def reads(unpaired: str, pairs: str) -> int:
         return sum(int(row[unpaired]) + 2 * int(row[pairs]) for row in rows)

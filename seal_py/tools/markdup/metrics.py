@@ -1,14 +1,12 @@
 """Picard's duplication metrics: the figures, the estimate of library size, and the file."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, astuple, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
 
-from seal_py import __version__
 from seal_py.core.storage import base_name
-from seal_py.formats.tables import table_bytes
+from seal_py.formats.picard_metrics import Metrics
 
 # The file forecasts the yield of sequencing up to this many times as much.
 MOST_MULTIPLE = 100
@@ -110,26 +108,15 @@ class DuplicationMetrics:
         return figures
 
     def picard_text(self, alignments: str) -> bytes:
-        """The metrics file. MultiQC names the sample after `alignments`, up to its first space."""
-        name = re.sub(r"\s", "_", base_name(alignments))
-        columns = [field.name for field in fields(LibraryMetrics)]
-        columns += ["percent_duplication", "estimated_library_size"]
-        lines = [
-            "## htsjdk.samtools.metrics.StringHeader",
-            f"# MarkDuplicates INPUT={name}",
-            "## htsjdk.samtools.metrics.StringHeader",
-            f"# Written by Seal {__version__}",
-            "",
-            "## METRICS CLASS\tpicard.sam.DuplicationMetrics",
-            "\t".join(columns).upper(),
-            *map(_library_line, self.libraries),
-            "",
-            *self._histogram_lines(),
-            "",
-        ]
-        return "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+        """The metrics file of the marked `alignments`."""
+        names = [field.name for field in fields(LibraryMetrics)]
+        names += ["percent_duplication", "estimated_library_size"]
+        rows = [{name.upper(): getattr(each, name) for name in names} for each in self.libraries]
+        columns = [name.upper() for name in names]
+        file = Metrics("MarkDuplicates", "sam.DuplicationMetrics", rows, self._histogram(), columns)
+        return file.to_bytes(base_name(alignments))
 
-    def _histograms(self) -> dict[str, Mapping[int, float]]:
+    def _histogram(self) -> dict[str, list[float]]:
         every, optical, other = Counter[int](), Counter[int](), Counter[int]()
         for (size, copies), count in self.sets.items():
             every[size] += count
@@ -145,23 +132,8 @@ class DuplicationMetrics:
         }
         if self.families:
             histograms["umi_families"], histograms["duplex_families"] = self.families.histograms()
-        return {name: bins for name, bins in histograms.items() if bins}
-
-    def _histogram_lines(self) -> Iterator[str]:
-        histograms = self._histograms()
-        if histograms:
-            yield "## HISTOGRAM\tjava.lang.Double"
-            yield "\t".join(["BIN" if "CoverageMult" in histograms else "set_size", *histograms])
-        for size in sorted(set[int]().union(*histograms.values())):
-            values = (_decimal(bins.get(size, 0)) for bins in histograms.values())
-            yield "\t".join([f"{size}.0", *values])
-
-
-def _library_line(metrics: LibraryMetrics) -> str:
-    derived = _decimal(metrics.percent_duplication), metrics.estimated_library_size or ""
-    line = table_bytes([(*astuple(metrics), *derived)], "\t")
-    return line.decode(errors="surrogateescape").removesuffix("\n")
-
-
-def _decimal(number: float) -> str:
-    return f"{number:.6f}".rstrip("0").removesuffix(".")
+        sizes = sorted(set[int]().union(*histograms.values()))
+        columns = {
+            name: [bins.get(size, 0) for size in sizes] for name, bins in histograms.items() if bins
+        }
+        return columns and {"BIN" if forecast else "set_size": list(map(float, sizes)), **columns}

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from seal_py.formats.picard_metrics import Metrics
 from seal_py.tools.qc._gather import TILE
 from seal_py.tools.qc.collect import Counts
 from seal_py.tools.qc.flags import FLAG_COUNTS
 from seal_py.tools.qc.histogram import Histogram, share
 from seal_py.tools.qc.layout import lengths_of
-from seal_py.tools.qc.picard import Metrics
 
 QC_FORMAT = 2
 DEPTH_STEPS = (1, 10, 20, 30, 100)

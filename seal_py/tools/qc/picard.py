@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
 
 import numpy as np
 
+from seal_py.formats.picard_metrics import Metrics, Row
 from seal_py.tools.qc._gather import MAX_DEPTH, MAX_INSERT, MAX_LENGTH
 from seal_py.tools.qc.collect import FIRST, SECOND, UNPAIRED, Counts
 from seal_py.tools.qc.flags import DUPLICATE, EXTRA, PAIRED, QC_FAIL, READ_1, UNMAPPED
@@ -21,18 +21,8 @@ LEAST_ORIENTATION_SHARE = 0.05
 DEVIATIONS = 10
 WIDTH_PERCENTS = (10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99)
 
-Row = dict[str, str | float | None]
 _WHOSE: Row = dict.fromkeys(["SAMPLE", "LIBRARY", "READ_GROUP"])
 _SENSITIVITY: Row = dict.fromkeys(["HET_SNP_SENSITIVITY", "HET_SNP_Q"])
-
-
-@dataclass(frozen=True)
-class Metrics:
-    kind: str
-    """Picard's class, under `picard.analysis`."""
-    rows: list[Row]
-    histogram: dict[str, list[int]] = field(default_factory=dict)
-    """By column."""
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -70,7 +60,9 @@ def wgs_metrics(counts: Counts) -> Metrics:
         **{f"FOLD_{each}_BASE_PENALTY": _fold(mean, depths, each) for each in (80, 90, 95)},
         **_SENSITIVITY,
     }
-    return Metrics("WgsMetrics", [row], _depth_columns("coverage", depths))
+    return Metrics(
+        "CollectWgsMetrics", "analysis.WgsMetrics", [row], _depth_columns("coverage", depths)
+    )
 
 
 def hs_metrics(counts: Counts, bait_set: str) -> Metrics:
@@ -97,7 +89,7 @@ def hs_metrics(counts: Counts, bait_set: str) -> Metrics:
         "PCT_USABLE_BASES_ON_BAIT": _ratio(on_bait, bases),
         "PCT_USABLE_BASES_ON_TARGET": _ratio(on_target, bases),
         "FOLD_ENRICHMENT": _ratio(on_bait * counts.layout.genome_size, aligned * territory),
-        # MultiQC fails on an empty HS_PENALTY or PCT_TARGET_BASES, so those are left out whole.
+        # MultiQC fails on an unknown HS_PENALTY or PCT_TARGET_BASES, so those are left out whole.
         "HS_LIBRARY_SIZE": None,
         "TARGET_TERRITORY": territory,
         "GENOME_SIZE": counts.layout.genome_size,
@@ -135,7 +127,7 @@ def hs_metrics(counts: Counts, bait_set: str) -> Metrics:
         **_WHOSE,
     }
     columns = _depth_columns("coverage_or_base_quality", depths.capped(deepest))
-    return Metrics("directed.HsMetrics", [row], columns)
+    return Metrics("CollectHsMetrics", "analysis.directed.HsMetrics", [row], columns)
 
 
 def _depth_columns(title: str, depths: Histogram) -> dict[str, list[int]]:
@@ -174,8 +166,8 @@ def insert_size_metrics(counts: Counts) -> Metrics:
         )
         columns[f"All_Reads.{name.lower()}_count"] = usual.counts
     seen = np.flatnonzero(sum(columns.values()))
-    histogram = {title: each[seen].tolist() for title, each in columns.items()}
-    return Metrics("InsertSizeMetrics", rows, {"insert_size": seen.tolist(), **histogram})
+    histogram = {"insert_size": seen.tolist()} | {k: n[seen].tolist() for k, n in columns.items()}
+    return Metrics("CollectInsertSizeMetrics", "analysis.InsertSizeMetrics", rows, histogram)
 
 
 def _widths(inserts: Histogram, median: float) -> Row:
@@ -207,7 +199,7 @@ def alignment_summary_metrics(counts: Counts) -> Metrics:
         {"CATEGORY": name} | _summary(counts, kinds, sum(by_kind[kind] for kind in kinds))
         for name, kinds in categories.items()
     ]
-    return Metrics("AlignmentSummaryMetrics", rows)
+    return Metrics("CollectAlignmentSummaryMetrics", "analysis.AlignmentSummaryMetrics", rows)
 
 
 def _summary(counts: Counts, kinds: list[int], reads: int) -> Row:
@@ -229,7 +221,7 @@ def _summary(counts: Counts, kinds: list[int], reads: int) -> Row:
         "TOTAL_READS": reads,
         "PF_READS": n["reads"],
         "PCT_PF_READS": _ratio(n["reads"], reads),
-        "PF_NOISE_READS": None,
+        "PF_NOISE_READS": 0,  # Only the XN tag marks a read as noise, and no aligner sets it.
         "PF_READS_ALIGNED": n["mapped"],
         "PCT_PF_READS_ALIGNED": _ratio(n["mapped"], n["reads"]),
         "PF_ALIGNED_BASES": n["aligned_bases"],

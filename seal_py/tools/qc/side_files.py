@@ -1,52 +1,22 @@
 """The files beside a job's record: Picard's metrics, each target's depth, and the fingerprint."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 
-from seal_py import __version__
 from seal_py.core import storage
 from seal_py.core.run import Run
-from seal_py.formats.alignments.header import encode
-from seal_py.formats.tables import as_text, table_bytes
+from seal_py.formats.tables import table_bytes
 from seal_py.tools.qc.collect import Counts
 from seal_py.tools.qc.fingerprint import MARK
 from seal_py.tools.qc.layout import lengths_of
 from seal_py.tools.qc.options import SIDE_SUFFIXES
-from seal_py.tools.qc.picard import Metrics
 
 TARGET_COLUMNS = ("#contig", "start", "end", "mean_usable_depth")
 # Near the start of each of our files. Picard's own often go by the same names.
 _OURS = re.compile(f"# Written by Seal|{MARK}|{TARGET_COLUMNS[-1]}".encode())
 _HEAD_BYTES = 1024
-
-
-def metrics_file(metrics: Metrics, alignments: str) -> bytes:
-    """MultiQC names the sample after `alignments`, up to its first space."""
-    name = re.sub(r"\s", "_", alignments)
-    lines = [
-        "## htsjdk.samtools.metrics.StringHeader",
-        f"# Collect{metrics.kind.rpartition('.')[2]} INPUT={name}",
-        "## htsjdk.samtools.metrics.StringHeader",
-        f"# Written by Seal {__version__}",
-        "",
-        f"## METRICS CLASS\tpicard.analysis.{metrics.kind}",
-        "\t".join(metrics.rows[0]),
-        *("\t".join(map(_cell, row.values())) for row in metrics.rows),
-        "",
-    ]
-    if metrics.histogram:
-        rows = [metrics.histogram, *zip(*metrics.histogram.values(), strict=True)]
-        lines += ["## HISTOGRAM\tjava.lang.Integer", *("\t".join(map(str, r)) for r in rows), ""]
-    return encode("\n".join(lines) + "\n")
-
-
-def _cell(value: str | float | None) -> str:
-    if isinstance(value, float):
-        return "?" if value == math.inf else f"{value:.6f}".rstrip("0").rstrip(".")
-    return "" if value is None else re.sub(r"\s", "_", str(as_text(value)))
 
 
 def targets_file(counts: Counts) -> bytes:

@@ -9,6 +9,7 @@ from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
+from seal_py.formats.picard_metrics import Metrics
 from seal_py.stages.steps import Interval, Step
 from seal_py.tools.qc import picard, side_files
 from seal_py.tools.qc.collect import Collector, Counts, RangeCounts, join_counts
@@ -63,7 +64,7 @@ class QcStep(Step[RangeCounts]):
         if self.record is None:
             return figures
         files = {
-            f"{name}.txt": side_files.metrics_file(each, self.alignments)
+            f"{name}.txt": each.to_bytes(self.alignments)
             for name, each in metrics.items()
             if each.rows
         }
@@ -74,7 +75,7 @@ class QcStep(Step[RangeCounts]):
         side_files.publish(run, self.record, files)
         return figures
 
-    def _picard(self, counts: Counts) -> dict[str, picard.Metrics]:
+    def _picard(self, counts: Counts) -> dict[str, Metrics]:
         if counts.layout.has_targets:
             depth = {"hs_metrics": picard.hs_metrics(counts, self.bait_set)}
         else:

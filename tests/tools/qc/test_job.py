@@ -11,9 +11,10 @@ from tests.support import run, seal, shared
 
 TARGETS = [(4000, 9000), (50000, 70000), (70100, 70220), (80000, 80150), (300000, 300400)]
 NOT_COMPUTED = {
-    *("HET_SNP_SENSITIVITY", "HET_SNP_Q", "PCT_EXC_ADAPTER", "AT_DROPOUT", "GC_DROPOUT"),
-    *("HS_LIBRARY_SIZE", "PF_NOISE_READS", "BAD_CYCLES", "PCT_ADAPTER"),
+    **dict.fromkeys(["HET_SNP_SENSITIVITY", "HET_SNP_Q", "AT_DROPOUT", "GC_DROPOUT"], "?"),
+    **{"PCT_EXC_ADAPTER": "?", "PCT_ADAPTER": "?", "HS_LIBRARY_SIZE": ""},
 }
+LEFT_OUT = "HS_PENALTY", "BAD_CYCLES"
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def metrics_in(*paths):
 
 def test_counts_are_those_of_samtools_flagstat(bam):
     figures = json.loads(seal("qc", bam).stdout)["qc"]
-    assert multiqc_files(figures)[".flagstat"] == run("samtools", "flagstat", bam)
+    assert multiqc_files(figures, "x")[".flagstat"].decode() == run("samtools", "flagstat", bam)
 
 
 def test_the_four_metrics_files_have_picards_figures_to_the_last_digit(bam, bed, tmp_path):
@@ -49,7 +50,7 @@ def test_the_four_metrics_files_have_picards_figures_to_the_last_digit(bam, bed,
     expected = metrics_in(Path(__file__).with_name("picard_metrics.txt"))
     assert ours == {
         kind: [
-            {k: "" if k in NOT_COMPUTED else v for k, v in row.items() if "HS_PENALTY" not in k}
+            {k: NOT_COMPUTED.get(k, v) for k, v in row.items() if not k.startswith(LEFT_OUT)}
             for row in rows
         ]
         for kind, rows in expected.items()
