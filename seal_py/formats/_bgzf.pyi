@@ -3,6 +3,7 @@ from seal_py.core.batch import Bytes, Column, Offsets
 _Buffer = bytes | bytearray | memoryview | Bytes
 
 CONTENT_BYTES: int
+FASTQ_MARK: bytes
 
 class Deflater:
     def __init__(self, level: int) -> None: ...

@@ -41,6 +41,10 @@ cdef enum:
 CONTENT_BYTES = CONTENT
 
 cdef const char *HEADER_START = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0"
+# In place of the time in the header of each block of FASTQ, where no reader minds it. bcl2fastq
+# writes no end-of-file block, so only this shows that one of our files was cut between blocks.
+cdef const char *MARK = b"Seal"
+FASTQ_MARK = MARK[:4]
 
 ctypedef void *(*NewCompressor)(int) noexcept nogil
 ctypedef void *(*NewDecompressor)() noexcept nogil
@@ -122,7 +126,10 @@ cdef class Deflater:
             deflated = deflate_fastq(&self.for_fastq, content, size, block + HEADER)
         elif self.level:
             deflated = compress(self.compressor, content, size, block + HEADER, size)
-        return frame(content, size, block, deflated if deflated <= size else 0)
+        cdef size_t framed = frame(content, size, block, deflated if deflated <= size else 0)
+        if kind == FASTQ:
+            memcpy(block + 4, MARK, 4)
+        return framed
 
     def compress(self, const uint8_t[::1] content, *, bint fastq=False):
         cdef Kind kind = FASTQ if fastq else ANYTHING

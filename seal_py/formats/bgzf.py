@@ -9,7 +9,7 @@ from seal_py.core import storage
 from seal_py.core.batch import Bytes, Offsets
 from seal_py.core.errors import InputError
 from seal_py.formats._bgzf import CONTENT_BYTES as CONTENT_BYTES
-from seal_py.formats._bgzf import Deflater, find_blocks, inflate_blocks
+from seal_py.formats._bgzf import FASTQ_MARK, Deflater, find_blocks, inflate_blocks
 
 Buffer = bytes | bytearray | memoryview | Bytes
 
@@ -68,6 +68,12 @@ class Blocks:
     @property
     def content_size(self) -> int:
         return int(self.content_offsets[-1])
+
+    @property
+    def ends_in_our_fastq(self) -> bool:
+        """Whether the last block is FASTQ that Seal wrote."""
+        start = MAGIC + FASTQ_MARK
+        return len(self) > 0 and self.data[self.offsets[-2] :][: len(start)] == start
 
     def inflate(self) -> Bytes:
         """The content, checked against its CRCs."""

@@ -2,7 +2,8 @@
 
 bcl2fastq writes no such block, so its absence proves nothing. But bgzip and its like fill every
 block save the last, and a writer that is killed leaves only full ones. bcl2fastq ends a block
-after each lot of clusters, and its full blocks are of other sizes.
+after each lot of clusters, and its full blocks are of other sizes. Seal's own FASTQ also has short
+blocks, and says in each that it is Seal's.
 """
 
 from collections.abc import Sequence
@@ -21,16 +22,17 @@ LINE_BYTES = 1024
 LAST_BLOCKS = 256
 
 
-def check_last_blocks(url: str, sizes: Sequence[int]) -> None:
-    """`sizes` are the bytes of content in the last blocks of a file."""
+def check_last_blocks(last: bgzf.Blocks, sizes: Sequence[int]) -> None:
+    """`sizes` are the bytes of content in the last blocks of a file, which ends in `last`."""
     if not sizes or not sizes[-1]:
         return
     run = sizes[len(sizes) - [*reversed(sizes), 0].index(0) :]
     if len(run) > 1 and run[0] < LINE_BYTES:
         run = run[1:]  # bgzip gives a first line that starts with @ or # a block of its own.
     are_full = all(0 <= bgzf.CONTENT_BYTES - size < LINE_BYTES for size in run)
-    if are_full or (sizes[-1] in FULL_SIZES and len(set(sizes[-2:])) == 1):
-        raise missing_end(url)
+    are_alike = sizes[-1] in FULL_SIZES and len(set(sizes[-2:])) == 1
+    if last.ends_in_our_fastq or are_full or are_alike:
+        raise missing_end(last.url)
 
 
 def check_end(url: str) -> None:
@@ -44,7 +46,7 @@ def check_end(url: str) -> None:
     except InputError:
         return
     if blocks.end == size:
-        check_last_blocks(url, np.diff(blocks.content_offsets)[-LAST_BLOCKS:].tolist())
+        check_last_blocks(blocks, np.diff(blocks.content_offsets)[-LAST_BLOCKS:].tolist())
 
 
 def has_end(url: str, size: int) -> bool:

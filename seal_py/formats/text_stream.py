@@ -94,7 +94,7 @@ class TextStream:
 
     def _inflate_blocks(self, source: "_Source") -> Iterator[Bytes]:
         """BGZF inflates faster than other gzip. This stops at the first thing that is not BGZF."""
-        sizes = deque[int](maxlen=LAST_BLOCKS)
+        sizes, blocks = deque[int](maxlen=LAST_BLOCKS), None
         while data := source.read(self._read_bytes):
             try:
                 blocks = bgzf.Blocks.find(data, self.url, source.position - len(data))
@@ -107,7 +107,8 @@ class TextStream:
             sizes += np.diff(blocks.content_offsets).tolist()
             for piece in blocks.pieces(self._piece_bytes):
                 yield piece.inflate()
-        check_last_blocks(self.url, list(sizes))
+        if blocks:
+            check_last_blocks(blocks, list(sizes))
 
     def _unpack_other(self, source: "_Source", head: bytes) -> Iterator[Bytes]:
         kind, name, error = next(rest for start, rest in _OTHERS.items() if head.startswith(start))

@@ -73,3 +73,18 @@ def test_a_cut_reference_is_refused_too(tmp_path):
     (tmp_path / "x").write_bytes(cuts_of(bgzf.compress(b">c\n" + b"A" * 200_000) + bgzf.EOF)[-1])
     with pytest.raises(InputError, match="lacks the end-of-file block"):
         list(read_fasta(str(tmp_path / "x")))
+
+
+@pytest.mark.parametrize("read", READERS)
+@pytest.mark.parametrize("level", [0, 1, 6])
+def test_seals_own_fastq_is_refused_when_cut_after_a_short_block(tmp_path, read, level):
+    path, lots = tmp_path / "x", [READS[:3], READS[3:400], READS[400:410]]
+    pieces = [bgzf.deflater(level).compress(b"".join(lot), fastq=True).tobytes() for lot in lots]
+    for count in (1, 2, 3):
+        path.write_bytes(b"".join(pieces[:count]))
+        with pytest.raises(InputError, match="lacks the end-of-file block"):
+            read(str(path))
+    path.write_bytes(b"".join(pieces) + bgzf.EOF)
+    assert run("bgzip", "-dc", path).encode() == b"".join(READS[:410])
+    path.write_bytes(path.read_bytes() + as_bcl2fastq(READS[:9]))
+    read(str(path))
