@@ -50,6 +50,7 @@ cdef extern from "tools/markdup/markdup.h" nogil:
 
     ctypedef struct signed_reads:
         batch signatures, votes
+        int64_t repeated_names
 
     ctypedef struct open_group:
         umi_tally *umis
@@ -192,6 +193,8 @@ cdef class Ruled:
 cdef class Signer(Ruled):
     """Each way of signing gives a batch of signatures and one of votes."""
 
+    cdef readonly int64_t repeated_names
+
     def describe(self, records, uint64_t first_position):
         """Each read's facts, keyed by its name; and each read group's first row, or -1."""
         ids = np.empty((len(records), ID_BYTES), np.uint8)
@@ -228,6 +231,7 @@ cdef class Signer(Ruled):
             used = sign_by_name(&self.rules, s.ids, s.reads, s.count, last, &s.out)
         if used < 0:
             raise CrowdedName(s.reads[-1 - used].position)
+        self.repeated_names += s.out.repeated_names
         return s.made(), reads.slice(used, s.count)
 
     def sign_neighbours(self, reads):

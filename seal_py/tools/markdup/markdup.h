@@ -144,6 +144,7 @@ typedef struct PACKED {
 
 typedef struct {
     batch signatures, votes;
+    int64_t repeated_names; /* that more than one template has */
 } signed_reads;
 
 /* A UMI of the group that is being read. Its family's facts are in the family's first member. */

@@ -47,6 +47,11 @@ def join_templates(
             f"{_name_at(splits, min(crowded))}, so their mates can't be told. "
             "Give each pair a name of its own."
         )
+    if repeated := joined.counters["repeated_names"]:
+        run.note(
+            f"At least {repeated:,} read names occur in more than one template of a read group. "
+            "If a file was merged with a copy of itself, the copies count as duplicates."
+        )
     first_names = {group: name for names in read.values[::-1] for group, name in names.items()}
     return rules.with_distances(first_names), read, joined
 
@@ -94,6 +99,7 @@ def _sign_templates(rules: DuplicateRules, batches: Iterator[Batch], task: Task)
         except CrowdedName as crowded:
             return int(crowded.args[0])
         emit_signatures(task, made)
+    task.count("repeated_names", signer.repeated_names)
     return None
 
 

@@ -99,7 +99,7 @@ int64_t sign_by_name(const marking_rules *rules, const template_id *ids, const r
         if (size > first_size && size > MOST_NAMESAKES) return -1 - used;
         if (used + size == count && !last) break;
         if (size == first_size) sign_template(rules, reads + used, size, out);
-        else sign_namesakes(rules, reads + used, size, out);
+        else sign_namesakes(rules, reads + used, size, out), out->repeated_names++;
     }
     return used;
 }

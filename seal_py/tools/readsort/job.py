@@ -12,6 +12,7 @@ from seal_py.core.run import Run
 from seal_py.core.shuffle import FAST, STORED
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.core.task import Task
+from seal_py.formats.alignments.bam_reader import FIXED_BYTES
 from seal_py.formats.alignments.keys import coordinate_batch, name_batch
 from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
 from seal_py.stages.alignment_output import AlignmentOutput, AlignmentWriter, Part, output_format
@@ -21,6 +22,8 @@ Order = Literal["coordinate", "name"]
 KEYS = {"coordinate": coordinate_batch, "name": name_batch}
 # Bytes. Past this, scratch space matters more than the second that compressing a gigabyte takes.
 MOST_STORED_BYTES = 2 << 30
+# Records at the start of a range that are searched for copies, which sorting brings together.
+SEARCHED_RECORDS = 200
 
 
 def readsort(
@@ -58,7 +61,11 @@ def readsort(
             reduce=partial(write, out.writer),
             spill_level=_spill_level(run, splits, order),
         )
-        run.job(job, deliver=out.add)
+        if run.job(job, deliver=out.add).counters["ranges_with_copies"]:
+            run.note(
+                "Some reads occur twice, with the same name and place, and both are kept. "
+                "Check that no input is a copy of another, or holds another."
+            )
         out.finish()
         return run.counters["records"]
 
@@ -76,7 +83,17 @@ def key_records(keyed: Callable[[Column, int], Batch], split: AlignmentSplit, ta
 
 
 def write(writer: AlignmentWriter, batches: Iterator[Batch], task: Task) -> Part:
-    return writer.write_part((batch.values for batch in batches), task)
+    return writer.write_part(_watching_for_copies(batches, task), task)
+
+
+def _watching_for_copies(batches: Iterator[Batch], task: Task) -> Iterator[Column]:
+    for number, batch in enumerate(batches):
+        if number == 0:
+            first = [batch.values[row] for row in range(min(len(batch), SEARCHED_RECORDS))]
+            # The fixed fields and the name, without the size: a merge may have renamed a tag.
+            heads = {each[4 : each.index(0, FIXED_BYTES)] for each in first}
+            task.count("ranges_with_copies", len(heads) < len(first))
+        yield batch.values
 
 
 def _spill_level(run: Run, splits: Iterable[AlignmentSplit], order: Order) -> int:

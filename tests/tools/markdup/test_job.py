@@ -287,3 +287,16 @@ def test_the_metrics_never_overwrite_the_input_or_the_output(tmp_path):
 def test_senseless_options_are_refused(settings):
     with pytest.raises(UsageError):
         MarkdupOptions(**settings)
+
+
+@pytest.mark.parametrize("order", ["unsorted", "coordinate"])
+def test_a_file_merged_with_itself_gets_a_note_that_its_names_repeat(tmp_path, order):
+    lines = [line for n in range(30) for line in true_pair(f"r{n}", 100 + n, 300 + n)]
+
+    def notes(lines):
+        ordered = by_coordinate(lines) if order == "coordinate" else lines
+        source = write_sam(tmp_path / "in.sam", ordered, order)
+        return seal("markdup", source, "-o", tmp_path / "out.sam").stderr
+
+    assert "read names occur" not in notes(lines)
+    assert "At least 30 read names occur in more than one template" in notes(lines + lines)

@@ -82,3 +82,11 @@ def test_bad_input_leaves_no_output(tmp_path):
 def test_the_input_is_never_overwritten(tmp_path):
     source = write_sam(tmp_path / "in.sam", [line()])
     assert "overwrite" in seal("readsort", source, "-o", source, status=2).stderr
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_file_merged_with_its_copy_gets_a_note(tmp_path, order):
+    first, copy = (write_sam(tmp_path / f"{n}.sam", random_lines(500)) for n in "ab")
+    flags = ["--order", order, "-o", tmp_path / "out.bam"]
+    assert "occur twice" not in seal("readsort", first, *flags).stderr
+    assert "Some reads occur twice" in seal("readsort", first, copy, *flags).stderr
