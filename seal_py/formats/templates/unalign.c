@@ -3,6 +3,7 @@
  * `strip_record` keeps what the sequencer gave, still packed and on the old strand. `join_mates`
  * turns sorted rows into text, as `Reads` holds it. A row's value is a `stripped`, its bases, its
  * qualities, and its tags with any RX first. */
+#include "formats/consensus_tags.h"
 #include "formats/templates/templates.h"
 
 typedef struct __attribute__((packed, may_alias)) {
@@ -59,6 +60,11 @@ static inline bytes text_of(const uint8_t *tag, const uint8_t *next) {
     return (bytes){tag + 3, next - 1};
 }
 
+/* Raw reads were sorted into molecules by where they lay. A consensus read is its molecule. */
+static int is_old_molecule(const bam_record *r, const uint8_t *tag, const stripping *rules) {
+    return rules->is_aligned && !memcmp(tag, "MI", 2) && !is_consensus(r);
+}
+
 const char *strip_record(const bam_record *r, const stripping *rules, keyed_reads *out) {
     if (r->flag & (BAM_SECONDARY | BAM_SUPPLEMENTARY)) return NULL;
     int length = r->length;
@@ -83,7 +89,7 @@ const char *strip_record(const bam_record *r, const stripping *rules, keyed_read
         } else if (is_text_tag(tag, "RX")) {
             memmove(tags + (next - tag), tags, to - tags);
             put_all(tags, (bytes){tag, next}), to += next - tag;
-        } else if (!is_of_old_alignment(tag) && !(rules->is_aligned && !memcmp(tag, "MI", 2))) {
+        } else if (!is_of_old_alignment(tag) && !is_old_molecule(r, tag, rules)) {
             to = put_all(to, (bytes){tag, next});
         }
     }
@@ -181,7 +187,8 @@ static void put_template(joined_reads *out, bytes name, const unpacked *reads, i
                 .name_length = count_of(name), .failed_qc = !!(read->head.flag & BAM_QC_FAIL),
             };
             tags = put_umi(tags, count_of(read->umi) ? read->umi : shared);
-            tags = put_all(tags, read->other_tags);
+            bytes others = read->other_tags;
+            tags = put_read_tags(tags, others.at, others.end, length, reverse, 0, length);
         }
         out->tag_offsets[mate][row + 1] = tags - out->tags[mate];
     }

@@ -1,4 +1,5 @@
 /* From a BAM record to the few facts that decide whether it is a duplicate. */
+#include "formats/consensus_tags.h"
 #include "tools/markdup/markdup.h"
 
 /* Picard's score: the qualities from 15 up, capped so that a pair's sum fits in 16 bits. */
@@ -27,9 +28,9 @@ static template_id hash_text(template_id hash, text t) {
 }
 
 typedef struct {
-    text read_group, umi;
+    text read_group, umi, molecule;
     const uint8_t *long_cigar;
-    bool has_rx;
+    bool has_rx, is_consensus;
 } useful_tags;
 
 static useful_tags find_tags(const bam_record *r, const char umi_tag[2]) {
@@ -40,6 +41,8 @@ static useful_tags find_tags(const bam_record *r, const char umi_tag[2]) {
         if (!memcmp(tag, "RGZ", 3)) found.read_group = value;
         else if (!memcmp(tag, "CGBI", 4)) found.long_cigar = tag + 4;
         else if (!memcmp(tag, "RXZ", 3)) found.has_rx = true;
+        else if (!memcmp(tag, "MI", 2)) found.molecule = value;
+        else found.is_consensus |= marks_consensus(tag);
         if (!memcmp(tag, umi_tag, 2)) found.umi = value;
     }
     return found;
@@ -155,7 +158,10 @@ int64_t describe_reads(const marking_rules *rules, column records, uint64_t firs
                              .mate_contig = r->mate_contig, .mate_start = r->mate_position,
                              .read_group = group, .flag = r->flag};
         if (!competes) continue;
-        if (tags.umi.size && !rules->duplex_umi) read->umi = encode_umi(&tags.umi, 1);
+        /* Two consensus reads are two molecules, however near their UMIs are. */
+        bool is_molecule = tags.is_consensus && tags.molecule.size && rules->umi_tag[0];
+        if (is_molecule) read->umi = encode_umi(&tags.molecule, 1);
+        else if (tags.umi.size && !rules->duplex_umi) read->umi = encode_umi(&tags.umi, 1);
         else if (tags.umi.size && !encode_duplex_umi(tags.umi, read)) return -1 - row;
         read->five_prime = unclipped_five_prime(r, tags.long_cigar);
         read->score = score(r);
@@ -164,7 +170,7 @@ int64_t describe_reads(const marking_rules *rules, column records, uint64_t firs
         own_counts[PAIRED_WITHOUT_PLACE] += kind == PAIRED_READS && read->place == NO_PLACE;
         own_counts[PAIRED_IN_FIELDS] += kind == PAIRED_READS && read->place == PLACE_IN_FIELD;
         own_counts[UMIS_UNUSED] += tags.has_rx && !rules->umi_tag[0];
-        own_counts[UMIS_NOT_BASES] += read->umi >= UMI_HASHED;
+        own_counts[UMIS_NOT_BASES] += read->umi >= UMI_HASHED && !is_molecule;
     }
     return written;
 }

@@ -1,4 +1,5 @@
 /* Writing the verdicts into records, whose keys end in their input positions. */
+#include "formats/consensus_tags.h"
 #include "tools/markdup/markdup.h"
 
 /* The byte at which a record's bits start in `table`, or NULL if it has none there. */
@@ -34,11 +35,16 @@ static void add_mi_tag(column *out, uint32_t label, bool duplex) {
     extend(out, at, tag + sizeof tag - at);
 }
 
-/* An old MI is dropped even from a record that gets none, since it may equal a new one. */
+/* An old MI is dropped even from a record that gets none, since it may equal a new one. A consensus
+ * read keeps its own, which leads back to its raw reads. */
 void tag_molecules(position_table molecules, batch records, bool duplex, column *out) {
     for (int64_t row = 0; row < records.keys.count; row++) {
         const bam_record *r = (bam_record *)(records.values.data + records.values.offsets[row]);
         const uint8_t *end = bam_end(r), *old = bam_find_tag(r, "MI");
+        if (old && is_consensus(r)) {
+            append(out, r, end - (const uint8_t *)r);
+            continue;
+        }
         const uint8_t *after = old ? bam_next_tag(old, end) : NULL;
         append(out, r, (after ? old : end) - (const uint8_t *)r);
         if (after) extend(out, after, end - after);

@@ -1,4 +1,5 @@
 /* Writes a template's pieces as BAM records. */
+#include "formats/consensus_tags.h"
 #include "search.h"
 
 enum {
@@ -290,7 +291,9 @@ static void write_record(const search *s, record_source r, const char *read_grou
     /* First, as every later step looks for it. */
     to = put_bytes(put_bytes(to, "RGZ", 3), read_group, read_group_length + 1);
     to = put_alignment_tags(to, s, r);
-    if (q->tags_length) to = put_bytes(to, q->tags, q->tags_length);
+    if (q->tags_length)
+        to = put_read_tags(to, q->tags, q->tags + q->tags_length, q->length, reverse, kept.start,
+                           kept.end);
     record->block_size = to - (uint8_t *)record - sizeof record->block_size;
     out->ends[out->count++] = out->size = to - out->data;
 }
