@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 from seal_py.core import storage
@@ -124,7 +125,8 @@ def _publish(path: Path, make: Callable[[Path], object], by_content: bool) -> Pa
     try:
         with storage.naming(str(partial)):
             make(partial)
-            for each in partial.iterdir() if partial.is_dir() else [partial]:
+            files = partial.iterdir() if partial.is_dir() else [partial]
+            for each in filterfalse(Path.is_symlink, files):
                 with each.open("rb") as file:
                     os.fsync(file.fileno())
                     if by_content:

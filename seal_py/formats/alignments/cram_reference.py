@@ -4,25 +4,25 @@ htslib would follow a contig's M5 and UR to other files or to the network, and w
 index beside the FASTA. So it sees no such tag of an input's, and sees the FASTA through a link.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import cast
 
 import pysam
 
-from seal_py.core import storage
+from seal_py.core.cache import user_cache
 from seal_py.core.errors import InputError
-from seal_py.core.locks import locked
 from seal_py.core.side_data import SideData
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.fasta import read_fasta
 
-# The version of a reference's folder in the cache.
+# The version of what the cache holds for a reference.
 CACHE_FORMAT = 2
+LINK = "reference.fa"
 
 
 @dataclass(frozen=True)
@@ -35,26 +35,20 @@ class Reference:
 
     def indexed_path(self) -> str:
         """The FASTA on this node, with the index that htslib needs beside it."""
-        link = self._folder() / "reference.fa"
-        _once(link.with_name("indexed"), lambda: _link_and_index(self.fasta.path(), link))
-        return str(link)
+        return f"{self._derived('faidx', _link_and_index)}/{LINK}"
 
     def offer_contigs(self) -> None:
         """Let htslib find each contig by its M5. It then maps the bases, which all tasks share.
 
         From a FASTA, each task would load every contig that its reads touch.
         """
-        folder = self._folder()
-        _once(folder / "unpacked", lambda: _unpack(self.fasta.path(), folder))
-        place, others = f"{str(folder).replace(':', '::')}/%s", os.environ.get("REF_PATH", "")
+        folder = self._derived("contigs", _unpack)
+        place, others = f"{folder.replace(':', '::')}/%s", os.environ.get("REF_PATH", "")
         if place not in others:
             os.environ["REF_PATH"] = f"{place}:{others}" if others else place
 
     def checksums(self) -> dict[str, str]:
-        path = self._folder() / "checksums.json"
-        if not path.exists():
-            checksums = {contig.name: contig.md5 for contig in read_fasta(self.fasta.path())}
-            storage.write_atomically(str(path), json.dumps(checksums).encode())
+        path = Path(self._derived("md5s", _write_checksums))
         return cast(dict[str, str], json.loads(path.read_bytes()))
 
     def misfits(self, header: Header, by_checksum: bool) -> dict[str, str]:
@@ -78,39 +72,33 @@ class Reference:
             f"Give {self.flag} the FASTA that the reads were aligned to."
         )
 
-    def _folder(self) -> Path:
-        # Asking for the path fetches a remote FASTA again, if this node's copy has gone.
-        facts = ascii((CACHE_FORMAT, self.fasta.path(), self.fasta.version, self.version))
-        folder = storage.cache_folder() / f"{hashlib.sha256(facts.encode()).hexdigest()}.cram"
-        folder.mkdir(exist_ok=True)
-        return folder
+    def _derived(self, kind: str, make: Callable[[str, Path], None]) -> str:
+        fasta = self.fasta.path()  # A remote FASTA is fetched again, if this node's copy has gone.
+        facts = CACHE_FORMAT, fasta, self.fasta.version, self.version
+        return user_cache().get(kind, facts, [], partial(make, fasta))
 
 
-def _once(mark: Path, make: Callable[[], None]) -> None:
-    if not mark.exists():
-        with locked(mark.with_name("lock")):
-            if not mark.exists():
-                make()
-                mark.touch()
+def _write_checksums(fasta: str, path: Path) -> None:
+    path.write_text(json.dumps({contig.name: contig.md5 for contig in read_fasta(fasta)}))
 
 
 def _unpack(fasta: str, folder: Path) -> None:
+    folder.mkdir()
     for contig in read_fasta(fasta):
-        with storage.naming(str(folder)):
-            (folder / contig.md5).write_bytes(contig.bases.data)
+        (folder / contig.md5).write_bytes(contig.bases.data)
 
 
-def _link_and_index(fasta: str, link: Path) -> None:
+def _link_and_index(fasta: str, folder: Path) -> None:
     pysam.set_verbosity(0)
-    for stale in link.parent.glob(f"{link.name}*"):
-        stale.unlink()
+    folder.mkdir()
+    link = folder / LINK
     link.symlink_to(fasta)
     try:
         pysam.FastaFile(str(link)).close()
     except (OSError, ValueError):
         # htslib can't index plain gzip, or lines of uneven length.
         link.unlink()
-        with storage.naming(str(link)), link.open("xb") as copy:
+        with link.open("xb") as copy:
             for contig in read_fasta(fasta):
                 copy.writelines([f">{contig.name}\n".encode(), contig.bases.data, b"\n"])
         pysam.FastaFile(str(link)).close()

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from seal_py.core import storage
+from seal_py.core.cache import cache_folder
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.fast_zlib import zlib
 from seal_py.core.locks import locked
@@ -80,7 +81,7 @@ def _is_read_only(reference: str) -> bool:
 
 def _in_cache(identity: str) -> str:
     name = hashlib.sha256(os.fsencode(storage.absolute(identity))).hexdigest()[:32]
-    return str(storage.cache_folder() / f"{name}{SUFFIX}")
+    return str(cache_folder() / f"{name}{SUFFIX}")
 
 
 def _lock_of(url: str) -> str:
@@ -103,7 +104,7 @@ def _build(reference: str, url: str, options: JobOptions) -> None:
 
 def _index_pipe(reference: str, options: JobOptions) -> str:
     """The index is named for its content, so the cache holds one however often it is piped."""
-    fresh = storage.cache_folder() / f"{uuid.uuid4().hex}{SUFFIX}"
+    fresh = cache_folder() / f"{uuid.uuid4().hex}{SUFFIX}"
     _build(reference, str(fresh), options)
     contigs = read_summary(str(fresh)).contigs
     name = hashlib.sha256(repr(contigs).encode()).hexdigest()[:32]
