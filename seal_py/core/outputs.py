@@ -13,6 +13,7 @@ from seal_py.core import storage
 from seal_py.core.destinations import Destination, LocalFile, OtherFile, S3Object
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.executors.base import Executor, Work
+from seal_py.core.fast_zlib import joined_crc32, zlib
 from seal_py.core.stretches import Piece, Written, check_whole, cut, size_of
 from seal_py.core.work_file import WorkFile
 
@@ -28,6 +29,8 @@ class Outputs:
         self._mark = hashlib.sha256(os.fsencode(work_folder)).hexdigest()[:8]
         self._files: dict[str, list[Piece]] = {}
         self._outdated: list[str] = []
+        self._announcement: dict[str, list[Piece]] = {}
+        self._temporary: list[str] = []
         self._streams: dict[str, BinaryIO] = {}
 
     @property
@@ -72,16 +75,30 @@ class Outputs:
         self.check(url)
         self._outdated.append(url)
 
+    def announce(self, url: str, content: bytes, stays: bool) -> None:
+        """A file that appears before all others and, unless it `stays`, goes after the last."""
+        self._announcement = {url: [content]}
+        self._temporary = [] if stays else [url]
+
     def sizes(self) -> dict[str, int]:
         """Of the files so far."""
         return {url: sum(map(size_of, pieces)) for url, pieces in self._files.items()}
 
+    def crc32(self, url: str) -> int:
+        crc32 = 0
+        for piece in self._files[url]:
+            own = piece.crc32 if isinstance(piece, WorkFile) else zlib.crc32(piece)
+            crc32 = joined_crc32(crc32, own, size_of(piece))
+        return crc32
+
     def clear(self) -> None:
-        self._files.clear()
-        self._outdated.clear()
+        self._files, self._outdated, self._announcement, self._temporary = {}, [], {}, []
 
     def publish(self, workers: Executor, here: Executor, last_check: Callable[[], None]) -> None:
         """The `workers` write what they can reach. The rest is fetched and written `here`."""
+        # The old side files go first: a new main file must never stand beside an old index.
+        outdated = dict.fromkeys([*self._outdated, *list(self._files)[1:]])
+        self._files = self._announcement | self._files
         hidden = self._hidden_files()
         unshown: dict[str, Destination] = {}
         written: dict[str, dict[int, Written]] = {url: {} for url in self._files}
@@ -112,12 +129,13 @@ class Outputs:
             for url, pieces in self._files.items():
                 check_whole(pieces, in_order[url])
             last_check()
-            # The old side files go first: a new main file must never stand beside an old index.
-            for url in (*self._outdated, *list(self._files)[1:]):
+            for url in outdated:
                 storage.remove_file(os.path.realpath(url) if url in hidden else url)
             for url in self._files:
                 unshown[url].show([each.receipt for each in in_order[url]])
                 del unshown[url]
+            for url in self._temporary:
+                storage.remove_file(url)
         finally:
             for url, destination in unshown.items():
                 with suppress(OSError, SealError):

@@ -39,6 +39,8 @@ class Stage(Generic[T]):
     """What a stage's committed tasks add up to."""
 
     name: str
+    scope: str = ""
+    """What `Run.scope` has put at the start of its name."""
     values: list[T] = field(default_factory=list)
     """What each task returned, in the order of the splits."""
     counters: Counter[str] = field(default_factory=Counter)

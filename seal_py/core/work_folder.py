@@ -9,10 +9,17 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar, cast
 
 from seal_py.core import storage
 from seal_py.core.errors import SealError
+from seal_py.core.executors.base import Executor
+from seal_py.core.journal import Journal
 from seal_py.core.locks import locked
+from seal_py.core.progress import Progress
+from seal_py.core.secrets import masked
+
+T = TypeVar("T")
 
 # The version of everything in a work folder: the journal, and the spills' blocks.
 WORK_FORMAT = 4
@@ -20,6 +27,50 @@ WORK_FORMAT = 4
 # another name until they hear that it is closed.
 TIDYING_PAUSES = (0.01, 0.05, 0.2, 1)
 _SUFFIX = ".seal-work"
+
+
+class WorkFolder:
+    """A claimed folder, with the journal of the run that has this `identity`."""
+
+    def __init__(
+        self,
+        url: str,
+        identity: str,
+        executor: Executor,
+        progress: Progress,
+        check_claim: Callable[[], None],
+    ) -> None:
+        self._url, self._identity = url, identity
+        self._executor, self._progress = executor, progress
+        self.check_claim = check_claim
+        self.scratch = executor.scratch(url)
+        """Where tasks write. On a cluster, that is the workers' own disks."""
+        self.journal = Journal(f"{url}/journal", identity)
+        if not self.journal.resume():
+            self.clear()
+            self.journal.begin()
+
+    def remember(self, name: str, decide: Callable[[], T]) -> T:
+        entry = self.journal.get(f"{name}.decision")
+        if entry is None:
+            entry = [decide()]
+            self.journal.put(f"{name}.decision", entry)
+        return cast(T, entry[0])
+
+    def side_url(self, name: str) -> str:
+        return f"{self._url}/side/{self._identity[:16]}-{name}"
+
+    def clear(self) -> None:
+        """Remove the work. What stays is harmless, since a journal's pages name their job."""
+        self.check_claim()
+        self._executor.settle()
+        self._executor.release(self._url)
+        storage.remove(f"{self._url}/journal/identity")
+        for url in (f"{self._url}/journal", f"{self._url}/side", self.scratch):
+            try:
+                remove_patiently(url)
+            except OSError as error:
+                self._progress.note(masked(f"{url} is left behind: {error.strerror}."))
 
 
 def choose_work_folder(name: str, output: str | None, work_dir: storage.Location | None) -> str:

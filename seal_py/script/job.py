@@ -22,7 +22,7 @@ from seal_py.core.work_file import WorkFile
 from seal_py.script.child import JobFailure, JobHindered
 from seal_py.script.inputs import list_inputs, split_inputs
 from seal_py.script.options import UserJobOptions
-from seal_py.script.parts import Parts
+from seal_py.script.parts import RECORD, Parts
 from seal_py.script.side_files import SideFiles
 from seal_py.script.source import Source
 
@@ -98,12 +98,13 @@ def run_user_job(
             run.reduce(
                 "reduce", mapped.shuffled[MAIN], tasks.reduce, _Listener(run, "Reduce", parts)
             )
-        parts.finish()
-        return run.record()
+        return parts.finish()
 
     files = [*urls, *side_files.values(), *other_files, *filter(None, [job.reference])]
     settings = job, urls, list(side_files)
-    return Run(name, options, inputs=files, output=folder, settings=settings).perform(plan)
+    record = f"{folder.rstrip('/')}/{RECORD}"
+    run = Run(name, options, inputs=files, output=folder, settings=settings, record=record)
+    return run.perform(plan)
 
 
 @contextmanager

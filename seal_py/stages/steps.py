@@ -17,7 +17,7 @@ pile, and only the ranges at its ends read all of it.
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -25,6 +25,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from seal_py.core.batch import Batch, Column
 from seal_py.core.ranges import Bounds, KeyRange
 from seal_py.core.run import Run
+from seal_py.core.shuffle import Shuffle
 from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.source import AlignmentSplit
@@ -82,8 +83,17 @@ class Step(ABC, Generic[R]):
         """Bases on each side of its interval whose records it needs. It may get more."""
         return 0
 
+    @property
+    def shuffles(self) -> Mapping[str, Shuffle]:
+        """What its passes emit to, with `task.emit(batch, name)`. No two steps share a name."""
+        return {}
+
     @abstractmethod
     def start(self, interval: Interval, task: Task) -> Pass[R]: ...
+
+    def reduce(self, run: Run, shuffled: Mapping[str, Shuffled]) -> dict[str, Any]:
+        """Run the stages that read its shuffles, and give figures. It is called before `join`."""
+        return {}
 
     @abstractmethod
     def join(self, run: Run, results: Sequence[R], tallies: Tallies) -> dict[str, Any]:
@@ -113,14 +123,21 @@ class Steps:
         margin = max((step.margin for step in self.steps), default=0)
         work = self._work(partial(_read_range, prepare))
         reach = partial(_with_margins, margin) if margin else None
-        return self._join(run, run.reduce_ranges(name, records, work, self._deliver, reach=reach))
+        stage = run.reduce_ranges(name, records, work, self._deliver, self._shuffles(), reach)
+        return self._join(run, stage)
 
     def over_splits(
         self, run: Run, name: str, splits: Iterable[Any], read: Reader[Any] | None = None
     ) -> dict[str, Any]:
         """As a map over a file's splits. Steps that need an interval need a `read` to give it."""
         work = self._work(read or _read_split)
-        return self._join(run, run.map(name, splits, work, deliver=self._deliver))
+        return self._join(run, run.map(name, splits, work, self._shuffles(), self._deliver))
+
+    def _shuffles(self) -> dict[str, Shuffle]:
+        named = [pair for step in self.steps for pair in step.shuffles.items()]
+        if len(shuffles := dict(named)) < len(named):
+            raise ValueError("Two steps have a shuffle of the same name")
+        return shuffles
 
     def _work(self, read: Reader[S]) -> Callable[[S, Task], _Passed]:
         return partial(_pass, self.steps, self.output.writer if self.output else None, read)
@@ -135,6 +152,7 @@ class Steps:
         figures: dict[str, Any] = {}
         for number, step in enumerate(self.steps):
             results = [passed.results[number] for passed in stage.values]
+            figures |= step.reduce(run, {name: stage.shuffled[name] for name in step.shuffles})
             figures |= step.join(run, results, stage.tallies)
         return figures
 

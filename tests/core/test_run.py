@@ -330,3 +330,23 @@ def test_what_a_plan_holds_comes_out_of_the_cap_or_is_told(out, aside, left, lea
     notes = Run("test", JobOptions(2, 256 << 20), inputs=[], output=str(out)).perform(plan)
     told = f"With many contigs, this job needs about {least} MB at the least, "
     assert [note[: len(told)] for note in notes] == ([told] if least else [])
+
+
+def test_a_scope_lets_a_plan_run_the_same_stages_twice(out):
+    def sort(run, seeds):
+        shared = run.share_bytes("seeds", repr(run.remember("seeds", lambda: seeds)).encode())
+        return shared, run.job(Job("sort", seeds, emit_random_pairs, write_lines)).values
+
+    def plan(run):
+        first, parts = sort(run, [1, 2])
+        with run.scope("again"):
+            second, more = sort(run, [3])
+            run.free("sort-map")
+        run.outputs.append(str(out), *parts, *more)
+        return run, [Path(each.path()).read_text() for each in (first, second)]
+
+    run, shared = Run("twice", JobOptions(1), inputs=[], output=str(out)).perform(plan)
+    assert out.read_bytes() == sorted_lines([1, 2]) + sorted_lines([3])
+    assert shared == ["[1, 2]", "[3]"]
+    assert [stage.name for stage in run.stages][1:3] == ["sort-reduce", "again.sort-map"]
+    assert run.counters == {"splits": 2, "again.splits": 1}

@@ -265,7 +265,7 @@ def test_an_endless_mapper_ends_with_the_command(number):
 def test_an_output_replaces_only_an_earlier_jobs():
     script(WORDS, num_reducers=3)
     script(WORDS)
-    assert sorted(path.name for path in Path("out").iterdir()) == ["_SUCCESS", "part-00000"]
+    assert sorted(os.listdir("out")) == [".seal-job.json", "_SUCCESS", "part-00000"]  # noqa: PTH208
     with pytest.raises(UsageError, match="would overwrite the input"):
         script(WORDS, inputs=["out"])
     write("out/notes.txt", "mine")
@@ -312,15 +312,23 @@ def test_a_syntax_error_in_a_neighbour_is_shown_with_its_line(statement, module)
         script(statement + WORDS)
 
 
-@pytest.mark.parametrize("names", [["part-00000"], ["_SUCCESS", "part-00000", "part-00007"]])
-def test_parts_that_no_finished_job_wrote_are_left_alone(names):
+@pytest.mark.parametrize("names", [["part-00000"], ["part-00000", "part-00001", "_SUCCESS"]])
+def test_parts_that_hadoop_wrote_are_left_alone(names):
     for name in names:
         write(f"out/{name}", "mine")
-    with pytest.raises(UsageError, match=f"holds {names[-1]}, which is not part"):
+    with pytest.raises(UsageError, match="holds part-00000, which Seal has no record"):
         script(WORDS)
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == dict.fromkeys(
         names, "mine"
     )
+
+
+def test_a_part_that_was_edited_since_is_left_alone():
+    script(WORDS)
+    write("out/part-00000", edited := output().upper())
+    with pytest.raises(UsageError, match="holds part-00000"):
+        script(WORDS)
+    assert output() == edited != CAT_COUNTS
 
 
 def test_a_job_that_was_stopped_before_its_success_mark_still_resumes(monkeypatch):

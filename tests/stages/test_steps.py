@@ -1,5 +1,6 @@
 import random
 import struct
+from dataclasses import dataclass
 from itertools import pairwise
 
 import pytest
@@ -11,7 +12,8 @@ from seal_py.core.run import Run
 from seal_py.core.shuffle import Shuffle
 from seal_py.core.task import MAIN
 from seal_py.formats.alignments.keys import coordinate_batch
-from seal_py.stages.steps import END_OF_GENOME, Steps
+from seal_py.stages.steps import END_OF_GENOME, Pass, Steps
+from tests.core.jobs import batch_of, pairs_in
 from tests.stages.keeping import Keeping
 
 PILE = 1, 5000
@@ -34,12 +36,16 @@ def place_of(record):
 
 
 def ranges_seen(tmp_path, margin, count):
+    return perform(tmp_path, Keeping(margin), count)["kept"]
+
+
+def perform(tmp_path, step, count):
     def emit(seed, task):
         task.emit(coordinate_batch(Column.of(records_of(seed)), task.first_position))
 
     def plan(run):
         mapped = run.map("emit", range(4), emit, {MAIN: Shuffle(BalancedRanges(count=count))})
-        return Steps([Keeping(margin)]).over_ranges(run, "keep", mapped.shuffled[MAIN])["kept"]
+        return Steps([step]).over_ranges(run, "keep", mapped.shuffled[MAIN])
 
     options = JobOptions(threads=1, memory=1 << 20)
     return Run("steps", options, inputs=[], output=str(tmp_path / "out")).perform(plan)
@@ -70,3 +76,36 @@ def test_a_pile_is_shared_out_and_read_whole_only_at_its_ends(tmp_path):
     seen = [sum(place_of(record) == pile for record in each.seen) for each in ranges]
     assert max(owned) < sum(owned) / 10
     assert 1 <= seen.count(sum(owned)) <= 4
+
+
+class SortingByTail(Keeping):
+    """Emits each of a range's own records, keyed by its last bytes."""
+
+    @property
+    def shuffles(self):
+        return {"tails": Shuffle()}
+
+    def start(self, interval, task):
+        return Emitting(task)
+
+    def reduce(self, run, shuffled):
+        ranges = run.reduce("tails", shuffled["tails"], lambda batches, task: pairs_in(batches))
+        return {"by_tail": [record for pairs in ranges.values for _, record in pairs]}
+
+
+@dataclass
+class Emitting(Pass):
+    task: object
+
+    def add(self, records):
+        self.task.emit(batch_of([(record[-8:], record) for record in records]), "tails")
+        return records
+
+    def finish(self):
+        return None
+
+
+def test_a_step_can_emit_to_a_shuffle_and_reduce_it(tmp_path):
+    records = [record for seed in range(4) for record in records_of(seed)]
+    figures = perform(tmp_path, SortingByTail(300), 7)
+    assert figures["by_tail"] == sorted(records, key=lambda record: record[-8:])

@@ -19,7 +19,7 @@ from seal_py.tools.demux.hopping import merge_hops
 from seal_py.tools.demux.inputs import open_input
 from seal_py.tools.demux.near_barcodes import UnknownBarcodes
 from seal_py.tools.demux.options import DemuxOptions
-from seal_py.tools.demux.output_folder import OutputFolder
+from seal_py.tools.demux.output_folder import OutputFolder, record_file
 from seal_py.tools.demux.parts import check_counts, piece_shuffle, text_checksums, write_parts
 from seal_py.tools.demux.plan import Plan, make_plan
 from seal_py.tools.demux.reports import Reports, matches_of
@@ -49,7 +49,15 @@ def demux(
     files = source.prepare(plan.lanes, settings)
     few, many = ([], files) if source.has_many_files else (files, [])
     inputs = [sheet.url, *few]
-    run = Run("demux", options, inputs=inputs, many_inputs=many, output=folder, settings=settings)
+    run = Run(
+        "demux",
+        options,
+        inputs=inputs,
+        many_inputs=many,
+        output=folder,
+        settings=settings,
+        record=record_file(folder),
+    )
     return run.perform(partial(_demultiplex, source, plan, folder))
 
 

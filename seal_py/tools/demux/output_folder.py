@@ -1,10 +1,5 @@
-"""The output folder: which of the files in it are an earlier job's, and so may be replaced.
+"""The output folder: which of an earlier job's reads a job may replace, and which it leaves."""
 
-Reports/job.json lists them. It appears last, as the sign of a finished job, so the same list also
-appears first, as Reports/.files.json. A job that is killed between the two can then be run again.
-"""
-
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
@@ -13,11 +8,11 @@ from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.core.job_record import JobRecord, RecordFile
 from seal_py.core.run import Run
 from seal_py.tools.demux.plan import INVENTORY, RECORD, REPORTS, Plan
 from seal_py.tools.demux.run_info import UNKNOWN_RUN
 
-RECORD_FORMAT = 1
 # What a record stands for if it names no reports.
 FIRST_REPORTS = [
     *("RunInfo.xml", "fastq_list.csv", "Top_Unknown_Barcodes.csv"),
@@ -26,30 +21,39 @@ FIRST_REPORTS = [
 OUR_FASTQ = re.compile(r"(\w[^/]*/)?\w[^/]*_S\d+(_L\d{3})?_[RI]\d_001\.fastq\.gz")
 
 
+def record_file(folder: str) -> RecordFile:
+    return RecordFile(f"{folder}/{RECORD}", folder, f"{folder}/{INVENTORY}", _older_list)
+
+
+def _older_list(record: dict[str, Any]) -> list[str]:
+    reports = (f"Reports/{name}" for name in record.get("reports", FIRST_REPORTS))
+    return [*filter(OUR_FASTQ.fullmatch, record["files"]), *reports]
+
+
 @dataclass(frozen=True)
 class Inventory:
+    """Whose reads the FASTQ files hold. Its fields are keys of the record."""
+
     run: str
     files: dict[str, list[int]]
-    """Each FASTQ file's lanes."""
+    """Each file's lanes."""
     pools: dict[str, list[str]]
     """By lane, for reads that came as FASTQ or qseq: their digests, if the record has them."""
-    reports: list[str]
 
     @classmethod
     def read(cls, url: str) -> "Inventory | None":
+        record = RecordFile(url).read()
+        return cls.of(record) if record.content else None
+
+    @classmethod
+    def of(cls, record: JobRecord) -> "Inventory":
+        content = record.content or {"run": "", "files": {}}
         try:
-            record = json.loads(storage.read_bytes(url))
-            files = {path: list(map(int, lanes)) for path, lanes in record["files"].items()}
-            ours = {path: lanes for path, lanes in files.items() if OUR_FASTQ.fullmatch(path)}
-            pools = {lane: list(map(str, own)) for lane, own in record.get("pools", {}).items()}
-            reports = list(map(str, record.get("reports", FIRST_REPORTS)))
-            return cls(record["run"], ours, pools, reports)
-        except FileNotFoundError:
-            return None
-        except NotADirectoryError:
-            folder = url.rsplit("/", 2)[0]
-            raise InputError(f"{folder} is a file. Name a folder to write to.") from None
+            files = {path: list(map(int, lanes)) for path, lanes in content["files"].items()}
+            pools = {lane: list(map(str, own)) for lane, own in content.get("pools", {}).items()}
+            return cls(content["run"], files, pools)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+            url = record.file.url
             raise InputError(f"{url} is damaged. Choose another output folder.") from None
 
 
@@ -69,15 +73,17 @@ class OutputFolder:
         }
 
     def check(self) -> Inventory:
-        """Refuse to lose a file. Returns what an earlier job wrote and is still there."""
-        recorded = (Inventory.read(f"{self._url}/{name}") for name in (RECORD, INVENTORY))
-        listed = next(filter(None, recorded), None) or Inventory("", {}, {}, [])
-        present = self._present([*listed.files, *self._plan.files])
-        files = {path: lanes for path, lanes in listed.files.items() if path in present}
-        earlier = replace(listed, files=files)
-        if files:
+        """Refuse to lose a file. Returns the FASTQ that an earlier job wrote and is still there."""
+        if storage.exists(self._url) and not storage.is_folder(self._url):
+            raise InputError(f"{self._url} is a file. Name a folder to write to.")
+        record = record_file(self._url).read()
+        present = self._present([*record.sizes, *self._plan.files])
+        listed = Inventory.of(record)
+        earlier = replace(listed, files={p: own for p, own in listed.files.items() if p in present})
+        if earlier.files:
             self._refuse_other_reads(earlier)
-        ours = {*files, *(f"Reports/{name}" for name in listed.reports), RECORD, INVENTORY}
+        # Listed is enough, so that a file that has been damaged can be made again.
+        ours = {*record.sizes, *([RECORD, INVENTORY] if record.content else [])}
         if foreign := [path for path in self._plan.files if path in present and path not in ours]:
             more = f", nor {len(foreign) - 1:,} more of these files" * (len(foreign) > 1)
             raise InputError(
@@ -87,30 +93,25 @@ class OutputFolder:
         return earlier
 
     def reserve(self, run: Run) -> None:
-        """Call this before any other output is named."""
         for path in self._plan.files:
             run.outputs.check(f"{self._url}/{path}")
         self.check()
-        run.outputs.append(f"{self._url}/{INVENTORY}")
 
     def publish(self, run: Run, facts: dict[str, Any]) -> dict[str, Any]:
         """After a sheet is corrected, a file under a wrong sample's name must not stay."""
-        earlier, files = self.check(), dict(self._files)
-        for path, lanes in earlier.files.items():
-            if path in files:
-                continue
-            if self._plan.lanes.keys() & lanes:
-                run.outputs.remove(f"{self._url}/{path}")
-            else:
-                files[path] = lanes
-                run.note("Reports/ now covers only this run's lanes. Other lanes' files are kept.")
-        kept = earlier.pools if len(files) > len(self._files) else {}
-        inventory = Inventory(self._plan.run.id, files, kept | self._pools, list(REPORTS))
-        listed = {"format": RECORD_FORMAT, **asdict(inventory)}
-        record = {"format": RECORD_FORMAT, **run.record(), **listed, **facts}
-        for name, content in ((INVENTORY, listed), (RECORD, record)):
-            run.outputs.append(f"{self._url}/{name}", json.dumps(content, indent=1).encode())
-        return record
+        earlier = self.check()
+        kept = {
+            path: lanes
+            for path, lanes in earlier.files.items()
+            if path not in self._files and not self._plan.lanes.keys() & lanes
+        }
+        if kept:
+            run.note("Reports/ now covers only this run's lanes. Other lanes' files are kept.")
+        pools = (earlier.pools if kept else {}) | self._pools
+        inventory = Inventory(self._plan.run.id, self._files | kept, pools)
+        return run.write_record(
+            {**asdict(inventory), "reports": REPORTS, **facts}, keeps=kept.__contains__
+        )
 
     def _refuse_other_reads(self, earlier: Inventory) -> None:
         if earlier.run != self._plan.run.id:

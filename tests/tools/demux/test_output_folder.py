@@ -32,11 +32,25 @@ def everything(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def as_the_first_release_wrote_it(output):
-    record = json.loads((output / "Reports/job.json").read_text())
-    for key in ("pools", "reports", "samples", "lanes"):
+def drop_keys(path, *keys):
+    record = json.loads(path.read_text())
+    for key in ("side_files", "side_crc32", *keys):
         del record[key]
-    (output / "Reports/job.json").write_text(json.dumps(record))
+    path.write_text(json.dumps(record))
+
+
+def as_the_second_release_wrote_it(output):
+    for name in ("job.json", ".files.json"):
+        drop_keys(output / "Reports" / name)
+
+
+def as_the_second_release_left_it_when_killed(output):
+    (output / "Reports/job.json").unlink()
+    drop_keys(output / "Reports/.files.json", "job", "counters", "stages", "samples", "lanes")
+
+
+def as_the_first_release_wrote_it(output):
+    drop_keys(output / "Reports/job.json", "pools", "reports", "samples", "lanes")
     for name in (".files.json", "Adapter_Metrics.csv", "Index_Hopping_Counts.csv"):
         (output / "Reports" / name).unlink()
 
@@ -86,9 +100,17 @@ def test_a_pool_may_be_moved_and_added_to_but_not_cut_down(tmp_path):
         run_demux(moved / "y.fq", moved / "SampleSheet.csv", output)
 
 
-def test_a_folder_of_the_first_release_can_be_written_again(run):
+@pytest.mark.parametrize(
+    "age",
+    [
+        as_the_first_release_wrote_it,
+        as_the_second_release_wrote_it,
+        as_the_second_release_left_it_when_killed,
+    ],
+)
+def test_a_folder_of_an_earlier_release_can_be_written_again(run, age):
     output, _ = run_demux(run)
-    as_the_first_release_wrote_it(output)
+    age(output)
     run_demux(run, sheet_text(["c,CCCC"]))
     assert places(output) == {"c": [1], "Undetermined": [0]}
 
