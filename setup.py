@@ -5,6 +5,7 @@ import runpy
 import shlex
 from pathlib import Path
 
+import pysam
 from Cython.Build import cythonize
 from Cython.Build.Dependencies import default_create_extension
 from setuptools import Extension, setup
@@ -19,11 +20,20 @@ FLAGS = {"extra_compile_args": COMPILE_FLAGS + EXTRA_FLAGS, "extra_link_args": E
 RUNTIME = "seal_py._cython_runtime"
 
 
-def with_sources_expanded(template: Extension, settings: dict) -> tuple[Extension, dict]:
-    """So that a `sources` line may hold a pattern."""
+def completed(template: Extension, settings: dict) -> tuple[Extension, dict]:
+    """A `sources` line may hold a pattern, and a `libraries` line may name pysam's htslib."""
     paths = [
         str(path) for each in settings["sources"] for path in sorted(Path().glob(each)) or [each]
     ]
+    if "htslib" in settings.get("libraries", ()):
+        # Linked by its file's name, which the loader knows once pysam is imported. The headers
+        # fit any pysam within pyproject.toml's bounds, as all of those have one ABI of htslib.
+        htslib = Path(pysam.libchtslib.__file__)
+        settings = settings | {
+            "libraries": [f":{htslib.name}"],
+            "library_dirs": [str(htslib.parent)],
+            "include_dirs": [*settings["include_dirs"], *pysam.get_include()],
+        }
     return default_create_extension(template, {**settings, "sources": paths})
 
 
@@ -61,7 +71,7 @@ setup(
             Extension(RUNTIME, [], **FLAGS),
         ],
         shared_utility_qualified_name=RUNTIME,
-        create_extension=with_sources_expanded,
+        create_extension=completed,
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,

@@ -1,1 +1,1 @@
-"""VCF and BCF: writing them with their index, and the IDs of known variants."""
+"""VCF and BCF: one reader and one writer, and their index."""

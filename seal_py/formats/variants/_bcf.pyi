@@ -7,3 +7,7 @@ class BcfEncoder:
 
     def records(self, lines: Column) -> Column:
         """Each line ends with a line feed."""
+
+def whole_records_end(data: bytes) -> int: ...
+def as_vcf(content: bytes, samples: bool) -> tuple[bytes, bool]:
+    """The lines of a BCF's records before the first corrupt one, and whether that is all."""

@@ -66,7 +66,7 @@ class Encoder:
         self._writer, self._header = writer, header
         self._bcf = None
         if writer.format == "bcf":
-            from seal_py.formats.variants._bcf import BcfEncoder
+            from seal_py.formats.variants.bcf import BcfEncoder
 
             self._bcf = BcfEncoder(header)
 
