@@ -2,15 +2,18 @@
 
 The model is that of VerifyBamID (Jun et al. 2012). At each site, the sample and the contaminant
 each have an unknown genotype, and a read shows the other allele with the chance that their mixture
-gives. The estimate is the share under which the counts are likeliest. Three things are added:
+gives. The estimate is the share under which the counts are likeliest. Four things are added:
 
 - The two people's alleles may resemble one another more than the given frequencies say, as when
   they are of another population, or the sites have no frequencies. This drift is fitted too.
 - A few sites fit no genotype, because they lie in a duplication. They get a flat likelihood.
 - The rate of errors is taken from the bases that are neither allele.
+- A tumour has gained or lost one copy of whole segments, where its heterozygous sites look like
+  a mixture's. Each segment may have such an imbalance, while a contaminant shows in all of them.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,11 +36,24 @@ FINE_STEPS = 21
 # 1 percentage point of it, or else is high: a sample that is surely mixed must not pass as unknown.
 INTERVAL, CLOSE, HIGH = 1.92, 0.01, 0.02
 
+# Under this estimate there is no imbalance to speak of, so it is not fitted.
+CLEAN = 0.002
+# Neighbouring sites that share an imbalance: 9 Mb of a genome, with about ten heterozygous ones.
+SEGMENT_SITES = 25
+# The rarer allele's share at a heterozygous site, and the parts of a genome that are imbalanced.
+MINOR_SHARES = np.array([0.5, 0.42, 0.35, 0.28, 0.21, 0.15, 0.1, 0.06, 0.035, 0.015])
+IMBALANCED_PARTS = np.array([0, 0.1, 0.4, 0.9])
+# Of an imbalanced segment's sites, those that lie past its end.
+BALANCED_SITES = 0.02
+
 _OWN, _OTHER = np.divmod(np.arange(9), 3)
 
 
-def estimate_contamination(alleles: Offsets, frequencies: NDArray[np.floating]) -> float | None:
+def estimate_contamination(
+    alleles: Offsets, frequencies: NDArray[np.floating], contigs: Offsets
+) -> float | None:
     """`alleles` counts each site's reads of the reference's allele, the other one and neither.
+    The sites are in the genome's order, and `contigs` has the number of each one's.
 
     A frequency may be NaN. The result is None if the reads can't tell.
     """
@@ -49,32 +65,42 @@ def estimate_contamination(alleles: Offsets, frequencies: NDArray[np.floating]) 
     error = max(alleles[:, 2].sum() / 2 / alleles.sum(), LEAST_ERROR_RATE)
     frequencies = np.nan_to_num(frequencies, nan=np.mean(alleles[:, 1] / depths))
     steps = np.clip(np.rint(frequencies * FREQUENCY_STEPS), 1, FREQUENCY_STEPS - 1).astype(np.int64)
-    model = _Model(alleles[:, :2], steps, error)
+    model = _Model(alleles[:, :2], steps, error, contigs[usable])
+    best, stands = _likeliest(model.log_likelihood)
+    if best >= CLEAN:
+        best, stands = _likeliest(model.log_likelihood_with_imbalance)
+    return round(best, 4) if stands else None
 
-    coarse = np.array([model.log_likelihood(each) for each in SHARES])
+
+def _likeliest(log_likelihood: Callable[[float], float]) -> tuple[float, bool]:
+    """The best share, and whether it stands."""
+    coarse = np.array([log_likelihood(each) for each in SHARES])
     peak = int(coarse.argmax())
     around = np.linspace(
         SHARES[max(peak - 1, 0)], SHARES[min(peak + 1, len(SHARES) - 1)], FINE_STEPS
     )
-    best = float(max(around, key=model.log_likelihood))
+    best = float(max(around, key=log_likelihood))
     plausible = SHARES[coarse >= coarse[peak] - INTERVAL]
-    stands = np.abs(plausible - best).max() <= CLOSE or plausible.min() >= HIGH
-    return round(best, 4) if stands else None
+    return best, bool(np.abs(plausible - best).max() <= CLOSE or plausible.min() >= HIGH)
 
 
 class _Model:
-    """Sites with the same counts and frequency are worked out once."""
+    """Sites with the same counts and frequency are of one kind, and are worked out once."""
 
-    def __init__(self, alleles: Offsets, steps: Offsets, error: float) -> None:
+    def __init__(self, alleles: Offsets, steps: Offsets, error: float, contigs: Offsets) -> None:
         alleles = np.minimum(alleles, 2**24 - 1).astype(np.int64)
-        keys, self._sites = np.unique(
-            steps << 48 | alleles[:, 0] << 24 | alleles[:, 1], return_counts=True
+        keys, self._kinds, self._sites = np.unique(
+            steps << 48 | alleles[:, 0] << 24 | alleles[:, 1],
+            return_inverse=True,
+            return_counts=True,
         )
+        in_contig = np.arange(len(contigs)) - np.searchsorted(contigs, contigs)
+        self._segment_starts = np.flatnonzero(in_contig % SEGMENT_SITES == 0)
         reads = np.column_stack([keys >> 24 & 2**24 - 1, keys & 2**24 - 1])
         self._reads = reads * np.minimum(DEEPEST / reads.sum(1, keepdims=True), 1)
         self._priors = _genotype_priors()[keys >> 48]
         self._error = error
-        self._flat = np.exp(
+        self._odd = ODD_SITES * np.exp(
             [
                 math.lgamma(a + 1) + math.lgamma(b + 1) - math.lgamma(a + b + 2)
                 for a, b in self._reads.tolist()
@@ -83,11 +109,31 @@ class _Model:
 
     def log_likelihood(self, share: float) -> float:
         """Under the drift that suits this share best."""
-        chances = ((1 - share) * _OWN + share * _OTHER) / 2
-        chances = self._error + (1 - 2 * self._error) * chances
-        by_genotypes = np.exp(self._reads @ np.log([1 - chances, chances]))
-        by_drift = np.einsum("sg,sgd->sd", by_genotypes, self._priors)
-        return float((self._sites @ np.log(by_drift + ODD_SITES * self._flat[:, None])).max())
+        return float(self._by_drift(share).max())
+
+    def log_likelihood_with_imbalance(self, share: float) -> float:
+        """Under that drift, and with the imbalanced part of the genome that suits it best."""
+        priors = self._priors[:, :, self._by_drift(share).argmax()]
+        is_het = _OWN == 1
+        homozygous = (self._fits(share, _OWN / 2, _OTHER) * priors)[:, ~is_het].sum(1)
+        own = np.array([MINOR_SHARES, 1 - MINOR_SHARES])[:, :, None]
+        fits = self._fits(share, own, _OTHER[is_het]).mean(1)
+        hets = np.einsum("smg,sg->sm", fits, priors[:, is_het])
+        hets += BALANCED_SITES * (hets[:, :1] - hets)
+        by_kind = np.log(hets + (homozygous + self._odd)[:, None])
+        by_segment = np.add.reduceat(by_kind[self._kinds], self._segment_starts)
+        odds = np.exp(by_segment[:, 1:] - by_segment[:, :1]).mean(1, keepdims=True)
+        gains = np.log(1 - IMBALANCED_PARTS + IMBALANCED_PARTS * odds).sum(0)
+        return float(by_segment[:, 0].sum() + gains.max())
+
+    def _by_drift(self, share: float) -> Floats:
+        by_drift = np.einsum("sg,sgd->sd", self._fits(share, _OWN / 2, _OTHER), self._priors)
+        return np.asarray(self._sites @ np.log(by_drift + self._odd[:, None]))
+
+    def _fits(self, share: float, own: Floats, other: Offsets) -> Floats:
+        """Each kind's chance, given the allele's share in the sample and copies in the other."""
+        chances = self._error + (1 - 2 * self._error) * ((1 - share) * own + share * other / 2)
+        return np.exp(np.tensordot(self._reads, np.log([1 - chances, chances]), 1))
 
 
 def _genotype_priors() -> Floats:

@@ -23,7 +23,7 @@ def check_identity(counts: Counts) -> tuple[dict[str, Any], Fingerprint]:
     figures = {
         "sites": len(sites),
         "sites_with_reads": len(fingerprint.sites),
-        "contamination": estimate_contamination(alleles, sites["frequency"]),
+        "contamination": estimate_contamination(alleles, sites["frequency"], sites["place"] >> 32),
         **infer_sex(counts),
         "lanes": [pair._asdict() | {"a": lanes[pair.a], "b": lanes[pair.b]} for pair in pairs],
     }

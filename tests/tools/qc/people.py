@@ -17,13 +17,24 @@ class Population:
     def __init__(self, sites, seed=0):
         self.random = np.random.default_rng(seed)
         self.frequencies = self.random.uniform(0.1, 0.9, sites)
+        self.contigs = np.arange(sites) * 22 // max(sites, 1)
 
-    def person(self, parent=None):
+    def person(self, *parents):
         sites = len(self.frequencies)
         alleles = (self.random.random((2, sites)) < self.frequencies).astype(np.uint8)
-        if parent is not None:
-            alleles[0] = np.choose(self.random.integers(0, 2, sites), parent)
+        for row, parent in enumerate(parents):
+            alleles[row] = np.choose(self.random.integers(0, 2, sites), parent)
         return alleles
+
+    def tumour(self, person, purity, changed):
+        """The `changed` part of 40 segments has lost a copy, or gained one. Each row is twice its
+        haplotype's share of the allele."""
+        ends = np.sort(self.random.integers(0, len(self.frequencies), 39))
+        states = np.array([(1, 0), (2, 0), (2, 1)])[self.random.integers(0, 3, 40)]
+        states[int(40 * changed) :] = 1
+        segments = np.searchsorted(ends, np.arange(len(self.frequencies)))
+        copies = 1 - purity + purity * self.random.permutation(states)[segments].T
+        return 2 * person * copies / copies.sum(0)
 
     def alleles(self, person, depth, contaminant=None, share=0, error=0.002):
         """Reads of the reference's allele, of the other and of neither."""

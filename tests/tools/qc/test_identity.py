@@ -7,6 +7,7 @@ from seal_py.core.errors import InputError
 from seal_py.tools.qc.contamination import estimate_contamination
 from seal_py.tools.qc.fingerprint import Fingerprint
 from seal_py.tools.qc.job import qc
+from seal_py.tools.qc.parentage import are_parent_and_child
 from seal_py.tools.qc.relations import compare_fingerprints
 from tests.support import shared
 from tests.tools.qc.people import Population
@@ -29,28 +30,45 @@ def test_contamination_at_30x_is_estimated_within_a_fifth(share, frequencies):
             9 * people.frequencies, 9 - 9 * people.frequencies
         ),
     }[frequencies]
-    assert estimate_contamination(alleles, given) == pytest.approx(share, rel=0.2, abs=0.001)
+    assert estimate_contamination(alleles, given, people.contigs) == pytest.approx(
+        share, rel=0.2, abs=0.001
+    )
+
+
+@pytest.mark.parametrize(("purity", "changed"), [(0.7, 0.5), (0.9, 0.9), (0.97, 0.5)])
+def test_a_tumours_imbalance_is_not_contamination_and_hides_none(purity, changed):
+    people = Population(3000)
+    tumour = people.tumour(people.person(), purity, changed)
+    clean, mixed = (
+        estimate_contamination(alleles, people.frequencies, people.contigs)
+        for alleles in (people.alleles(tumour, 60, people.person(), share) for share in (0, 0.05))
+    )
+    assert clean < 0.01
+    assert mixed == pytest.approx(0.05, rel=0.3)
 
 
 def test_sites_in_duplications_and_a_high_error_rate_are_not_contamination():
     people = Population(5000)
     alleles = people.alleles(people.person(), 30, error=0.02)
     alleles[:15] = [50, 12, 0]
-    assert estimate_contamination(alleles, people.frequencies) < 0.003
+    assert estimate_contamination(alleles, people.frequencies, people.contigs) < 0.003
 
 
 @pytest.mark.parametrize(("sites", "depth"), [(0, 30), (90, 30), (300, 2), (20_000, 0.1)])
 def test_too_few_sites_leave_contamination_unknown(sites, depth):
     people = Population(sites)
     assert (
-        estimate_contamination(people.alleles(people.person(), depth), people.frequencies) is None
+        estimate_contamination(
+            people.alleles(people.person(), depth), people.frequencies, people.contigs
+        )
+        is None
     )
 
 
 def test_a_thinly_read_sample_that_is_surely_mixed_is_not_left_unknown():
     people = Population(2000)
     alleles = people.alleles(people.person(), 4, people.person(), 0.3)
-    assert estimate_contamination(alleles, people.frequencies) > 0.1
+    assert estimate_contamination(alleles, people.frequencies, people.contigs) > 0.1
 
 
 @pytest.mark.parametrize("depths", [(5, 5), (30, 30), (1, 30), (1.25, 1.25), (900, 5)])
@@ -81,6 +99,42 @@ def test_a_contaminated_sample_still_matches_its_own_person_and_no_stranger():
     mixed = people.fingerprint(own, 30, other, 0.1)
     found = [relations(mixed, people.fingerprint(each, 30))[0] for each in (own, stranger)]
     assert found == ["same", "unrelated"]
+
+
+def test_a_tumour_that_lost_most_heterozygosity_matches_its_normal_and_no_relative():
+    people = Population(3000)
+    parents = people.person(), people.person()
+    normal = people.person(*parents)
+    samples = people.tumour(normal, 0.95, 1), normal, parents[0], people.person(*parents)
+    prints = [people.fingerprint(each, 30) for each in samples]
+    found = compare_fingerprints(prints, one_person=np.ones((4, 4), bool)).pairs()
+    assert [(pair.a, pair.b) for pair in found if pair.relation == "same"] == [(0, 1)]
+
+
+@pytest.mark.parametrize(("sites", "depth"), [(1000, 30), (20_000, 5), (1500, 500)])
+def test_a_parent_is_told_from_a_sibling_a_grandparent_a_stranger_and_the_child(sites, depth):
+    people = Population(sites)
+    grandfather, mother = people.person(), people.person()
+    father = people.person(grandfather)
+    child = people.person(father, mother)
+    others = father, mother, people.person(father, mother), grandfather, people.person(), child
+    own = people.fingerprint(child, depth)
+    found = [are_parent_and_child(people.fingerprint(each, depth), own) for each in others]
+    assert found == [True, True, False, False, False, False]
+
+
+@pytest.mark.parametrize("depth", [1, 3, 30])
+@pytest.mark.parametrize("sites", [0, 40, 200, 2000])
+def test_however_little_is_known_no_parent_is_denied_and_no_stranger_is_one(sites, depth):
+    people = Population(sites)
+    for _ in range(30):
+        parent = people.person()
+        child, own, stranger = (
+            people.fingerprint(each, depth)
+            for each in (people.person(parent), parent, people.person())
+        )
+        assert are_parent_and_child(own, child) is not False
+        assert are_parent_and_child(stranger, child) is not True
 
 
 def test_inbred_strains_differ_though_they_have_no_heterozygous_site():
