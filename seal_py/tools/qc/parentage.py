@@ -16,7 +16,7 @@ from seal_py.tools.qc.relations import SAME, SURELY_SAME_FROM, compare_fingerpri
 # Opposite homozygotes for each heterozygous site. Strangers have 0.2, a grandparent 0.1 and a
 # sibling 0.05. A parent gets up to the first from deletions and mapping bias, and passes only if
 # that and the noise stay under the second.
-PARENT_UP_TO, MOST_DOUBT = 0.015, 0.1
+PARENT_UP_TO, MOST_DOUBT = 0.015, 0.06
 # Standard errors above that, within which a pair passes, and past which it fails.
 PASS_WITHIN, FAIL_PAST = 3, 4
 # With fewer heterozygous sites, strangers may have no opposite homozygote by chance. And a few
