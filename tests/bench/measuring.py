@@ -18,3 +18,8 @@ def measure(folder, suite, *flags, **options):
     assert all(figure["basis"] for figure in record["figures"] if figure["unit"] == "×")
     assert not list(folder.glob("work-*"))
     return record, {figure["name"]: figure["value"] for figure in record["figures"]}
+
+
+def cpu_seconds(record):
+    """Of each command that the suite timed, by its label."""
+    return {run["label"]: run["cpu_seconds"] for run in record["runs"]}

@@ -8,7 +8,7 @@ import pytest
 
 from seal_py.bench.catalogue import SUITES
 from seal_py.simulate import Genome, write_fastq_pairs
-from tests.bench.measuring import TINY, measure
+from tests.bench.measuring import TINY, cpu_seconds, measure
 from tests.support import PROJECT, program, run, seal, shared
 
 
@@ -54,11 +54,20 @@ def test_speed_on_ones_own_reads_reports_absent_peers_as_absent(tmp_path):
 
 def test_aligners_are_scored_against_the_truth(folder):
     program("bwa"), program("snap-aligner")
-    record, values = measure(folder, "aligners", "--real", shared("human"))
+    folders = ("--real", shared("human"), "--hard", shared("hard"))
+    record, values = measure(folder, "aligners", *folders, "--baseline", program("seal"))
     wrong = {p["title"]: p["values"] for p in record["plots"]}["2x150: not placed right"]
     assert {"Seal", "bwa mem", "SNAP"} <= set(wrong)
     assert max(wrong.values()) < 3
-    assert values["real: speed against bwa mem"] > 0
+    for name in ("real 2x25", "real 1x36", "HLA", "Q2 tails"):
+        assert values[f"{name}: mapped, against bwa mem's count"] > 98
+    for name in ("8% divergent", "short inserts", "MHC haplotypes"):
+        assert values[f"{name}: the same, less bwa mem's share"] > -2
+    cpu = cpu_seconds(record)
+    for other, label in [("bwa mem", "bwa mem"), ("the baseline", "the baseline, alignment alone")]:
+        assert values[f"real: speed against {other}"] == pytest.approx(
+            cpu[f"real: {label}"] / cpu["real: Seal, alignment alone"], rel=0.03
+        )
 
 
 def test_cores_finds_the_index_in_the_workers(folder):
@@ -84,8 +93,13 @@ def test_growth_runs_each_tool_at_two_sizes(folder):
 
 def test_demux_runs_beside_its_floor_and_picard(folder):
     program("PicardCommandLine")
-    _, values = measure(folder, "demux")
-    assert all(value > 0 for value in values.values())
+    record, values = measure(folder, "demux")
+    plots = {plot["title"]: plot["values"] for plot in record["plots"]}
+    ours = cpu_seconds(record)["Seal demux, per-tile BCL"]
+    assert values["Speed against Picard, on per-tile BCL"] == pytest.approx(
+        plots["Per-tile BCL"]["Picard"] / ours, rel=0.03
+    )
+    assert None not in values.values()
 
 
 def test_script_counts_words(folder):
