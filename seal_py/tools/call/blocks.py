@@ -9,8 +9,7 @@ import numpy as np
 
 from seal_py.core.batch import Column
 from seal_py.formats.variants.writer import Lines
-
-HIGHEST_QUALITY = 99
+from seal_py.tools.call._native import block_fields
 
 
 @dataclass(frozen=True)
@@ -37,20 +36,6 @@ class Block:
         )
 
     def as_lines(self, names: Sequence[str]) -> Lines:
-        """As `write_block` in native/lines.c."""
         contig, start = divmod(self.start, 1 << 32)
-        size = self.end - self.start
-        depths, counts = np.array(sorted(self.depths.items())).T
-        low, high = depths[counts.cumsum().searchsorted([(size + 1) // 2, size // 2 + 1])]
-        sample = [
-            "/".join("0" * (len(self.likelihoods) - 1)),
-            (low + high + 1) // 2,
-            min(*self.likelihoods[1:], HIGHEST_QUALITY),
-            depths[0],
-            ",".join(map(str, self.likelihoods)),
-        ]
-        line = (
-            f"{names[contig]}\t{start + 1}\t.\t{self.base}\t<NON_REF>\t.\t.\tEND={start + size}\t"
-            f"GT:DP:GQ:MIN_DP:PL\t{':'.join(map(str, sample))}\n"
-        )
-        return Lines(Column.of([line.encode()]), np.array([[contig, start, start + size]]))
+        line = b"%s\t%d\t%s\n" % (names[contig].encode(), start + 1, block_fields(self))
+        return Lines(Column.of([line]), np.array([[contig, start, start + self.end - self.start]]))

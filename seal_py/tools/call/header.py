@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from seal_py import __version__
+from seal_py.calling.fields import header_lines
 from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Header, encode
@@ -12,38 +13,12 @@ from seal_py.tools.call.territory import Territory
 # The lowest GQ of each band, as native/blocks.c has them, and the end of the last.
 BANDS = (*range(61), 70, 80, 90, 99, 100)
 
-_RANK = "Z-score of the rank sum test, alternate against reference reads, on"
-# Kind, ID, number, type and description.
-_COMMON = [
-    ("FORMAT", "AD", "R", "Integer", "Reads that support each allele"),
-    ("FORMAT", "DP", "1", "Integer", "Reads that tell alleles apart; in a block, the median depth"),
-    ("FORMAT", "GQ", "1", "Integer", "Genotype quality"),
-    ("FORMAT", "GT", "1", "String", "Genotype"),
-    ("FORMAT", "PL", "G", "Integer", "Phred-scaled genotype likelihoods, relative to the best"),
-    ("INFO", "BaseQRankSum", "1", "Float", f"{_RANK} base quality"),
-    ("INFO", "DP", "1", "Integer", "Reads at the site, after filters and sampling"),
-    ("INFO", "ExcessHet", "1", "Float", "Phred-scaled p-value of an excess of heterozygotes"),
-    ("INFO", "MLEAC", "A", "Integer", "Maximum-likelihood count of each alternate allele"),
-    ("INFO", "MLEAF", "A", "Float", "Maximum-likelihood frequency of each alternate allele"),
-    ("INFO", "MQRankSum", "1", "Float", f"{_RANK} mapping quality"),
-    ("INFO", "ReadPosRankSum", "1", "Float", f"{_RANK} distance from the read's end"),
-]
-_VCF_ONLY = [
-    ("INFO", "AC", "A", "Integer", "Count of each alternate allele in the genotype"),
-    ("INFO", "AF", "A", "Float", "Frequency of each alternate allele in the genotype"),
-    ("INFO", "AN", "1", "Integer", "Alleles in the genotype"),
-    ("INFO", "FS", "1", "Float", "Phred-scaled p-value of strand bias, by Fisher's exact test"),
-    ("INFO", "MQ", "1", "Float", "Root mean square of the mapping qualities"),
-    ("INFO", "QD", "1", "Float", "QUAL over depth"),
-    ("INFO", "SOR", "1", "Float", "Strand bias, as a symmetric odds ratio"),
-]
-_GVCF_ONLY = [
-    ("FORMAT", "MIN_DP", "1", "Integer", "Least depth in the block"),
-    ("FORMAT", "SB", "4", "Integer", "Reference, then alternate reads, forward and reverse"),
-    ("INFO", "END", "1", "Integer", "Last position of the block"),
-    ("INFO", "RAW_MQandDP", "2", "Integer", "Sum of squared mapping qualities, and their count"),
-]
-_KNOWN = ("INFO", "DB", "0", "Flag", "The variant is in dbSNP")
+_COMMON = (
+    "FORMAT/AD FORMAT/DP FORMAT/GQ FORMAT/GT FORMAT/PL INFO/BaseQRankSum INFO/DP INFO/ExcessHet "
+    "INFO/MLEAC INFO/MLEAF INFO/MQRankSum INFO/ReadPosRankSum"
+)
+_VCF_ONLY = "INFO/AC INFO/AF INFO/AN INFO/FS INFO/MQ INFO/QD INFO/SOR"
+_GVCF_ONLY = "FORMAT/MIN_DP FORMAT/SB INFO/END INFO/RAW_MQandDP"
 _COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 
 
@@ -61,7 +36,7 @@ def sample_of(header: Header, source: str) -> str:
 
 
 def vcf_header(sample: str, territory: Territory, options: CallOptions) -> bytes:
-    fields = [*_COMMON, *(_GVCF_ONLY if options.gvcf else _VCF_ONLY)]
+    fields = f"{_COMMON} {_GVCF_ONLY if options.gvcf else _VCF_ONLY}".split()
     lines = ["##fileformat=VCFv4.2"]
     if options.gvcf:
         lines.append('##ALT=<ID=NON_REF,Description="Any allele that REF and ALT do not list">')
@@ -69,10 +44,7 @@ def vcf_header(sample: str, territory: Territory, options: CallOptions) -> bytes
             f"##GVCFBlock{low}-{high}=minGQ={low}(inclusive),maxGQ={high}(exclusive)"
             for low, high in pairwise(BANDS)
         )
-    lines += (
-        f'##{kind}=<ID={name},Number={number},Type={type},Description="{text}">'
-        for kind, name, number, type, text in sorted([*fields, _KNOWN] if options.dbsnp else fields)
-    )
+    lines += header_lines(*fields, *(["INFO/DB"] if options.dbsnp else []))
     contigs = zip(territory.names, territory.lengths, strict=True)
     lines += (f"##contig=<ID={name},length={length}>" for name, length in contigs)
     lines += [f"##source=seal call {__version__}", "\t".join([*_COLUMNS, sample])]

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from seal_py.calling.engine import MARGIN, Settings, as_lines
+from seal_py.calling.refusals import refusal
 from seal_py.core import storage
 from seal_py.core.batch import Column
 from seal_py.core.run import Run
@@ -19,15 +21,14 @@ from seal_py.core.stretches import Piece, size_of
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries
-from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
+from seal_py.formats.variants.writer import Encoder, VariantWriter
 from seal_py.genome.known_ids import KnownIds, compile_ids
 from seal_py.genome.known_sites import Mask, compile_mask
 from seal_py.stages.steps import Interval, Pass, Step
-from seal_py.tools.call._native import MARGIN, Caller
+from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
 from seal_py.tools.call.header import sample_of, vcf_header
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.refusals import refusal
 from seal_py.tools.call.territory import Territory
 
 INDEX_EXTENSIONS = ("tbi", "csi")
@@ -63,6 +64,7 @@ class CallStep(Step[Called]):
     mask: SideData
     ids: SideData | None
     layout: SideData
+    is_amplicon: bool
 
     @classmethod
     def prepare(
@@ -74,6 +76,7 @@ class CallStep(Step[Called]):
         options: CallOptions,
         known_sites: Sequence[str] = (),
         source: str | None = None,
+        is_amplicon: bool = False,
     ) -> Self:
         """`known_sites` are those of a recalibration, whose compiled reference is then used here
         too. `source` names the reads in messages, and the sample if no read group does."""
@@ -96,7 +99,9 @@ class CallStep(Step[Called]):
         id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
         layout = _Layout(territory, vcf_header(sample, territory, options), id_ranges)
         shared = run.share_bytes("call-layout", pickle.dumps(layout))
-        return cls(options, source, reference, output, writer, run.share(mask), ids, shared)
+        return cls(
+            options, source, reference, output, writer, run.share(mask), ids, shared, is_amplicon
+        )
 
     @property
     def margin(self) -> int:
@@ -161,8 +166,16 @@ class _Calling(Pass[Called]):
         self._layout = layout = step.layout.load(_load_layout)
         known = step.ids.load(KnownIds) if step.ids else None
         ids = (known.entries, layout.id_ranges, known.texts) if known else None
-        codes = step.mask.load(Mask).codes
-        self._caller = Caller(codes, layout.territory, ids, interval, step.options)
+        territory = layout.territory
+        settings = Settings(
+            step.mask.load(Mask).codes,
+            territory.rows,
+            territory.name_bytes,
+            territory.targets,
+            step.options.pcr_free,
+            step.is_amplicon,
+        )
+        self._caller = Caller(settings, interval, step.options, ids)
         self._encoder = Encoder(step.writer, layout.header)
         self._parts: list[_Part] = []
 
@@ -190,9 +203,7 @@ class _Calling(Pass[Called]):
 
     def _write(self, least_bytes: int) -> None:
         if taken := self._caller.take_lines(least_bytes):
-            text, rows = taken
-            lines = Lines(Column(np.frombuffer(text, np.uint8), np.append(0, rows[:, 3])), rows)
-            content, entries = self._encoder.part(lines)
+            content, entries = self._encoder.part(as_lines(*taken))
             with self._task.create(".variants") as out:
                 out.write(content)
             self._parts.append(_Part(out.file, entries))

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tools/call/native/kernels.h"
+#include "tools/call/native/caller.h"
 
 static void *load(const char *path, long *size) {
     FILE *file = fopen(path, "rb");
@@ -23,13 +23,13 @@ int main(int count, char **arguments) {
     for (int i = 0; i < 6; i++) arrays[i] = load(arguments[i + 2], &sizes[i]);
     call_settings settings = {
         arrays[0], arrays[1], arrays[2], arrays[3], sizes[3] / sizeof(target_row),
-        .own_end = INT64_MAX / 2, .gvcf = atoi(arguments[1]),
+        .own_end = INT64_MAX / 2,
     };
-    caller *caller = caller_new(&settings);
-    if (caller_add(caller, arrays[4], arrays[5], sizes[5] / 8 - 1) || caller_finish(caller))
+    caller *caller = caller_new(&settings, &(germline_options){.gvcf = atoi(arguments[1])});
+    stream *stream = caller_stream(caller);
+    if (stream_add(stream, arrays[4], arrays[5], NULL, sizes[5] / 8 - 1) || stream_finish(stream))
         return 1;
-    call_lines taken = caller_take_lines(caller, 0);
-    if (taken.line_count) fwrite(taken.text, 1, taken.lines[taken.line_count - 1].text_end, stdout);
+    fwrite(caller_lines(caller)->text, 1, caller_lines(caller)->text_size, stdout);
     fputs(fastest_kernels()->name, stderr);
     caller_free(caller);
     for (int i = 0; i < 6; i++) free(arrays[i]);

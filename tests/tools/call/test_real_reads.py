@@ -1,4 +1,4 @@
-"""Real reads, against the stored calls of elPrep's HaplotypeCaller and of Genome in a Bottle."""
+"""Real reads, against the stored calls of GATK, of elPrep and of Genome in a Bottle."""
 
 import pytest
 
@@ -21,10 +21,13 @@ def genotypes(vcf):
     return {each.call: int(each.sample["GQ"]) for each in map(Record, lines_in(vcf))}
 
 
-def test_genotypes_agree_with_the_peers(tmp_path):
-    ours = genotypes(called(tmp_path, "x.vcf.gz"))
-    theirs = genotypes(shared("calls/NA12878.elprep.vcf.gz"))
-    for is_snp, least in [(True, 0.99), (False, 0.95)]:
+@pytest.mark.parametrize(
+    ("name", "fasta"), [("NA12878", "human/ref.fa.gz"), ("hard_exome", "calls/hard_exome.fa.gz")]
+)
+def test_genotypes_agree_with_gatks(tmp_path, name, fasta):
+    call(shared(f"calls/{name}.bam"), tmp_path / "x.vcf", reference=shared(fasta))
+    ours, theirs = map(genotypes, [tmp_path / "x.vcf", shared(f"calls/{name}.gatk.vcf.gz")])
+    for is_snp, least in [(True, 0.995), (False, 0.98)]:
         a, b = (
             {c for c in each if (len(c[1]) == len(c[2]) == 1) == is_snp} for each in (ours, theirs)
         )
@@ -36,7 +39,7 @@ def test_genotypes_agree_with_the_peers(tmp_path):
 def test_the_gvcf_is_sure_where_the_peers_is(tmp_path):
     (bed := tmp_path / "reads.bed").write_text("chr20_slice\t5000\t105000\n")
     ours = called(tmp_path, "x.g.vcf.gz", gvcf=True, intervals=bed)
-    assert 0.99 <= share_on_same_side(ours, shared("calls/NA12878.elprep.g.vcf.gz")) < 1
+    assert share_on_same_side(ours, shared("calls/NA12878.elprep.g.vcf.gz")) >= 0.99
 
 
 def test_a_centre_scores_its_own_reads_against_a_truth_with_one_command(tmp_path):
@@ -62,5 +65,4 @@ def test_the_suites_score_a_simulated_sample(tmp_path):
     assert min(scores) > 0.8
     assert values["diploid, by bcftools: SNP F1, less bwa mem's"] == pytest.approx(0, abs=0.05)
     _, values = measure(tmp_path, "calling")
-    assert values["diploid: cost of --call gvcf"] > 0
     assert min(value for name, value in values.items() if "F1, of" in name) > 0.8

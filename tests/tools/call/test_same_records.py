@@ -12,6 +12,7 @@ import numpy as np
 import pysam
 import pytest
 
+from seal_py.calling.engine import Settings
 from seal_py.core.batch import Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
@@ -137,7 +138,8 @@ def arrays(case):
 
 def native_text(arrays, plain=False):
     mask, territory, records = arrays
-    caller = Caller(mask, territory, None, WHOLE_GENOME, CallOptions(gvcf=True), plain)
+    given = mask, territory.rows, territory.name_bytes, territory.targets
+    caller = Caller(Settings(*given, plain_kernels=plain), WHOLE_GENOME, CallOptions(gvcf=True))
     assert caller.add(records) == caller.finish() == 0
     return caller.take_lines(0)[0]
 
@@ -148,7 +150,9 @@ def test_the_vector_kernels_agree_with_the_plain_ones(arrays):
 
 def test_the_other_architecture_gives_the_same_bytes(arrays, tmp_path):
     other, kernels = ("aarch64", "neon") if platform.machine() == "x86_64" else ("x86_64", "avx2")
-    sources = [Path(__file__).with_name("driver.c"), *PROJECT.glob("seal_py/tools/call/native/*.c")]
+    sources = [Path(__file__).with_name("driver.c")]
+    for folder in ("calling", "tools/call"):
+        sources += PROJECT.glob(f"seal_py/{folder}/native/*.c")
     flags = ["-O1", "-std=gnu11", "-ffp-contract=off", f"-I{PROJECT}/seal_py", "-static"]
     run(f"{other}-linux-gnu-gcc", *flags, *sources, "-lm", "-o", tmp_path / "driver")
     mask, territory, records = arrays

@@ -10,21 +10,35 @@ typedef struct {
     int last_mismatch;
 } flat_read;
 
-pile pile_over(arena *arena, span positions) {
+static base_weight weight_of(double agrees, double differs, int quality) {
+    return (base_weight){phred_of((agrees + differs) / 2 / agrees) - PLAIN_HET,
+                         phred_of(differs / agrees) - PLAIN_HOM - quality};
+}
+
+void fill_base_weights(base_weight weights[2][256]) {
+    for (int quality = 1; quality < 256; quality++) {
+        double error = (float)probability_of(quality);
+        weights[0][quality] = weight_of(1 - error, error / 3, quality);
+        weights[1][quality] = weight_of(error / 3, 1 - error, quality);
+    }
+}
+
+pile pile_over(arena *arena, span positions, base_weight weights[2][256]) {
     int count = positions.end - positions.start + 2;
     int64_t before = positions.start - 1;
     return (pile){TAKE_ZEROS(arena, confidence_site, count) - before,
-                  TAKE_ZEROS(arena, uint32_t, count) - before, positions.start};
+                  TAKE_ZEROS(arena, uint32_t, count) - before, positions.start, weights};
 }
 
 static bool is_mismatch(uint8_t a, uint8_t b) { return !(a & b); }
 
-static void add_block(pile *p, const model *m, const short_read *read, block b, flat_read *flat) {
+static void add_block(pile *p, const context *cx, const short_read *read, block b,
+                      flat_read *flat) {
     const uint8_t *bases = read->path.bases + b.index, *qualities = read->qualities + b.index;
-    const uint8_t *reference = m->reference + b.position;
+    const uint8_t *reference = cx->reference + b.position;
     uint64_t marks[MARK_WORDS];
-    m->kernels->mark_doubtful(bases, reference, qualities, PLAIN_QUALITY, b.length, marks);
-    m->kernels->add_qualities(qualities, b.length, p->quality_sums + b.position);
+    cx->kernels->mark_doubtful(bases, reference, qualities, PLAIN_QUALITY, b.length, marks);
+    cx->kernels->add_qualities(qualities, b.length, p->quality_sums + b.position);
     FOR_MARKS(i, marks, b.length) {
         confidence_site *site = &p->sites[b.position + i];
         if (is_mismatch(bases[i], reference[i]) && qualities[i]) {
@@ -34,14 +48,14 @@ static void add_block(pile *p, const model *m, const short_read *read, block b, 
         if (qualities[i] <= IGNORED_QUALITY) {
             site[0].depth--, site[1].depth++, p->quality_sums[b.position + i] -= qualities[i];
         } else {
-            base_weight weight = m->weights[bases[i] != reference[i]][qualities[i]];
+            base_weight weight = p->weights[bases[i] != reference[i]][qualities[i]];
             site->weight.het += weight.het, site->weight.hom += weight.hom;
         }
     }
 }
 
-static void add_deletion(pile *p, const model *m, gap g) {
-    base_weight weight = m->weights[1][DELETION_QUALITY];
+static void add_deletion(pile *p, gap g) {
+    base_weight weight = p->weights[1][DELETION_QUALITY];
     for (int64_t at = g.position; at < g.position + g.deleted; at++) {
         p->sites[at].weight.het += weight.het, p->sites[at].weight.hom += weight.hom;
         p->quality_sums[at] += DELETION_QUALITY;
@@ -66,13 +80,13 @@ static int first_doubted(const flat_read *read, int shift) {
 }
 
 /* The same for all shifts at once, if the read has no mismatch where they are compared. */
-static int first_doubted_if_clean(const model *m, const flat_read *read) {
+static int first_doubted_if_clean(const context *cx, const flat_read *read) {
     /* A bit for each shift, from the longest insertion to the longest deletion. */
     uint32_t fitting = ((1u << (2 * MAX_SHIFT + 1)) - 1) & ~(1u << MAX_SHIFT);
     int lowest = read->length;
     for (int i = read->length - 1; i >= 0; i--) {
         if (read->qualities[i] && read->bases[i] != UNKNOWN_BASE)
-            fitting &= m->kernels->find_base(read->reference + i - MAX_SHIFT, read->bases[i]);
+            fitting &= cx->kernels->find_base(read->reference + i - MAX_SHIFT, read->bases[i]);
         if (!fitting) break;
         lowest = lesser(lowest, i - greater(MAX_SHIFT - __builtin_ctz(fitting), 0));
     }
@@ -80,12 +94,12 @@ static int first_doubted_if_clean(const model *m, const flat_read *read) {
 }
 
 /* How many of a read's first positions it rules out an indel at. */
-static int informative_length(const model *m, const flat_read *read) {
+static int informative_length(const context *cx, const flat_read *read) {
     /* An indel won't explain a mismatch that lies so many bases before the doubted ones. */
     enum { CLEAN_BASES = 12 };
     int limit = read->length - MAX_SHIFT;
     if (limit <= 0) return 0;
-    int length = lesser(first_doubted_if_clean(m, read), limit);
+    int length = lesser(first_doubted_if_clean(cx, read), limit);
     if (!read->penalty || read->last_mismatch < length - CLEAN_BASES) return length;
     for (int size = 1; size <= MAX_SHIFT; size++)
         limit = lesser(limit, lesser(first_doubted(read, size), first_doubted(read, -size)));
@@ -102,18 +116,18 @@ static void flatten(const short_read *read, uint8_t *bases, uint8_t *qualities, 
     }
 }
 
-void pile_add(pile *p, const model *m, const short_read *read) {
+void pile_add(pile *p, const context *cx, const short_read *read) {
     const alignment *path = &read->path;
     if (path->length < LEAST_READ_LENGTH) return;
     uint8_t bases[2 * MAX_READ_SPAN], qualities[2 * MAX_READ_SPAN];
-    flat_read flat = {path->bases, read->qualities, m->reference + path->span.start,
+    flat_read flat = {path->bases, read->qualities, cx->reference + path->span.start,
                       path->span.end - path->span.start};
     p->sites[path->span.start].depth++, p->sites[path->span.end].depth--;
-    FOR_BLOCKS(b, path) add_block(p, m, read, b, &flat);
-    for (int i = 0; i < path->gap_count; i++) add_deletion(p, m, path->gaps[i]);
+    FOR_BLOCKS(b, path) add_block(p, cx, read, b, &flat);
+    for (int i = 0; i < path->gap_count; i++) add_deletion(p, path->gaps[i]);
     if (path->gap_count) flatten(read, bases, qualities, &flat);
     int64_t end =
-        path->span.start + lesser(informative_length(m, &flat), path->length - MAX_SHIFT + 1);
+        path->span.start + lesser(informative_length(cx, &flat), path->length - MAX_SHIFT + 1);
     FOR_BLOCKS(b, path) {
         int64_t stop = lesser(end, b.position + b.length - (b.number < path->gap_count));
         if (b.position < stop) p->sites[b.position].informative++, p->sites[stop].informative--;

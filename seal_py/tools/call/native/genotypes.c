@@ -1,13 +1,7 @@
-/* Each position where a haplotype has an event becomes a site: its alleles, the likelihood of each
- * genotype, and how sure it is that the sample has a variant there. */
-#include <stdlib.h>
-
-#include "region.h"
+#include "genotypes.h"
 
 enum {
-    MAX_CANDIDATES = 44, /* alleles at a site, which make about a thousand genotypes */
     MAX_GENOTYPES = (MAX_CANDIDATES + 1) * (MAX_CANDIDATES + 2) / 2,
-    READ_MARGIN = 2, /* bases from a site within which a read counts for it */
     MAX_GENOTYPE_QUALITY = 99,
     SAFE_FACTORS = 64, /* likelihoods whose product can't underflow */
 };
@@ -23,56 +17,21 @@ enum {
 #define CALLED_ABSENCE 1e-3
 #define GVCF_ABSENCE (1 - 2.3e-10)
 
+/* A site, and what the sample's reads say of it. */
 typedef struct {
-    int64_t position;
-    int replaced, ploidy, count;
-    allele alleles[MAX_CANDIDATES + 1];
-    int of_haplotype[2 * MAX_PATHS + 1]; /* NONE for an allele beyond the limit */
+    site site;
+    int ploidy;
     site_reads reads;
     int likelihoods[MAX_GENOTYPES]; /* in phred */
-} site;
-
-/* Some of a site's alleles, by number, with the reference first. */
-typedef struct {
-    int count, numbers[MAX_CANDIDATES + 1];
-} choice;
+} candidate;
 
 /* In VCF's order. A haploid genotype has `first == second`. */
 #define FOR_GENOTYPES(first, second, count, ploidy) \
     for (int second = 0; second < (count); second++) \
         for (int first = (ploidy) == 1 ? second : 0; first <= second; first++)
 
-static int *likelihood_of(site *s, int first, int second) {
+static int *likelihood_of(candidate *s, int first, int second) {
     return &s->likelihoods[second * (second + 1) / 2 + first];
-}
-
-static bool is_same(allele a, allele b) {
-    if (a.kind != b.kind || a.kind != EVENT_ALLELE) return a.kind == b.kind;
-    sequence ours = a.event->allele, theirs = b.event->allele;
-    return a.event->replaced == b.event->replaced && ours.length == theirs.length &&
-           !memcmp(ours.bases, theirs.bases, ours.length);
-}
-
-static allele allele_at(const haplotype *h, int64_t position) {
-    allele found = {REFERENCE_ALLELE};
-    for (const event *e = h->events; e < h->events + h->event_count && e->position <= position; e++)
-        if (e->position == position) found = (allele){EVENT_ALLELE, e};
-        else if (e->position + e->replaced > position) found = (allele){SPANNING_DELETION};
-    return found;
-}
-
-static void list_alleles(const region *r, site *s) {
-    s->alleles[0] = (allele){REFERENCE_ALLELE};
-    s->count = s->replaced = 1;
-    for (int h = 0; h < r->haplotypes.count; h++) {
-        allele found = allele_at(&r->haplotypes.items[h], s->position);
-        int number = 0;
-        while (number < s->count && !is_same(s->alleles[number], found)) number++;
-        s->of_haplotype[h] = number < MAX_CANDIDATES ? number : NONE;
-        if (number < s->count || number == MAX_CANDIDATES) continue;
-        s->alleles[s->count++] = found;
-        if (found.event) s->replaced = greater(s->replaced, found.event->replaced);
-    }
 }
 
 /* An unseen allele explains a read as well as the median of those that are not its best. */
@@ -90,27 +49,10 @@ static double unseen_likelihood(const double *row, int count) {
     return found % 2 ? worse[found / 2] : sqrt(worse[found / 2 - 1] * worse[found / 2]);
 }
 
-/* An allele explains a read as well as the best haplotype that has it. */
-static void gather_reads(region *r, site *s) {
-    int seen = s->count;
-    if (r->model->settings.gvcf) s->alleles[s->count++] = (allele){ANY_OTHER_ALLELE};
-    site_reads *reads = &s->reads;
-    arena_reset(&r->scratch);
-    *reads = (site_reads){
-        widened((span){s->position, s->position + s->replaced}, READ_MARGIN), 0, s->count,
-        TAKE(&r->scratch, const evidence *, r->evidence.count),
-        TAKE(&r->scratch, double, r->evidence.count * s->count),
-    };
-    FOR_EACH(e, r->evidence) {
-        if (!overlap(e->read.path.span, reads->reach)) continue;
-        double *row = reads->likelihoods + reads->read_count * s->count;
-        reads->reads[reads->read_count++] = e;
-        for (int a = 0; a < seen; a++) row[a] = 0;
-        for (int h = 0; h < r->haplotypes.count; h++) {
-            int a = s->of_haplotype[h];
-            if (a != NONE && e->likelihoods[h] > row[a]) row[a] = e->likelihoods[h];
-        }
-        if (seen < s->count) row[seen] = unseen_likelihood(row, seen);
+static void add_unseen_allele(candidate *s) {
+    for (int i = 0; i < s->reads.read_count; i++) {
+        double *row = likelihoods_of(&s->reads, i);
+        row[s->site.count - 1] = unseen_likelihood(row, s->site.count - 1);
     }
 }
 
@@ -119,7 +61,7 @@ static double genotype_phred(const site_reads *reads, int first, int second) {
     for (int start = 0; start < reads->read_count; start += SAFE_FACTORS) {
         double product = 1;
         for (int i = start; i < lesser(start + SAFE_FACTORS, reads->read_count); i++) {
-            const double *row = reads->likelihoods + i * reads->allele_count;
+            const double *row = likelihoods_of(reads, i);
             product *= (row[first] + row[second]) / 2;
         }
         phred += phred_of(product);
@@ -127,36 +69,37 @@ static double genotype_phred(const site_reads *reads, int first, int second) {
     return phred;
 }
 
-static void weigh_genotypes(site *s) {
+static void weigh_genotypes(candidate *s) {
     double phreds[MAX_GENOTYPES], least = INFINITY;
     int g = 0;
-    FOR_GENOTYPES(a, b, s->count, s->ploidy)
+    FOR_GENOTYPES(a, b, s->site.count, s->ploidy)
         if ((phreds[g++] = genotype_phred(&s->reads, a, b)) < least) least = phreds[g - 1];
     g = 0;
-    FOR_GENOTYPES(a, b, s->count, s->ploidy) *likelihood_of(s, a, b) = rounded(phreds[g++] - least);
+    FOR_GENOTYPES(a, b, s->site.count, s->ploidy)
+        *likelihood_of(s, a, b) = rounded(phreds[g++] - least);
 }
 
 /* All alleles, or if they are too many, those of the best genotype and the first of the others. */
-static choice shortlist(site *s) {
+static choice shortlist(candidate *s) {
     int best[2] = {0, 0}, least = INT32_MAX, spare = MAX_ALTERNATES;
-    FOR_GENOTYPES(a, b, s->count, s->ploidy)
+    FOR_GENOTYPES(a, b, s->site.count, s->ploidy)
         if (*likelihood_of(s, a, b) < least) least = *likelihood_of(s, best[0] = a, best[1] = b);
     bool is_sure[MAX_CANDIDATES + 1];
-    for (int a = 0; a < s->count; a++) {
-        bool is_free = !a || s->alleles[a].kind == ANY_OTHER_ALLELE;
+    for (int a = 0; a < s->site.count; a++) {
+        bool is_free = !a || s->site.alleles[a].kind == ANY_OTHER_ALLELE;
         is_sure[a] = is_free || a == best[0] || a == best[1];
         spare -= is_sure[a] && !is_free;
     }
     choice kept = {0};
-    for (int a = 0; a < s->count; a++)
+    for (int a = 0; a < s->site.count; a++)
         if (is_sure[a] || spare-- > 0) kept.numbers[kept.count++] = a;
     return kept;
 }
 
-static double prior_count(const site *s, allele a) {
+static double prior_count(const candidate *s, allele a) {
     if (a.kind == REFERENCE_ALLELE) return REFERENCE_PRIOR;
     bool keeps_length = a.event ? a.event->replaced == a.event->allele.length
-                                : a.kind == SPANNING_DELETION && s->replaced == 1;
+                                : a.kind == SPANNING_DELETION && s->site.replaced == 1;
     return keeps_length ? SNP_PRIOR : INDEL_PRIOR;
 }
 
@@ -171,7 +114,8 @@ static double genotype_prior(const posterior *p, int ploidy, int a, int b) {
                        : (a == b ? 1 : 2) * p->frequencies[a] * p->frequencies[b];
 }
 
-static void weigh_alleles(const site *s, const choice *c, const double *likelihoods, posterior *p) {
+static void weigh_alleles(const candidate *s, const choice *c, const double *likelihoods,
+                          posterior *p) {
     for (int a = 0; a < c->count; a++) p->counts[a] = p->absence[a] = 0;
     p->total = 0;
     FOR_GENOTYPES(a, b, c->count, s->ploidy) {
@@ -184,7 +128,7 @@ static void weigh_alleles(const site *s, const choice *c, const double *likeliho
 }
 
 /* Estimates the alleles' frequencies and their counts in the sample by turns, until they settle. */
-static posterior estimate(site *s, const choice *c) {
+static posterior estimate(candidate *s, const choice *c) {
     posterior p = {0};
     double likelihoods[MAX_ALLELES * (MAX_ALLELES + 1) / 2], *next = likelihoods;
     FOR_GENOTYPES(a, b, c->count, s->ploidy)
@@ -197,7 +141,7 @@ static posterior estimate(site *s, const choice *c) {
         has_moved = false;
         for (int a = 0; a < c->count; a++) {
             has_moved |= fabs(p.counts[a] - before.counts[a]) > SETTLED_COUNT;
-            sum += p.frequencies[a] = p.counts[a] + prior_count(s, s->alleles[c->numbers[a]]);
+            sum += p.frequencies[a] = p.counts[a] + prior_count(s, s->site.alleles[c->numbers[a]]);
         }
         for (int a = 0; a < c->count; a++) p.frequencies[a] /= sum;
     }
@@ -210,13 +154,13 @@ static posterior estimate(site *s, const choice *c) {
 static bool is_variant(allele a) { return a.kind == EVENT_ALLELE || a.kind == ANY_OTHER_ALLELE; }
 
 /* QUAL: the chance, in phred, that the sample has only the reference or a spanning deletion. */
-static double site_quality(site *s, const choice *c, const posterior *p) {
+static double site_quality(candidate *s, const choice *c, const posterior *p) {
     int least = INT32_MAX;
     double sum = 0;
     for (int pass = 0; pass < 2; pass++)
         FOR_GENOTYPES(a, b, c->count, s->ploidy) {
-            if (is_variant(s->alleles[c->numbers[a]]) || is_variant(s->alleles[c->numbers[b]]))
-                continue;
+            const allele *alleles = s->site.alleles;
+            if (is_variant(alleles[c->numbers[a]]) || is_variant(alleles[c->numbers[b]])) continue;
             int phred = *likelihood_of(s, c->numbers[a], c->numbers[b]);
             if (!pass) least = lesser(least, phred);
             else sum += probability_of(phred - least) * genotype_prior(p, s->ploidy, a, b);
@@ -226,15 +170,14 @@ static double site_quality(site *s, const choice *c, const posterior *p) {
 
 /* Gives the call its alleles. Returns their numbers in the site, or none if it is not to be
  * written. */
-static choice choose_alleles(const region *r, site *s, call *made) {
-    bool gvcf = r->model->settings.gvcf, is_plausible = false, has_event = false;
+static choice choose_alleles(candidate *s, bool gvcf, bool is_deleted, call *made) {
+    bool is_plausible = false, has_event = false;
     choice listed = shortlist(s), chosen = {1};
     posterior p = estimate(s, &listed);
     for (int a = 1; a < listed.count; a++) {
-        allele each = s->alleles[listed.numbers[a]];
+        allele each = s->site.alleles[listed.numbers[a]];
         bool is_present = p.absence[a] < (gvcf ? GVCF_ABSENCE : CALLED_ABSENCE);
-        bool is_orphan = each.kind == SPANNING_DELETION &&
-                         place_of(r->model->contig, s->position) >= r->deleted_until;
+        bool is_orphan = each.kind == SPANNING_DELETION && !is_deleted;
         if (is_orphan || !(is_present || gvcf)) continue;
         is_plausible |= is_present, has_event |= each.kind == EVENT_ALLELE;
         if (each.event) made->replaced = greater(made->replaced, each.event->replaced);
@@ -243,11 +186,11 @@ static choice choose_alleles(const region *r, site *s, call *made) {
         chosen.numbers[chosen.count++] = listed.numbers[a];
     }
     made->quality = site_quality(s, &listed, &p);
-    made->allele_count = chosen.count;
+    made->allele_count = chosen.count, chosen.replaced = made->replaced;
     return is_plausible && has_event ? chosen : (choice){0};
 }
 
-static void choose_genotype(site *s, const choice *c, call *made) {
+static void choose_genotype(candidate *s, const choice *c, call *made) {
     int least = INT32_MAX, next_least = INT32_MAX, count = 0;
     FOR_GENOTYPES(a, b, c->count, s->ploidy) {
         int phred = made->likelihoods[count++] = *likelihood_of(s, c->numbers[a], c->numbers[b]);
@@ -264,30 +207,27 @@ static void choose_genotype(site *s, const choice *c, call *made) {
     }
 }
 
-static void genotype_site(region *r, int64_t position) {
-    site s;
-    s.position = position, s.ploidy = r->ploidy;
-    list_alleles(r, &s);
-    gather_reads(r, &s);
-    weigh_genotypes(&s);
-    call made = {position, 1, r->ploidy};
-    choice chosen = choose_alleles(r, &s, &made);
-    if (!chosen.count) return;
-    choose_genotype(&s, &chosen, &made);
-    annotate(r, &s.reads, chosen.numbers, &made);
-    if (made.replaced > 1)
-        r->deleted_until =
-            greater(r->deleted_until, place_of(r->model->contig, position + made.replaced));
-    *PUSH(&r->arena, r->calls) = made;
+/* False if the site is not to be written. */
+static bool genotype_site(genotyper *g, region *r, candidate *s, call *made) {
+    if (g->gvcf) s->site.alleles[s->site.count++] = (allele){ANY_OTHER_ALLELE};
+    s->reads = reads_at(r, &s->site, 0);
+    if (g->gvcf) add_unseen_allele(s);
+    weigh_genotypes(s);
+    int64_t place = place_of(r->context->contig, s->site.position);
+    *made = (call){s->site.position, 1, s->ploidy};
+    choice chosen = choose_alleles(s, g->gvcf, place < g->deleted_until, made);
+    if (!chosen.count) return false;
+    choose_genotype(s, &chosen, made);
+    made->notes = annotate(r, &s->site, &s->reads, &chosen);
+    if (made->replaced > 1) g->deleted_until = greater(g->deleted_until, place + made->replaced);
+    return true;
 }
 
-void genotype_events(region *r) {
-    int length = r->active.end - r->active.start;
-    bool *has_event = TAKE_ZEROS(&r->arena, bool, length);
-    FOR_EACH(h, r->haplotypes)
-        for (const event *e = h->events; e < h->events + h->event_count; e++)
-            if (e->position >= r->active.start && e->position < r->active.end)
-                has_event[e->position - r->active.start] = true;
-    for (int i = 0; i < length; i++)
-        if (has_event[i]) genotype_site(r, r->active.start + i);
+call_list genotype_region(genotyper *g, region *r) {
+    call_list calls = {0};
+    candidate s;
+    s.site.position = -1, s.ploidy = r->target->ploidy;
+    for (call made; next_site(r, &s.site);)
+        if (genotype_site(g, r, &s, &made)) *PUSH(&r->arena, calls) = made;
+    return calls;
 }

@@ -1,0 +1,29 @@
+"""What a model's binding gives the engine, and takes from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from seal_py.calling._engine import MARGIN as MARGIN
+from seal_py.core.batch import Bytes, Column
+from seal_py.formats.variants.writer import Lines
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The `call_settings` of native/engine.h."""
+
+    mask: Bytes
+    contigs: NDArray[np.int64]
+    names: bytes
+    targets: NDArray[np.int64]
+    pcr_free: bool = False
+    is_amplicon: bool = False
+    plain_kernels: bool = False
+    """Avoid SIMD, to test it."""
+
+
+def as_lines(text: bytes, line_rows: bytes) -> Lines:
+    rows = np.frombuffer(line_rows, np.int64).reshape(-1, 4)
+    return Lines(Column(np.frombuffer(text, np.uint8), np.append(0, rows[:, 3])), rows)

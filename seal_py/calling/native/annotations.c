@@ -1,0 +1,63 @@
+#include "annotations.h"
+
+#include "ranks.h"
+
+/* Which of some alleles a read is of, or NONE if it can't tell. Without `numbers`, of all. */
+static int supported_allele(const double *row, const int *numbers, int count) {
+    int best = 0;
+    double most = 0, next_most = 0;
+    for (int a = 0; a < count; a++) {
+        double likelihood = row[numbers ? numbers[a] : a];
+        if (likelihood > most) next_most = most, most = likelihood, best = a;
+        else if (likelihood > next_most) next_most = likelihood;
+    }
+    return most > next_most * INFORMATIVE_RATIO ? best : NONE;
+}
+
+typedef struct {
+    two_samples base_qualities, mapqs, positions;
+} ranked;
+
+static void rank_read(ranked *ranks, const evidence *e, span variant, int side) {
+    const short_read *read = &e->read;
+    samples_add(&ranks->mapqs, side, read->mapq);
+    if (e->starts_inserted && read->path.span.start == variant.end)
+        samples_add(&ranks->positions, side, 0);
+    if (!overlap(read->path.span, (span){variant.start, variant.start + 1})) return;
+    bool is_deleted;
+    int index = index_of(&read->path, variant.start, &is_deleted),
+        before = read->clipped_before + index;
+    samples_add(&ranks->positions, side, lesser(before, read->full_length - 1 - before));
+    if (!is_deleted) samples_add(&ranks->base_qualities, side, read->qualities[index]);
+}
+
+static void count_read(annotations *notes, const short_read *read) {
+    notes->depth++, notes->squared_mapqs += read->mapq * read->mapq;
+}
+
+annotations annotate(const region *r, const site *s, const site_reads *reads,
+                     const choice *chosen) {
+    annotations notes = {0};
+    span variant = {s->position, s->position + chosen->replaced};
+    ranked ranks;
+    samples_start(&ranks.base_qualities), samples_start(&ranks.mapqs),
+        samples_start(&ranks.positions);
+    for (int i = 0; i < reads->read_count; i++) {
+        const evidence *e = reads->reads[i];
+        const double *row = likelihoods_of(reads, i);
+        count_read(&notes, &e->read);
+        int a = supported_allele(row, chosen->numbers, chosen->count);
+        if (a == NONE) continue;
+        notes.allele_depths[a]++, notes.informative++;
+        if (supported_allele(row, NULL, reads->allele_count) != chosen->numbers[a]) continue;
+        notes.strands[a > 0][e->read.is_reverse]++;
+        rank_read(&ranks, e, variant, a > 0);
+    }
+    FOR_EACH(read, r->reads)
+        if (read->sample == reads->sample && overlap(read->path.span, reads->reach))
+            count_read(&notes, read);
+    notes.base_quality_rank = rank_sum_score(&ranks.base_qualities);
+    notes.mapq_rank = rank_sum_score(&ranks.mapqs);
+    notes.position_rank = rank_sum_score(&ranks.positions);
+    return notes;
+}

@@ -1,0 +1,35 @@
+/* What every stage is given: the settings, the model, the kernels and the reference. */
+#pragma once
+#include "kernels.h"
+
+/* A base of this quality or more that equals the reference's is plain: all such bases tell the
+ * same against a variant, to within 0.015 phred. So a pile counts them by its depth, and looks
+ * only at the doubtful ones. */
+enum { PLAIN_QUALITY = 20 };
+
+enum { MAX_REPEATS = 20 };
+
+struct context {
+    call_settings settings;
+    const model *model;
+    const kernel_set *kernels;
+    int contig;
+    int64_t contig_length;
+    const uint8_t *reference; /* by position; readable only inside stream.c's window */
+    float errors[256];
+    float slippage[MAX_REPEATS + 1]; /* the chance of a gap after so many repeats of a unit */
+};
+
+void context_init(context *cx, const call_settings *settings, const model *model);
+
+static inline int64_t place_of(int64_t contig, int64_t position) {
+    return contig * (1ll << 32) + position;
+}
+
+static inline int64_t position_in(int64_t place) { return place & UINT32_MAX; }
+
+/* The first target that ends after `place`, or NULL. */
+const target_row *target_after(const context *cx, int64_t place);
+
+/* The reference's bases at some positions of a contig, with N beyond its ends. */
+void decode_reference(const context *cx, int contig, span positions, uint8_t *bases);

@@ -1,0 +1,102 @@
+/* The calling engine: BAM records in coordinate order go in, and a model gets each active region,
+ * with its haplotypes and each read's likelihood on each.
+ *
+ *   stream.c              slides a window along the reads
+ *   sampling.c, reads.c   filter the records, and make their reads ready
+ *   activity.c            finds the regions that may hold a variant, and region.c weighs each:
+ *     assembly.c            threading.c, pruning.c, dangling.c and paths.c give its haplotypes
+ *     haplotypes.c          lays them on the reference, with smith_waterman.c
+ *     likelihoods.c         weighs each read against each, with slippage.c and realignment.c
+ *
+ * A model then has sites.c for the alleles at a position and their likelihoods by sample,
+ * annotations.c for what else the reads say, and lines.c for its text.
+ *
+ * What a model is given for a position depends only on the reads that start within CALL_MARGIN of
+ * it. A place is `contig << 32 | position`. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    CALL_MARGIN = 4096,
+    MAX_READ_LENGTH = 1000,
+    MAX_READ_SPAN = 1500, /* bases of the reference, with deletions and soft clips */
+    MAX_SAMPLES = 2, /* a tumour and its normal */
+};
+
+typedef enum {
+    CALL_DONE, CALL_NO_MEMORY, CALL_UNSORTED, CALL_NO_QUALITIES, CALL_LONG_READ,
+    CALL_UNKNOWN_CONTIG, CALL_WRONG_REFERENCE,
+} call_status;
+
+typedef struct {
+    int64_t offset; /* in the mask, or -1 if the reference lacks this contig */
+    int64_t length, name_start, name_end;
+} contig_row;
+
+/* A part of one contig that is to be called. They are in order, and don't overlap. */
+typedef struct {
+    int64_t start, end, ploidy;
+} target_row;
+
+/* What the job says. */
+typedef struct {
+    const uint8_t *mask; /* the reference, as genome/known_sites/mask.h packs it */
+    const contig_row *contigs;
+    const char *names;
+    const target_row *targets;
+    int64_t target_count;
+    int64_t own_start, own_end; /* the places whose records are wanted */
+    bool pcr_free, is_amplicon, plain_kernels;
+} call_settings;
+
+typedef struct region region;
+typedef struct short_read short_read;
+typedef struct context context;
+
+/* What sets one caller apart from another. Each hook gets `state`, and may `fail`. */
+typedef struct {
+    int sample_count;
+    int least_mapq;
+
+    /* Activity. A sample's evidence at a position is the sum of its bases' weights: `plain_weight`
+     * for each, and for a doubtful one also that of its quality, if it is the reference's (0) or
+     * another (1). Where the first sample's is `active_evidence` or less, the model is asked. */
+    float plain_weight, doubtful_weights[2][256], active_evidence;
+    float (*chance_of_variant)(const float *evidence);
+
+    /* Reads that a branch of the graph needs on one of its edges, or it is taken for an error. */
+    int least_branch_reads;
+
+    void *state;
+    void (*call_region)(void *state, region *region);
+
+    /* These are for a model that speaks of every position, and else NULL. */
+    /* No read lies between the last position that was passed and this one. */
+    void (*start_stretch)(void *state, int64_t position);
+    /* More reads that are final. No later one reaches before `position`. */
+    void (*add_reads)(void *state, const short_read *reads, int count, int64_t position);
+    /* The regions that start before this position have been called. */
+    void (*pass)(void *state, int64_t position);
+    void (*finish)(void *state);
+} model;
+
+typedef struct stream stream;
+
+/* NULL if there is no memory. What `settings` points to, and `model`, must outlive the stream. */
+stream *stream_new(const call_settings *settings, const model *model);
+void stream_free(stream *stream);
+const context *stream_context(const stream *stream);
+
+/* Keeps `*by_position` pointing to an array that is indexed by position, and holds the window.
+ * Items start as zeros. Only before the first record; false if there is no memory. */
+bool stream_add_track(stream *stream, void *by_position, size_t item_bytes);
+
+/* `samples` has each record's, or is NULL if there is one. After a failure, the stream takes no
+ * more. */
+call_status stream_add(stream *stream, const uint8_t *records, const int64_t *offsets,
+                       const uint8_t *samples, int64_t count);
+call_status stream_finish(stream *stream);
+int64_t stream_failed_row(const stream *stream);
+int stream_contig(const stream *stream);

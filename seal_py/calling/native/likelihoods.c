@@ -1,0 +1,166 @@
+/* How well each haplotype explains each read: HaplotypeCaller's pair-HMM, but only on the band
+ * around the diagonal that fits best, and only once for haplotypes that are the same there. */
+#include "region.h"
+
+enum {
+    LEAST_READ_LENGTH = 10,
+    TRUSTED_QUALITY = 18, DOUBTED_QUALITY = 6, /* a lower quality counts as the second */
+    /* With more mismatches where it was mapped, a read is looked for all along the haplotype. */
+    FITTING_MISMATCHES = 3,
+    SEED_LENGTH = 8,
+    NEAR_BLOCK = 16, /* bases from a read within which it may lie on a haplotype's block */
+    ONE_ERROR_LENGTH = 50, /* a read up to this long may have one error of Q40, and others two */
+};
+
+/* A read may be misplaced, so no haplotype is less likely for it than this share of the best. */
+#define MISPLACED 3.1622776601683795e-5
+
+typedef struct {
+    int diagonal, mismatches;
+    int pair; /* whose likelihood is this one's too */
+} placement;
+
+typedef struct {
+    region *region;
+    const uint8_t **padded; /* each haplotype's bases, between zeros */
+    LIST(hmm_pair) pairs;
+} weigher;
+
+static void pad_haplotypes(weigher *w, int padding) {
+    region *r = w->region;
+    w->padded = TAKE(&r->arena, const uint8_t *, r->haplotypes.count);
+    for (int h = 0; h < r->haplotypes.count; h++) {
+        const alignment *path = &r->haplotypes.items[h].path;
+        uint8_t *zeros = TAKE_ZEROS(&r->arena, uint8_t, path->length + 2 * padding);
+        w->padded[h] = memcpy(zeros + padding, path->bases, path->length);
+    }
+}
+
+static void try_diagonal(const weigher *w, const alignment *read, int h, int64_t diagonal,
+                         placement *best) {
+    int length = w->region->haplotypes.items[h].path.length;
+    diagonal = greater(-read->length, lesser(diagonal, length));
+    if (diagonal == best->diagonal) return;
+    int mismatches = w->region->context->kernels->count_mismatches(
+        read->bases, w->padded[h] + diagonal, read->length);
+    if (mismatches < best->mismatches) best->diagonal = diagonal, best->mismatches = mismatches;
+}
+
+static void try_seed(const weigher *w, const alignment *read, int h, int offset, placement *best) {
+    const uint8_t *bases = w->padded[h], *seed = read->bases + offset;
+    uint32_t (*find_base)(const uint8_t *, uint8_t) = w->region->context->kernels->find_base;
+    int starts = w->region->haplotypes.items[h].path.length - SEED_LENGTH + 1;
+    for (int from = 0; from < starts; from += 32) {
+        uint32_t found = find_base(bases + from, seed[0]) & find_base(bases + from + 7, seed[7]);
+        for (; found; found &= found - 1) {
+            int at = from + __builtin_ctz(found);
+            if (word_at(bases + at) == word_at(seed)) try_diagonal(w, read, h, at - offset, best);
+        }
+    }
+}
+
+static placement place(const weigher *w, const alignment *read, int h) {
+    const alignment *path = &w->region->haplotypes.items[h].path;
+    placement best = {INT32_MIN, INT32_MAX};
+    span near = widened(read->span, NEAR_BLOCK);
+    FOR_BLOCKS(theirs, path) {
+        if (block_span(theirs).end <= near.start && theirs.number < path->gap_count) continue;
+        if (theirs.position >= near.end && best.diagonal != INT32_MIN) break;
+        FOR_BLOCKS(ours, read)
+            try_diagonal(w, read, h, theirs.index - theirs.position + ours.position - ours.index,
+                         &best);
+    }
+    if (best.mismatches > FITTING_MISMATCHES) try_seed(w, read, h, 0, &best);
+    if (best.mismatches > FITTING_MISMATCHES)
+        try_seed(w, read, h, read->length - SEED_LENGTH, &best);
+    return best;
+}
+
+static hmm_pair describe_read(region *r, const short_read *read) {
+    int length = read->path.length;
+    float *errors = TAKE(&r->arena, float, 2 * length), *gap_rates = errors + length;
+    for (int i = 0; i < length; i++) {
+        int quality = lesser(read->qualities[i], read->mapq);
+        errors[i] = r->context->errors[quality < TRUSTED_QUALITY ? DOUBTED_QUALITY : quality];
+    }
+    fill_gap_rates(r->context, read->path.bases, length, gap_rates);
+    return (hmm_pair){read->path.bases, errors, gap_rates, .length = length};
+}
+
+static void add_pairs(weigher *w, const short_read *read, placement *placements) {
+    region *r = w->region;
+    hmm_pair pair = describe_read(r, read);
+    int first = w->pairs.count, width = pair.length + 2 * HMM_REACH;
+    int mismatches[MAX_HAPLOTYPES]; /* of each of this read's pairs */
+    for (int h = 0; h < r->haplotypes.count; h++) {
+        placement *p = &placements[h];
+        *p = place(w, &read->path, h);
+        pair.haplotype = w->padded[h] + p->diagonal - HMM_REACH;
+        for (p->pair = first; p->pair < w->pairs.count; p->pair++)
+            if (mismatches[p->pair - first] == p->mismatches &&
+                common_prefix(w->pairs.items[p->pair].haplotype, pair.haplotype, width) == width)
+                break;
+        if (p->pair < w->pairs.count) continue;
+        mismatches[p->pair - first] = p->mismatches;
+        *PUSH(&r->arena, w->pairs) = pair;
+    }
+}
+
+/* Among haplotypes that a read can't tell apart, it goes to the reference, or the simplest. */
+static int simplicity(const haplotype *h) { return h->is_reference - 2 * h->path.gap_count; }
+
+static int best_haplotype(const region *r, const double *shares) {
+    int best = 0;
+    while (shares[best] < 1) best++;
+    for (int h = 0; h < r->haplotypes.count; h++)
+        if (shares[h] * INFORMATIVE_RATIO > 1 &&
+            simplicity(&r->haplotypes.items[h]) > simplicity(&r->haplotypes.items[best]))
+            best = h;
+    return best;
+}
+
+/* False if no haplotype explains the read. */
+static bool conclude(const weigher *w, const placement *placements, evidence *e) {
+    region *r = w->region;
+    double *shares = e->likelihoods = TAKE(&r->arena, double, r->haplotypes.count), most = 0;
+    for (int h = 0; h < r->haplotypes.count; h++) {
+        double sum = w->pairs.items[placements[h].pair].likelihood;
+        shares[h] = sum / r->haplotypes.items[h].path.length;
+        if (shares[h] > most) most = shares[h];
+    }
+    if (most < HMM_SCALE * (e->read.path.length <= ONE_ERROR_LENGTH ? 1e-4 : 1e-8)) return false;
+    for (int h = 0; h < r->haplotypes.count; h++)
+        shares[h] = shares[h] < most * MISPLACED ? MISPLACED : shares[h] / most;
+    e->best = best_haplotype(r, shares);
+    e->diagonal = placements[e->best].diagonal, e->mismatches = placements[e->best].mismatches;
+    return true;
+}
+
+/* Returns the length of the longest. */
+static int choose_evidence(region *r) {
+    int distant = 0, longest = 0;
+    r->evidence.items = TAKE(&r->arena, evidence, r->reads.count);
+    for (int i = 0; i < r->reads.count; i++) {
+        short_read read = r->reads.items[i];
+        clip_read(&read, r->padded);
+        if (read.path.length < LEAST_READ_LENGTH) continue;
+        longest = greater(longest, read.path.length);
+        if (read.has_distant_mate) r->reads.items[distant++] = read;
+        else r->evidence.items[r->evidence.count++] = (evidence){read};
+    }
+    r->reads.count = distant;
+    return longest;
+}
+
+void weigh_reads(region *r) {
+    weigher w = {r};
+    pad_haplotypes(&w, choose_evidence(r) + HMM_BAND);
+    int count = r->evidence.count, haplotypes = r->haplotypes.count;
+    evidence *all = r->evidence.items;
+    placement *placements = TAKE(&r->arena, placement, count * haplotypes);
+    for (int i = 0; i < count; i++) add_pairs(&w, &all[i].read, placements + i * haplotypes);
+    r->context->kernels->pair_hmm(w.pairs.items, w.pairs.count);
+    r->evidence.count = 0;
+    for (int i = 0; i < count; i++)
+        if (conclude(&w, placements + i * haplotypes, &all[i])) all[r->evidence.count++] = all[i];
+}

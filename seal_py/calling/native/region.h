@@ -1,0 +1,66 @@
+/* One active region, from its reads to their likelihoods. Each stage adds to the same structure. */
+#pragma once
+#include "graph.h"
+
+/* Bases on each side of a region that are assembled with it. */
+enum { REGION_PADDING = 100 };
+enum { MAX_HAPLOTYPES = 2 * MAX_PATHS + 1 };
+
+/* A haplotype's difference from the reference, as VCF has it: an indel has the base before it. */
+typedef struct {
+    int64_t position;
+    int replaced; /* bases of the reference */
+    sequence allele;
+} event;
+
+typedef struct {
+    alignment path;
+    const event *events;
+    int event_count;
+    bool is_reference;
+} haplotype;
+
+/* A read, and how well each haplotype explains it. */
+typedef struct {
+    short_read read;
+    double *likelihoods; /* as shares of the best one */
+    int best; /* haplotype */
+    int diagonal, mismatches; /* where it lies on that one */
+    bool starts_inserted;
+} evidence;
+
+struct region {
+    const context *context;
+    arena arena; /* lasts for a region */
+    arena graph_arena, scratch;
+
+    span active, padded; /* both shrink to the variants, once those are known */
+    const target_row *target;
+    LIST(short_read) reads;
+    LIST(haplotype) haplotypes;
+    LIST(evidence) evidence;
+};
+
+/* region.c: false if it has no variant, or no read to judge one by. */
+bool weigh_region(region *r, const read_store *store, span active, const target_row *target);
+void region_free(region *r);
+
+/* assembly.c: fills `haplotypes`. */
+void assemble(region *r);
+
+/* haplotypes.c */
+haplotype lay_on_reference(region *r, sequence bases);
+/* Shrinks the region to its variants and what is needed to judge them. False if it has none. */
+bool trim_to_variants(region *r);
+
+/* likelihoods.c: fills `evidence` from `reads`, and leaves there only those with distant mates. */
+void weigh_reads(region *r);
+
+/* slippage.c: the chance of a gap after each base of a read. */
+void fill_gap_rates(const context *cx, const uint8_t *bases, int length, float *rates);
+
+/* realignment.c: lays a read on the reference by way of its best haplotype. */
+void realign(region *r, evidence *e);
+
+/* A read tells two alleles or haplotypes apart if one is this much likelier: 0.2 in log10. */
+#define INFORMATIVE_RATIO 1.5848931924611136

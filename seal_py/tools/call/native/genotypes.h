@@ -1,0 +1,32 @@
+/* A region's calls: at each site the likelihood of each genotype, and how sure it is that the
+ * sample has a variant there. */
+#pragma once
+#include "calling/native/annotations.h"
+
+enum { MAX_ALTERNATES = 6, MAX_ALLELES = MAX_ALTERNATES + 2 };
+
+typedef struct {
+    int64_t position;
+    int replaced, ploidy;
+    int allele_count;
+    allele alleles[MAX_ALLELES];
+    int expected_counts[MAX_ALLELES];
+    int genotype[2]; /* both NONE if the reads can't tell; the same twice if haploid */
+    int likelihoods[MAX_ALLELES * (MAX_ALLELES + 1) / 2], genotype_quality;
+    double quality;
+    annotations notes;
+} call;
+
+static inline span call_span(const call *c) {
+    return (span){c->position, c->position + c->replaced};
+}
+
+typedef struct {
+    bool gvcf;
+    int64_t deleted_until; /* a place: the end of the deletions that were called so far */
+} genotyper;
+
+typedef LIST(call) call_list;
+
+/* They lie in the region's arena. */
+call_list genotype_region(genotyper *genotyper, region *r);
