@@ -15,9 +15,9 @@ cdef extern from "genome/known_ids.h" nogil:
 
     uint32_t allele_hash(const char *ref, int64_t ref_length, const char *alt, int64_t alt_length)
 
-cdef extern from "genome/known_sites/mask.h" nogil:
-    int mask_base(const uint8_t *mask, int64_t at)
-    int mask_base_of_letter(uint8_t letter)
+cdef extern from "genome/reference.h" nogil:
+    int reference_base(const uint8_t *mask, int64_t at)
+    int base_of_letter(uint8_t letter)
 
 cdef enum:
     CHROM = 0
@@ -99,8 +99,8 @@ cdef class IdParser:
         return 0
 
     cdef bint misfits(self, int64_t position, uint8_t letter) noexcept:
-        cdef int ours = mask_base(&self.mask[0], self.offset + position)
-        cdef int theirs = mask_base_of_letter(letter)
+        cdef int ours = reference_base(&self.mask[0], self.offset + position)
+        cdef int theirs = base_of_letter(letter)
         return ours and theirs and ours != theirs
 
     cdef uint64_t number_for(self, Field name) except 0:

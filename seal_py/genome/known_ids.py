@@ -1,66 +1,47 @@
 """A VCF's IDs, compiled once for each reference into a file that tasks map.
 
-The file holds the entries and texts of known_ids.h, then a JSON footer and its size.
+The file holds the entries and texts of known_ids.h, and then a footer.
 """
 
-import hashlib
-import json
 import shutil
-import struct
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
-
-import numpy as np
 
 from seal_py.core import storage
+from seal_py.core.cache import user_cache
 from seal_py.core.errors import InputError, UsageError
-from seal_py.core.locks import locked
-from seal_py.core.versions import version
 from seal_py.formats.unzipped import open_unzipped
 from seal_py.genome._ids import ENTRY_BYTES, IdParser
-from seal_py.genome.intervals import check_contig_names
-from seal_py.genome.known_sites import Mask
-from seal_py.genome.known_sites.sites import CHUNK_BYTES, EARLY_VERDICT, MAX_RECORD_BYTES, misfits
+from seal_py.genome.contigs import check_contig_names
+from seal_py.genome.footer import footer_bytes, map_compiled
+from seal_py.genome.reference import Reference
+from seal_py.genome.sites import CHUNK_BYTES, EARLY_VERDICT, MAX_RECORD_BYTES, misfits
 
-VERSION = 1
-FOOTER_SIZE = struct.Struct("<Q")
+VERSION = 2
 
 
 class KnownIds:
     def __init__(self, path: str) -> None:
-        self.entries = np.asarray(np.memmap(path, np.uint8, "r"))
-        (size,) = FOOTER_SIZE.unpack(self.entries[-FOOTER_SIZE.size :].tobytes())
-        footer = json.loads(self.entries[-FOOTER_SIZE.size - size : -FOOTER_SIZE.size].tobytes())
+        self.entries, footer = map_compiled(path)
         self.texts = self.entries[footer["entries"] * ENTRY_BYTES :]
         self.ranges: dict[str, list[int]] = footer["ranges"]
         """Each contig's first entry, and the one after its last."""
         self.notes: list[str] = footer["notes"]
 
 
-def compile_ids(url: str, mask_path: str) -> str:
-    """The path of the compiled file, beside the reference's mask in this node's cache."""
+def compile_ids(url: str, reference: str) -> str:
+    """The path of the compiled file, in the cache. `reference` is from `compile_reference`."""
     if storage.is_stream(url):
         raise UsageError(f"--dbsnp is compiled once and kept, so {url} can't be a pipe.")
-    facts = ascii((VERSION, mask_path, url, version(url)))
-    path = Path(mask_path).with_name(f"{hashlib.sha256(facts.encode()).hexdigest()}.ids")
-    with locked(path.with_suffix(".lock")), storage.naming(str(path)):
-        if not path.exists():
-            partial = path.with_suffix(".partial")
-            try:
-                with partial.open("wb") as file:
-                    _write(file, url, Mask(mask_path), path.parent)
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-    return str(path)
+    return user_cache().get("ids", (VERSION, reference), [url], partial(_write, url, reference))
 
 
-def _write(file: BinaryIO, url: str, mask: Mask, scratch: Path) -> None:
-    parser = IdParser(mask.codes, {name.encode(): place for name, place in mask.contigs.items()})
-    lengths = {name: length for name, (_, length) in mask.contigs.items()}
-    with tempfile.TemporaryFile(dir=scratch) as all_texts:
+def _write(url: str, reference_path: str, path: Path) -> None:
+    reference = Reference(reference_path)
+    parser = IdParser(reference.codes, {k.encode(): each for k, each in reference.contigs.items()})
+    with path.open("wb") as file, tempfile.TemporaryFile(dir=path.parent) as all_texts:
         for lines in _whole_lines(url):
             try:
                 entries, texts = parser.parse(lines)
@@ -73,12 +54,11 @@ def _write(file: BinaryIO, url: str, mask: Mask, scratch: Path) -> None:
         count = file.tell() // ENTRY_BYTES
         all_texts.seek(0)
         shutil.copyfileobj(all_texts, file)
-    note = check_contig_names(url, parser.strays, parser.placed, lengths)
-    _check_build(url, parser)
-    bounds = [*parser.firsts.values(), count]
-    ranges = {name.decode(): bounds[i : i + 2] for i, name in enumerate(parser.firsts)}
-    footer = json.dumps({"entries": count, "ranges": ranges, "notes": [note] if note else []})
-    file.write(footer.encode() + FOOTER_SIZE.pack(len(footer)))
+        note = check_contig_names(url, parser.strays, parser.placed, reference.lengths)
+        _check_build(url, parser)
+        bounds = [*parser.firsts.values(), count]
+        ranges = {name.decode(): bounds[i : i + 2] for i, name in enumerate(parser.firsts)}
+        file.write(footer_bytes(entries=count, ranges=ranges, notes=[note] if note else []))
 
 
 def _whole_lines(url: str) -> Iterator[bytes]:

@@ -1,20 +1,22 @@
 import gzip
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from seal_py.core.errors import InputError
-from seal_py.genome.intervals import read_intervals
+from seal_py.genome.intervals import Intervals, read_intervals
+from seal_py.genome.ploidy import Ploidy
 
 CONTIGS = {"chr1": 200_000, "chr2": 5_000, "chrM": 100}
 EXPECTED = [(0, 999, 100_000), (1, 0, 10)]
 
 
-def rows(tmp_path, content, name="targets.bed", **options):
+def rows(tmp_path, content, name="targets.bed", padding=0):
     path = tmp_path / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    found = read_intervals(str(path), CONTIGS, **options)
+    found = read_intervals(str(path), CONTIGS).padded(padding, CONTIGS)
     return list(zip(found.contigs, found.starts, found.ends, strict=True))
 
 
@@ -58,10 +60,11 @@ def test_merged_intervals_cover_the_same_bases(tmp_path, spans, padding):
 
 def test_stray_contigs_are_left_out_and_named(tmp_path):
     (tmp_path / "a.bed").write_text("chr1\t0\t10\nchrUn_1\t0\t5\nMT\t0\t5\n")
-    found = read_intervals(str(tmp_path / "a.bed"), CONTIGS)
+    notes = []
+    found = read_intervals(str(tmp_path / "a.bed"), CONTIGS, notes.append)
     assert found.bases == 10
-    assert "2 of 3" in found.note
-    assert "chrUn_1" in found.note
+    assert "2 of 3" in notes[0]
+    assert "chrUn_1" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -85,3 +88,31 @@ def test_stray_contigs_are_left_out_and_named(tmp_path):
 def test_a_wrong_file_is_refused_with_its_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         rows(tmp_path, content)
+
+
+SPANS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)), max_size=5)
+
+
+def loci_of(rows):
+    return [at for start, end in rows for at in range(start, end)]
+
+
+@given(SPANS, SPANS)
+def test_intervals_combine_as_sets_do(ours, theirs):
+    a, b = Intervals.of(ours), Intervals.of(theirs)
+    first, second = set(loci_of(ours)), set(loci_of(theirs))
+    for found, wanted in (a | b, first | second), (a & b, first & second), (a - b, first - second):
+        assert loci_of(found.rows) == sorted(wanted)
+        assert (np.diff(found.rows.ravel()) > 0).all()
+        assert np.flatnonzero(found.contain(np.arange(41))).tolist() == sorted(wanted)
+    assert loci_of(a.in_pieces(3)) == sorted(first)
+    assert (np.diff(a.in_pieces(3)) <= 3).all()
+
+
+@given(SPANS, SPANS, SPANS)
+def test_the_later_region_gives_the_ploidy_and_what_has_no_copy_is_left_out(wanted, one, none):
+    ploidy = Ploidy().with_region(Intervals.of(one), 1).with_region(Intervals.of(none), 0)
+    rows = ploidy.over(Intervals.of(wanted)).tolist()
+    assert {at: copies for start, end, copies in rows for at in range(start, end)} == {
+        at: 1 if at in loci_of(one) else 2 for at in loci_of(wanted) if at not in loci_of(none)
+    }

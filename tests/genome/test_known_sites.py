@@ -9,7 +9,8 @@ import pytest
 
 from seal_py.core.errors import InputError, SealError
 from seal_py.formats import bgzf
-from seal_py.genome.known_sites import Mask, check_known_sites, compile_mask
+from seal_py.genome.known_sites import check_known_sites
+from seal_py.genome.reference import Reference, compile_reference
 from tests.support import shared
 
 BASES = "".join(random.Random(1).choices("ACGT", k=1001))
@@ -63,7 +64,7 @@ def codes(mask, contig):
 
 
 def known(reference, *sites):
-    mask = Mask(compile_mask(reference, sites))
+    mask = Reference(compile_reference(reference, sites))
     return {name: [i for i, code in enumerate(codes(mask, name)) if code >= 5] for name in KNOWN}
 
 
@@ -89,22 +90,28 @@ def test_bcf_gives_the_same_sites(reference):
 def test_codes_hold_the_base_and_whether_a_site_goes_on(reference):
     first = save(reference, "chr2\t1\t3\n", "a.bed")
     second = save(reference, HEADER + "chr2\t2\t.\tc\tA\nchr2\t4\t.\tN\tA\n")
-    assert codes(Mask(compile_mask(reference, [first, second])), "chr2") == [1, 12, 8, 5, 0, 4]
+    assert codes(Reference(compile_reference(reference, [first, second])), "chr2") == [
+        1,
+        12,
+        8,
+        5,
+        0,
+        4,
+    ]
 
 
 def test_the_mask_is_compiled_once_until_an_input_changes(reference):
     sites = save(reference, HEADER + SITES)
-    first = Path(compile_mask(reference, [sites])).stat()
-    assert Path(compile_mask(reference, [sites])).stat().st_ino == first.st_ino
+    first = Path(compile_reference(reference, [sites])).stat()
+    assert Path(compile_reference(reference, [sites])).stat().st_ino == first.st_ino
     assert known(reference, save(reference, HEADER + snps("chr1", [7])))["chr1"] == [7]
 
 
-def test_masks_unused_for_a_month_make_way(reference):
-    old = Path(compile_mask(reference, [save(reference, HEADER, "a.vcf")]))
-    recent = Path(compile_mask(reference, [save(reference, HEADER, "b.vcf")]))
-    os.utime(old, (0, 0))
-    compile_mask(reference, [save(reference, HEADER, "c.vcf")])
-    assert (old.exists(), recent.exists()) == (False, True)
+def test_the_bases_are_read_back_whatever_the_sites(reference):
+    compiled = Reference(compile_reference(reference, [save(reference, HEADER + SITES)]))
+    assert compiled.bases("chr2") == b"ACGNNT"
+    for start, end in (0, 1001), (3, 8), (100, 121), (999, 2000), (7, 7), (2000, 2001):
+        assert compiled.bases("chr1", start, end) == BASES[start:end].encode()
 
 
 def test_a_pipe_is_never_taken_for_an_earlier_one(reference, tmp_path):
@@ -116,16 +123,18 @@ def test_a_pipe_is_never_taken_for_an_earlier_one(reference, tmp_path):
 
 
 def test_a_damaged_mask_is_named(reference):
-    path = Path(compile_mask(reference, [save(reference, HEADER)]))
+    path = Path(compile_reference(reference, [save(reference, HEADER)]))
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(SealError, match="damaged"):
-        Mask(str(path))
+        Reference(str(path))
 
 
 def test_strays_are_allowed_and_reported(reference):
     text = snps("chr1", range(50)) + snps("chr1", range(1001, 1200)) + snps("chrY", range(900))
     text += snps("MT", [0]) + "chr2\t1\t.\tC\tA\n"
-    notes = " ".join(Mask(compile_mask(reference, [save(reference, HEADER + text)])).notes)
+    notes = " ".join(
+        Reference(compile_reference(reference, [save(reference, HEADER + text)])).notes
+    )
     assert "901 of 1,151 records" in notes
     assert "1 of 51 REF alleles differ" in notes
     assert "199 of 250 records lie past" in notes
@@ -134,10 +143,10 @@ def test_strays_are_allowed_and_reported(reference):
 def test_real_files_with_real_flaws_fit():
     folder = shared("lanes")
     sites = sorted(map(str, folder.glob("*.vcf.gz")))
-    assert "22 of" in " ".join(Mask(compile_mask(str(folder / "ref.fa.gz"), sites)).notes)
+    assert "22 of" in " ".join(Reference(compile_reference(str(folder / "ref.fa.gz"), sites)).notes)
 
 
-@pytest.mark.parametrize("check", [compile_mask, check_known_sites])
+@pytest.mark.parametrize("check", [compile_reference, check_known_sites])
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
@@ -163,10 +172,10 @@ def test_sites_that_do_not_fit_are_refused(reference, check, name, content, mess
 def test_the_quick_check_compiles_nothing_for_sites_that_fit(reference, tmp_path, monkeypatch):
     monkeypatch.setenv("SEAL_CACHE", str(tmp_path / "cache"))
     check_known_sites(reference, [save(reference, HEADER + SITES), as_bcf(reference)])
-    assert not list(tmp_path.glob("cache/masks/*"))
+    assert not list(tmp_path.glob("cache/derived/*.mask"))
 
 
 def test_a_bcf_cut_inside_a_record_is_refused(reference):
     content = gzip.decompress(Path(as_bcf(reference)).read_bytes())
     with pytest.raises(InputError, match="corrupt at record 4"):
-        compile_mask(reference, [save(reference, content[:-3], "cut.bcf")])
+        compile_reference(reference, [save(reference, content[:-3], "cut.bcf")])

@@ -1,4 +1,4 @@
-# distutils: sources = seal_py/tools/qc/*.c
+# distutils: sources = seal_py/tools/qc/*.c seal_py/genome/depth.c
 """Binds gather.c, which says how the figures are gathered."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -10,20 +10,20 @@ import zstandard
 
 cdef extern from "tools/qc/gather.h" nogil:
     enum:
-        QC_REACH
-        QC_MAX_DEPTH
+        DEPTH_REACH
+        MAX_COUNTED_DEPTH
         QC_MAX_LENGTH
         QC_MAX_MISMATCHES
         QC_MAX_INSERT
         QC_CATEGORIES
         QC_ORIENTATIONS
         QC_FLAG_VALUES
-        QC_TILE
-        QC_TILE_VALUES
+        GC_TILE
+        QC_GC_VALUES
         QC_UNSORTED
         QC_NO_MEMORY
 
-    ctypedef struct stretch:
+    ctypedef struct interval:
         pass
 
     ctypedef struct qc_site:
@@ -33,7 +33,7 @@ cdef extern from "tools/qc/gather.h" nogil:
         pass
 
     ctypedef struct depth_track:
-        const stretch *stretch
+        const interval *interval
         int64_t *bases
         int64_t *histogram
         int64_t last_step
@@ -67,8 +67,8 @@ cdef extern from "tools/qc/gather.h" nogil:
 
     ctypedef struct qc_state:
         bint has_targets, has_begun
-        const stretch *target
-        const stretch *territory
+        const interval *target
+        const interval *territory
         const uint8_t *tiles
         const int64_t *contig_tiles
         int64_t contig_count
@@ -86,17 +86,17 @@ cdef extern from "tools/qc/gather.h" nogil:
     int qc_add(qc_state *state, const uint8_t *records, const int64_t *offsets, int64_t count)
     void qc_count_tiles(const qc_state *state, int64_t *counts)
     void depth_add_edge(depth_track *track, const depth_edge *edge)
-    void depth_advance(depth_track *track, int64_t place)
+    void depth_advance(depth_track *track, int64_t locus)
     void depth_settle(depth_track *track, int64_t end)
     void depth_close_range(depth_track *track, int64_t last)
     int64_t mates_meet(mate_table *table, const waiting_mate *read, int wait, depth_track *track)
     int64_t mates_left_over(mate_table *table)
 
-REACH = QC_REACH
-MAX_DEPTH = QC_MAX_DEPTH
+REACH = DEPTH_REACH
+MAX_DEPTH = MAX_COUNTED_DEPTH
 MAX_LENGTH = QC_MAX_LENGTH
 MAX_INSERT = QC_MAX_INSERT
-TILE = QC_TILE
+TILE = GC_TILE
 
 
 cdef void *address(array):
@@ -119,8 +119,8 @@ cdef class Gatherer:
         self.bases = [np.zeros(len(each), np.int64) for each in layout.territories]
         self.alleles = np.zeros((len(layout.sites), len(layout.read_groups) + 1, 3), np.int32)
         state.has_targets = layout.has_targets
-        state.territory = state.plain.stretch = <stretch *>address(layout.territories[0])
-        state.target = state.strict.stretch = <stretch *>address(layout.territories[1])
+        state.territory = state.plain.interval = <interval *>address(layout.territories[0])
+        state.target = state.strict.interval = <interval *>address(layout.territories[1])
         state.plain.bases = <int64_t *>address(self.bases[0])
         state.strict.bases = <int64_t *>address(self.bases[1])
         state.tiles = <uint8_t *>address(layout.tiles)
@@ -178,13 +178,13 @@ cdef class Gatherer:
         self.add_edge(last, edges[1], edges[3])
         return True
 
-    cdef void add_edge(self, int64_t place, bytes plain, bytes strict) noexcept:
+    cdef void add_edge(self, int64_t locus, bytes plain, bytes strict) noexcept:
         cdef depth_edge edge
         cdef depth_track *track
         for number in range(2):
             track = &self.state.strict if number else &self.state.plain
             memcpy(&edge, <char *>strict if number else <char *>plain, sizeof(edge))
-            depth_advance(track, place)
+            depth_advance(track, locus)
             depth_add_edge(track, &edge)
 
     def close_edges(self):
@@ -192,7 +192,7 @@ cdef class Gatherer:
         depth_settle(&self.state.strict, self.state.strict.last_step + 1)
 
     def count_tiles(self):
-        counts = np.zeros(QC_TILE_VALUES, np.int64)
+        counts = np.zeros(QC_GC_VALUES, np.int64)
         qc_count_tiles(&self.state, <int64_t *>address(counts))
         return counts
 
@@ -209,9 +209,9 @@ cdef class Gatherer:
             "lengths": table(state.reads.lengths, QC_CATEGORIES, QC_MAX_LENGTH + 1),
             "mismatches": table(state.reads.mismatches, QC_CATEGORIES, QC_MAX_MISMATCHES + 1),
             "inserts": table(state.reads.inserts, QC_ORIENTATIONS, QC_MAX_INSERT + 1),
-            "reads_by_gc": table(state.reads_by_gc, 1, QC_TILE_VALUES)[0],
-            "plain_depths": table(state.plain.histogram, 1, QC_MAX_DEPTH + 1)[0],
-            "strict_depths": table(state.strict.histogram, 1, QC_MAX_DEPTH + 1)[0],
+            "reads_by_gc": table(state.reads_by_gc, 1, QC_GC_VALUES)[0],
+            "plain_depths": table(state.plain.histogram, 1, MAX_COUNTED_DEPTH + 1)[0],
+            "strict_depths": table(state.strict.histogram, 1, MAX_COUNTED_DEPTH + 1)[0],
             "plain_bases": self.bases[0],
             "strict_bases": self.bases[1],
             "alleles": self.alleles,

@@ -4,21 +4,20 @@
  * `strict` takes only good bases of well-mapped reads, by the rules of Picard's CollectHsMetrics
  * where there are targets, and else by those of CollectWgsMetrics. */
 #pragma once
+#include "genome/composition.h"
 #include "tools/qc/mates.h"
 #include "tools/qc/reads.h"
 
 enum {
     QC_FLAG_VALUES = 4096,
-    /* Bases of the reference that share a GC content. One with unknown bases has over 100. */
-    QC_TILE = 100,
-    QC_TILE_VALUES = 256,
+    QC_GC_VALUES = 256,
     QC_ALLELES = 3, /* the reference's, the other one, and neither */
     QC_UNSORTED = -1,
     QC_NO_MEMORY = -2,
 };
 
 typedef struct __attribute__((packed)) {
-    int64_t place;
+    int64_t locus;
     uint8_t reference, alternative; /* in BAM's codes */
     float frequency;
 } qc_site;
@@ -33,18 +32,18 @@ typedef struct {
 typedef struct {
     /* The caller sets these and the tracks' territories. All else must be zeroed. */
     int has_targets;
-    const stretch *target, *territory;
+    const interval *target, *territory;
     const uint8_t *tiles;
     const int64_t *contig_tiles; /* the first and the end of each contig's */
     int64_t contig_count;
-    const qc_site *site; /* sorted, and the last lies after every place */
+    const qc_site *site; /* sorted, and the last lies after every locus */
     int32_t *alleles;    /* by site, group and allele */
     const char *groups;  /* read groups' IDs, each with its NUL; any other is one more group */
     int group_count;
 
     qc_totals totals;
     read_figures reads;
-    int64_t flags[QC_FLAG_VALUES], reads_by_gc[QC_TILE_VALUES];
+    int64_t flags[QC_FLAG_VALUES], reads_by_gc[QC_GC_VALUES];
     depth_track plain, strict;
     mate_table mates; /* its `first` and `latest` are the range's first and latest starts */
     int has_begun;

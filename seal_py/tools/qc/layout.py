@@ -1,4 +1,4 @@
-"""Where on the genome the figures are counted. A place is `contig << 32 | position`."""
+"""Where on the genome the figures are counted."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +10,14 @@ from seal_py.core.batch import Bytes, Offsets
 from seal_py.core.run import Run
 from seal_py.core.storage import absolutes
 from seal_py.formats.alignments.header import Header, decode, encode
-from seal_py.genome.contigs import is_primary
-from seal_py.genome.intervals import read_intervals
-from seal_py.tools.qc.cache import packed, unpacked
+from seal_py.genome.arrays import packed, unpacked
+from seal_py.genome.composition import read_composition
+from seal_py.genome.contigs import is_primary, lengths_in
+from seal_py.genome.intervals import Intervals, read_intervals
 from seal_py.tools.qc.options import QcOptions
-from seal_py.tools.qc.reference import read_reference
 from seal_py.tools.qc.sites import Sites, choose_sites
 
-# The kernel's lists end with an item at this place.
+# The kernel's lists end with an item at this locus.
 BEYOND = np.iinfo(np.int64).max
 # Bases. A chromosome's typical depth is the median of such pieces, which no pile of reads moves.
 PIECE = 100_000
@@ -41,18 +41,17 @@ class Layout:
 
     @classmethod
     def plan(cls, run: Run, header: Header, reference: str | None, options: QcOptions) -> Self:
-        targets = next((_targets(run, url, header) for url in absolutes(options.intervals)), None)
-        known, tiles, contig_tiles = read_reference(reference, header)
-        primary = np.array([is_primary(contig) for contig in header.contigs], bool)
-        wanted = strict = known if targets is None else targets
-        for narrower in (known, known[primary[known[:, 0] >> 32]]):
-            if len(common := _intersection(wanted, narrower)):
-                wanted = common
+        lengths, urls = lengths_in(header), absolutes(options.intervals)
+        targets = read_intervals(urls[0], lengths, run.note) if urls else None
+        known, tiles, contig_tiles = read_composition(reference, lengths)
+        primary = Intervals.whole(lengths, [is_primary(contig) for contig in header.contigs])
+        strict = targets or known
+        wanted = strict & known & primary or strict & known or strict
         sites = choose_sites(options, header, reference, targets)
         groups = [group["ID"] for group in header.read_groups[:MOST_READ_GROUPS]]
         return cls(
-            np.vstack([_in_pieces(wanted), [BEYOND, BEYOND]]),
-            np.vstack([strict, [BEYOND, BEYOND]]),
+            np.vstack([wanted.in_pieces(PIECE), [BEYOND, BEYOND]]),
+            np.vstack([strict.rows, [BEYOND, BEYOND]]),
             targets is not None,
             tiles,
             contig_tiles,
@@ -88,28 +87,3 @@ def read_layout(path: str) -> Layout:
 
 def lengths_of(territory: Offsets) -> Offsets:
     return territory[:-1, 1] - territory[:-1, 0]
-
-
-def _targets(run: Run, url: str, header: Header) -> Offsets:
-    targets = read_intervals(
-        url, dict(zip(header.contig_names, header.contig_lengths, strict=True))
-    )
-    if targets.note:
-        run.note(targets.note)
-    contigs = targets.contigs.astype(np.int64) << 32
-    return np.column_stack([contigs | targets.starts, contigs | targets.ends])
-
-
-def _intersection(ours: Offsets, theirs: Offsets) -> Offsets:
-    """With starts and ends sorted apart, two stretches overlap where a start precedes an end."""
-    starts, ends = np.sort(np.vstack([ours, theirs]), axis=0).T
-    return np.column_stack([starts[1:], ends[:-1]]).compress(starts[1:] < ends[:-1], axis=0)
-
-
-def _in_pieces(stretches: Offsets) -> Offsets:
-    counts = -((stretches[:, 0] - stretches[:, 1]) // PIECE)
-    starts, ends = np.repeat(stretches, counts, axis=0).T
-    starts = starts + PIECE * (
-        np.arange(len(starts)) - np.repeat(np.cumsum(counts) - counts, counts)
-    )
-    return np.column_stack([starts, np.minimum(starts + PIECE, ends)])

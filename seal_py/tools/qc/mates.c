@@ -17,7 +17,7 @@ int64_t mates_left_over(mate_table *table) {
     for (int64_t i = 0; i < table->size; i++) {
         waiting_mate *each = table->slots + i;
         if (each->key > FREED &&
-            (each->mate_place <= table->first || each->mate_place >= table->latest))
+            (each->mate_locus <= table->first || each->mate_locus >= table->latest))
             table->slots[count++] = *each;
     }
     return count;

@@ -4,14 +4,14 @@
  * from the later one's start; the second takes away what they share. Those whose mates may be in
  * another range are left over, and meet when the ranges are joined. */
 #pragma once
-#include "tools/qc/depth.h"
+#include "genome/depth.h"
 
 /* 320 bases: more than the longest read of an Illumina instrument. */
 enum { OVERLAP_WORDS = 5 };
 
 typedef struct {
     uint64_t key; /* of the name and both starts; 0 in a free slot, and 1 in one that was freed */
-    int64_t start, mate_place;
+    int64_t start, mate_locus;
     uint64_t good[OVERLAP_WORDS];
 } waiting_mate;
 

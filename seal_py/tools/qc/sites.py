@@ -15,12 +15,13 @@ from seal_py.core.errors import InputError
 from seal_py.core.storage import absolutes
 from seal_py.formats.alignments.header import Header, decode, encode
 from seal_py.formats.unzipped import open_unzipped
-from seal_py.genome.contigs import is_autosome, is_primary
-from seal_py.genome.intervals import check_contig_names
+from seal_py.genome.arrays import Arrays, cached
+from seal_py.genome.contigs import check_contig_names, is_autosome, is_primary, lengths_in
+from seal_py.genome.intervals import Intervals
 from seal_py.genome.known_sites import check_known_sites
-from seal_py.genome.known_sites.sites import MAX_RECORD_BYTES
+from seal_py.genome.loci import contig_of
+from seal_py.genome.sites import MAX_RECORD_BYTES
 from seal_py.tools.qc._sites import SITE, find_snps
-from seal_py.tools.qc.cache import Arrays, cached
 from seal_py.tools.qc.options import QcOptions
 
 # Over the genome, and as many again in the targets. At 30×, 1% of contamination is then known to
@@ -34,7 +35,7 @@ Sites = NDArray[np.void]
 
 
 def choose_sites(
-    options: QcOptions, header: Header, reference: str | None, targets: Offsets | None
+    options: QcOptions, header: Header, reference: str | None, targets: Intervals | None
 ) -> Sites:
     """An exome is counted at a genome's sites too, so that its stray reads can match a genome."""
     if given := absolutes(options.fingerprint_sites):
@@ -48,7 +49,7 @@ def choose_sites(
     sites = cached(urls, ("sites", bool(given), reference, header.contigs), read)["sites"]
     chosen = _spread(np.arange(len(sites)))
     if targets is not None:
-        inside = np.searchsorted(targets.ravel(), sites["place"], "right") % 2
+        inside = targets.contain(sites["place"])
         chosen = np.union1d(chosen, _spread(np.flatnonzero(inside)))
     return sites[chosen]
 
@@ -63,7 +64,7 @@ def _given_sites(url: str, header: Header, reference: str | None) -> Arrays:
         check_known_sites(reference, [url])
     strays: Counter[bytes] = Counter()
     sites = _snps([url], header, 0, strays)
-    lengths = dict(zip(header.contig_names, header.contig_lengths, strict=True))
+    lengths = lengths_in(header)
     check_contig_names(url, Counter({decode(k): n for k, n in strays.items()}), len(sites), lengths)
     if not len(sites):
         raise InputError(
@@ -88,7 +89,7 @@ def _snps(urls: Sequence[str], header: Header, rarest: float, strays: Counter[by
 def _fit_for_people(sites: Sites, header: Header) -> Sites:
     """Only those of which everyone has two copies, unless the file is about the others."""
     diploid = [is_primary(each) and is_autosome(each["SN"]) for each in header.contigs]
-    wanted = np.array(diploid, bool)[sites["place"] >> 32]
+    wanted = np.array(diploid, bool)[contig_of(sites["place"])]
     return sites[wanted] if 2 * wanted.sum() > len(sites) else sites
 
 

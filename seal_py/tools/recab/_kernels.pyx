@@ -27,6 +27,9 @@ cdef extern from "tools/recab/recab.h" nogil:
         NOT_IN_TABLE
         NO_MEMORY
 
+    ctypedef struct interval:
+        pass
+
     ctypedef struct read_groups:
         const uint8_t *ids
         const int64_t *offsets
@@ -42,8 +45,7 @@ cdef extern from "tools/recab/recab.h" nogil:
         read_groups read_groups
         const uint8_t *mask
         const int64_t *contig_places
-        const int64_t *target_starts
-        const int64_t *target_ends
+        const interval *targets
         int64_t target_count
         int least_quality, low_quality_tail
         bint use_original_qualities, baq
@@ -96,7 +98,7 @@ cdef class CountKernel:
         groups,
         const uint8_t[::1] mask,
         const int64_t[:, ::1] contig_places,
-        const int64_t[:, ::1] targets,
+        const int64_t[::1] targets,
         options,
         uint32_t sample_limit,
         uint8_t[::1] group_seen,
@@ -105,9 +107,8 @@ cdef class CountKernel:
         self.state.read_groups = read_groups_of(groups)
         self.state.mask = &mask[0]
         self.state.contig_places = &contig_places[0, 0]
-        self.state.target_starts = &targets[0, 0]
-        self.state.target_ends = &targets[1, 0]
-        self.state.target_count = targets.shape[1]
+        self.state.targets = <const interval *>&targets[0]
+        self.state.target_count = targets.shape[0] // 2
         self.state.least_quality = options.preserve_qscores_less_than
         self.state.low_quality_tail = options.low_quality_tail
         self.state.use_original_qualities = options.use_original_qualities

@@ -40,7 +40,7 @@ static double error_rate(const model *m, int i) {
 }
 
 static double emission(const model *m, int i, int k, double error) {
-    int reference = mask_base(m->mask, m->window + k);
+    int reference = reference_base(m->mask, m->window + k);
     if (!reference || !m->bases[i]) return 1;
     return reference == m->bases[i] ? 1 - error : error * ONE_THIRD;
 }

@@ -27,17 +27,14 @@ INLINE bool is_wanted(const counter *c, const bam_record *r) {
 }
 
 static bool is_on_target(const counter *c, const bam_record *r, int64_t span) {
-    int64_t start = (int64_t)r->contig << 32 | r->position, low = 0, high = c->target_count;
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (c->target_ends[middle] <= start) low = middle + 1; else high = middle;
-    }
-    return low < c->target_count && c->target_starts[low] < start + span;
+    int64_t start = locus_of(r->contig, r->position);
+    int64_t next = find_ending_after(c->targets, c->target_count, start);
+    return next < c->target_count && c->targets[next].start < start + span;
 }
 
 INLINE void unpack_codes(uint8_t *restrict codes, const uint8_t *restrict mask, int64_t at,
                          int count) {
-    if (at & 1) *codes++ = mask_code(mask, at++);
+    if (at & 1) *codes++ = reference_code(mask, at++);
     mask += at / 2;
     for (size_t i = 0; i < whole_vectors((count + 1) / 2); i++) {
         codes[2 * i] = mask[i] >> 4;
@@ -47,11 +44,11 @@ INLINE void unpack_codes(uint8_t *restrict codes, const uint8_t *restrict mask, 
 
 static bool any_known(const uint8_t *mask, int64_t at, int count) {
     for (int i = 0; i < count; i++)
-        if (mask_code(mask, at + i) >= MASK_KNOWN) return true;
+        if (reference_code(mask, at + i) >= SITE_KNOWN) return true;
     return false;
 }
 
-static void make_known(uint8_t *code) { *code += *code < MASK_KNOWN ? MASK_KNOWN : 0; }
+static void make_known(uint8_t *code) { *code += *code < SITE_KNOWN ? SITE_KNOWN : 0; }
 
 /* The mask's code under each base. An inserted base matches, and is known if one site spans it.
  * A site anywhere in a deletion makes the bases on both sides known. */
@@ -69,7 +66,7 @@ static void lay_reference(uint8_t *codes, const clipped_read *read, const uint8_
             unpack_codes(codes, mask, at, op->length);
             at += op->length;
         } else {
-            int known = mask_code(mask, at - 1) >= MASK_JOINED ? MASK_KNOWN : 0;
+            int known = reference_code(mask, at - 1) >= SITE_JOINED ? SITE_KNOWN : 0;
             for (int i = 0; i < op->length; i++) codes[i] = bases[i] + known;
         }
         if (after_known_deletion) make_known(codes);
@@ -84,11 +81,11 @@ INLINE void compare_bases(uint8_t *restrict rows, uint8_t *restrict mismatches,
                           const uint8_t *restrict codes, int length, uint8_t least_quality) {
     for (size_t i = 0; i < whole_vectors(length); i++) {
         uint8_t base = bases[i], quality = qualities[i], code = codes[i];
-        bool skip = (code >= MASK_KNOWN) | (base == 0) | (quality < least_quality) |
+        bool skip = (code >= SITE_KNOWN) | (base == 0) | (quality < least_quality) |
                     (quality > MAX_QUALITY);
         rows[i] = skip ? SKIPPED : quality;
-        mismatches[i] = (code != base) & (code != (uint8_t)(base + MASK_KNOWN)) &
-                        (code != (uint8_t)(base + MASK_JOINED));
+        mismatches[i] = (code != base) & (code != (uint8_t)(base + SITE_KNOWN)) &
+                        (code != (uint8_t)(base + SITE_JOINED));
     }
     memset(mismatches + length, 0, VECTOR);
 }

@@ -1,6 +1,6 @@
 /* What the steps of counting pass to each other. */
 #pragma once
-#include "genome/known_sites/mask.h"
+#include "genome/reference.h"
 #include "tools/recab/covariates.h"
 
 typedef struct { int32_t kind, length; } operation;

@@ -1,6 +1,6 @@
 """The map side of a table: count BAM records into a task's tallies."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seal_py.core.batch import Column
-from seal_py.core.errors import InputError
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Tallies, Task, add_tallies
 from seal_py.formats.alignments.header import Header
-from seal_py.genome.intervals import read_intervals
-from seal_py.genome.known_sites import Mask, compile_mask
+from seal_py.genome.contigs import Lengths, lengths_in
+from seal_py.genome.intervals import read_intervals, union
+from seal_py.genome.loci import Loci
+from seal_py.genome.reference import Reference, compile_reference
 from seal_py.tools.recab import _kernels as kernels
 from seal_py.tools.recab.options import CountOptions
 from seal_py.tools.recab.read_groups import ReadGroups, table_names
@@ -86,10 +87,11 @@ def plan_counting(
         names = {each: each for each in names}
     numbers = {name: number for number, name in enumerate(sorted(set(names.values())))}
     run.set_aside(len(numbers) * GROUP_BYTES, f"{len(numbers):,} read groups to recalibrate")
-    lengths = dict(zip(header.contig_names, header.contig_lengths, strict=True))
+    lengths = lengths_in(header)
     targets = _share_targets(run, intervals, lengths, options.interval_padding)
-    path = compile_mask(reference or lengths, known_sites)
-    mask = Mask(path)
+    path = compile_reference(reference or lengths, known_sites)
+    mask = Reference(path)
+    sizes = header.contig_lengths
     for note in mask.notes:
         run.note(note)
     return Counting(
@@ -98,42 +100,22 @@ def plan_counting(
         tuple(numbers),
         ReadGroups.of({each: numbers[name] for each, name in names.items()}),
         header.contig_names,
-        _contig_places(lengths, mask, reference),
+        np.column_stack([mask.offsets_of(lengths, reference), np.array(sizes, np.int64)]),
         run.share(path),
         targets,
         errors_from_md=reference is None,
     )
 
 
-def _contig_places(
-    lengths: Mapping[str, int], mask: Mask, reference: str | None
-) -> NDArray[np.int64]:
-    """A header may list contigs that the reference lacks, as long as no read counts on them."""
-    places = [mask.contigs.get(name, (-1, length)) for name, length in lengths.items()]
-    for (name, length), (_, actual) in zip(lengths.items(), places, strict=True):
-        if length != actual:
-            raise InputError(
-                f"{name} has {length:,} bases in the reads' header, but {actual:,} in {reference}. "
-                "Give the reference that the reads were aligned to."
-            )
-    return np.array(places, np.int64).reshape(-1, 2)
-
-
 def _share_targets(
-    run: Run, urls: Sequence[str], lengths: Mapping[str, int], padding: int
+    run: Run, urls: Sequence[str], lengths: Lengths, padding: int
 ) -> SideData | None:
-    if not urls:
-        return None
-    found = [read_intervals(url, lengths, padding) for url in urls]
-    for note in filter(None, (each.note for each in found)):
-        run.note(note)
-    edges = [(each.contigs.astype(np.int64) << 32) + [each.starts, each.ends] for each in found]
-    # Starts and ends that are sorted apart still cover the same bases.
-    return run.share_bytes("recab-targets", np.sort(np.hstack(edges)).tobytes())
+    targets = union(read_intervals(url, lengths, run.note) for url in urls).padded(padding, lengths)
+    return run.share_bytes("recab-targets", targets.rows.tobytes()) if urls else None
 
 
-def _load_targets(path: str) -> NDArray[np.int64]:
-    return np.fromfile(path, np.int64).reshape(2, -1)
+def _load_targets(path: str) -> Loci:
+    return np.fromfile(path, np.int64)
 
 
 class BaseCounter:
@@ -147,9 +129,9 @@ class BaseCounter:
         targets = counting.targets
         self.kernel = kernels.CountKernel(
             counting.groups,
-            counting.mask.load(Mask).codes,
+            counting.mask.load(Reference).codes,
             counting.contig_places,
-            targets.load(_load_targets) if targets else np.zeros((2, 0), np.int64),
+            targets.load(_load_targets) if targets else np.zeros(0, np.int64),
             counting.options,
             int(share * ALL_HASHES),
             self._seen,

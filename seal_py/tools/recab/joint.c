@@ -53,11 +53,11 @@ verdict count_joint(counter *c, workspace *w, const bam_record *r, int group, in
         uint32_t op = bam_cigar(r)[n];
         int length = cigar_length(op);
         for (int j = 0; cigar_uses_read(op) && cigar_uses_reference(op) && j < length; j++) {
-            int code = mask_code(c->mask, at + j), base = bases[i + j], row = w->qualities[i + j];
+            int code = reference_code(c->mask, at + j), base = bases[i + j], row = w->qualities[i + j];
             int wrong = c->errors_from_md ? next_in_md(&md) : code != base;
             if (wrong == MD_ENDED) return BAD_MD_TAG;
             int cycle = reverse ? r->length - 1 - (i + j) : i + j;
-            if (code >= MASK_KNOWN || !base || !row || row > MAX_QUALITY || cycle >= cycles)
+            if (code >= SITE_KNOWN || !base || !row || row > MAX_QUALITY || cycle >= cycles)
                 continue;
             ptrdiff_t cell = row * row_size + cycle * DINUCLEOTIDES + w->contexts[i + j];
             observations[cell]++;

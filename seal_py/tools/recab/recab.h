@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "formats/bam_record.h"
+#include "genome/loci.h"
 
 enum {
     MAX_QUALITY = 93,
@@ -49,8 +50,7 @@ typedef struct {
     const uint8_t *mask;
     /* For each of the header's contigs: its offset in the mask (-1 if absent) and its length. */
     const int64_t *contig_places;
-    /* Sorted, as contig << 32 | position. With none, every read counts. */
-    const int64_t *target_starts, *target_ends;
+    const interval *targets; /* With none, every read counts. */
     int64_t target_count;
     int least_quality, low_quality_tail;
     bool use_original_qualities, baq;

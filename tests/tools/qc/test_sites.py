@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.contigs import is_primary
+from seal_py.genome.intervals import Intervals
 from seal_py.tools.qc._sites import find_snps
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.qc.sites import MOST_SITES, choose_sites
@@ -63,7 +64,7 @@ def test_known_sites_give_a_spread_of_common_autosomal_snps_and_those_in_targets
     options = QcOptions(known_sites=[vcf])
     genome = choose_sites(options, HEADER, None, None)["place"].tolist()
     assert genome == list(range(0, 4 * MOST_SITES, 4))
-    exome = choose_sites(options, HEADER, None, np.array([[100, 110]]))["place"].tolist()
+    exome = choose_sites(options, HEADER, None, Intervals.of([100, 110]))["place"].tolist()
     assert exome == sorted({*genome, *range(100, 110)})
 
 

@@ -10,8 +10,9 @@ from itertools import islice
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
 from seal_py.formats.unzipped import open_unzipped
-from seal_py.genome.intervals import check_contig_names, parse_intervals
-from seal_py.genome.known_sites._sites import SiteWriter
+from seal_py.genome._sites import SiteWriter
+from seal_py.genome.contigs import check_contig_names
+from seal_py.genome.interval_files import parse_intervals
 
 CHUNK_BYTES = 4 << 20
 CHUNK_INTERVALS = 50_000

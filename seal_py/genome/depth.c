@@ -1,4 +1,4 @@
-#include "tools/qc/depth.h"
+#include "genome/depth.h"
 
 void depth_cover_bits(depth_track *t, int64_t start, const uint64_t *bits, int words, int change) {
     uint64_t carry = 0;
@@ -16,18 +16,18 @@ void depth_cover_bits(depth_track *t, int64_t start, const uint64_t *bits, int w
 
 void depth_add_edge(depth_track *t, const depth_edge *edge) {
     int32_t before = 0;
-    for (int i = 0; i <= QC_REACH; i++) {
-        int32_t depth = i < QC_REACH ? edge->depths[i] : 0;
-        if (depth != before) depth_step(t, edge->place + i, depth - before);
+    for (int i = 0; i <= DEPTH_REACH; i++) {
+        int32_t depth = i < DEPTH_REACH ? edge->depths[i] : 0;
+        if (depth != before) depth_step(t, edge->locus + i, depth - before);
         before = depth;
     }
-    t->last_step = most(t->last_step, edge->place + QC_REACH);
+    t->last_step = most(t->last_step, edge->locus + DEPTH_REACH);
 }
 
 static void take_edge(depth_track *t, depth_edge *edge) {
-    edge->place = t->place;
-    for (int i = 0; i < QC_REACH; i++, t->place++) {
-        int slot = t->place & (DEPTH_RING - 1);
+    edge->locus = t->locus;
+    for (int i = 0; i < DEPTH_REACH; i++, t->locus++) {
+        int slot = t->locus & (DEPTH_RING - 1);
         edge->depths[i] = t->depth += t->steps[slot];
         t->steps[slot] = 0;
         t->has_step[slot >> 6] &= ~(1ull << (slot & 63));
@@ -37,7 +37,7 @@ static void take_edge(depth_track *t, depth_edge *edge) {
 
 /* Go on to `end`, all of the way inside the territory (`weight` 1) or outside it (0). */
 static inline void walk(depth_track *t, int64_t end, int64_t weight) {
-    int64_t from = t->place, bases = 0;
+    int64_t from = t->locus, bases = 0;
     uint32_t depth = t->depth;
     for (int64_t word = from & ~63; word < end; word += 64) {
         int first_slot = word & (DEPTH_RING - 1);
@@ -47,32 +47,32 @@ static inline void walk(depth_track *t, int64_t end, int64_t weight) {
         for (; bits; bits &= bits - 1) {
             int bit = __builtin_ctzll(bits);
             int64_t run = word + bit - from;
-            t->histogram[least(depth, QC_MAX_DEPTH)] += weight * run;
+            t->histogram[least(depth, MAX_COUNTED_DEPTH)] += weight * run;
             bases += depth * run;
             from += run;
             depth += t->steps[first_slot + bit];
             t->steps[first_slot + bit] = 0;
         }
     }
-    t->histogram[least(depth, QC_MAX_DEPTH)] += weight * (end - from);
+    t->histogram[least(depth, MAX_COUNTED_DEPTH)] += weight * (end - from);
     *t->bases += weight * (bases + depth * (end - from));
     t->depth = depth;
-    t->place = end;
+    t->locus = end;
 }
 
 void depth_settle(depth_track *t, int64_t end) {
     if (t->owes_head) take_edge(t, &t->head);
     int64_t busy_end = least(end, t->last_step + 1);
-    while (t->place < busy_end) {
-        for (; t->stretch->end <= t->place; t->stretch++) t->bases++;
-        if (t->stretch->start <= t->place) walk(t, least(busy_end, t->stretch->end), 1);
-        else walk(t, least(busy_end, t->stretch->start), 0);
+    while (t->locus < busy_end) {
+        for (; t->interval->end <= t->locus; t->interval++) t->bases++;
+        if (t->interval->start <= t->locus) walk(t, least(busy_end, t->interval->end), 1);
+        else walk(t, least(busy_end, t->interval->start), 0);
     }
-    t->place = most(t->place, end);
+    t->locus = most(t->locus, end);
 }
 
 void depth_open_range(depth_track *t, int64_t first) {
-    t->place = first;
+    t->locus = first;
     t->owes_head = 1;
 }
 

@@ -2,10 +2,16 @@
 
 from libc.stdint cimport int64_t, uint8_t
 
+cdef extern from "genome/composition.h":
+    enum:
+        GC_TILE
+        NO_GC
+
 cdef enum:
     # A tile with more unknown bases than this has no GC content, as in Picard.
     MOST_UNKNOWN = 4
-    NO_GC = 255
+
+TILE = GC_TILE
 
 
 def known_runs(const uint8_t[::1] bases, int64_t first):
@@ -19,15 +25,15 @@ def known_runs(const uint8_t[::1] bases, int64_t first):
     return turns + [first + bases.shape[0]] * was_known
 
 
-def gc_of_tiles(const uint8_t[::1] bases, int64_t size):
-    cdef bytearray found = bytearray(bases.shape[0] // size)
+def gc_of_tiles(const uint8_t[::1] bases):
+    cdef bytearray found = bytearray(bases.shape[0] // GC_TILE)
     cdef uint8_t *tiles = found
     cdef const uint8_t *letters
     cdef int64_t tile, at
     cdef uint8_t gc, unknown
-    for tile in range(bases.shape[0] // size):
-        letters, gc, unknown = &bases[tile * size], 0, 0
-        for at in range(size):
+    for tile in range(bases.shape[0] // GC_TILE):
+        letters, gc, unknown = &bases[tile * GC_TILE], 0, 0
+        for at in range(GC_TILE):
             gc += (letters[at] == c"G") | (letters[at] == c"C")
             unknown += letters[at] == c"N"
         tiles[tile] = NO_GC if unknown > MOST_UNKNOWN else gc

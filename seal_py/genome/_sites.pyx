@@ -6,11 +6,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memchr, memcmp, memcpy
 
 
-cdef extern from "genome/known_sites/mask.h" nogil:
-    int mask_base(const uint8_t *mask, int64_t at)
-    int mask_base_of_letter(uint8_t letter)
-    void mask_add_site(uint8_t *mask, int64_t start, int64_t end)
-    void mask_pack(uint8_t *mask, const uint8_t *letters, int64_t count)
+cdef extern from "genome/reference.h" nogil:
+    int reference_base(const uint8_t *mask, int64_t at)
+    int base_of_letter(uint8_t letter)
+    void reference_add_site(uint8_t *mask, int64_t start, int64_t end)
+    void reference_pack(uint8_t *mask, const uint8_t *letters, int64_t count)
 
 
 cdef enum:
@@ -37,7 +37,7 @@ cdef inline Text text_at(const uint8_t *start, int64_t size) noexcept:
 
 def pack(const uint8_t[::1] letters):
     cdef bytearray codes = bytearray((letters.shape[0] + 1) // 2)
-    mask_pack(codes, &letters[0], letters.shape[0])
+    reference_pack(codes, &letters[0], letters.shape[0])
     return codes
 
 
@@ -125,7 +125,7 @@ cdef class SiteWriter:
             self.placed += 1
             if start >= 0:
                 self.check(start, allele)
-            mask_add_site(
+            reference_add_site(
                 &self.codes[0], self.offset + max(start, 0), self.offset + min(end, self.length)
             )
         return 0
@@ -135,8 +135,8 @@ cdef class SiteWriter:
         cdef int64_t i
         cdef int ours, theirs
         for i in range(min(size_of(allele), self.length - start)):
-            ours = mask_base(&self.codes[0], self.offset + start + i)
-            theirs = mask_base_of_letter(allele.start[i])
+            ours = reference_base(&self.codes[0], self.offset + start + i)
+            theirs = base_of_letter(allele.start[i])
             if ours and theirs:
                 compared = True
                 differs |= ours != theirs
