@@ -1,16 +1,13 @@
 """The figures of a sorted file: a reader in front of the step that the fused run has."""
 
-import json
 from typing import Any
 
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
-from seal_py.core.secrets import masked
 from seal_py.core.storage import Location, Locations, absolute, absolutes, is_stream
 from seal_py.stages.alignment_input import stream_alignments
 from seal_py.stages.steps import Steps
 from seal_py.tools.qc.options import QcOptions
-from seal_py.tools.qc.side_files import supersede
 from seal_py.tools.qc.step import QcStep
 
 
@@ -41,13 +38,11 @@ def qc(
             run.note("Give the reference file with -r to leave its N's out, and to get GC bias.")
         step = QcStep.plan(run, header, bases, settings, url, target)
         figures = Steps([step]).over_splits(run, "measure", splits)
-        record = run.record() | figures
-        record["counters"]["records"] = figures["qc"]["counts"]["records"]
-        if step.record:
-            record["side_files"] = supersede(run, step.record)
-        run.outputs.append(target, masked(json.dumps(record)).encode(), b"\n")
+        counters = {**run.counters, "records": figures["qc"]["counts"]["records"]}
+        run.write_record(figures | {"counters": counters})
         return dict(figures["qc"])
 
     inputs = [url, *absolutes(fasta), *settings.files]
-    run = Run("qc", options or JobOptions(), inputs=inputs, output=target, settings=settings)
+    options = options or JobOptions()
+    run = Run("qc", options, inputs=inputs, output=target, settings=settings, record=target)
     return run.perform(plan)
