@@ -66,6 +66,22 @@ class CallStep(Step[Called]):
     layout: SideData
     is_amplicon: bool
 
+    @staticmethod
+    def check(
+        run: Run,
+        header: Header,
+        reference: str,
+        output: str,
+        options: CallOptions,
+        known_sites: Sequence[str] = (),
+    ) -> None:
+        """Refuse bad inputs early, in a run that can prepare the step only after much work."""
+        VariantWriter.for_name(output, None)
+        sample_of(header, output)
+        mask = compile_mask(reference, known_sites)
+        if options.dbsnp:
+            compile_ids(str(options.dbsnp), mask)
+
     @classmethod
     def prepare(
         cls,
