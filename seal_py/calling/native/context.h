@@ -28,6 +28,11 @@ static inline int64_t place_of(int64_t contig, int64_t position) {
 
 static inline int64_t position_in(int64_t place) { return place & UINT32_MAX; }
 
+/* Whether this task writes the records that start there. */
+static inline bool is_own(const context *cx, int64_t place) {
+    return cx->settings.own_start <= place && place < cx->settings.own_end;
+}
+
 /* The first target that ends after `place`, or NULL. */
 const target_row *target_after(const context *cx, int64_t place);
 

@@ -30,8 +30,9 @@ cdef extern from "tools/call/native/caller.h" nogil:
         uint32_t *depths
 
     ctypedef struct variant_counts:
-        int64_t records, snps, insertions, deletions, multiallelic
+        int64_t records, snps, indels, insertions, deletions, multiallelic
         int64_t heterozygous, homozygous, haploid, transitions, transversions, known
+        int64_t mixed_sites, mixed_calls
 
     ctypedef struct caller
 

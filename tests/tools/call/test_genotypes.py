@@ -102,8 +102,8 @@ def test_two_alleles_share_a_record(tmp_path):
     reads = diploid(REPEAT, [deletion(REPEAT, 499, 2)], [insertion(REPEAT, 499, "CACA")], step=4)
     case = Case(tmp_path, REPEAT, reads)
     assert case.calls() == [(499, "TCA", "T,TCACACA", "1/2")]
-    counts = {"records": 1, "multiallelic": 1, "insertions": 1, "deletions": 1, "snps": 0}
-    assert counts.items() <= case.record["variants"].items()
+    counts = {"records": 1, "indels": 1, "snps": 0, "insertions": 1, "deletions": 1}
+    assert (counts | {"multiallelic": 1}).items() <= case.record["variants"].items()
 
 
 def test_a_snp_opposite_a_deletion_has_the_star_allele(tmp_path):
@@ -199,6 +199,21 @@ def test_the_record_counts_kinds_of_variant(tmp_path):
         case.write(gvcf=gvcf)
         wanted = {"records": 3, "snps": 3, "ti_tv": 2, "het_hom": 2, "known": None}
         assert wanted.items() <= case.record["variants"].items()
+
+
+def test_a_site_with_two_snps_counts_once(tmp_path):
+    second = next(base for base in "ACGT" if base not in SNP[1:])
+    case = Case(tmp_path, REFERENCE, diploid(REFERENCE, [SNP], [(*SNP[:2], second)]))
+    assert [call[3] for call in case.calls()] == ["1/2"]
+    assert {"records": 1, "snps": 1, "indels": 0}.items() <= case.record["variants"].items()
+
+
+def test_two_strains_in_a_haploid_sample_are_counted_at_the_snps_of_both(tmp_path):
+    shared, major, minor = (snp(REFERENCE, position) for position in (200, 500, 800))
+    reads = tiled(REFERENCE, [shared, major], 5) + tiled(REFERENCE, [shared, minor], 10)
+    case = Case(tmp_path, REFERENCE, reads)
+    assert case.calls(ploidy=1) == [(*shared, "1"), (*major, "1")]
+    assert {"mixed_sites": 2, "mixed_calls": 1}.items() <= case.record["variants"].items()
 
 
 def test_known_variants_get_their_ids_by_allele(tmp_path):

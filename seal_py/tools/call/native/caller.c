@@ -119,7 +119,12 @@ void caller_free(caller *c) {
 
 stream *caller_stream(caller *c) { return c->stream; }
 vcf_lines *caller_lines(caller *c) { return &c->output.lines; }
-variant_counts caller_counts(const caller *c) { return c->output.counts; }
+
+variant_counts caller_counts(const caller *c) {
+    variant_counts counts = c->output.counts;
+    counts.mixed_sites = c->genotyper.mixed_sites;
+    return counts;
+}
 
 const reference_block *caller_edge_block(const caller *c, int side) {
     const output *out = &c->output;

@@ -25,9 +25,12 @@ typedef struct {
     int depth_room;
 } reference_block;
 
+/* A site is a SNP or an indel, and the second if it has both. Insertions and deletions are alleles.
+ */
 typedef struct {
-    int64_t records, snps, insertions, deletions, multiallelic;
+    int64_t records, snps, indels, insertions, deletions, multiallelic;
     int64_t heterozygous, homozygous, haploid, transitions, transversions, known;
+    int64_t mixed_sites, mixed_calls; /* haploid SNPs with two alleles; those of them in `snps` */
 } variant_counts;
 
 typedef struct caller caller;

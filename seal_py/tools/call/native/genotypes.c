@@ -3,6 +3,7 @@
 enum {
     MAX_GENOTYPES = (MAX_CANDIDATES + 1) * (MAX_CANDIDATES + 2) / 2,
     MAX_GENOTYPE_QUALITY = 99,
+    MIXED_READS = 4, MIXED_SHARE = 10, /* a second allele needs so many, and one read in so many */
     SAFE_FACTORS = 64, /* likelihoods whose product can't underflow */
 };
 
@@ -207,6 +208,19 @@ static void choose_genotype(candidate *s, const choice *c, call *made) {
     }
 }
 
+static bool is_mixed_snp(const region *r, const candidate *s) {
+    choice snps = {.replaced = 1};
+    for (int a = 0; a < s->site.count; a++) {
+        const event *e = s->site.alleles[a].event;
+        if (!a || (e && e->replaced == e->allele.length)) snps.numbers[snps.count++] = a;
+    }
+    if (snps.count < 2) return false;
+    annotations notes = annotate(r, &s->site, &s->reads, &snps);
+    int least = greater(MIXED_READS, (notes.informative + MIXED_SHARE - 1) / MIXED_SHARE), seen = 0;
+    for (int a = 0; a < snps.count; a++) seen += notes.allele_depths[a] >= least;
+    return seen > 1;
+}
+
 /* False if the site is not to be written. */
 static bool genotype_site(genotyper *g, region *r, candidate *s, call *made) {
     if (g->gvcf) s->site.alleles[s->site.count++] = (allele){ANY_OTHER_ALLELE};
@@ -215,6 +229,8 @@ static bool genotype_site(genotyper *g, region *r, candidate *s, call *made) {
     weigh_genotypes(s);
     int64_t place = place_of(r->context->contig, s->site.position);
     *made = (call){s->site.position, 1, s->ploidy};
+    made->is_mixed = s->ploidy == 1 && is_mixed_snp(r, s);
+    g->mixed_sites += made->is_mixed && is_own(r->context, place);
     choice chosen = choose_alleles(s, g->gvcf, place < g->deleted_until, made);
     if (!chosen.count) return false;
     choose_genotype(s, &chosen, made);

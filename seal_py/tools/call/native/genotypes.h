@@ -14,6 +14,7 @@ typedef struct {
     int genotype[2]; /* both NONE if the reads can't tell; the same twice if haploid */
     int likelihoods[MAX_ALLELES * (MAX_ALLELES + 1) / 2], genotype_quality;
     double quality;
+    bool is_mixed; /* a haploid SNP whose reads have two alleles, as two strains give */
     annotations notes;
 } call;
 
@@ -24,6 +25,7 @@ static inline span call_span(const call *c) {
 typedef struct {
     bool gvcf;
     int64_t deleted_until; /* a place: the end of the deletions that were called so far */
+    int64_t mixed_sites; /* at the task's own places, written or not */
 } genotyper;
 
 typedef LIST(call) call_list;

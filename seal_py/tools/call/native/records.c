@@ -88,7 +88,7 @@ static char *put_sample(char *at, const call *c, bool is_raw) {
 static bool count_allele(variant_counts *counts, const context *cx, allele a) {
     if (!a.event) return false;
     int change = a.event->allele.length - a.event->replaced;
-    counts->insertions += change > 0, counts->deletions += change < 0, counts->snps += !change;
+    counts->insertions += change > 0, counts->deletions += change < 0;
     int both = a.event->allele.bases[0] | cx->reference[a.event->position];
     bool is_transition = both == (1 | 4) || both == (2 | 8);
     counts->transitions += !change && is_transition;
@@ -99,9 +99,12 @@ static bool count_allele(variant_counts *counts, const context *cx, allele a) {
 static void count_call(variant_counts *counts, const context *cx, const call *c, bool is_known) {
     if (c->quality < COUNTED_QUALITY || c->genotype[1] == NONE) return;
     bool is_het = c->genotype[0] != c->genotype[1];
+    int64_t gaps = counts->insertions + counts->deletions;
     int variants = count_allele(counts, cx, c->alleles[c->genotype[1]]);
     if (is_het) variants += count_allele(counts, cx, c->alleles[c->genotype[0]]);
     if (!variants) return;
+    if (counts->insertions + counts->deletions > gaps) counts->indels++;
+    else counts->snps++, counts->mixed_calls += c->is_mixed;
     counts->records++, counts->multiallelic += variants > 1, counts->known += is_known;
     if (c->ploidy == 1) counts->haploid++;
     else if (is_het) counts->heterozygous++;
@@ -112,7 +115,7 @@ void write_call(output *out, const call *c) {
     const context *cx = out->context;
     int64_t place = place_of(cx->contig, c->position);
     out->covered = greater(out->covered, place + c->replaced);
-    if (place < cx->settings.own_start || place >= cx->settings.own_end) return;
+    if (!is_own(cx, place)) return;
     if (!out->options.gvcf && c->genotype[1] == NONE) return;
     close_block(out);
     size_t allele_bytes = 0;
