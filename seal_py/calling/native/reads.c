@@ -9,8 +9,10 @@ enum {
     SHORT_INSERT = 100, /* bases; only in these does HaplotypeCaller's first pile skip adapters */
 };
 
+/* Some files lack the flag where RNEXT is `*`. */
 static bool has_mapped_mate(const bam_record *r) {
-    return (r->flag & (BAM_PAIRED | BAM_MATE_UNMAPPED)) == BAM_PAIRED;
+    return (r->flag & (BAM_PAIRED | BAM_MATE_UNMAPPED)) == BAM_PAIRED && r->mate_contig >= 0 &&
+           r->mate_position >= 0;
 }
 
 /* Whether the mates face each other, so that the template's length can be trusted. */

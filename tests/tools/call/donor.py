@@ -42,6 +42,7 @@ class Read:
     mate_start: int = -1
     template_length: int = 0
     contig: int = 0
+    mate_contig: str | None = None
 
 
 def haplotype(reference, variants):
@@ -154,9 +155,10 @@ class Case:
             numbered.sort(key=lambda each: (each[1].contig, each[1].start))
         with pysam.AlignmentFile(self.bam, "wb", header=header) as out:
             for number, read in numbered:
+                mate_contig = read.mate_contig or "*="[read.flag & 1]
                 fields = [
                     *(read.name or f"read{number}", read.flag, self.NAMES[read.contig]),
-                    *(read.start + 1, read.mapq, read.cigar, "=" if read.flag & 1 else "*"),
+                    *(read.start + 1, read.mapq, read.cigar, mate_contig),
                     *(read.mate_start + 1, read.template_length, read.bases),
                     read.qualities or "?" * len(read.bases),  # Q30
                 ]

@@ -141,6 +141,14 @@ def test_filtered_reads_do_not_count(tmp_path, change):
     assert (record.sample["GT"], record.sample["AD"], record.info["DP"]) == ("1/1", "0,6", "6")
 
 
+@pytest.mark.parametrize(("mate_contig", "called"), [("*", [(*SNP, "1/1")]), ("two", [])])
+def test_a_read_counts_unless_its_mate_is_known_to_lie_on_another_contig(
+    tmp_path, mate_contig, called
+):
+    reads = [replace(r, flag=1, mate_contig=mate_contig, mate_start=7) for r in stacked([SNP], 6)]
+    assert Case(tmp_path, [REFERENCE] * 2, reads).calls() == called
+
+
 def test_overlapping_mates_count_as_one_molecule(tmp_path):
     reads = []
     for number in range(4):
