@@ -21,7 +21,8 @@ cdef extern from "calling/native/lines.h" nogil:
         const void *contigs
         const char *names
         const void *targets
-        int64_t target_count, own_start, own_end
+        const void *primers
+        int64_t target_count, primer_count, own_start, own_end
         bint pcr_free, is_amplicon, plain_kernels
 
     ctypedef struct line_rows:
@@ -48,7 +49,8 @@ cdef inline call_settings settings_of(given, interval) except *:
     cdef call_settings settings
     settings.mask, settings.names = address(given.mask), <const char *>address(given.names)
     settings.contigs, settings.targets = address(given.contigs), address(given.targets)
-    settings.target_count = len(given.targets)
+    settings.primers = address(given.primers)
+    settings.target_count, settings.primer_count = len(given.targets), len(given.primers)
     settings.own_start, settings.own_end = interval
     settings.pcr_free, settings.is_amplicon = given.pcr_free, given.is_amplicon
     settings.plain_kernels = given.plain_kernels

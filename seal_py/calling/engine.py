@@ -1,6 +1,6 @@
 """What a model's binding gives the engine, and takes from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ class Settings:
     targets: NDArray[np.int64]
     pcr_free: bool = False
     is_amplicon: bool = False
+    primers: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 3), np.int64))
     plain_kernels: bool = False
     """Avoid SIMD, to test it."""
 

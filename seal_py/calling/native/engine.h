@@ -40,13 +40,20 @@ typedef struct {
     int64_t start, end, ploidy;
 } target_row;
 
+/* They are in order of their starts, and may overlap. */
+typedef struct {
+    int64_t start, end; /* places */
+    int64_t strand; /* 1 at an amplicon's left end, -1 at its right, or 0 if that is not known */
+} primer_row;
+
 /* What the job says. */
 typedef struct {
     const uint8_t *mask; /* the reference, as genome/known_sites/mask.h packs it */
     const contig_row *contigs;
     const char *names;
     const target_row *targets;
-    int64_t target_count;
+    const primer_row *primers;
+    int64_t target_count, primer_count;
     int64_t own_start, own_end; /* the places whose records are wanted */
     bool pcr_free, is_amplicon, plain_kernels;
 } call_settings;

@@ -22,7 +22,7 @@ int main(int count, char **arguments) {
     void *arrays[6];
     for (int i = 0; i < 6; i++) arrays[i] = load(arguments[i + 2], &sizes[i]);
     call_settings settings = {
-        arrays[0], arrays[1], arrays[2], arrays[3], sizes[3] / sizeof(target_row),
+        arrays[0], arrays[1], arrays[2], arrays[3], .target_count = sizes[3] / sizeof(target_row),
         .own_end = INT64_MAX / 2,
     };
     caller *caller = caller_new(&settings, &(germline_options){.gvcf = atoi(arguments[1])});

@@ -1,12 +1,7 @@
 #include <stdlib.h>
 
+#include "model.h"
 #include "output.h"
-
-enum { LEAST_MAPQ = 20, LEAST_BRANCH_READS = 2 };
-
-/* In phred: the prior odds against a heterozygous site, 550 to 1, and the least that beats them. */
-#define HET_PRIOR 27.4f
-#define ACTIVE_EVIDENCE -27.5f
 
 struct caller {
     model model;
@@ -16,10 +11,6 @@ struct caller {
     pile pile;
     output output;
 };
-
-static float chance_of_variant(const float *evidence) {
-    return 1 / (1 + probability_of(rounded(-*evidence) - HET_PRIOR));
-}
 
 static void write_calls(void *state, region *r) {
     caller *c = state;
@@ -75,15 +66,9 @@ static void write_last_blocks(void *state) {
 
 static void configure(caller *c, bool gvcf) {
     model *m = &c->model;
-    *m = (model){
-        .sample_count = 1, .least_mapq = LEAST_MAPQ, .plain_weight = PLAIN_HET,
-        .active_evidence = ACTIVE_EVIDENCE, .chance_of_variant = chance_of_variant,
-        .least_branch_reads = LEAST_BRANCH_READS, .state = c, .call_region = write_calls,
-    };
     fill_base_weights(c->weights);
-    for (int differs = 0; differs < 2; differs++)
-        for (int quality = 0; quality < 256; quality++)
-            m->doubtful_weights[differs][quality] = c->weights[differs][quality].het;
+    *m = germline_model(c->weights);
+    m->state = c, m->call_region = write_calls;
     if (!gvcf) return;
     m->call_region = write_calls_and_blocks, m->start_stretch = start_pile;
     m->add_reads = pile_reads, m->pass = write_blocks, m->finish = write_last_blocks;

@@ -1,6 +1,7 @@
 /* The germline caller: HaplotypeCaller's model, on the engine of calling/native/engine.h.
  *
- *   caller.c                 configures the engine, and takes its regions
+ *   model.c                  configures the engine
+ *   caller.c                 takes its regions and reads
  *   genotypes.c              calls each site
  *   confidence.c, blocks.c   give a gVCF the bases between the calls
  *   records.c                writes the calls */
