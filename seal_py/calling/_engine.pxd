@@ -17,7 +17,7 @@ cdef extern from "calling/native/lines.h" nogil:
         CALL_WRONG_REFERENCE
 
     ctypedef struct call_settings:
-        const void *mask
+        const void *reference
         const void *contigs
         const char *names
         const void *targets
@@ -47,10 +47,11 @@ cdef extern from "calling/native/lines.h" nogil:
 cdef inline call_settings settings_of(given, interval) except *:
     """`given` is a `Settings`, and must outlive the result."""
     cdef call_settings settings
-    settings.mask, settings.names = address(given.mask), <const char *>address(given.names)
-    settings.contigs, settings.targets = address(given.contigs), address(given.targets)
+    territory = given.territory
+    settings.reference, settings.names = address(given.codes), <const char *>address(given.names)
+    settings.contigs, settings.targets = address(territory.rows), address(territory.targets)
     settings.primers = address(given.primers)
-    settings.target_count, settings.primer_count = len(given.targets), len(given.primers)
+    settings.target_count, settings.primer_count = len(territory.targets), len(given.primers)
     settings.own_start, settings.own_end = interval
     settings.pcr_free, settings.is_amplicon = given.pcr_free, given.is_amplicon
     settings.plain_kernels = given.plain_kernels

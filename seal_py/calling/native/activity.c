@@ -84,8 +84,8 @@ void activity_add(activity *a, const context *cx, const mapped_read *read, int s
 }
 
 static bool is_targeted(const context *cx, int64_t position) {
-    const target_row *target = target_after(cx, place_of(cx->contig, position));
-    return target && target->start <= place_of(cx->contig, position);
+    const target_row *target = target_after(cx, locus_of(cx->contig, position));
+    return target && target->start <= locus_of(cx->contig, position);
 }
 
 static void spread(activity *a, const model *model, int64_t position) {
@@ -135,7 +135,7 @@ static int64_t region_end(const activity *a, int64_t start, int64_t target_end) 
 }
 
 const target_row *next_region(activity *a, const context *cx, int64_t limit, span *region) {
-    int64_t start = greater(a->divided, 0), origin = place_of(cx->contig, 0);
+    int64_t start = greater(a->divided, 0), origin = locus_of(cx->contig, 0);
     const target_row *target = NULL;
     while (start < limit && !target) {
         while (start < limit && a->chances[start] <= ACTIVE_CHANCE) start++;

@@ -18,13 +18,13 @@ void clip_gapped(alignment *a, span kept) {
     *a = clipped;
 }
 
-int64_t position_of(const alignment *a, int index) {
+int64_t position_at(const alignment *a, int index) {
     FOR_BLOCKS(b, a)
         if (index < b.index + b.length) return b.position + greater(index - b.index, 0);
     return a->span.end;
 }
 
-int index_of(const alignment *a, int64_t position, bool *is_deleted) {
+int index_at(const alignment *a, int64_t position, bool *is_deleted) {
     FOR_BLOCKS(b, a) {
         *is_deleted = position < b.position;
         if (position < b.position + b.length)

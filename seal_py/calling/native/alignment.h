@@ -69,9 +69,9 @@ static inline void clip(alignment *a, span kept) {
 }
 
 /* Of the first aligned base from `index` on, or else the end. */
-int64_t position_of(const alignment *a, int index);
+int64_t position_at(const alignment *a, int index);
 /* Of the base at `position`, which must be in the span. In a deletion, that of the next base. */
-int index_of(const alignment *a, int64_t position, bool *is_deleted);
+int index_at(const alignment *a, int64_t position, bool *is_deleted);
 
 /* Makes an alignment from left to right, and leaves out any gap at either end. */
 typedef struct {

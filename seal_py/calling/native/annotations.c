@@ -25,7 +25,7 @@ static void rank_read(ranked *ranks, const evidence *e, span variant, int side) 
         samples_add(&ranks->positions, side, 0);
     if (!overlap(read->path.span, (span){variant.start, variant.start + 1})) return;
     bool is_deleted;
-    int index = index_of(&read->path, variant.start, &is_deleted),
+    int index = index_at(&read->path, variant.start, &is_deleted),
         before = read->clipped_before + index;
     samples_add(&ranks->positions, side, lesser(before, read->full_length - 1 - before));
     if (!is_deleted) samples_add(&ranks->base_qualities, side, read->qualities[index]);

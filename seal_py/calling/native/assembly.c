@@ -13,7 +13,7 @@ typedef struct {
 static void add_piece(assembler *a, int number, int start, int end) {
     const alignment *path = &a->region->reads.items[number].path;
     if (end - start <= SHORT_K) return;
-    int64_t position = path->gap_count ? position_of(path, start) : path->span.start + start;
+    int64_t position = path->gap_count ? position_at(path, start) : path->span.start + start;
     *PUSH(&a->region->arena, a->pieces) =
         (read_piece){path->bases + start, end - start, number, position - a->region->padded.start};
 }

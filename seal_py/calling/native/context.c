@@ -1,6 +1,6 @@
 #include "context.h"
 
-#include "genome/known_sites/mask.h"
+#include "genome/reference.h"
 
 enum { PCR_FREE_GAP_QUALITY = 45 };
 
@@ -18,29 +18,18 @@ void context_init(context *cx, const call_settings *settings, const model *model
             settings->pcr_free ? cx->slippage[0] : cx->errors[gap_quality(repeats)];
 }
 
-const target_row *target_after(const context *cx, int64_t place) {
+const target_row *target_after(const context *cx, int64_t locus) {
     int64_t low = 0, high = cx->settings.target_count;
     while (low < high) {
         int64_t middle = (low + high) / 2;
-        if (cx->settings.targets[middle].end > place) high = middle;
+        if (cx->settings.targets[middle].end > locus) high = middle;
         else low = middle + 1;
     }
     return low < cx->settings.target_count ? &cx->settings.targets[low] : NULL;
 }
 
 void decode_reference(const context *cx, int contig, span positions, uint8_t *bases) {
-    static const uint8_t CODES[16] = {15, 1, 2, 4, 8, 15, 1, 2, 4, 8, 15, 1, 2, 4, 8, 15};
     const contig_row *row = &cx->settings.contigs[contig];
-    const uint8_t *mask = cx->settings.mask;
-    span real = common_span(positions, (span){0, row->length});
-    memset(bases, UNKNOWN_BASE, positions.end - positions.start);
-    if (real.start >= real.end) return;
-    uint8_t *to = bases + (real.start - positions.start);
-    int64_t at = row->offset + real.start, end = row->offset + real.end;
-    if (at & 1) *to++ = CODES[mask_code(mask, at++)];
-    for (; at + 1 < end; at += 2) {
-        uint8_t two = mask[at >> 1];
-        *to++ = CODES[two >> 4], *to++ = CODES[two & 15];
-    }
-    if (at < end) *to = CODES[mask_code(mask, at)];
+    reference_decode(cx->settings.reference, row->offset, row->length, positions.start,
+                     positions.end, bases);
 }

@@ -1,5 +1,6 @@
 /* What every stage is given: the settings, the model, the kernels and the reference. */
 #pragma once
+#include "genome/loci.h"
 #include "kernels.h"
 
 /* A base of this quality or more that equals the reference's is plain: all such bases tell the
@@ -22,19 +23,13 @@ struct context {
 
 void context_init(context *cx, const call_settings *settings, const model *model);
 
-static inline int64_t place_of(int64_t contig, int64_t position) {
-    return contig * (1ll << 32) + position;
-}
-
-static inline int64_t position_in(int64_t place) { return place & UINT32_MAX; }
-
 /* Whether this task writes the records that start there. */
-static inline bool is_own(const context *cx, int64_t place) {
-    return cx->settings.own_start <= place && place < cx->settings.own_end;
+static inline bool is_own(const context *cx, int64_t locus) {
+    return cx->settings.own_start <= locus && locus < cx->settings.own_end;
 }
 
-/* The first target that ends after `place`, or NULL. */
-const target_row *target_after(const context *cx, int64_t place);
+/* The first target that ends after `locus`, or NULL. */
+const target_row *target_after(const context *cx, int64_t locus);
 
 /* The reference's bases at some positions of a contig, with N beyond its ends. */
 void decode_reference(const context *cx, int contig, span positions, uint8_t *bases);

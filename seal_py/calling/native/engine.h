@@ -12,7 +12,7 @@
  * annotations.c for what else the reads say, and lines.c for its text.
  *
  * What a model is given for a position depends only on the reads that start within CALL_MARGIN of
- * it. A place is `contig << 32 | position`. */
+ * it. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,7 +31,7 @@ typedef enum {
 } call_status;
 
 typedef struct {
-    int64_t offset; /* in the mask, or -1 if the reference lacks this contig */
+    int64_t offset; /* in the reference, or -1 if that lacks this contig */
     int64_t length, name_start, name_end;
 } contig_row;
 
@@ -42,19 +42,19 @@ typedef struct {
 
 /* They are in order of their starts, and may overlap. */
 typedef struct {
-    int64_t start, end; /* places */
+    int64_t start, end; /* loci */
     int64_t strand; /* 1 at an amplicon's left end, -1 at its right, or 0 if that is not known */
 } primer_row;
 
 /* What the job says. */
 typedef struct {
-    const uint8_t *mask; /* the reference, as genome/known_sites/mask.h packs it */
+    const uint8_t *reference; /* as genome/reference.h packs it */
     const contig_row *contigs;
     const char *names;
     const target_row *targets;
     const primer_row *primers;
     int64_t target_count, primer_count;
-    int64_t own_start, own_end; /* the places whose records are wanted */
+    int64_t own_start, own_end; /* the loci whose records are wanted */
     bool pcr_free, is_amplicon, plain_kernels;
 } call_settings;
 

@@ -4,8 +4,8 @@
 
 enum { POSITION_BYTES = 16 }; /* with its tabs, and the line's end */
 
-char *start_line(vcf_lines *lines, const context *cx, int64_t place, size_t bytes) {
-    const contig_row *contig = &cx->settings.contigs[place >> 32];
+char *start_line(vcf_lines *lines, const context *cx, int64_t locus, size_t bytes) {
+    const contig_row *contig = &cx->settings.contigs[contig_of(locus)];
     size_t name = contig->name_end - contig->name_start;
     size_t needed = lines->text_size + name + POSITION_BYTES + bytes;
     if (needed > lines->text_room) {
@@ -14,13 +14,13 @@ char *start_line(vcf_lines *lines, const context *cx, int64_t place, size_t byte
     }
     char *at = lines->text + lines->text_size;
     memcpy(at, cx->settings.names + contig->name_start, name);
-    return PUT(put_number(PUT(at + name, "\t"), position_in(place) + 1), "\t");
+    return PUT(put_number(PUT(at + name, "\t"), position_of(locus) + 1), "\t");
 }
 
-void end_line(vcf_lines *lines, char *at, int64_t place, int64_t length) {
+void end_line(vcf_lines *lines, char *at, int64_t locus, int64_t length) {
     lines->text_size = PUT(at, "\n") - lines->text;
-    int64_t start = position_in(place);
-    *PUSH(NULL, lines->rows) = (line_row){place >> 32, start, start + length, lines->text_size};
+    int64_t start = position_of(locus);
+    *PUSH(NULL, lines->rows) = (line_row){contig_of(locus), start, start + length, lines->text_size};
 }
 
 void lines_free(vcf_lines *lines) { free(lines->text), free(lines->rows.items); }

@@ -1,4 +1,4 @@
-/* Lines of VCF as a model writes them, each with its place for the index. */
+/* Lines of VCF as a model writes them, each with its locus for the index. */
 #pragma once
 #include "sites.h"
 #include "text.h"
@@ -16,9 +16,9 @@ typedef struct {
 } vcf_lines;
 
 /* Makes room for `bytes` after CHROM and POS, and writes those two with their tabs. */
-char *start_line(vcf_lines *lines, const context *cx, int64_t place, size_t bytes);
+char *start_line(vcf_lines *lines, const context *cx, int64_t locus, size_t bytes);
 /* `length` is in bases of the reference. */
-void end_line(vcf_lines *lines, char *at, int64_t place, int64_t length);
+void end_line(vcf_lines *lines, char *at, int64_t locus, int64_t length);
 void lines_free(vcf_lines *lines);
 
 static inline char letter_of(uint8_t base) { return "NACNGNNNTNNNNNNN"[base]; }

@@ -93,7 +93,7 @@ static void clip_poor_ends(short_read *read) {
     while (end > 0 && read->qualities[end - 1] <= POOR_END_QUALITY) end--;
     while (first < end && read->qualities[first] <= POOR_END_QUALITY) first++;
     if (end - first < read->path.length)
-        clip_read(read, (span){position_of(&read->path, first), position_of(&read->path, end)});
+        clip_read(read, (span){position_at(&read->path, first), position_at(&read->path, end)});
 }
 
 /* Where mates agree each gets half the say, and where they differ neither gets any. */
@@ -104,7 +104,7 @@ static void reconcile(short_read *left, short_read *right) {
     }
     if (left->path.span.end <= right->path.span.start) return;
     bool is_deleted;
-    int offset = index_of(&left->path, right->path.span.start, &is_deleted);
+    int offset = index_at(&left->path, right->path.span.start, &is_deleted);
     int count = lesser(left->path.length - offset, right->path.length);
     const uint8_t *restrict ours = left->path.bases + offset, *restrict theirs = right->path.bases;
     uint8_t *restrict first = left->qualities + offset, *restrict second = right->qualities;

@@ -51,7 +51,7 @@ void realign(region *r, evidence *e) {
     const alignment *h = &r->haplotypes.items[e->best].path;
     alignment placed = on_haplotype(r, e, h);
     gap *gaps = TAKE(&r->arena, gap, placed.gap_count + h->gap_count);
-    builder b = start_building(placed.bases, position_of(h, placed.span.start), gaps);
+    builder b = start_building(placed.bases, position_at(h, placed.span.start), gaps);
     FOR_BLOCKS(each, &placed) {
         follow(&b, h, block_span(each), true);
         if (each.number == placed.gap_count) break;

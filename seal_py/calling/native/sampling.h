@@ -12,9 +12,9 @@ typedef struct {
     bool is_copy;
 } sampled_record;
 
-/* The records that start at one place: those with the lowest hashes, in their input order. */
+/* The records that start at one locus: those with the lowest hashes, in their input order. */
 typedef struct {
-    int64_t place;
+    int64_t locus;
     int count;
     sampled_record records[MAX_READS_PER_START];
 } start_group;

@@ -18,7 +18,7 @@ enum {
     FRINGE = 1024,
     /* How far the slowest stage lags behind the frontier, and how far a read may reach past it. */
     BEHIND = 4096, AHEAD = ADVANCE + MAX_READ_SPAN + 2 * FRINGE,
-    /* A deletion that was called this far before the task's own places may reach into them. */
+    /* A deletion that was called this far before the task's own loci may reach into them. */
     WARM_UP = MAX_REGION + 2 * REGION_PADDING,
     NEAR_TARGET = MAX_RESTORED + 2 * REGION_PADDING,
     /* Aligned bases on a contig that show a wrong reference, if this share of them differ. */
@@ -34,7 +34,7 @@ typedef struct {
 struct stream {
     context context;
     const model *model;
-    int64_t row, last_place;
+    int64_t row, last_locus;
     const target_row *target; /* the first that is not far behind */
     start_group group;
     read_store store;
@@ -110,7 +110,7 @@ static void look_ahead(stream *s, int64_t frontier) {
 static void call_regions(stream *s, int64_t limit) {
     const call_settings *settings = &s->context.settings;
     span active, wanted = {settings->own_start - WARM_UP, settings->own_end};
-    int64_t origin = place_of(s->context.contig, 0);
+    int64_t origin = locus_of(s->context.contig, 0);
     for (const target_row *target;
          (target = next_region(&s->activity, &s->context, limit, &active));) {
         if (!overlap((span){origin + active.start, origin + active.end}, wanted)) continue;
@@ -187,22 +187,22 @@ static void add_group(stream *s) {
 }
 
 /* Whether a read could bear on what this task writes. */
-static bool is_near(stream *s, const bam_record *r, int64_t place) {
+static bool is_near(stream *s, const bam_record *r, int64_t locus) {
     span own = {s->context.settings.own_start, s->context.settings.own_end};
-    if (place < own.start - CALL_MARGIN || place >= own.end + CALL_MARGIN) return false;
-    if (s->target && s->target->end <= place - NEAR_TARGET)
-        s->target = target_after(&s->context, place - NEAR_TARGET);
-    if (!s->target || s->target->start <= place) return s->target;
-    return s->target->start < place + r->length + bam_reference_span(r) + NEAR_TARGET;
+    if (locus < own.start - CALL_MARGIN || locus >= own.end + CALL_MARGIN) return false;
+    if (s->target && s->target->end <= locus - NEAR_TARGET)
+        s->target = target_after(&s->context, locus - NEAR_TARGET);
+    if (!s->target || s->target->start <= locus) return s->target;
+    return s->target->start < locus + r->length + bam_reference_span(r) + NEAR_TARGET;
 }
 
 static void add_record(stream *s, const bam_record *r, int sample) {
-    int64_t place = r->contig < 0 ? INT64_MAX : place_of(r->contig, greater(r->position, 0));
-    if (place < s->last_place) fail(CALL_UNSORTED);
-    s->last_place = place;
-    if (!is_usable(&s->context, r) || !is_near(s, r, place)) return;
-    if (place != s->group.place) add_group(s);
-    s->group.place = place;
+    int64_t locus = r->contig < 0 ? INT64_MAX : locus_of(r->contig, greater(r->position, 0));
+    if (locus < s->last_locus) fail(CALL_UNSORTED);
+    s->last_locus = locus;
+    if (!is_usable(&s->context, r) || !is_near(s, r, locus)) return;
+    if (locus != s->group.locus) add_group(s);
+    s->group.locus = locus;
     group_add(&s->group, r, sample);
 }
 

@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
-from seal_py.calling cimport _engine as engine
+cimport seal_py.calling._engine as engine
 from seal_py.core.buffers cimport address
 
 import numpy as np

@@ -9,6 +9,7 @@ import numpy as np
 
 from seal_py.core.batch import Column
 from seal_py.formats.variants.writer import Lines
+from seal_py.genome.loci import contig_of, position_of
 from seal_py.tools.call._native import block_fields
 
 
@@ -16,7 +17,7 @@ from seal_py.tools.call._native import block_fields
 class Block:
     start: int
     end: int
-    """Both are places."""
+    """Both are loci."""
     base: str
     band: int
     likelihoods: tuple[int, ...]
@@ -36,6 +37,6 @@ class Block:
         )
 
     def as_lines(self, names: Sequence[str]) -> Lines:
-        contig, start = divmod(self.start, 1 << 32)
+        contig, start = contig_of(self.start), position_of(self.start)
         line = b"%s\t%d\t%s\n" % (names[contig].encode(), start + 1, block_fields(self))
         return Lines(Column.of([line]), np.array([[contig, start, start + self.end - self.start]]))

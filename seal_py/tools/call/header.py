@@ -7,8 +7,8 @@ from seal_py.calling.fields import header_lines
 from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Header, encode
+from seal_py.genome.territory import Territory
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.territory import Territory
 
 # The lowest GQ of each band, as native/blocks.c has them, and the end of the last.
 BANDS = (*range(61), 70, 80, 90, 99, 100)

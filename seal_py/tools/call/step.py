@@ -23,13 +23,13 @@ from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries
 from seal_py.formats.variants.writer import Encoder, VariantWriter
 from seal_py.genome.known_ids import KnownIds, compile_ids
-from seal_py.genome.known_sites import Mask, compile_mask
+from seal_py.genome.reference import Reference, compile_reference
+from seal_py.genome.territory import Territory
 from seal_py.stages.steps import Interval, Pass, Step
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
 from seal_py.tools.call.header import sample_of, vcf_header
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.territory import Territory
 
 INDEX_EXTENSIONS = ("tbi", "csi")
 # Bytes of text that a task gathers for one work file, at least.
@@ -61,7 +61,7 @@ class CallStep(Step[Called]):
     reference: str
     output: str
     writer: VariantWriter
-    mask: SideData
+    codes: SideData
     ids: SideData | None
     layout: SideData
     is_amplicon: bool
@@ -78,9 +78,9 @@ class CallStep(Step[Called]):
         """Refuse bad inputs early, in a run that can prepare the step only after much work."""
         VariantWriter.for_name(output, None)
         sample_of(header, output)
-        mask = compile_mask(reference, known_sites)
+        codes = compile_reference(reference, known_sites)
         if options.dbsnp:
-            compile_ids(str(options.dbsnp), mask)
+            compile_ids(str(options.dbsnp), codes)
 
     @classmethod
     def prepare(
@@ -103,11 +103,11 @@ class CallStep(Step[Called]):
             run.outputs.reserve(output)
             for extension in INDEX_EXTENSIONS if writer.is_compressed else ():
                 run.outputs.remove(f"{output}.{extension}")
-        mask = compile_mask(reference, known_sites)
-        territory = Territory.plan(run, header, Mask(mask), reference, options)
+        codes = compile_reference(reference, known_sites)
+        territory = Territory.plan(run, header, Reference(codes), reference, options)
         ids, ranges = None, {}
         if options.dbsnp:
-            path = compile_ids(str(options.dbsnp), mask)
+            path = compile_ids(str(options.dbsnp), codes)
             known = KnownIds(path)
             for note in known.notes:
                 run.note(note)
@@ -116,7 +116,7 @@ class CallStep(Step[Called]):
         layout = _Layout(territory, vcf_header(sample, territory, options), id_ranges)
         shared = run.share_bytes("call-layout", pickle.dumps(layout))
         return cls(
-            options, source, reference, output, writer, run.share(mask), ids, shared, is_amplicon
+            options, source, reference, output, writer, run.share(codes), ids, shared, is_amplicon
         )
 
     @property
@@ -182,15 +182,8 @@ class _Calling(Pass[Called]):
         self._layout = layout = step.layout.load(_load_layout)
         known = step.ids.load(KnownIds) if step.ids else None
         ids = (known.entries, layout.id_ranges, known.texts) if known else None
-        territory = layout.territory
-        settings = Settings(
-            step.mask.load(Mask).codes,
-            territory.rows,
-            territory.name_bytes,
-            territory.targets,
-            step.options.pcr_free,
-            step.is_amplicon,
-        )
+        codes, pcr_free = step.codes.load(Reference).codes, step.options.pcr_free
+        settings = Settings(codes, layout.territory, pcr_free, step.is_amplicon)
         self._caller = Caller(settings, interval, step.options, ids)
         self._encoder = Encoder(step.writer, layout.header)
         self._parts: list[_Part] = []

@@ -1,6 +1,6 @@
 /* Calls variants with the native code alone, so that it can run on another architecture.
  *
- * driver GVCF MASK CONTIGS NAMES TARGETS RECORDS OFFSETS: each but the first is a file that holds
+ * driver GVCF REFERENCE CONTIGS NAMES TARGETS RECORDS OFFSETS: each but the first is a file that holds
  * an array. Prints the lines, and on standard error the name of the kernels. */
 #include <stdio.h>
 #include <stdlib.h>

@@ -17,12 +17,12 @@ from seal_py.core.batch import Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.formats.alignments import bam_reader
-from seal_py.genome.known_sites import Mask, compile_mask
+from seal_py.genome.reference import Reference, compile_reference
+from seal_py.genome.territory import Territory
 from seal_py.stages.steps import END_OF_GENOME, WHOLE_GENOME, Interval, Steps, Stretch
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.step import CallStep
-from seal_py.tools.call.territory import Territory
 from tests.support import PROJECT, SEAL, held_at, program, run, seal, shared
 from tests.tools.call.donor import Case, crowded, diploid, lines_in, random_bases, with_errors
 
@@ -132,14 +132,14 @@ def test_the_fused_run_gives_the_records_of_the_separate_command(tmp_path):
 @pytest.fixture(scope="module")
 def arrays(case):
     header, records = header_and_records(case.bam)
-    mask = Mask(compile_mask(str(case.fasta), []))
-    return mask.codes, Territory.plan(None, header, mask, "", CallOptions()), records
+    codes = Reference(compile_reference(str(case.fasta), []))
+    return codes.codes, Territory.plan(None, header, codes, "", CallOptions()), records
 
 
 def native_text(arrays, plain=False):
-    mask, territory, records = arrays
-    given = mask, territory.rows, territory.name_bytes, territory.targets
-    caller = Caller(Settings(*given, plain_kernels=plain), WHOLE_GENOME, CallOptions(gvcf=True))
+    codes, territory, records = arrays
+    settings = Settings(codes, territory, plain_kernels=plain)
+    caller = Caller(settings, WHOLE_GENOME, CallOptions(gvcf=True))
     assert caller.add(records) == caller.finish() == 0
     return caller.take_lines(0)[0]
 
@@ -155,9 +155,9 @@ def test_the_other_architecture_gives_the_same_bytes(arrays, tmp_path):
         sources += PROJECT.glob(f"seal_py/{folder}/native/*.c")
     flags = ["-O1", "-std=gnu11", "-ffp-contract=off", f"-I{PROJECT}/seal_py", "-static"]
     run(f"{other}-linux-gnu-gcc", *flags, *sources, "-lm", "-o", tmp_path / "driver")
-    mask, territory, records = arrays
+    codes, territory, records = arrays
     names = np.frombuffer(territory.name_bytes, np.uint8)
-    given = [mask, territory.rows, names, territory.targets, records.data, records.offsets]
+    given = [codes, territory.rows, names, territory.targets, records.data, records.offsets]
     for number, array in enumerate(given):
         array.tofile(tmp_path / str(number))
     command = [program(f"qemu-{other}"), "-cpu", "max", "driver", "1", *"012345"]

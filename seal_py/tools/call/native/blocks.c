@@ -20,7 +20,7 @@ static int median_depth(const reference_block *b) {
 char *put_block(char *at, const reference_block *b) {
     at = PUT(at, ".\t");
     *at++ = b->base;
-    at = put_number(PUT(at, "\t<NON_REF>\t.\t.\tEND="), position_in(b->end));
+    at = put_number(PUT(at, "\t<NON_REF>\t.\t.\tEND="), position_of(b->end));
     at = PUT(at, "\tGT:DP:GQ:MIN_DP:PL\t0");
     at = put_number(b->ploidy == 2 ? PUT(at, "/0:") : PUT(at, ":"), median_depth(b));
     at = put_number(PUT(at, ":"), lesser(lesser(b->likelihoods[1], b->likelihoods[b->ploidy]), 99));
@@ -40,15 +40,15 @@ void close_block(output *out) {
     b->end = b->start;
 }
 
-static void open_block(output *out, int64_t place, int ploidy, int band, uint8_t base) {
+static void open_block(output *out, int64_t locus, int ploidy, int band, uint8_t base) {
     close_block(out);
     reference_block *b = out->open_block;
-    b->start = b->end = place, b->ploidy = ploidy, b->band = band, b->base = letter_of(base);
+    b->start = b->end = locus, b->ploidy = ploidy, b->band = band, b->base = letter_of(base);
     b->least_depth = b->likelihoods[1] = b->likelihoods[2] = INT32_MAX, b->most_depth = 0;
 }
 
-static inline bool continues(const reference_block *b, int64_t place, int ploidy, int band) {
-    return b->band == band && b->end == place && b->ploidy == ploidy && is_open(b);
+static inline bool continues(const reference_block *b, int64_t locus, int ploidy, int band) {
+    return b->band == band && b->end == locus && b->ploidy == ploidy && is_open(b);
 }
 
 static void make_room(reference_block *b, int depth) {
@@ -66,42 +66,42 @@ static inline void extend(reference_block *b, int64_t count, int depth, const in
     b->likelihoods[2] = lesser(b->likelihoods[2], likelihoods[1]);
 }
 
-/* The next own and targeted places before `end` that need a block, and their ploidy; or 0. */
-static int next_uncovered(output *out, int64_t end, span *places) {
+/* The next own and targeted loci before `end` that need a block, and their ploidy; or 0. */
+static int next_uncovered(output *out, int64_t end, span *loci) {
     const call_settings *settings = &out->context->settings;
     span wanted =
         common_span((span){out->covered, end}, (span){settings->own_start, settings->own_end});
     const target_row *target = target_after(out->context, wanted.start);
-    *places = target ? common_span(wanted, (span){target->start, target->end}) : (span){0, 0};
-    bool is_found = places->start < places->end;
-    out->covered = greater(out->covered, is_found ? places->end : end);
+    *loci = target ? common_span(wanted, (span){target->start, target->end}) : (span){0, 0};
+    bool is_found = loci->start < loci->end;
+    out->covered = greater(out->covered, is_found ? loci->end : end);
     return is_found ? target->ploidy : 0;
 }
 
 void cover_with_pile(output *out, const pile *p, int64_t end) {
-    span places;
-    for (int ploidy; (ploidy = next_uncovered(out, end, &places));)
-        for (int64_t place = places.start; place < places.end; place++) {
-            int64_t position = position_in(place);
+    span loci;
+    for (int ploidy; (ploidy = next_uncovered(out, end, &loci));)
+        for (int64_t locus = loci.start; locus < loci.end; locus++) {
+            int64_t position = position_of(locus);
             int likelihoods[2];
             confidence_at(p, position, ploidy, likelihoods);
             int band = band_of(lesser(likelihoods[0], likelihoods[1]));
-            if (!continues(out->open_block, place, ploidy, band))
-                open_block(out, place, ploidy, band, out->context->reference[position]);
+            if (!continues(out->open_block, locus, ploidy, band))
+                open_block(out, locus, ploidy, band, out->context->reference[position]);
             extend(out->open_block, 1, p->sites[position].depth, likelihoods);
         }
 }
 
 void cover_without_reads(output *out, int64_t end) {
-    span places;
-    for (int ploidy; (ploidy = next_uncovered(out, end, &places));) {
-        if (!continues(out->open_block, places.start, ploidy, 0)) {
-            int64_t position = position_in(places.start);
+    span loci;
+    for (int ploidy; (ploidy = next_uncovered(out, end, &loci));) {
+        if (!continues(out->open_block, loci.start, ploidy, 0)) {
+            int64_t position = position_of(loci.start);
             uint8_t base;
             span first = {position, position + 1};
-            decode_reference(out->context, places.start >> 32, first, &base);
-            open_block(out, places.start, ploidy, 0, base);
+            decode_reference(out->context, contig_of(loci.start), first, &base);
+            open_block(out, loci.start, ploidy, 0, base);
         }
-        extend(out->open_block, places.end - places.start, 0, (int[]){0, 0});
+        extend(out->open_block, loci.end - loci.start, 0, (int[]){0, 0});
     }
 }

@@ -19,7 +19,7 @@ static void write_calls(void *state, region *r) {
 }
 
 static void cover(caller *c, const pile *p, int64_t end) {
-    if (end > 0) cover_with_pile(&c->output, p, place_of(c->output.context->contig, end));
+    if (end > 0) cover_with_pile(&c->output, p, locus_of(c->output.context->contig, end));
 }
 
 /* Between a region's variants, confidence comes from its reads as they were realigned. */
@@ -44,7 +44,7 @@ static void write_calls_and_blocks(void *state, region *r) {
 static void start_pile(void *state, int64_t position) {
     caller *c = state;
     c->pile.settled = position;
-    cover_without_reads(&c->output, place_of(c->output.context->contig, greater(position, 0)));
+    cover_without_reads(&c->output, locus_of(c->output.context->contig, greater(position, 0)));
 }
 
 static void pile_reads(void *state, const short_read *reads, int count, int64_t position) {

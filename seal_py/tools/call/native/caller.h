@@ -18,7 +18,7 @@ enum { BLOCK_BYTES = 256 }; /* of a block's line, after CHROM and POS */
 
 /* Neighbouring bases of a gVCF whose confidence lies in one band. */
 typedef struct {
-    int64_t start, end; /* places */
+    int64_t start, end; /* loci */
     int ploidy, band, least_depth, most_depth;
     int likelihoods[3]; /* the least of each PL */
     char base;

@@ -227,15 +227,15 @@ static bool genotype_site(genotyper *g, region *r, candidate *s, call *made) {
     s->reads = reads_at(r, &s->site, 0);
     if (g->gvcf) add_unseen_allele(s);
     weigh_genotypes(s);
-    int64_t place = place_of(r->context->contig, s->site.position);
+    int64_t locus = locus_of(r->context->contig, s->site.position);
     *made = (call){s->site.position, 1, s->ploidy};
     made->is_mixed = s->ploidy == 1 && is_mixed_snp(r, s);
-    g->mixed_sites += made->is_mixed && is_own(r->context, place);
-    choice chosen = choose_alleles(s, g->gvcf, place < g->deleted_until, made);
+    g->mixed_sites += made->is_mixed && is_own(r->context, locus);
+    choice chosen = choose_alleles(s, g->gvcf, locus < g->deleted_until, made);
     if (!chosen.count) return false;
     choose_genotype(s, &chosen, made);
     made->notes = annotate(r, &s->site, &s->reads, &chosen);
-    if (made->replaced > 1) g->deleted_until = greater(g->deleted_until, place + made->replaced);
+    if (made->replaced > 1) g->deleted_until = greater(g->deleted_until, locus + made->replaced);
     return true;
 }
 

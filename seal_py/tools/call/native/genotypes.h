@@ -24,8 +24,8 @@ static inline span call_span(const call *c) {
 
 typedef struct {
     bool gvcf;
-    int64_t deleted_until; /* a place: the end of the deletions that were called so far */
-    int64_t mixed_sites; /* at the task's own places, written or not */
+    int64_t deleted_until; /* a locus: the end of the deletions that were called so far */
+    int64_t mixed_sites; /* at the task's own loci, written or not */
 } genotyper;
 
 typedef LIST(call) call_list;

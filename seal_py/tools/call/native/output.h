@@ -1,5 +1,5 @@
 /* The records, in order: calls and, for a gVCF, the blocks between them. Only those at the task's
- * own places are written. */
+ * own loci are written. */
 #pragma once
 #include "caller.h"
 #include "confidence.h"
@@ -11,11 +11,11 @@ typedef struct {
     vcf_lines lines;
     bool has_lines; /* ever */
     variant_counts counts;
-    int64_t covered; /* a place: those before it need no block */
+    int64_t covered; /* a locus: those before it need no block */
     reference_block first_block, later_block, *open_block;
 } output;
 
-/* blocks.c. Each covers the places from `covered` up to `end`. */
+/* blocks.c. Each covers the loci from `covered` up to `end`. */
 void cover_with_pile(output *out, const pile *pile, int64_t end);
 void cover_without_reads(output *out, int64_t end);
 void close_block(output *out);

@@ -113,9 +113,9 @@ static void count_call(variant_counts *counts, const context *cx, const call *c,
 
 void write_call(output *out, const call *c) {
     const context *cx = out->context;
-    int64_t place = place_of(cx->contig, c->position);
-    out->covered = greater(out->covered, place + c->replaced);
-    if (!is_own(cx, place)) return;
+    int64_t locus = locus_of(cx->contig, c->position);
+    out->covered = greater(out->covered, locus + c->replaced);
+    if (!is_own(cx, locus)) return;
     if (!out->options.gvcf && c->genotype[1] == NONE) return;
     close_block(out);
     size_t allele_bytes = 0;
@@ -123,14 +123,14 @@ void write_call(output *out, const call *c) {
         allele_bytes +=
             c->replaced + (c->alleles[a].event ? c->alleles[a].event->allele.length : 0);
     bool is_known;
-    char *at = start_line(&out->lines, cx, place, FIELDS_BYTES + MAX_IDS_BYTES + allele_bytes);
+    char *at = start_line(&out->lines, cx, locus, FIELDS_BYTES + MAX_IDS_BYTES + allele_bytes);
     at = put_ids(at, out, c, at + MAX_IDS_BYTES, &is_known);
     for (int a = 0; a < c->allele_count; a++) {
         at = put_allele(at, cx, call_span(c), c->alleles[a]);
         *at++ = a && a + 1 < c->allele_count ? ',' : '\t';
     }
     at = put_info(PUT(put_decimal(at, c->quality, 2), "\t.\t"), c, out->options.gvcf, is_known);
-    end_line(&out->lines, put_sample(at, c, out->options.gvcf), place, c->replaced);
+    end_line(&out->lines, put_sample(at, c, out->options.gvcf), locus, c->replaced);
     out->has_lines = true;
     count_call(&out->counts, cx, c, is_known);
 }
