@@ -40,3 +40,22 @@ def header_lines(*names: str) -> list[str]:
         '##{}=<ID={},Number={},Type={},Description="{}">'.format(*name.split("/"), *FIELDS[name])
         for name in sorted(names)
     ]
+
+
+# Those of native/filters.h.
+FILTERS = {
+    "PASS": "All filters passed",
+    "FS60": "A SNP's FS is over 60",
+    "FS200": "An indel's FS is over 200",
+    "MQ40": "A SNP's MQ is under 40",
+    "MQRankSum-12.5": "A SNP's MQRankSum is under -12.5",
+    "QD2": "QD is under 2",
+    "QUAL30": "QUAL is under 30",
+    "ReadPosRankSum-8": "A SNP's ReadPosRankSum is under -8",
+    "ReadPosRankSum-20": "An indel's ReadPosRankSum is under -20",
+    "SOR3": "A SNP's SOR is over 3",
+}
+
+
+def filter_lines() -> list[str]:
+    return [f'##FILTER=<ID={name},Description="{text}">' for name, text in FILTERS.items()]
