@@ -66,11 +66,17 @@ class ContainerReader:
         return Header.from_text(self._header_text(), self._url)
 
     def __iter__(self) -> Iterator[Container]:
-        while not (container := self.container()).is_end:
-            yield container
-        self.body(container)
-        if self._stream.read(1):
-            raise self._corrupt("it goes on after its end")
+        """The last container must mark the end. Files that were joined have more such marks."""
+        start = b""
+        while True:
+            container, start = self.container(start), b""
+            if not container.is_end:
+                yield container
+                continue
+            self.body(container)
+            if not (start := self._stream.read(1)):
+                return
+            self.position += len(start)
 
     def body(self, container: Container) -> bytes:
         return self._read(container.size)
@@ -88,8 +94,9 @@ class ContainerReader:
             raise InputError(f"{self._url} is cut short. It may be a partial copy.")
         return data
 
-    def container(self) -> Container:
-        head = bytearray(self._read(4))
+    def container(self, start: bytes = b"") -> Container:
+        """`start` is what has already been read of it."""
+        head = bytearray(start + self._read(4 - len(start)))
 
         def number(long: bool = False) -> int:
             first = self._read(1)

@@ -173,3 +173,16 @@ def test_a_long_cigar_survives_cram(tmp_path):
     readsort(write_sam(tmp_path / "in.sam", lines), tmp_path / "out.cram")
     copy([tmp_path / "out.cram"], tmp_path / "out.bam")
     assert view(tmp_path / "out.bam") == lines
+
+
+def test_end_marks_inside_a_cram_are_passed_over(given, tmp_path):
+    whole = (given / "in.cram").read_bytes()
+    first = cram_reader.open_file(str(given / "in.cram"), 1, None).splits[0].start
+    joined = whole + whole[first:] + cram_reader.END
+    (tmp_path / "in.cram").write_bytes(joined)
+    copy([tmp_path / "in.cram"], tmp_path / "out.bam", reference=given / "ref.fa")
+    assert view(tmp_path / "out.bam") == 2 * view(given / "in.cram")
+    seal(
+        "readsort", "-", "-r", given / "ref.fa", "-o", tmp_path / "b.bam", input=joined, text=False
+    )
+    assert len(view(tmp_path / "b.bam")) == 6000
