@@ -204,10 +204,16 @@ def test_get_keeps_a_private_file_private(cluster, store, tmp_path):
     assert stat.S_IMODE((tmp_path / "f").stat().st_mode) == 0o600
 
 
-def test_a_store_and_connection_file_of_release_0_1_0_open_whole(tmp_path):
-    with tarfile.open(Path(__file__).with_name("store_of_0.1.0.tar.gz")) as archive:
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_a_released_store_and_connection_file_open_whole(tmp_path, release):
+    with tarfile.open(Path(__file__).with_name(f"store_of_{release}.tar.gz")) as archive:
         archive.extractall(tmp_path, filter="data")
     with closing(Cluster(tmp_path)) as cluster:
+        # The archive's trash grows older, and would be emptied as the cluster starts.
+        (tmp_path / "sitecustomize.py").write_text(
+            "from seal_py.store import catalogue; catalogue.TRASH_SECONDS = float('inf')"
+        )
+        cluster.environment["PYTHONPATH"] += f":{tmp_path}"
         (tmp_path / "seal").rename(cluster.head)
         key = json.loads(cluster.file.read_text())["key"]
         cluster.seal("cluster", "start", cluster.head, "--port", free_port())

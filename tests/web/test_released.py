@@ -1,4 +1,4 @@
-"""`released.json` holds the files of a web folder of Seal 0.1.0, whose server was killed.
+"""`written_by_*.json` hold the files of a web folder of each release, whose server was killed.
 
 The folder has since been moved, and its work folders are left out.
 """
@@ -6,12 +6,15 @@ The folder has since been moved, and its work folders are left out.
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.script.jobs import CAT, CAT_COUNTS, write
 from tests.web.server import serving
 
 
-def test_a_released_folder_opens_whole(tmp_path):
-    files = json.loads(Path(__file__).with_name("released.json").read_text())
+@pytest.mark.parametrize("release", ["0.1", "0.2"])
+def test_a_released_folder_opens_whole(tmp_path, release):
+    files = json.loads(Path(__file__).with_name(f"written_by_{release}.json").read_text())
     for name, content in files.items():
         write(tmp_path / "seal-web" / name, content)
     records = {
