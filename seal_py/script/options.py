@@ -131,10 +131,10 @@ STREAM_PROPERTIES = {
 def from_properties(settings: Mapping[str, str], known: Mapping[str, str]) -> dict[str, Any]:
     """The options that Hadoop's own properties among `settings` stand for."""
     found: dict[str, Any] = {}
-    for name in settings.keys() & known.keys():
+    for name in filter(known.__contains__, settings):
         value = settings[name]
         is_number = known[name] in ("num_reducers", "key_fields")
         if is_number and not value.isdecimal():
-            raise UsageError(f"-D {name} needs a whole number, not {value!r}.")
+            raise UsageError(f"The setting {name} needs a whole number, not {value!r}.")
         found[known[name]] = int(value) if is_number else value
     return found

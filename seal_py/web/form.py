@@ -9,7 +9,13 @@ from werkzeug.utils import secure_filename
 
 from seal_py.core.errors import UsageError
 from seal_py.core.secrets import masked
-from seal_py.script.options import UserJobOptions, parse_settings
+from seal_py.script.options import (
+    SCRIPT_PROPERTIES,
+    STREAM_PROPERTIES,
+    UserJobOptions,
+    from_properties,
+    parse_settings,
+)
 from seal_py.web.datasets import Dataset
 from seal_py.web.store import JobSpec
 
@@ -38,6 +44,8 @@ def read_form(request: Request, folder: Path, datasets: Callable[[], Sequence[Da
         settings=parse_settings(filter(None, map(str.strip, text("settings").split("\n")))),
         input_format=text("input_format", "auto"),
     )
+    properties = STREAM_PROPERTIES if text("language") == "shell" else SCRIPT_PROPERTIES
+    from_properties(options.settings, properties)  # Refuse a bad one before the job is queued.
     source = text("source", "paste")
     (folder / "input").mkdir()
     if source == "paste":

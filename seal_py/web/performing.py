@@ -8,7 +8,13 @@ from typing import Any
 
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.progress import Progress
-from seal_py.script.options import ScriptOptions, StreamOptions
+from seal_py.script.options import (
+    SCRIPT_PROPERTIES,
+    STREAM_PROPERTIES,
+    ScriptOptions,
+    StreamOptions,
+    from_properties,
+)
 from seal_py.script.python_job import run_script
 from seal_py.script.stream_job import run_stream
 from seal_py.web import boxes
@@ -45,25 +51,36 @@ def run_test(spec: JobSpec, options: JobOptions, result: dict[str, Any]) -> None
         sorting: Job = replace(job, reduce_fn="")
     else:
         middle, end = "\t", "\n"
-        sorting = replace(job, reducer=None)
+        sorting = replace(job, reducer=None, reducer_separator=job.field_separator)
+
+    def parted(name: str, line: str) -> tuple[str, str]:
+        if isinstance(job, ScriptOptions) or name == "reduce":
+            return line.partition(middle)[::2]
+        fields = line.split(job.field_separator)
+        key = job.field_separator.join(fields[: job.key_fields])
+        return key, job.field_separator.join(fields[job.key_fields :])
 
     def pairs(name: str, step: Job, is_last: bool) -> list[tuple[str, str]]:
         record = _run(step, sample.files, name, options if is_last else quiet)
         result["counters"] = {showable(key): count for key, count in record["counters"].items()}
-        return [pair.partition(middle)[::2] for pair in Output(Path(name)).text().split(end)[:-1]]
+        return [parted(name, pair) for pair in Output(Path(name)).text().split(end)[:-1]]
 
-    reduces = spec.num_reducers != 0 and bool(boxes.has_reducer(spec) or spec.num_reducers)
+    sorts = boxes.has_reducer(spec) or (isinstance(job, StreamOptions) and job.sort_by)
+    reduces = job.num_reducers != 0 and bool(sorts or job.num_reducers)
     result["map"] = _table(pairs("map", replace(job, num_reducers=0), not reduces))
     if reduces:
-        shuffled = pairs("groups", replace(sorting, num_reducers=spec.num_reducers or 1), False)
+        shuffled = pairs("groups", replace(sorting, num_reducers=job.num_reducers or 1), False)
         groups = groupby(shuffled, lambda pair: pair[0])
         result["groups"] = _table([(key, _listed([v for _, v in group])) for key, group in groups])
         result["reduce"] = _table(pairs("reduce", job, True))
 
 
 def _prepare(spec: JobSpec) -> Job:
+    """As on the command line, the form's own fields go before Hadoop's properties."""
+    properties = STREAM_PROPERTIES if spec.language == "shell" else SCRIPT_PROPERTIES
     common: dict[str, Any] = {
-        "num_reducers": spec.num_reducers,
+        **from_properties(spec.settings, properties),
+        **({} if spec.num_reducers is None else {"num_reducers": spec.num_reducers}),
         "settings": spec.settings,
         "input_format": spec.input_format,
         "reference": spec.reference,

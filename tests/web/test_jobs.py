@@ -68,6 +68,23 @@ def test_a_job_on_a_data_set_is_not_deleted_until_it_has_ended(server, home):
     assert server.send(job).status == 404
 
 
+def test_hadoops_properties_in_the_settings_box_do_what_they_do_with_the_command(server):
+    separator = "mapreduce.output.textoutputformat.separator=,"
+    assert server.output(server.submit(settings=separator)) == CAT_COUNTS.replace("\t", ",")
+    form = {"language": "shell", "text": "a.2.x\na.10.y\n", "mapper": "cat", "reducer": "cat"}
+    form["settings"] = (
+        "stream.map.output.field.separator=.\nstream.num.map.output.key.fields=2\n"
+        "mapreduce.partition.keycomparator.options=-k2,2nr"
+    )
+    assert server.output(server.submit(**form)) == "a.10\ty\na.2\tx\n"
+    assert server.send("/test", WORD_COUNT_FORM | form).text.count("<td>a.10</td><td>y</td>") == 3
+    form["settings"] = "mapreduce.job.reduces=0"
+    assert server.output(server.submit(**form)) == form["text"]
+    assert server.output(server.submit(**form, num_reducers="1")).startswith("a.10")
+    refusal = server.send("/jobs", WORD_COUNT_FORM | {"settings": "mapreduce.job.reduces=some"})
+    assert "needs a whole number" in refusal.text
+
+
 def test_a_blank_line_may_come_before_the_interpreters_name(server):
     mapper = f"\n \n #!{sys.executable}\nimport sys\nprint(sys._getframe().f_lineno)"
     assert server.output(server.submit(language="shell", mapper=mapper, reducer="")) == "5\n"
