@@ -36,6 +36,8 @@ BACKLOG_PER_SLOT, LEAST_BACKLOG = 4, 256
 STRAGGLER_FACTOR, STRAGGLER_SECONDS = 3, 3.0
 # It gets another, even as the first of its stage, once no copy has been active for these seconds.
 STALL_SECONDS = 20.0
+# Seconds for which every worker may be paused, and running nothing that could free its memory.
+PAUSE_SECONDS = 60.0
 # Tasks at once that read the client's own pipes, which one program may be filling in turn.
 CLIENT_SLOTS = 16
 
@@ -61,6 +63,7 @@ class StageFutures(Generic[T]):
         self._unfit: dict[str, BaseException] = {}
         self._failures: dict[int, BaseException] = {}
         self._durations: deque[float] = deque(maxlen=200)
+        self._unpaused_at = time.monotonic()
 
     def results(self, work: Iterable[Work[T]]) -> Generator[tuple[int, T], None, None]:
         undrawn, looked = enumerate(work), time.monotonic()
@@ -172,11 +175,30 @@ class StageFutures(Generic[T]):
         if all(address in self._unfit for address in addresses):
             raise self._unfit[addresses[0]]
 
+    def _check_pauses(self, loads: list[Load]) -> None:
+        advice = (
+            "Dask counts the shared index against each worker's memory limit. "
+            "Start the workers with --memory-limit 0, or with a higher one."
+        )
+        if any(load.is_paused for load in loads):
+            self._session.tell(f"Dask has paused a worker that is short of memory. {advice}")
+        usable = [load for load in loads if load.address not in self._unfit]
+        if not usable or any(load.is_executing or not load.is_paused for load in usable):
+            self._unpaused_at = time.monotonic()
+        elif time.monotonic() - self._unpaused_at > PAUSE_SECONDS:
+            raise SealError(
+                f"Dask has kept every worker paused for {PAUSE_SECONDS:.0f} seconds. {advice} "
+                "Then run the same command to carry on."
+            )
+
     def _look(self) -> None:
         self._check_fitness()
         loads: list[Load] = self._session.link.ask("loads")
+        self._check_pauses(loads)
         places = {key: load for load in loads for key in load.tasks}
-        working = (load for load in loads if load.idle_seconds < STALL_SECONDS)
+        working = (
+            load for load in loads if load.idle_seconds < STALL_SECONDS and not load.is_paused
+        )
         free = [load for load in working for _ in range(load.free_threads)]
         usual = statistics.median(self._durations or [math.inf])
         late = max(STRAGGLER_FACTOR * usual, STRAGGLER_SECONDS)
@@ -186,7 +208,7 @@ class StageFutures(Generic[T]):
                 continue
             tried = [places[key] for key in keys]
             straggles = len(keys) == 1 and tried[0].tasks[keys[0]] > late
-            if straggles or all(load.idle_seconds > STALL_SECONDS for load in tried):
+            if straggles or all(w.idle_seconds > STALL_SECONDS or w.is_paused for w in tried):
                 shunned = {task.failed_on, *self._unfit, *(load.address for load in tried)}
                 if others := [load for load in free if load.address not in shunned]:
                     # On another node if it can be: a mount hangs for all the workers there.

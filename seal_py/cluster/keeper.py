@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from distributed import Scheduler, SchedulerPlugin
+from distributed import Scheduler, SchedulerPlugin, Status
 from distributed.scheduler import WorkerState
 
 from seal_py import __version__
@@ -36,6 +36,9 @@ class Load(NamedTuple):
     """For how long none of its tasks has been seen to use the CPU."""
     tasks: dict[Any, float]
     """The most seconds that each may have run, by its key."""
+    is_paused: bool
+    """Whether Dask gives it no task, for want of memory."""
+    is_executing: bool
 
 
 class Keeper(SchedulerPlugin):
@@ -107,10 +110,10 @@ class Keeper(SchedulerPlugin):
         return View(members, refusals, self.on_one_machine, self.promised_slots, self.failure)
 
     async def loads(self) -> list[Load]:
-        """Nothing while every thread is busy, as no task could then get a copy."""
+        """Nothing while every thread is at work, as no task could then get a copy."""
         workers = [w for at, w in self._scheduler.workers.items() if at in self._roll.joined]
         now = time.time()
-        if all(len(each.processing) >= each.nthreads for each in workers):
+        if all(len(w.processing) >= w.nthreads and w.status != Status.paused for w in workers):
             return []
         return [
             Load(
@@ -119,6 +122,8 @@ class Keeper(SchedulerPlugin):
                 each.nthreads - len(each.processing),
                 each.metrics.get(IDLE_SECONDS, 0) + now - each.last_seen,
                 {t.key: each.executing.get(t, 0) + now - each.last_seen for t in each.processing},
+                each.status == Status.paused,
+                bool(each.executing),
             )
             for each in workers
         ]

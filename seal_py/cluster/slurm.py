@@ -26,7 +26,7 @@ from seal_py.store.link import quiet_dask
 
 # Importing it makes Ctrl-C end the process with status 0, as if the job were done.
 _on_interrupt = signal.getsignal(signal.SIGINT)
-from dask_jobqueue.slurm import SLURMCluster  # noqa: E402
+from dask_jobqueue.slurm import SLURMCluster, SLURMJob  # noqa: E402
 
 signal.signal(signal.SIGINT, _on_interrupt)
 
@@ -71,16 +71,22 @@ class SlurmRequest:
             )
         return cls(int(count), int(cores), **given)
 
-    def directives(self) -> list[str]:
+    def sbatch(self, folder: Path) -> list[str]:
+        """The command. A user's `SBATCH_` variables override a script's lines, but not flags."""
         megabytes = self.memory and f"{max(parse_size(self.memory) >> 20, 1)}M"
         values = {
+            "job-name": folder.name,
+            "output": f"{folder}/%j.out",
+            "error": f"{folder}/%j.err",
             "nodes": 1,
             "ntasks": 1,
             "cpus-per-task": self.cores,
             "mem": megabytes,
             **{name: getattr(self, name) for name in ("account", "partition", "qos", "time")},
         }
-        return [f"--{name}={value}" for name, value in values.items() if value]
+        flags = (f"--{name}={value}" for name, value in values.items() if value)
+        # No flag undoes these two, with which a submission would wait or become many jobs.
+        return ["env", "-u", "SBATCH_WAIT", "-u", "SBATCH_ARRAY_INX", "sbatch", *flags]
 
 
 @contextmanager
@@ -99,7 +105,10 @@ def slurm_cluster(request: SlurmRequest) -> Iterator[Path]:
         stack.enter_context(dask.config.set(DASK_SETTINGS))
         cluster = stack.enter_context(_cluster(request, folder, keys, keeper))
         trial = subprocess.run(
-            ["sbatch", "--test-only"], input=cluster.job_script(), capture_output=True, text=True
+            [*request.sbatch(folder), "--test-only"],
+            input=cluster.job_script(),
+            capture_output=True,
+            text=True,
         )
         if trial.returncode:
             raise SealError(f"Slurm refused the workers' job. {trial.stderr.strip()}")
@@ -119,14 +128,18 @@ def _cluster(request: SlurmRequest, folder: Path, keys: Connection, keeper: Keep
         "DASK_" + name.upper().replace(".", "__").replace("-", "_"): shlex.quote(repr(value))
         for name, value in DASK_SETTINGS.items()
     }
+
+    class Job(SLURMJob):
+        submit_command = shlex.join(request.sbatch(folder))
+
     try:
         return SLURMCluster(
+            job_cls=Job,  # type: ignore[arg-type]
             job_name=folder.name,
             cores=request.cores,
             processes=1,
             memory="1GB",  # Required, but both of its uses are overridden below.
             job_directives_skip=["--mem=", "-t ", "-n ", "--cpus-per-task="],
-            job_extra_directives=request.directives(),
             worker_extra_args=["--memory-limit 0 --no-dashboard --dashboard-address 127.0.0.1:0"],
             job_script_prologue=[
                 *(f"export {name}={value}" for name, value in variables.items()),
@@ -135,7 +148,6 @@ def _cluster(request: SlurmRequest, folder: Path, keys: Connection, keeper: Keep
                 "export MALLOC_MMAP_THRESHOLD_=33554432",
             ],
             interface=request.interface,
-            log_directory=str(folder),
             security=in_files.security(),
             protocol="tls://",
             scheduler_options={

@@ -125,8 +125,13 @@ def connect(connection: Connection, without_keeper: Callable[[], None] = _no_sto
     async def open_link() -> tuple[Link, str | None]:
         arguments = connection.security().get_connection_args("client")
         pool = await ConnectionPool(connection_args=arguments, timeout=CONNECT_SECONDS)
-        version = await calls.call(pool, connection.address, ("version", ()), SCHEDULER_SECONDS)
-        return Link(get_loop(), pool, connection.address), version
+        link = Link(get_loop(), pool, connection.address)
+        if connection.certificate is None:  # A centre's own, which logs a call that it lacks.
+            await asyncio.wait_for(
+                calls.send(pool, link.scheduler, op="identity"), SCHEDULER_SECONDS
+            )
+            return link, None
+        return link, await calls.call(pool, link.scheduler, ("version", ()), SCHEDULER_SECONDS)
 
     try:
         link, version = asyncio.run_coroutine_threadsafe(open_link(), get_loop()).result()

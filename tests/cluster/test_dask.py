@@ -8,14 +8,19 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from functools import partial
 
 import dask.config
+import distributed.core
 import pytest
-from distributed import LocalCluster, Scheduler, SchedulerPlugin, Worker
+from distributed import LocalCluster, Scheduler, SchedulerPlugin, Status, Worker
 from distributed.core import ConnectionPool
 
 from seal_py.api import seqal
+from seal_py.cluster import futures
+from seal_py.core.errors import SealError
 from seal_py.core.options import JobOptions
+from seal_py.core.progress import Progress
 from seal_py.simulate import Genome, Library, Variants, write_fastq_pairs
 from tests.cluster.clusters import wait_until
 from tests.cluster.test_nodes import records
@@ -74,6 +79,33 @@ def test_a_worker_is_held_for_its_spills(adaptive, tmp_path):
     run = sort_into(tmp_path / "out", splits(), note_the_worker, cluster=adaptive.scheduler_address)
     assert (tmp_path / "out").read_bytes() == sorted_lines(range(4))
     assert list(run.counters.values()) == [4, 4]
+
+
+def test_a_first_job_logs_no_error_and_a_paused_worker_is_explained(tmp_path, monkeypatch):
+    def set_status(status, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = False
+        dask_worker.status = status
+
+    class Listening(Progress):
+        def note(self, message):
+            notes.append(message)
+
+    monkeypatch.setattr(futures, "PAUSE_SECONDS", 1)
+    out, notes = tmp_path / "out", []
+    with LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster:
+        job = partial(sort_into, out, range(3), cluster=cluster.scheduler_address)
+        with monkeypatch.context() as patch:
+            patch.setattr(distributed.core.logger, "warning", lambda *said, **_: notes.append(said))
+            job()
+        assert notes == []
+        with cluster.get_client() as client:
+            client.run(set_status, Status.paused)
+            with pytest.raises(SealError, match=r"every worker paused.*--memory-limit 0"):
+                job(progress=Listening())
+            assert "Dask has paused a worker" in notes[0]
+            client.run(set_status, Status.running)
+        job()
+    assert out.read_bytes() == sorted_lines(range(3))
 
 
 def test_the_undocumented_parts_of_dask_are_there():
