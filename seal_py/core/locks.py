@@ -1,9 +1,9 @@
 """One holder at a time, on any storage. A kill frees the lock.
 
-Where the file system has `flock`, that is the lock. Elsewhere, as on Lustre without it or on S3, it
-is a lease: a file that only one can create, which names its holder and is written again every few
-seconds. It is free once its holder has ended, or, seen from another machine, has stopped writing.
-No two clocks are compared.
+The lock is a lease: a file that only one can create, which names its holder and is written again
+every few seconds. It is free once its holder has ended, or, seen from another machine, has stopped
+writing. `flock` is taken too where it exists, since it also stands while a holder is suspended. It
+can't replace the lease: on BeeGFS, and on some mounts of NFS and Lustre, it holds within one node.
 """
 
 import fcntl
@@ -19,12 +19,16 @@ from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.errors import LostBlock, SealError
-from seal_py.core.processes import start_time, this_machine
+from seal_py.core.processes import start_time, this_kernel, this_machine
 from seal_py.core.remote import reaching
 
 # Seconds between a holder's writes, and of silence before another machine takes its lease.
 RENEW_SECONDS, LAPSE_SECONDS = 5, 90
+# Seconds of silence that are enough if the lease's time, which another clock set, says so too.
+STALE_SECONDS = 15
 LOOK_SECONDS = 0.25
+# What an S3 server answers to the second of two that create an object.
+CONFLICT_STATUSES = 409, 412
 
 IsHeld = Callable[[], bool]
 
@@ -36,6 +40,30 @@ def locked(location: storage.Location, *, wait: bool = True) -> Iterator[IsHeld]
     Gives a function that says if it is still held, as a holder that was paused may have lost it.
     """
     url = os.fspath(location)
+    with _flocked(url, wait) as mount, _leased(f"{url}.lease", wait, mount) as is_held:
+        yield is_held
+
+
+def is_locked(path: storage.Location) -> bool:
+    """Whether someone holds this local lock. A lease from another machine goes by its time."""
+    mount = ""
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            mount = _mount_of(file.fileno())
+    except BlockingIOError:
+        return True
+    except OSError:
+        pass
+    with suppress(OSError):
+        is_alive = _is_alive(Path(lease := f"{path}.lease").read_bytes(), mount)
+        return not _is_stale(lease) if is_alive is None else is_alive
+    return False
+
+
+@contextmanager
+def _flocked(url: str, wait: bool) -> Iterator[str]:
+    """Gives the mount within which nobody else has the lock, or nothing if there is no `flock`."""
     while storage.is_local(url):
         with open(url, "ab") as file:
             try:
@@ -48,27 +76,16 @@ def locked(location: storage.Location, *, wait: bool = True) -> Iterator[IsHeld]
             if not _still_names(url, file.fileno()):
                 continue  # The last holder removed this file while we waited for it.
             try:
-                yield lambda: True
+                yield _mount_of(file.fileno())
             finally:
                 with suppress(OSError):
                     Path(url).unlink()
             return
-    with _leased(f"{url}.lease", wait) as is_held:
-        yield is_held
+    yield ""
 
 
-def is_locked(path: storage.Location) -> bool:
-    """Whether someone holds this local lock. A lease from another machine goes by its time."""
-    with suppress(OSError):
-        lease = Path(f"{path}.lease")
-        is_alive = _is_alive(lease.read_bytes())
-        return time.time() - lease.stat().st_mtime < LAPSE_SECONDS if is_alive is None else is_alive
-    try:
-        with open(path, "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+def _mount_of(descriptor: int) -> str:
+    return f"{this_kernel()}:{os.fstat(descriptor).st_dev}"
 
 
 def _flock(descriptor: int, wait: bool) -> None:
@@ -88,10 +105,11 @@ def _still_names(path: str, descriptor: int) -> bool:
 
 
 @contextmanager
-def _leased(url: str, wait: bool) -> Iterator[IsHeld]:
-    holder = f"{this_machine()} {os.getpid()} {start_time(os.getpid())} {uuid.uuid4().hex}".encode()
+def _leased(url: str, wait: bool, mount: str) -> Iterator[IsHeld]:
+    process = f"{this_machine()} {os.getpid()} {start_time(os.getpid())}"
+    holder = f"{process} {mount}/{uuid.uuid4().hex}".encode()
     while not _create(url, holder + b" 0"):
-        _await_release(url, wait)
+        _await_release(url, wait, mount)
     released = threading.Event()
 
     def is_held() -> bool:
@@ -118,14 +136,15 @@ def _leased(url: str, wait: bool) -> Iterator[IsHeld]:
                 storage.remove(url)
 
 
-def _await_release(url: str, wait: bool) -> None:
+def _await_release(url: str, wait: bool, mount: str) -> None:
     """Return once the lease is gone, and remove it if it has lapsed."""
     seen, since = _read(url), time.monotonic()
     while seen is not None:
-        is_alive = _is_alive(seen)
-        if is_alive is False or (is_alive is None and time.monotonic() - since > LAPSE_SECONDS):
+        is_alive, silence = _is_alive(seen, mount), time.monotonic() - since
+        has_lapsed = silence > LAPSE_SECONDS or (silence > STALE_SECONDS and _is_stale(url))
+        if is_alive is False or (is_alive is None and has_lapsed):
             # One at a time, or a slow second taker would remove the first one's new lease.
-            with _leased(f"{url}.taker", wait=True):
+            with _leased(f"{url}.taker", True, mount):
                 if _read(url) == seen:
                     storage.remove(url)
             return
@@ -138,25 +157,49 @@ def _await_release(url: str, wait: bool) -> None:
             seen, since = now, time.monotonic()
 
 
-def _is_alive(lease: bytes) -> bool | None:
-    """None if its holder can't be looked up from here."""
+def _is_alive(lease: bytes, mount: str) -> bool | None:
+    """None if its holder can't be looked up from here. The caller has the `flock` on `mount`."""
     match lease.decode(errors="replace").split():
         case [machine, process, started, _, _] if machine == this_machine():
             return str(start_time(int(process))) == started
+        case [_, _, _, token, _] if mount and token.startswith(f"{mount}/"):
+            return False  # It was another user's or container's, and would still have the flock.
     return None
+
+
+def _is_stale(url: str) -> bool:
+    with suppress(OSError):
+        return storage.is_local(url) and time.time() - Path(url).stat().st_mtime > LAPSE_SECONDS
+    return False
 
 
 def _create(url: str, content: bytes) -> bool:
     try:
         if storage.is_local(url):
-            with open(url, "xb") as file:
-                file.write(content)
+            _create_local(url, content)
         else:
             with reaching(url) as (filesystem, path):
                 filesystem.pipe_file(path, content, mode="create")
-    except FileExistsError:
-        return False
+    except OSError as error:
+        if isinstance(error, FileExistsError) or (url.startswith("s3://") and _is_conflict(error)):
+            return _read(url) == content  # Ours, if the request was sent twice.
+        raise
     return True
+
+
+def _is_conflict(error: OSError) -> bool:
+    """s3fs gives FileExistsError only for AWS's own wording, which MinIO does not use."""
+    answer = getattr(error.__cause__, "response", None) or {}
+    return answer.get("ResponseMetadata", {}).get("HTTPStatusCode") in CONFLICT_STATUSES
+
+
+def _create_local(path: str, content: bytes) -> None:
+    with storage.naming(path), open(path, "xb", buffering=0) as file:
+        try:
+            file.write(content)
+        except BaseException:
+            Path(path).unlink()  # An empty lease names nobody, and would have to lapse.
+            raise
 
 
 def _read(url: str) -> bytes | None:

@@ -14,10 +14,14 @@ def die_with_parent(signal_number: int) -> None:
     _prctl(_SET_PARENT_DEATH_SIGNAL, signal_number)
 
 
+def this_kernel() -> str:
+    """Equal for the processes of one node, in whatever container, until it is restarted."""
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
 def this_machine() -> str:
     """Equal for two processes only if each can look the other up by its id."""
-    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    return f"{boot}-{Path('/proc/self/ns/pid').stat().st_ino}-{os.getuid()}"
+    return f"{this_kernel()}-{Path('/proc/self/ns/pid').stat().st_ino}-{os.getuid()}"
 
 
 def start_time(process_id: int) -> int | None:

@@ -264,6 +264,10 @@ def fingerprint(url: str) -> str:
         if url.startswith(("http://", "https://")):  # Their `ukey` is the same for ever.
             # The address, or a redirection's target, may be signed anew each time.
             return str({**filesystem.info(path), "url": None, "name": None})
+        if url.startswith("s3://"):  # Its `ukey` changes with the storage class.
+            details = filesystem.info(path)
+            if details.get("ETag"):
+                return f"{details['size']}:{details['ETag']}"
         return str(filesystem.ukey(path))
 
 

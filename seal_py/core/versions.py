@@ -29,6 +29,18 @@ def version(url: str) -> str:
     return f"{status.st_size}:{time}:{_local_sample(url, status)}"
 
 
+def is_version(url: str, stored: str) -> bool:
+    """Whether the file still has a version that was stored, by this or an earlier release."""
+    if stored == version(url):
+        return True
+    if not url.startswith("s3://"):
+        return False
+    with reaching(url) as (filesystem, path):  # Up to 0.2, all of an object's details counted.
+        details = filesystem.info(path)
+    forms = (str(details), str(details | {"StorageClass": "STANDARD"}))
+    return stored in (_digest([hashlib.sha256(f.encode()).hexdigest().encode()]) for f in forms)
+
+
 @dataclass(frozen=True)
 class _Sighting:
     content: str

@@ -17,11 +17,13 @@ def refuse_flock(*_):
     raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
 
 
-@pytest.fixture(params=["flock", "no flock", "remote"])
+@pytest.fixture(params=["flock", "no flock", "flock within a node", "remote"])
 def lock(request, tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "LOOK_SECONDS", 0.005)
     if request.param == "no flock":
         monkeypatch.setattr(fcntl, "flock", refuse_flock)
+    if request.param == "flock within a node":  # Each caller is as if on a node of its own.
+        monkeypatch.setattr(fcntl, "flock", lambda *_: None)
     return f"memory://{tmp_path.name}/lock" if request.param == "remote" else f"{tmp_path}/lock"
 
 
@@ -42,7 +44,7 @@ def test_a_second_holder_is_refused_until_the_first_is_done(lock):
     assert storage.list_names(lock.rpartition("/")[0]) == []
 
 
-@pytest.mark.parametrize("lock", ["flock", "no flock"], indirect=True)
+@pytest.mark.parametrize("lock", ["flock", "no flock", "flock within a node"], indirect=True)
 def test_waiters_take_turns(lock):
     inside, most = [], []
 
@@ -97,3 +99,25 @@ def test_a_holder_whose_lease_was_taken_knows_it_and_leaves_it(lease):
         lease.write_text("elsewhere 1 1 token 0")
         assert not is_held()
     assert lease.read_text() == "elsewhere 1 1 token 0"
+
+
+def test_a_killed_containers_lease_is_free_at_once_where_flock_shows_it(tmp_path, monkeypatch):
+    with locked(lock := tmp_path / "lock"):
+        ours = (tmp_path / "lock.lease").read_text()
+    lock.touch()
+    (tmp_path / "lock.lease").write_text(f"elsewhere {ours.partition(' ')[2]}")
+    monkeypatch.setattr(time, "sleep", pytest.fail)
+    assert not is_locked(lock)
+    with locked(lock, wait=False) as is_held:
+        assert is_held()
+
+
+def test_an_old_lease_from_before_a_restart_lapses_sooner(lease, monkeypatch):
+    lease.write_text("elsewhere 1 1 token 0")
+    assert is_locked(lease.with_suffix(""))
+    os.utime(lease, (1e9, 1e9))
+    assert not is_locked(lease.with_suffix(""))
+    monkeypatch.setattr(locks, "STALE_SECONDS", 0.02)
+    started = time.monotonic()
+    with locked(lease.with_suffix(""), wait=False):
+        assert time.monotonic() - started < locks.LAPSE_SECONDS
