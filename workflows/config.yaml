@@ -1,4 +1,4 @@
-# Paths count from this file's folder. schemas/config.schema.yaml lists every key.
+# Paths count from this file's folder. `seal workflow` writes a schema that lists every key.
 version: 1
 
 # Run folders, tables of FASTQ files, or both. A sample found in several is merged.

@@ -4,19 +4,10 @@ from typing import Any
 
 import click
 
-from seal_py.cli.options import given, job_options, together
+from seal_py.cli.options import flags_for, given, job_options
+from seal_py.core.declarations import declared
 from seal_py.core.options import JobOptions
-
-calling_flags = together(
-    click.option("--ploidy", type=int, metavar="1|2", help="Copies of the genome. [default: 2]"),
-    click.option(
-        "--haploid-regions",
-        metavar="BED",
-        help="Where there is one copy, such as a male's X and Y.",
-    ),
-    click.option("--pcr-free", is_flag=True, help="The library was made without PCR."),
-    click.option("--dbsnp", metavar="VCF", help="Give known variants their IDs from this file."),
-)
+from seal_py.tools.call.options import CallOptions
 
 
 @click.command("call")
@@ -27,9 +18,7 @@ calling_flags = together(
 @click.option(
     "-o", "--output", required=True, metavar="OUT", help="A .vcf.gz, .vcf or .bcf, or - for a pipe."
 )
-@click.option("--gvcf", is_flag=True, help="Cover every base, for joint genotyping.")
-@click.option("--intervals", metavar="BED", help="Call only in an exome's or panel's targets.")
-@calling_flags
+@flags_for(declared(CallOptions))
 @job_options
 def command(
     alignments: str, reference: str, output: str, options: JobOptions, **flags: Any
@@ -44,7 +33,6 @@ def command(
       seal call sample.bam -r GRCh38.fa -o sample.g.vcf.gz --gvcf
     """
     from seal_py.tools.call.job import call
-    from seal_py.tools.call.options import CallOptions
 
     calling = CallOptions(**given(flags))
     call(alignments, output, reference=reference, calling=calling, options=options)

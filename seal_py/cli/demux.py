@@ -1,47 +1,13 @@
 """`seal demux`."""
 
-import re
 from typing import Any
 
 import click
 
-from seal_py.cli.options import given, job_options, together
+from seal_py.cli.options import flags_for, given, job_options
+from seal_py.core.declarations import declared
 from seal_py.core.options import JobOptions
-
-
-def _lanes(_context: object, _parameter: object, text: str | None) -> tuple[int, ...] | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"\s*\d{1,2}(\s*,\s*\d{1,2})*\s*", text):
-        raise click.BadParameter("give lane numbers between commas, as in 1,2")
-    return tuple(sorted(set(map(int, text.split(",")))))
-
-
-# `seal run` takes these too.
-run_folder_options = together(
-    click.option(
-        "--mismatches",
-        type=int,
-        metavar="N",
-        help="Allowed in each index: 0, 1 or 2. [default: the sheet's, else 1]",
-    ),
-    click.option("--lanes", metavar="1,2", callback=_lanes, help="Only these lanes."),
-    click.option(
-        "--tiles",
-        metavar="PATTERN",
-        help="Only tiles whose names, such as s_1_1101, have this regular expression in them.",
-    ),
-    click.option(
-        "--i5",
-        type=click.Choice(["auto", "as-read", "reverse-complement"]),
-        help="How the sheet has the i5, against how it was read. [default: as RunInfo.xml says]",
-    ),
-    click.option(
-        "--ignore-damaged-files",
-        is_flag=True,
-        help="Read a missing or damaged cycle as N; leave out a tile without filter or positions.",
-    ),
-)
+from seal_py.tools.demux.options import DemuxOptions
 
 
 @click.command("demux")
@@ -49,13 +15,7 @@ run_folder_options = together(
 @click.option("--sample-sheet", metavar="SHEET", help="[default: RUN/SampleSheet.csv]")
 @click.option("-o", "--output", metavar="DIR", help="The folder for FASTQ files and Reports/.")
 @click.option("--check", is_flag=True, help="Only check the sheet, and print its rows as TSV.")
-@run_folder_options
-@click.option("--no-lane-splitting", is_flag=True, help="One file for all of a sample's lanes.")
-@click.option(
-    "--library",
-    metavar="NAME",
-    help="A new preparation of the samples: fastq_list.csv adds NAME to each library's name.",
-)
+@flags_for(declared(DemuxOptions))
 @job_options
 def command(
     run: str | None,
@@ -76,7 +36,6 @@ def command(
     """
     from seal_py.tools.demux.check import check_sample_sheet, describe_rows
     from seal_py.tools.demux.job import demux
-    from seal_py.tools.demux.options import DemuxOptions
 
     settings = DemuxOptions(**given(choices))
     sheet = sample_sheet or f"{run}/SampleSheet.csv"

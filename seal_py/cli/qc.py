@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
-from seal_py.cli.options import job_options
+from seal_py.cli.options import flags_for, job_options
+from seal_py.core.declarations import declared
+from seal_py.tools.qc.options import QcOptions
 
 
 @click.command("qc")
@@ -19,18 +21,7 @@ from seal_py.cli.options import job_options
 @click.option(
     "-r", "--reference", metavar="REF", help="The FASTA, to leave out its N's and to read CRAM."
 )
-@click.option("--intervals", metavar="BED", help="The targets of an exome or panel.")
-@click.option(
-    "--fingerprint-sites",
-    metavar="VCF",
-    help="Common SNPs, with AF where known, to check contamination and identity.",
-)
-@click.option(
-    "--known-sites",
-    metavar="VCF",
-    multiple=True,
-    help="Take the common SNPs from these instead, if they have frequencies. May be repeated.",
-)
+@flags_for(declared(QcOptions))
 @job_options
 def command(alignments: str, output: str, **settings: Any) -> None:
     """Measure the depth, quality, contamination and sex of a BAM in coordinate order.

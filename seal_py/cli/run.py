@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seal_py.cli.demux import run_folder_options
-from seal_py.cli.options import job_options
+from seal_py.cli.options import flags_for, given, job_options
 from seal_py.core.errors import SealError
+from seal_py.workflow.options import FLOWCELL_OPTIONS, RUN_OPTIONS, SAMPLE_OPTIONS
 
 if TYPE_CHECKING:
     from seal_py.workflow.status import RunStatus
@@ -33,27 +33,8 @@ class SnakemakeCommand(click.Command):
 @click.command("run", cls=SnakemakeCommand)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT... [-- SNAKEMAKE-ARGS]")
 @click.option("-o", "--output", metavar="DIR", help="The folder to write.")
-@click.option("-r", "--reference", metavar="REF", help="The reference FASTA.")
-@click.option("--known-sites", multiple=True, metavar="VCF", help="Recalibrate with it. Repeats.")
-@click.option("--intervals", metavar="BED", help="The targets of an exome or panel.")
-@click.option("--call", type=click.Choice(["vcf", "gvcf"]), help="Also call variants, into vcf/.")
-@click.option(
-    "--fingerprint-sites",
-    metavar="VCF",
-    help="Common SNPs, to check contamination and identity. [default: from the known sites]",
-)
-@click.option("--sample-sheet", metavar="SHEET", help="[default: SampleSheet.csv in the run]")
-@run_folder_options
-@click.option("--quality-offset", type=int, metavar="33|64", help="[default: detected]")
-@click.option(
-    "--duplicates", type=click.Choice(["mark", "remove", "ignore"]), help="[default: mark]"
-)
-@click.option("--format", type=click.Choice(["bam", "cram"]), help="[default: bam]")
-@click.option(
-    "--mode",
-    type=click.Choice(["fused", "steps"]),
-    help="steps runs each tool by itself and keeps its output. [default: fused]",
-)
+@flags_for({name: each for name, each in SAMPLE_OPTIONS.items() if not each.alone})
+@flags_for(RUN_OPTIONS, FLOWCELL_OPTIONS)
 @PROFILE
 @job_options
 def command(inputs: tuple[str, ...], output: str | None, **arguments: Any) -> None:
@@ -70,7 +51,7 @@ def command(inputs: tuple[str, ...], output: str | None, **arguments: Any) -> No
     """
     from seal_py.workflow.launch import run_workflow
 
-    if status := run_workflow(inputs, output, **arguments):
+    if status := run_workflow(inputs, output, **given(arguments)):
         summarize(status)
 
 

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
+from seal_py.core.declarations import Options, declared, offered, option
 from seal_py.core.errors import UsageError
-from seal_py.core.storage import Location, Locations, absolute, absolutes
+from seal_py.core.storage import Location, Locations, absolute
 from seal_py.formats.alignments.header import Fields
 from seal_py.pipeline.read_groups import parse_field, parse_read_group, platform_name
 from seal_py.tools.call.options import CallOptions
@@ -16,65 +18,53 @@ from seal_py.tools.seqal import AlignerOptions
 
 
 @dataclass(frozen=True)
-class SeqalOptions(DuplicateOptions):
-    """Each field is the flag of the same name, or a tool's flags together. Those that repeat are
-    sequences, in which an empty entry leaves a lane without."""
+class ReadOptions(Options):
+    """How the reads are stored, and what their read groups are to say. In a sequence, an empty
+    entry leaves a lane without."""
 
-    interleaved: bool = False
-    sample: str | None = None
-    libraries: Sequence[str] = ()
-    """One for all lanes, or one for each."""
-    read_groups: Sequence[str] = ()
-    """An @RG line for each lane."""
-    known_sites: Sequence[Location] = ()
-    intervals: Location | None = None
-    mark_duplicates: bool = True
-    unsorted: bool = False
-    quality_offset: int | None = None
-    input_reference: Location | None = None
-    copy_comments: bool = False
-    platform: str | None = None
-    centre: str | None = None
-    read_group_fields: Sequence[str] = ()
-    """Such as `DS:tumour`, or `2=DS:tumour` for lane 2 alone. They replace any other value."""
-    fingerprint_sites: Location | None = None
-    aligner: AlignerOptions = field(default_factory=AlignerOptions)
-    recalibration: ApplyOptions = field(default_factory=ApplyOptions)
-    call: CallOptions | None = None
-    """Also call variants. With no intervals of its own, it takes `intervals`."""
+    interleaved: bool = option(False, "Reads are followed by their mates. [default: detected]")
+    sample: str | None = option(
+        None, "[default: a BAM's own, or from R1's file name]", "NAME", alone=True
+    )
+    libraries: Sequence[str] = option(
+        (),
+        "Once, or once for each lane. [default: the sample's name]",
+        "NAME",
+        flags=("--library",),
+        alone=True,
+    )
+    read_groups: Sequence[str] = option(
+        (),
+        r"Such as '@RG\tID:lane1\tSM:x', once for each lane. [default: from the read names]",
+        "LINE",
+        flags=("--read-group",),
+        alone=True,
+    )
+    quality_offset: Literal[33, 64] | None = option(None, "[default: detected]")
+    input_reference: Location | None = option(
+        None, "The FASTA of a CRAM to realign. [default: -r]", "REF"
+    )
+    copy_comments: bool = option(False, "Keep FASTQ comments as tags, as bwa mem -C does.")
+    platform: str | None = option(
+        None, "The read groups' PL. [default: from the read names]", "NAME"
+    )
+    centre: str | None = option(None, "The read groups' CN.", "NAME")
+    read_group_fields: Sequence[str] = option(
+        (),
+        "Set this field in every read group, or in those of lane N.",
+        "[N=]TAG:VALUE",
+        flags=("--read-group-field",),
+        alone=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("libraries", "read_groups", "read_group_fields", "known_sites"):
-            if not isinstance(getattr(self, name), list | tuple):
-                raise UsageError(f"{name} must be a list, even of one item.")
-        if self.quality_offset not in (None, 33, 64):
-            raise UsageError(f"--quality-offset must be 33 or 64, not {self.quality_offset}.")
         if "" in (self.sample, self.platform, self.centre):
             raise UsageError("--sample, --platform and --centre can't be empty.")
-        if self.remove_duplicates and not self.mark_duplicates:
-            raise UsageError("Give --remove-duplicates or --no-mark-duplicates, not both.")
-        if self.recalibration != ApplyOptions() and not self.known_sites:
-            raise UsageError(
-                "--static-quantized-quals and --emit-original-quals are for recalibration, so "
-                "they need --known-sites."
-            )
-        if self.unsorted and (asked := self._flags_for_sorted_reads()):
-            raise UsageError(
-                f"--unsorted only aligns, so it can't go with {asked[0]}. Leave it out, or run "
-                "that step on its output."
-            )
-        self._check_read_groups()
-
-    @property
-    def qc(self) -> QcOptions:
-        return QcOptions(self.intervals, self.fingerprint_sites, self.known_sites)
-
-    @property
-    def files(self) -> list[str]:
-        """The inputs that these options name."""
-        called = self.call.files if self.call else []
-        return [*absolutes(self.input_reference), *self.qc.files, *called]
+        by_id: dict[str | None, Fields] = {}
+        for fields in map(self.fields_of, range(len(self.read_groups) or 1)):
+            if by_id.setdefault(fields.get("ID"), fields) != fields and "ID" in fields:
+                raise UsageError(f"Two different read groups have the ID {fields['ID']}.")
 
     def lanes(self, firsts: Locations, seconds: Locations | None) -> list[tuple[str, ...]]:
         """Pair up the files, and check that every list has an entry for each lane."""
@@ -122,15 +112,65 @@ class SeqalOptions(DuplicateOptions):
         replacing = sorted(map(parse_field, self.read_group_fields), key=lambda each: each[0])
         return fields | {tag: value for own, tag, value in replacing if own in (0, lane + 1)}
 
-    def _check_read_groups(self) -> None:
-        by_id: dict[str | None, Fields] = {}
-        for fields in map(self.fields_of, range(len(self.read_groups) or 1)):
-            if by_id.setdefault(fields.get("ID"), fields) != fields and "ID" in fields:
-                raise UsageError(f"Two different read groups have the ID {fields['ID']}.")
 
-    def _flags_for_sorted_reads(self) -> list[str]:
-        names = ("known_sites", "intervals", "fingerprint_sites", "remove_duplicates", "call")
-        return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name)]
+@dataclass(frozen=True, kw_only=True)
+class SeqalOptions(QcOptions, DuplicateOptions, ReadOptions):
+    known_sites: Locations = option(
+        (), "Also recalibrate qualities, apart from these sites: a VCF, BCF or BED.", "VCF"
+    )
+    intervals: Location | None = option(
+        None, "An exome's or panel's targets, to recalibrate, measure and call.", "BED"
+    )
+    mark_duplicates: bool = option(True, "Leave duplicates unmarked.", alone=True)
+    unsorted: bool = option(False, "Only align, and keep the input's order.", alone=True)
+    aligner: AlignerOptions = field(default_factory=AlignerOptions)
+    recalibration: ApplyOptions = field(default_factory=ApplyOptions)
+    call: CallOptions | None = None
+    """Also call variants. It takes the options that this class has too, unless it sets them."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.remove_duplicates and not self.mark_duplicates:
+            raise UsageError("Give --remove-duplicates or --no-mark-duplicates, not both.")
+        if self.recalibration != ApplyOptions() and not self.known_sites:
+            raise UsageError(
+                "--static-quantized-quals and --emit-original-quals are for recalibration, so "
+                "they need --known-sites."
+            )
+        for name in (*declared(QcOptions), "remove_duplicates", "call") if self.unsorted else ():
+            if getattr(self, name):
+                raise UsageError(
+                    f"--unsorted only aligns, so it can't go with --{name.replace('_', '-')}. "
+                    "Leave it out, or run that step on its output."
+                )
+
+    @classmethod
+    def from_flags(cls, call: str | None = None, **flags: Any) -> Self:
+        """From `FUSED_OPTIONS`, by their names. `call` is `vcf` or `gvcf`."""
+        own = {name: flags.pop(name) for name in declared(SeqalOptions) if name in flags}
+        aligner, recalibration = AlignerOptions.among(flags), ApplyOptions.among(flags)
+        calling = CallOptions.among(flags)
+        for name, each in declared(CallOptions).items():
+            if not call and getattr(calling, name) != each.default:
+                raise UsageError(f"The caller's flags, such as {each.flags[0]}, need --call.")
+        called = replace(calling, gvcf=call == "gvcf") if call else None
+        return cls(**own, aligner=aligner, recalibration=recalibration, call=called)
+
+    @property
+    def calling(self) -> CallOptions | None:
+        """`call`, with what it takes from this class."""
+        if not self.call:
+            return None
+        shared = declared(CallOptions).keys() & declared(SeqalOptions)
+        unset = (name for name in shared if getattr(self.call, name) == getattr(CallOptions, name))
+        return replace(self.call, **{name: getattr(self, name) for name in unset})
+
+    @property
+    def files(self) -> list[str]:
+        return [*super().files, *(self.call.files if self.call else ())]
+
+
+FUSED_OPTIONS = offered(SeqalOptions, AlignerOptions, ApplyOptions, CallOptions)
 
 
 def _urls(given: Locations | None) -> list[str]:

@@ -52,7 +52,7 @@ class FusedPlan:
     def align_and_finish(self) -> None:
         # Whatever can refuse an input comes before the alignment.
         out = self._open_output(self.header.with_order("coordinate"))
-        qc = QcStep.plan(self.run, self.header, self.reference, self.settings.qc, self.output)
+        qc = QcStep.plan(self.run, self.header, self.reference, self.settings, self.output)
         counting, calling = self._plan_counting(), self._plan_calling()
 
         records, marker = self._align_and_find_duplicates()
@@ -75,9 +75,8 @@ class FusedPlan:
         )
 
     def _plan_calling(self) -> list[Step[Any]]:
-        if not (options := self.settings.call):
+        if not (options := self.settings.calling):
             return []
-        options = replace(options, intervals=options.intervals or self.settings.intervals)
         vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
         return [CallStep.prepare(self.run, self.header, self.reference, vcf, options, sites)]
 

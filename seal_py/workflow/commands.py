@@ -3,19 +3,23 @@
 from collections.abc import Iterator, Mapping
 from itertools import zip_longest
 
+from seal_py.core.declarations import offered
+from seal_py.pipeline.options import ReadOptions
+from seal_py.tools.call.options import CallOptions
+from seal_py.tools.markdup.options import DuplicateOptions
+from seal_py.tools.qc.options import QcOptions
+from seal_py.tools.recab.options import ApplyOptions
+from seal_py.tools.seqal.options import AlignerOptions
 from seal_py.workflow.plan import Flowcell, Plan, Sample
 from seal_py.workflow.records import Job
 
 Flags = list[tuple[str, object]]
 
-# Which step takes which of a sample's `options`. All others are the aligner's.
-STEP_OPTIONS = {
-    "markdup": ("umi_mismatches", "duplex_umi"),
-    "recab_apply": ("static_quantized_quals", "emit_original_quals"),
-    "qc": ("fingerprint_sites",),
-    "call": ("call", "ploidy", "haploid_regions", "pcr_free", "dbsnp"),
-}
-_LATER_OPTIONS = {key for keys in STEP_OPTIONS.values() for key in keys}
+
+def step_flags(sample: Sample, *classes: type) -> dict[str, object]:
+    """A step takes those of a sample's settings that its classes of options declare."""
+    settings = vars(sample) | sample.options | {"remove_duplicates": sample.duplicates == "remove"}
+    return {name: settings.get(name) for name in offered(*classes)}
 
 
 def arguments(plan: Plan, job: Job, names: Mapping[str, str] | None = None) -> list[str]:
@@ -38,40 +42,30 @@ def _demux_flags(flowcell: Flowcell) -> Flags:
 
 
 def _sample_flags(sample: Sample) -> dict[str, Flags]:
-    own: dict[str, Flags] = {
-        step: [(key, sample.options.get(key)) for key in keys]
-        for step, keys in STEP_OPTIONS.items()
-    }
-    reference: Flags = [("reference", sample.reference)]
-    targets: Flags = [("intervals", sample.intervals)]
-    counting = [*reference, ("known_sites", sample.known_sites), *targets]
-    marking: Flags = [
-        ("remove_duplicates", sample.duplicates == "remove"),
-        ("optical_distance", sample.optical_distance),
-        *own["markdup"],
-    ]
-    reads = _read_flags(sample)
-    fused = [
-        *reads,
-        *counting,
-        *([("no_mark_duplicates", True)] if sample.duplicates == "ignore" else marking),
-        *(own["recab_apply"] if sample.known_sites else []),
-        *own["qc"],
-        *(own["call"] if sample.call else []),
-    ]
-    _, *calling = own["call"]
-    return {
-        "seqal": fused,
-        "align": [*reads, *reference],
+    reference: dict[str, object] = {"reference": sample.reference}
+    counting = reference | {"known_sites": sample.known_sites, "intervals": sample.intervals}
+    marking, applying, measuring, calling = (
+        step_flags(sample, options)
+        for options in (DuplicateOptions, ApplyOptions, QcOptions, CallOptions)
+    )
+    steps: dict[str, Mapping[str, object]] = {
+        "seqal": counting
+        | ({"no_mark_duplicates": True} if sample.duplicates == "ignore" else marking)
+        | (applying if sample.known_sites else {})
+        | measuring
+        | ({"call": sample.call} | calling if sample.call else {}),
+        "align": reference,
         "markdup": marking,
         "readsort": reference,
         "recab_table": counting,
-        "recab_apply": [*reference, *own["recab_apply"]],
+        "recab_apply": reference | applying,
         "recount": counting,
-        "qc": [*counting, *own["qc"]],
-        "call": [*reference, *targets, ("gvcf", sample.call == "gvcf"), *calling],
-        "gather": [("", sample.given_reads)],
+        "qc": counting | measuring,
+        "call": reference | {"intervals": None, "gvcf": sample.call == "gvcf"} | calling,
+        "gather": {"": sample.given_reads},
     }
+    reads = dict.fromkeys(["seqal", "align"], _read_flags(sample))
+    return {step: [*reads.get(step, ()), *flags.items()] for step, flags in steps.items()}
 
 
 def _read_flags(sample: Sample) -> Flags:
@@ -79,7 +73,8 @@ def _read_flags(sample: Sample) -> Flags:
     mates = ("1", "2")[: max(len(lane.files) for lane in sample.lanes)]
     # What Seal has demultiplexed needs no guess, which a sample's few reads could get wrong.
     is_ours = all(lane.our_files for lane in sample.lanes)
-    options = {key: value for key, value in sample.options.items() if key not in _LATER_OPTIONS}
+    options = step_flags(sample, ReadOptions, AlignerOptions)
+    offset = options.pop("quality_offset")
     fields = [
         f"{number}={tag}:{value}"
         for number, lane in enumerate(sample.lanes, 1)
@@ -89,7 +84,7 @@ def _read_flags(sample: Sample) -> Flags:
         *(flag for lane in sample.lanes for flag in zip_longest(mates, lane.files, fillvalue="")),
         ("sample", sample.identity.name),
         ("library", [lane.library for lane in sample.lanes]),
-        ("quality_offset", 33 if is_ours else sample.quality_offset),
+        ("quality_offset", 33 if is_ours else offset),
         ("read_group_field", fields),
         *options.items(),
     ]

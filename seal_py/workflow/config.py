@@ -7,7 +7,6 @@ text, and the schema says which are numbers.
 import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,14 +16,17 @@ import jsonschema
 import yaml
 
 from seal_py.core import storage
+from seal_py.core.declarations import Option, declared
 from seal_py.core.errors import InputError
 from seal_py.report.thresholds import DEFAULT_THRESHOLDS
-from seal_py.tools.seqal.options import AlignerOptions
 from seal_py.workflow import WORKFLOW
+from seal_py.workflow.options import FLOWCELL_OPTIONS, RUN_OPTIONS, SAMPLE_OPTIONS, SampleSettings
 from seal_py.workflow.sample_fields import YES_OR_NO, read_group_fields
 
 Config = dict[str, Any]
 
+SCHEMA_FILE = "schemas/config.schema.yaml"
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 # Bytes. Settings for each of 10,000 samples take a fifth of this.
 MAX_CONFIG_BYTES = 8 << 20
 # One comma might be a decimal one, so commas count as grouping only from a million on.
@@ -35,12 +37,28 @@ _NUMBER = re.compile(
 
 @cache
 def schema() -> Config:
-    loaded: Config = yaml.safe_load((WORKFLOW / "schemas" / "config.schema.yaml").read_bytes())
-    aligner = {field.name: {"type": "boolean"} for field in fields(AlignerOptions)}
-    for keys in (loaded["$defs"]["analysis"], loaded["properties"]):
-        keys |= aligner
-        keys["thresholds"]["default"] = dict(DEFAULT_THRESHOLDS)
+    """The file has the config's structure. Each declared option is added in its place."""
+    loaded: Config = yaml.safe_load((WORKFLOW / SCHEMA_FILE).read_bytes())
+    run, sample = loaded["properties"], loaded["$defs"]["analysis"]
+    sample["thresholds"]["default"] = dict(DEFAULT_THRESHOLDS)
+    sample |= _rules(SAMPLE_OPTIONS) | _rules(declared(SampleSettings), with_defaults=True)
+    run |= sample | _rules(RUN_OPTIONS, with_defaults=True)
+    run["runs"]["items"]["properties"] |= _rules(FLOWCELL_OPTIONS)
     return loaded
+
+
+def _rules(options: Mapping[str, Option], with_defaults: bool = False) -> Config:
+    """A tool's option gets no default here, so that a plan holds only what the user set."""
+    rules = {}
+    for name, each in options.items():
+        rule: Config = {"type": _JSON_TYPES.get(each.kind, "string")}
+        rule |= {"format": "path"} if each.is_file else {}
+        rule |= {"enum": list(each.choices)} if each.choices else {}
+        rule |= dict(zip(("minimum", "maximum"), each.limits or (), strict=False))
+        rule = {"type": "array", "items": rule} if each.repeats else rule
+        rule |= {"default": each.default} if with_defaults and each.default else {}
+        rules[name] = rule | {"description": each.help}
+    return rules
 
 
 def load_config(files: Sequence[storage.Location], given: Mapping[str, Any], start: Path) -> Config:
@@ -138,7 +156,7 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
     if value is None or value == "":
         return {"array": [], "object": {}}.get(kind, rule.get("default"))
     if kind == "array":
-        items = [item for item in (value if isinstance(value, list) else [value]) if item]
+        items = [item for item in (value if isinstance(value, list | tuple) else [value]) if item]
         return [_typed(item, rule["items"], [*at, n], folders) for n, item in enumerate(items)]
     if rule.get("format") == "read-group" and isinstance(value, str | dict):
         return read_group_fields(value, _where(at[:-1]))
@@ -149,12 +167,14 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
             value = {rule["required"][0]: value}
         if not isinstance(value, dict):
             raise InputError(f"{_where(at)} must hold lines like 'key: value'.")
-        return {
+        typed = {
             normalize("NFC", str(key)): _typed(
                 item, _rule_for(str(key), rule, at), [*at, key], folders
             )
             for key, item in value.items()
         }
+        is_of_samples = "duplicates" in rule.get("properties", ())
+        return _respelt(typed, _where(at)) if is_of_samples else typed
     if isinstance(value, dict | list):
         raise InputError(f"{_where(at)} takes one value.")
     text = str(value).strip()
@@ -166,6 +186,18 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
     if rule.get("format") == "path":
         return locate(text, folders[:1] if at[-1] == "output" else folders)
     return text.lower() if "enum" in rule else text
+
+
+def _respelt(settings: Config, where: str) -> Config:
+    """With the workflow's own keys in place of `SeqalSpellings`."""
+    if fields := settings.pop("read_group_field", None):
+        more = read_group_fields("\t".join(fields), where)
+        settings["read_group"] = settings.get("read_group", {}) | more
+    for switch, meaning in (("remove_duplicates", "remove"), ("no_mark_duplicates", "ignore")):
+        is_on = isinstance(settings.get(switch), bool) and settings.pop(switch)
+        if is_on and (other := settings.setdefault("duplicates", meaning)) != meaning:
+            raise InputError(f"{where}: {switch} can't go with duplicates: {other}. Give one.")
+    return settings
 
 
 def _rule_for(key: str, rule: Config, at: list[Any]) -> Config:

@@ -11,7 +11,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import yaml
 
 from seal_py.cluster.launch import open_cluster
 from seal_py.core import storage
@@ -23,8 +25,9 @@ from seal_py.core.resources import granted_memory
 from seal_py.core.storage import Location, Locations
 from seal_py.workflow import WORKFLOW
 from seal_py.workflow.checks import check_folder
-from seal_py.workflow.config import Config, load_config
+from seal_py.workflow.config import SCHEMA_FILE, Config, load_config, schema
 from seal_py.workflow.delivery import refuse_others_files
+from seal_py.workflow.options import FLOWCELL_OPTIONS
 from seal_py.workflow.planning import make_plan
 from seal_py.workflow.status import RunStatus, run_status
 from seal_py.workflow.unrecorded import earlier_run, records_in
@@ -44,55 +47,21 @@ def run_workflow(
     inputs: Locations,
     output: Location | None = None,
     *,
-    reference: Location | None = None,
-    known_sites: Locations = (),
-    intervals: Location | None = None,
-    sample_sheet: Location | None = None,
-    mismatches: int | None = None,
-    lanes: Sequence[int] | None = None,
-    tiles: str | None = None,
-    i5: str | None = None,
-    ignore_damaged_files: bool = False,
-    quality_offset: int | None = None,
-    duplicates: str | None = None,
-    format: str | None = None,
-    mode: str | None = None,
-    call: str | None = None,
-    fingerprint_sites: Location | None = None,
     profile: Location = "local",
     snakemake_arguments: Sequence[str] = (),
     options: JobOptions | None = None,
+    **settings: Any,
 ) -> RunStatus | None:
     """Take run folders, samples tables or a config to alignments and a report.
 
-    A failed sample raises nothing: its status says why it failed. With `snakemake_arguments`,
+    `settings` are the flags of `seal run`, such as `reference` and `known_sites`. A failed sample
+    raises nothing: its status says why it failed. With `snakemake_arguments`,
     Snakemake's own output is shown, and the result is None if they kept it from running jobs.
     """
     options = options or JobOptions()
-    config = _config(
-        storage.absolutes(inputs),
-        output=output,
-        reference=reference,
-        known_sites=storage.absolutes(known_sites) or None,
-        intervals=intervals,
-        quality_offset=quality_offset,
-        duplicates=duplicates,
-        format=format,
-        mode=mode,
-        call=call,
-        fingerprint_sites=fingerprint_sites,
-        compression_level=options.compression_level,
-        scratch=options.work_dir and storage.absolute(options.work_dir),
-    )
-    _set_for_the_run_folder(
-        config,
-        sample_sheet=sample_sheet and storage.absolute(sample_sheet),
-        mismatches=mismatches,
-        lanes=list(lanes) if lanes else None,
-        tiles=tiles,
-        i5=i5,
-        ignore_damaged_files=ignore_damaged_files or None,
-    )
+    scratch = options.work_dir and storage.absolute(options.work_dir)
+    common = {"output": output, "compression_level": options.compression_level, "scratch": scratch}
+    config = _config(storage.absolutes(inputs), common | settings)
     if not config.get("output") or not storage.is_local(config["output"]):
         raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")
     folder = Path(config["output"])
@@ -120,7 +89,9 @@ def copy_workflow(folder: Location) -> Path:
     target = Path(folder)
     if storage.list_names(str(target)):
         raise SealError(f"{target} is not empty. Name a new folder for the workflow.")
-    return shutil.copytree(WORKFLOW, target, dirs_exist_ok=True)
+    shutil.copytree(WORKFLOW, target, dirs_exist_ok=True)
+    (target / SCHEMA_FILE).write_text(yaml.safe_dump(schema(), sort_keys=False), encoding="utf-8")
+    return target
 
 
 def _check(config: Config, folder: Path) -> None:
@@ -130,25 +101,27 @@ def _check(config: Config, folder: Path) -> None:
     refuse_others_files(folder, [_LOG], [_LOG] if earlier or (folder / ".seal").exists() else [])
 
 
-def _config(inputs: list[str], **settings: object) -> Config:
+def _config(inputs: list[str], settings: Config) -> Config:
     files = [name for name in inputs if name.lower().endswith((".yaml", ".yml"))]
     runs = [name for name in inputs if _is_folder(name)]
     tables = [name for name in inputs if name not in files and name not in runs]
-    given = settings | {"runs": runs or None, "samples": tables or None}
-    given = {key: value for key, value in given.items() if value is not None}
-    return load_config(files, given, Path.cwd())
-
-
-def _set_for_the_run_folder(config: Config, **settings: object) -> None:
-    for key, value in settings.items():
-        if value is None:
-            continue
+    given = settings | {"runs": runs, "samples": tables}
+    given = {key: value for key, value in given.items() if value not in (None, (), [])}
+    choices = {
+        key: value for key in FLOWCELL_OPTIONS if (value := given.pop(key, False)) is not False
+    }
+    config = load_config(files, given, Path.cwd())
+    for key in choices:
         if len(config.get("runs", [])) != 1:
             raise UsageError(
                 f"--{key.replace('_', '-')} is for one run folder. For several, write a config, "
                 f"and set {key} in a run's entry."
             )
-        config["runs"][0][key] = value
+    if choices:
+        config["runs"] = load_config([], {"runs": [config["runs"][0] | choices]}, Path.cwd())[
+            "runs"
+        ]
+    return config
 
 
 def _is_folder(url: str) -> bool:

@@ -299,7 +299,7 @@ def test_a_full_disk_is_explained_and_leaves_no_output(sample, bam):
         ({"read_groups": [r"@RG\tID:a", r"@RG\tID:b"]}, "1 of -1 but 2 of --read-group"),
         ({"read_groups": ["@RGtID:a"]}, "in quotes"),
         ({"read_groups": [r"@RG\tID:a\tSM:x"], "sample": "y"}, "only one of them"),
-        ({"known_sites": "sites.vcf"}, "must be a list"),
+        ({"libraries": "one"}, "must be a list"),
     ],
 )
 def test_contradictory_options_are_refused(sample, bam, settings, complaint):

@@ -1,3 +1,5 @@
+# The config's structure. Seal adds a key for each of its options, as the copy that `seal workflow`
+# writes shows.
 $schema: https://json-schema.org/draft/2020-12/schema
 title: Seal's workflow configuration
 type: object
@@ -6,63 +8,14 @@ additionalProperties: false
 $defs:
   path: &path {type: string, format: path}
   paths: &paths {type: array, items: *path}
-  flag: &flag {type: boolean}
   percent: &percent {type: number, minimum: 0, maximum: 100}
 
-  # Keys for the run, a project or a sample. One that has no description here is the flag of
-  # `seal seqal` with the same name. Seal adds the aligner's own, such as soft_clip_supplementary.
+  # Keys for the run, a project or a sample.
   analysis: &analysis
-    align:
-      type: boolean
-      default: true
-      description: If false, the reads are delivered as FASTQ, and need no reference.
-    reference:
-      <<: *path
-      description: FASTA. Setting another for a project or sample drops the sites and
-        regions that it would have inherited.
-    known_sites:
-      <<: *paths
-      description: VCF files. With any, base qualities are recalibrated.
-    intervals:
-      <<: *path
-      description: The targets of an exome or panel, for recalibration, coverage and calling.
-    duplicates:
-      type: string
-      enum: [mark, remove, ignore]
-      default: mark
-      description: Amplicons need "ignore".
-    optical_distance:
-      type: integer
-      minimum: 0
-      description: Pixels. The default follows the instrument in the read names.
-    quality_offset:
-      type: integer
-      enum: [33, 64]
-      description: For a table's FASTQ files, where their encoding can't be told.
-    umi_mismatches: {type: integer, minimum: 0, maximum: 3}
-    duplex_umi: *flag
-    interleaved: *flag
-    input_reference: *path
-    copy_comments: *flag
-    platform: {type: string}
-    centre: {type: string}
     read_group:
       type: object
       format: read-group
       description: Fields that replace those which Seal derives, by their tags.
-    static_quantized_quals: {type: array, items: {type: integer, minimum: 0, maximum: 93}}
-    emit_original_quals: *flag
-    call:
-      type: string
-      enum: [vcf, gvcf, none]
-      description: Variants go to vcf/.
-    ploidy: {type: integer, enum: [1, 2]}
-    haploid_regions: *path
-    pcr_free: *flag
-    dbsnp: *path
-    fingerprint_sites: *path
-    sex: {type: string, description: 'female, male or unknown, to check against the reads.'}
-    individual: {type: string, description: 'The same for samples that should match.'}
     thresholds:
       type: object
       additionalProperties: false
@@ -74,12 +27,14 @@ $defs:
         min_properly_paired_percent: *percent
         min_on_target_percent: *percent
         min_mean_depth: {type: number, minimum: 0}
+        min_calling_depth: {type: number, minimum: 0}
         min_percent_at_20x: *percent
         min_q30_percent: *percent
         max_adapter_percent: *percent
         max_clipped_percent: *percent
         max_chimeric_percent: *percent
         max_contamination_percent: *percent
+        max_mixed_site_percent: *percent
         max_fold_80: {type: number, minimum: 1}
         max_uncovered_targets: {type: integer, minimum: 0}
         min_lane_share_percent: *percent
@@ -102,29 +57,12 @@ properties:
       required: [folder]
       properties:
         folder: *path
-        sample_sheet: {<<: *path, description: By default SampleSheet.csv in the folder.}
-        mismatches: {type: integer, minimum: 0, maximum: 2}
-        lanes: {type: array, items: {type: integer, minimum: 1}}
-        tiles: {type: string, description: As seal demux takes it.}
-        i5: {type: string, enum: [auto, as-read, reverse-complement]}
-        ignore_damaged_files: {type: boolean}
-        library:
-          type: string
-          description: Names a new preparation of this run's samples. Duplicates are sought
-            only within a library.
   samples: {<<: *paths, description: Tables of FASTQ files.}
   output: {<<: *path, description: The folder to write. By default the working folder.}
 
-  <<: *analysis
   per_project: {<<: *overrides, description: Settings by project; they win over those above.}
   per_sample: {<<: *overrides, description: Settings by sample; they win over the project's.}
 
-  mode:
-    type: string
-    enum: [fused, steps]
-    default: fused
-    description: Steps runs each tool as a rule of its own, and keeps what each writes.
-  format: {type: string, enum: [bam, cram], default: bam}
   compression_level: {type: integer, minimum: 0, maximum: 9}
   scratch:
     type: string

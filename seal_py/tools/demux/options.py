@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
+from seal_py.core.declarations import Options, option
 from seal_py.core.errors import UsageError
 
 MAX_MISMATCHES = 2
@@ -13,25 +14,29 @@ Orientation = Literal["auto", "as-read", "reverse-complement"]
 
 
 @dataclass(frozen=True)
-class DemuxOptions:
-    mismatches: int | None = None
-    """Allowed in each index, whatever the sheet says. Else the sheet's setting, or 1."""
-    lanes: Sequence[int] | None = None
-    tiles: str | None = None
-    """Regular expressions, joined by `+` or `,`, to search for in names such as `s_1_1101`."""
-    i5: Orientation = "auto"
-    """How the sheet has the i5, against how it was read. `auto` follows RunInfo.xml."""
-    no_lane_splitting: bool = False
-    ignore_damaged_files: bool = False
-    """Read a missing or damaged cycle as N, and leave out a tile without filter or positions."""
-    library: str | None = None
-    """The name of a new preparation of the samples, which fastq_list.csv adds to each library's."""
+class DemuxOptions(Options):
+    mismatches: int | None = option(
+        None, "Allowed in each index. [default: the sheet's, else 1]", limits=(0, MAX_MISMATCHES)
+    )
+    lanes: Sequence[int] | None = option(None, "Only these lanes.", "1,2", limits=(1, 99))
+    tiles: str | None = option(
+        None,
+        "Only tiles whose names, such as s_1_1101, have this regular expression in them.",
+        "PATTERN",
+    )
+    i5: Orientation = option(
+        "auto", "How the sheet has the i5, against how it was read. auto follows RunInfo.xml."
+    )
+    no_lane_splitting: bool = option(False, "One file for all of a sample's lanes.", alone=True)
+    ignore_damaged_files: bool = option(
+        False, "Read a missing or damaged cycle as N; leave out a tile without filter or positions."
+    )
+    library: str | None = option(
+        None, "A new preparation of the samples: NAME is added to each library's name.", "NAME"
+    )
 
     def __post_init__(self) -> None:
-        if self.mismatches not in (None, *range(MAX_MISMATCHES + 1)):
-            raise UsageError(f"--mismatches must be 0, 1 or 2, not {self.mismatches}.")
-        if self.i5 not in get_args(Orientation):
-            raise UsageError(f"--i5 must be one of {', '.join(get_args(Orientation))}.")
+        super().__post_init__()
         if self.library is not None and not (self.library and self.library.isprintable()):
             raise UsageError(f"--library must be a name, not {self.library!r}.")
         try:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from seal_py.core.declarations import Options, option
 from seal_py.core.errors import UsageError
 
 MAX_OPTICAL_DISTANCE = 1_000_000_000
@@ -11,28 +12,18 @@ MAX_UMI_MISMATCHES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class DuplicateOptions:
-    """Each field is the flag of the same name."""
-
-    remove_duplicates: bool = False
-    optical_distance: int | None = None
-    """Pixels. The default goes by each read group's kind of flowcell."""
-    umi_mismatches: int | None = None
-    """How far apart two UMIs of one molecule may be. The default is 1."""
-    duplex_umi: bool = False
-    """A UMI has a part from each end, so A-B and B-A are a molecule's two strands."""
-
-    def __post_init__(self) -> None:
-        if not 0 <= (self.optical_distance or 0) <= MAX_OPTICAL_DISTANCE:
-            raise UsageError(
-                f"--optical-distance must be from 0 to {MAX_OPTICAL_DISTANCE:,} pixels, "
-                f"not {self.optical_distance}."
-            )
-        if self.umi_mismatches not in (None, *range(MAX_UMI_MISMATCHES + 1)):
-            raise UsageError(
-                f"--umi-mismatches must be from 0 to {MAX_UMI_MISMATCHES}, "
-                f"not {self.umi_mismatches}."
-            )
+class DuplicateOptions(Options):
+    remove_duplicates: bool = option(False, "Leave duplicates out of the output.")
+    optical_distance: int | None = option(
+        None,
+        "How near optical duplicates lie. [default: 2500 on patterned flowcells, else 100]",
+        "PIXELS",
+        limits=(0, MAX_OPTICAL_DISTANCE),
+    )
+    umi_mismatches: int | None = option(
+        None, "Join UMIs this far apart; 0 is exact. [default: 1]", limits=(0, MAX_UMI_MISMATCHES)
+    )
+    duplex_umi: bool = option(False, "Join a molecule's two strands, with UMIs A-B and B-A.")
 
     @property
     def asks_for_umis(self) -> bool:
@@ -41,8 +32,13 @@ class DuplicateOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class MarkdupOptions(DuplicateOptions):
-    umi_tag: str | None = None
-    """A tag, or `none`. The default is RX for what Seal aligned, or with another UMI option."""
+    umi_tag: str | None = option(
+        None,
+        "The tag that holds the UMI, or none. [default: RX if seal seqal aligned IN, or with "
+        "another UMI option]",
+        "TAG",
+        flags=("--umi-tag", "--barcode-tag"),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from seal_py.core.storage import Location, Locations, absolutes
+from seal_py.core.declarations import Options, option
+from seal_py.core.storage import Location, Locations
 
 FINGERPRINT_SUFFIX = "fingerprint.npz"
 # What a job may write beside its record.
@@ -17,15 +18,14 @@ SIDE_SUFFIXES = (
 
 
 @dataclass(frozen=True)
-class QcOptions:
-    """Each field is the flag of the same name."""
-
-    intervals: Location | None = None
-    fingerprint_sites: Location | None = None
-    known_sites: Locations = ()
-    """Without `fingerprint_sites`, their common SNPs serve, if they have frequencies."""
-
-    @property
-    def files(self) -> list[str]:
-        given = (self.intervals, self.fingerprint_sites, self.known_sites)
-        return [url for each in given for url in absolutes(each)]
+class QcOptions(Options):
+    intervals: Location | None = option(None, "The targets of an exome or panel.", "BED")
+    fingerprint_sites: Location | None = option(
+        None,
+        "Common SNPs, with AF where known, to check contamination and identity. "
+        "[default: those of the known sites]",
+        "VCF",
+    )
+    known_sites: Locations = option(
+        (), "Take the common SNPs from these, if they have frequencies.", "VCF"
+    )

@@ -1,43 +1,47 @@
 """The options of counting and of applying, under GATK's names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from seal_py.core.declarations import Options, option
 from seal_py.core.errors import UsageError
 from seal_py.tools.recab._kernels import MAX_CONTEXT_SIZE, MAX_QUALITY
 
 # Below this, Illumina's qualities are flags (2 marks a failed end) rather than estimates.
 LEAST_USABLE_QUALITY = 6
+_QUALITIES = (0, MAX_QUALITY)
+_CONTEXT_SIZES = (1, MAX_CONTEXT_SIZE)
 
 
-def _check_range(options: object, name: str, least: int, most: int) -> None:
-    value = getattr(options, name)
-    for each in value if isinstance(value, tuple) else [value]:
-        if not least <= each <= most:
-            flag = name.replace("_", "-")
-            raise UsageError(f"--{flag} must be from {least} to {most:,}, not {each}.")
+@dataclass(frozen=True, kw_only=True)
+class QualityOptions(Options):
+    """Which qualities are counted, and then recalibrated."""
+
+    preserve_qscores_less_than: int = option(
+        LEAST_USABLE_QUALITY, "Leave out lower qualities.", "Q", limits=_QUALITIES, alone=True
+    )
+    use_original_qualities: bool = option(
+        False,
+        "Start from the OQ tag, if there is one.",
+        flags=("--use-original-qualities", "-OQ"),
+        alone=True,
+    )
 
 
 @dataclass(frozen=True)
-class CountOptions:
-    mismatches_context_size: int = 2
-    indels_context_size: int = 3
-    low_quality_tail: int = 2
-    preserve_qscores_less_than: int = LEAST_USABLE_QUALITY
-    quantizing_levels: int = 16
-    interval_padding: int = 0
-    use_original_qualities: bool = False
-    compute_indel_bqsr_tables: bool = False
-    enable_baq: bool = False
-    bqsr_baq_gap_open_penalty: float = 40
-
-    def __post_init__(self) -> None:
-        _check_range(self, "mismatches_context_size", 1, MAX_CONTEXT_SIZE)
-        _check_range(self, "indels_context_size", 1, MAX_CONTEXT_SIZE)
-        _check_range(self, "low_quality_tail", 0, MAX_QUALITY)
-        _check_range(self, "preserve_qscores_less_than", 0, MAX_QUALITY)
-        _check_range(self, "quantizing_levels", 1, MAX_QUALITY + 1)
-        _check_range(self, "interval_padding", 0, 2**31)
-        _check_range(self, "bqsr_baq_gap_open_penalty", 4, MAX_QUALITY)
+class CountOptions(QualityOptions):
+    mismatches_context_size: int = option(2, "Bases in a context.", limits=_CONTEXT_SIZES)
+    indels_context_size: int = option(3, "The same for indels.", limits=_CONTEXT_SIZES)
+    low_quality_tail: int = option(
+        2, "Ends of this quality or less give no context.", "Q", limits=_QUALITIES
+    )
+    quantizing_levels: int = option(16, "Bins in the report.", limits=(1, MAX_QUALITY + 1))
+    interval_padding: int = option(0, "Widen each interval at both ends.", limits=(0, 2**31))
+    compute_indel_bqsr_tables: bool = option(
+        False, "Count indels too.", flags=("--compute-indel-bqsr-tables", "-indels")
+    )
+    enable_baq: bool = option(False, "Share errors where the alignment is uncertain.")
+    bqsr_baq_gap_open_penalty: float = option(40, "For BAQ.", "Q", limits=(4, MAX_QUALITY))
 
     @property
     def context_sizes(self) -> dict[str, int]:
@@ -47,23 +51,31 @@ class CountOptions:
 
 
 @dataclass(frozen=True)
-class ApplyOptions:
-    preserve_qscores_less_than: int = LEAST_USABLE_QUALITY
-    use_original_qualities: bool = False
-    emit_original_quals: bool = False
-    quantize_quals: int = 0
-    """Bin into this many levels, chosen from the table; -1 takes the table's own bins."""
-    static_quantized_quals: tuple[int, ...] = ()
-    round_down_quantized: bool = False
-    global_qscore_prior: float = -1
-    """If positive, the prior for every read group, in place of its mean reported quality."""
-    allow_missing_read_group: bool = False
+class ApplyOptions(QualityOptions):
+    static_quantized_quals: Sequence[int] = option(
+        (), "Bin recalibrated qualities to the nearest of these.", "Q", limits=(1, MAX_QUALITY)
+    )
+    emit_original_quals: bool = option(False, "Keep the old qualities in an OQ tag.")
+    round_down_quantized: bool = option(False, "Bin to the next below instead.", alone=True)
+    quantize_quals: int = option(
+        0,
+        "Bin into N levels that suit the data; -1 takes the table's own bins.",
+        limits=(-1, MAX_QUALITY + 1),
+        alone=True,
+    )
+    global_qscore_prior: float = option(
+        -1,
+        "If positive, the prior for every read group, in place of its mean reported quality.",
+        "Q",
+        limits=(-1, MAX_QUALITY),
+        alone=True,
+    )
+    allow_missing_read_group: bool = option(
+        False, "Keep the qualities of a read group that the table lacks.", alone=True
+    )
 
     def __post_init__(self) -> None:
-        _check_range(self, "preserve_qscores_less_than", 0, MAX_QUALITY)
-        _check_range(self, "quantize_quals", -1, MAX_QUALITY + 1)
-        _check_range(self, "static_quantized_quals", 1, MAX_QUALITY)
-        _check_range(self, "global_qscore_prior", -1, MAX_QUALITY)
+        super().__post_init__()
         if self.quantize_quals and self.static_quantized_quals:
             raise UsageError("Give --quantize-quals or --static-quantized-quals, not both.")
         if self.round_down_quantized and not self.static_quantized_quals:

@@ -1,0 +1,57 @@
+"""What `seal run` can be told, beside the options of the tools that it runs.
+
+Each is a key of the config. One that is not `alone` is a flag too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from seal_py.core.declarations import declared, offered, option
+from seal_py.core.storage import Location
+from seal_py.pipeline.options import FUSED_OPTIONS
+from seal_py.tools.demux.options import DemuxOptions
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    mode: Literal["fused", "steps"] = option(
+        "fused", "steps runs each tool by itself and keeps its output."
+    )
+    format: Literal["bam", "cram"] = option("bam", "The alignments' format.")
+
+
+@dataclass(frozen=True)
+class FlowcellSettings:
+    sample_sheet: Location | None = option(None, "[default: SampleSheet.csv in the run]", "SHEET")
+
+
+@dataclass(frozen=True)
+class SampleSettings:
+    """For the whole run, a project or a sample. Each is a column of a table too."""
+
+    align: bool = option(True, "If false, the reads are delivered as FASTQ.", alone=True)
+    reference: Location | None = option(
+        None, "The reference FASTA.", "REF", flags=("--reference", "-r")
+    )
+    duplicates: Literal["mark", "remove", "ignore"] = option("mark", "What to do with duplicates.")
+    call: Literal["vcf", "gvcf", "none"] | None = option(None, "Also call variants, into vcf/.")
+    individual: str | None = option(None, "The same for samples that should match.", alone=True)
+    sex: str | None = option(None, "female, male or unknown.", alone=True)
+
+
+@dataclass(frozen=True)
+class SeqalSpellings:
+    """How `seal seqal` says `duplicates` and `read_group`."""
+
+    remove_duplicates: bool = option(False, "The same as --duplicates remove.")
+    no_mark_duplicates: bool = option(False, "The same as --duplicates ignore.")
+    read_group_field: Sequence[str] = option((), "Set it in every read group.", "TAG:VALUE")
+
+
+RUN_OPTIONS = declared(RunSettings)
+FLOWCELL_OPTIONS = declared(FlowcellSettings) | offered(DemuxOptions)
+SAMPLE_OPTIONS = declared(SampleSettings) | FUSED_OPTIONS | declared(SeqalSpellings)
+FILE_KEYS = tuple(name for name, each in SAMPLE_OPTIONS.items() if each.is_file)
+# Sites and regions, which belong to one reference.
+REFERENCE_FILES = tuple(key for key in FILE_KEYS if not key.endswith("reference"))
