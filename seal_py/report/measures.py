@@ -5,11 +5,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from seal_py.report.flowcell import Barcode, LaneFigures, SampleKey
 from seal_py.report.sample import SampleFigures
 from seal_py.tools.qc.histogram import share
 
 MOST_MORE_DECIMALS = 3
+# A lane's samples are due at least this part of it. Where every row is wrong, they would otherwise
+# share a few stray reads evenly.
+LEAST_ASSIGNED = 0.1
+# Mixed sites are a share of at least so many SNPs, since repeats give any isolate a few.
+LEAST_SNPS = 50
 
 
 class InLane(NamedTuple):
@@ -24,8 +31,9 @@ class InLane(NamedTuple):
         return self.lane.samples[self.key]
 
     @property
-    def percent_of_even_share(self) -> float | None:
-        return share(100 * self.clusters * len(self.lane.samples), self.lane.samples.total())
+    def percent_of_even_share(self) -> float:
+        due = max(self.lane.samples.total(), LEAST_ASSIGNED * self.lane.clusters, 1)
+        return 100 * self.clusters * len(self.lane.samples) / due
 
     @property
     def near_barcode(self) -> Barcode | None:
@@ -76,8 +84,7 @@ def _q30(sample: SampleFigures, lanes: Sequence[InLane]) -> float | None:
 
 
 def _lane_share(_: SampleFigures, lanes: Sequence[InLane]) -> float | None:
-    shares = (each.percent_of_even_share for each in lanes)
-    return min((each for each in shares if each is not None), default=None)
+    return min((each.percent_of_even_share for each in lanes), default=None)
 
 
 def _duplicates(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
@@ -85,8 +92,26 @@ def _duplicates(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
 
 
 def _indels(sample: SampleFigures, _: Sequence[InLane]) -> int | None:
-    variants = sample.figure("variants")
-    return int(variants["insertions"] + variants["deletions"]) if variants else None
+    """Seal 0.2 counted only alleles."""
+    n = sample.figure("variants")
+    return int(n["indels"] if "indels" in n else n["insertions"] + n["deletions"]) if n else None
+
+
+def _calling_depth(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
+    """The median over the reads' bases, which suits an exome that has no `intervals` too."""
+    if not sample.figure("variants"):
+        return None
+    depths, places = np.array(sample.figure("qc", "coverage", "histogram")).T
+    bases = np.cumsum(depths * places)
+    return int(depths[np.searchsorted(bases, bases[-1] / 2)])
+
+
+def _mixed_sites(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
+    n = sample.figure("variants") or {}
+    if "mixed_sites" not in n or n["heterozygous"]:
+        return None
+    sites = n["snps"] + n["mixed_sites"] - n["mixed_calls"]
+    return float(100 * n["mixed_sites"] / max(sites, LEAST_SNPS))
 
 
 def _per_family(amount: Callable[[int, int, int], int], *needed: str) -> Value:
@@ -149,6 +174,8 @@ MEASURES = {
     "duplex_family_percent": Measure(
         "Both strands", "%", 1, _per_family(lambda size, n, both: 100 * both, "duplex")
     ),
+    "calling_depth": Measure("Calling depth", "×", 0, _calling_depth),
+    "mixed_site_percent": Measure("Mixed sites", "%", 1, _mixed_sites),
 }
 
 

@@ -1,17 +1,19 @@
 """The report: one HTML file that needs no network."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import jinja2
 
 from seal_py.core.secrets import masked
+from seal_py.core.storage import base_name
 from seal_py.report import charts, plots
 from seal_py.report.comparison import SamplePair
 from seal_py.report.run import RunFigures
-from seal_py.report.thresholds import LANE_THRESHOLD
 from seal_py.report.timing import summed_by_stage
 from seal_py.report.verdicts import Judged
 
@@ -20,13 +22,18 @@ MOST_PAIRS = 100
 
 
 def report_page(run: RunFigures) -> str:
-    return _page(run, run.judged, list(run.comparison.notable_pairs(run.judged)), for_the_lab=True)
+    return _page(
+        run, run.judged, list(run.comparison.notable_pairs(run.judged)), for_the_centre=True
+    )
 
 
 def project_page(run: RunFigures, project: str) -> str:
-    """With the run's verdicts on the project's samples, and no word of any other."""
+    """With the run's verdicts on the project's samples, and no word of any other or of a folder."""
     own = [each for each in run.judged if each.figures.project == project]
-    samples = {each: replace(each, number=number) for number, each in enumerate(own)}
+    samples = {
+        each: replace(each, number=number, of_identity=[f for f in each.of_identity if f.text])
+        for number, each in enumerate(own)
+    }
     pairs = [
         pair._replace(a=samples[pair.a], b=samples[pair.b])
         for pair in run.comparison.notable_pairs(own)
@@ -34,27 +41,27 @@ def project_page(run: RunFigures, project: str) -> str:
     bare = replace(
         run, title=project, samples=[e.figures for e in own], flowcells=[], times=[], notes=[]
     )
-    return _page(bare, list(samples.values()), pairs, for_the_lab=False)
+    return _page(bare, list(samples.values()), pairs, for_the_centre=False)
 
 
 def _page(
-    run: RunFigures, samples: Sequence[Judged], pairs: list[SamplePair], for_the_lab: bool
+    run: RunFigures, samples: Sequence[Judged], pairs: list[SamplePair], for_the_centre: bool
 ) -> str:
     worst_first = sorted(samples, key=lambda sample: sample.rank)
     attention = _grouped(
-        ((each.verdict, tuple(each.reasons(for_the_lab))), each)
+        ((each.verdict, tuple(each.reasons(for_the_centre))), each)
         for each in worst_first
         if each.findings
     )
     notes = ((note, s) for s in samples for note in s.figures.figure("notes") or [])
     return _template().render(
         run=run,
-        for_the_lab=for_the_lab,
+        for_the_centre=for_the_centre,
         in_order=samples,
         samples=worst_first,
         verdicts=Counter(sample.verdict for sample in samples),
         attention=attention,
-        lane_findings=run.lane_findings if for_the_lab else {},
+        lane_findings=run.lane_findings if for_the_centre else {},
         flowcell_notes=_flowcell_notes(run, samples),
         measures={
             key: measure
@@ -66,8 +73,8 @@ def _page(
         )[:MOST_PAIRS],
         pair_count=len(pairs),
         times=summed_by_stage(run.times),
-        settings=_grouped((_settings(sample), sample) for sample in samples),
-        sample_notes=_grouped(notes) if for_the_lab else {},
+        settings=_grouped((_settings(sample, for_the_centre), sample) for sample in samples),
+        sample_notes=_grouped(notes) if for_the_centre else {},
     )
 
 
@@ -94,14 +101,24 @@ def _flowcell_notes(run: RunFigures, samples: Sequence[Judged]) -> list[str]:
     return [n for n in notes if not (n.startswith("Sample ") and any(i7 in n for i7 in told))]
 
 
-def _settings(sample: Judged) -> tuple[tuple[str, str], ...]:
+def _settings(sample: Judged, with_folders: bool) -> tuple[tuple[str, str], ...]:
+    def text(value: Any, separator: str = "\n") -> str:
+        if isinstance(value, dict):
+            return separator.join(f"{key}: {text(each, ', ')}" for key, each in value.items())
+        if isinstance(value, list):
+            return separator.join(map(text, value))
+        if not isinstance(value, str):
+            return json.dumps(value)
+        is_file = value.startswith("/") or "://" in value
+        return base_name(masked(value)) if is_file and not with_folders else masked(value)
+
     limits = []
-    for threshold, limit in sample.figures.thresholds.items():
-        if threshold != LANE_THRESHOLD:
-            side, key = threshold.split("_", 1)
-            measure, sign = sample.measures[key], "≥" if side == "min" else "≤"
-            limits.append(f"{measure.title} {sign} {limit:,.15g}{measure.unit}")
-    return *sample.figures.settings.items(), ("To pass", ", ".join(limits) or "any reads")
+    for threshold, limit in sample.thresholds.items():
+        side, key = threshold.split("_", 1)
+        measure, sign = sample.measures[key], "≥" if side == "min" else "≤"
+        limits.append(f"{measure.title} {sign} {limit:,.15g}{measure.unit}")
+    rows = ((title, text(value)) for title, value in sample.figures.settings.items())
+    return *rows, ("To pass", ", ".join(limits) or "any reads")
 
 
 def _grouped(pairs: Iterable[tuple[object, Judged]]) -> dict[object, list[Judged]]:

@@ -45,7 +45,7 @@ def balance_chart(lane: LaneFigures, samples: Samples) -> BarChart | None:
     for sample in samples:
         for own in (each for each in sample.lanes if each.lane is lane and lane.clusters):
             limit = sample.figures.thresholds.get("min_lane_share_percent", 0)
-            style = "flagged" if (own.percent_of_even_share or 0) < limit else "plain"
+            style = "flagged" if own.percent_of_even_share < limit else "plain"
             percent = 100 * own.clusters / lane.clusters
             text = f"{own.clusters:,} clusters, {percent:.2f}%"
             bars.append(Bar(sample.label, style, percent, text, sample.number))
@@ -71,7 +71,7 @@ def measure_chart(samples: Samples, key: str) -> BarChart | None:
     ]
     if not bars:
         return None
-    thresholds = (sample.figures.thresholds for sample in samples)
+    thresholds = (sample.thresholds for sample in samples)
     limits = {each.get(f"min_{key}", each.get(f"max_{key}")) for each in thresholds}
     limit = limits.pop() if len(limits) == 1 else None
     least = 1 if measure.decimals else 5  # Or a trace would fill the chart.

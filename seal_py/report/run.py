@@ -8,6 +8,7 @@ from functools import cached_property
 
 from seal_py.report.comparison import Comparison
 from seal_py.report.flowcell import FlowcellFigures
+from seal_py.report.identity import identity_findings
 from seal_py.report.measures import InLane, Measure, measures_for
 from seal_py.report.sample import SampleFigures
 from seal_py.report.thresholds import LANE_THRESHOLD
@@ -79,6 +80,6 @@ class RunFigures:
             label = f"{sample.name} ({project})" if recurs else sample.name
             judged.append(Judged(number, sample, label, own, self.measures))
         comparison = Comparison(judged)
-        for each, finding in comparison.findings():
-            each.by_comparison.append(finding)
+        for each, finding in identity_findings(judged, comparison):
+            each.of_identity.append(finding)
         return judged, comparison

@@ -1,6 +1,7 @@
 """What is known of one sample: what was asked for, and what its jobs have recorded."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ class SampleFigures:
     name: str
     stem: str
     project: str | None
-    settings: dict[str, str]
+    settings: dict[str, Any]
+    """By title. A text that starts with / or has :// is a file's."""
     thresholds: dict[str, float]
     record: dict[str, Any]
     """Its .job.json, or nothing if it has a `failure` or is not `aligned`."""
@@ -26,18 +28,39 @@ class SampleFigures:
     individual: str | None = None
     aligned: bool = True
     fingerprint: Path | None = None
+    father: str | None = None
+    """The stem of a sample of the run, as is the mother."""
+    mother: str | None = None
 
     def figure(self, *keys: str) -> Any:
         """What the record has under these keys, one inside the other. An older one has less."""
-        found: Any = self.record
+        found: Any = self._judged_record
         for key in keys:
             found = (found or {}).get(key)
         return found
+
+    @cached_property
+    def _judged_record(self) -> dict[str, Any]:
+        """A woman's depth and targets leave out Y."""
+        qc = self.record.get("qc", {})
+        sexes = {self.sex, qc.get("identity", {}).get("sex")}
+        if not qc.get("without_y") or "male" in sexes or "female" not in sexes:
+            return self.record
+        own = {key: qc[key] | figures for key, figures in qc["without_y"].items() if figures}
+        return self.record | {"qc": qc | own}
 
     @property
     def reads(self) -> int | None:
         reads: int | None = self.figure("qc", "counts", "reads")
         return reads
+
+    @property
+    def has_umis(self) -> bool:
+        return bool(self.figure("umi_families"))
+
+    @property
+    def is_amplicon(self) -> bool:
+        return bool(self.figure("assay", "kind") == "amplicon")
 
     @property
     def pairs(self) -> int:
@@ -55,6 +78,17 @@ def read_duplicate_share(metrics: Path) -> float | None:
     examined = reads("UNPAIRED_READS_EXAMINED", "READ_PAIRS_EXAMINED")
     duplicates = reads("UNPAIRED_READ_DUPLICATES", "READ_PAIR_DUPLICATES")
     return duplicates / examined if examined else None
+
+
+def read_umi_families(metrics: Path) -> dict[str, Any] | None:
+    """From a Picard metrics file of ours, as the fused job's record has them."""
+    _, rows = read_metrics(metrics.read_bytes())
+    sizes = [
+        [int(float(next(iter(row.values())))), count, int(row.get("duplex_families", 0))]
+        for row in rows
+        if (count := int(row.get("umi_families", 0)))
+    ]
+    return {"duplex": "duplex_families" in rows[0], "sizes": sizes} if sizes else None
 
 
 def read_quality_counts(table: Path) -> list[list[int]]:

@@ -33,7 +33,7 @@ def pairs_table(run: RunFigures) -> bytes:
     def rows() -> Iterator[tuple[object, ...]]:
         yield "sample_a", "sample_b", "relation", "relatedness", "sites", "expected"
         for pair in comparison.every_pair() if is_small else comparison.notable_pairs(run.judged):
-            yield pair.a.label, pair.b.label, *pair[2:], pair.expected
+            yield pair.a.label, pair.b.label, *pair[2:5], pair.expected
 
     return table_bytes(rows())
 

@@ -5,6 +5,8 @@ DEFAULT_THRESHOLDS = {
     "min_mapped_percent": 90,
     "max_duplicate_percent": 30,
     "max_contamination_percent": 2,
+    "min_calling_depth": 8,
+    "max_mixed_site_percent": 10,
     "min_lane_share_percent": 20,
     "max_undetermined_percent": 15,
 }

@@ -7,10 +7,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from seal_py.core.secrets import masked
 from seal_py.report.flowcell import read_flowcell_figures
 from seal_py.report.run import RunFigures
-from seal_py.report.sample import SampleFigures, read_duplicate_share, read_quality_counts
+from seal_py.report.sample import (
+    SampleFigures,
+    read_duplicate_share,
+    read_quality_counts,
+    read_umi_families,
+)
 from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
 from seal_py.workflow.jobs import calling_record, own_jobs
@@ -75,25 +79,24 @@ def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
             for when, table in tables.items()
             if (output / table).exists()
         }
+    if plan.mode == "steps" and sample.duplicates != "ignore":
+        record["umi_families"] = read_umi_families(output / f"bam/{stem}.duplicates.txt")
     if plan.mode == "steps" and sample.call:
         calling = json.loads((output / calling_record(plan, stem)).read_bytes())
         record["variants"] = calling["variants"]
     return record
 
 
-def _settings(sample: Sample) -> dict[str, str]:
+def _settings(sample: Sample) -> dict[str, Any]:
     if not sample.is_aligned:
         return {"Delivered as": "FASTQ"}
     settings = {
         "Reference": sample.reference,
-        "Known sites": "\n".join(sample.known_sites) or "none, so no recalibration",
+        "Known sites": sample.known_sites or "none, so no recalibration",
         "Targets": sample.intervals or "none",
         "Duplicates": sample.duplicates,
     }
-    if sample.options:
-        lines = (f"{key}: {json.dumps(value)}" for key, value in sample.options.items())
-        settings["Other settings"] = "\n".join(lines)
-    return {title: masked(text) for title, text in settings.items()}
+    return settings | ({"Other settings": sample.options} if sample.options else {})
 
 
 def _times(output: Path, plan: Plan, sample: SampleFigures) -> Iterator[StageTime]:

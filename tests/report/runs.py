@@ -74,8 +74,13 @@ def sample(
 ):
     has_record = more.get("aligned", True) and "failure" not in more
     record = {"qc": qc or exome(), **(record or {})} if has_record else {}
-    settings = {"Reference": "ref.fa"}
+    settings = more.pop("settings", {"Reference": "ref.fa"})
     return SampleFigures(name, name, project, settings, thresholds, record, duplicates, **more)
+
+
+def reasons(run):
+    """The codes of each sample's findings, by its label."""
+    return {each.label: [finding.code for finding in each.findings] for each in run.judged}
 
 
 def lane_of(samples, undetermined=1000, clusters=()):

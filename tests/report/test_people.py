@@ -68,7 +68,7 @@ def test_swapped_samples_and_a_swapped_lane_are_flagged_at_5x(lab):
     run = run_of([*samples, replace(samples[0], name="lost", individual=None, fingerprint=None)])
     reasons = {row["sample"]: row["reason"] for row in table(run)}
     assert reasons["ann-1"] == "Differs from another sample of the same individual. See ann-2."
-    assert reasons["secret"] == "Matches a sample of another individual. See ann-2."
+    assert reasons["secret"].startswith("Matches a sample of another project: ann-2.")
     assert "Stated to be female, but is male." in reasons["ann-2"]
     assert "These differ: L0 and L2; L1 and L2; L2 and L3." in reasons["eve-1"]
     assert reasons["kid-1"] == reasons["lost"] == ""
@@ -81,5 +81,5 @@ def test_swapped_samples_and_a_swapped_lane_are_flagged_at_5x(lab):
     assert [row["relation"] for row in table(run, "lanes")][:6] == ["same"] * 6
 
     page = project_page(run, "Ours")
-    assert "Matches a sample of another individual." in page
-    assert not [word for word in ("secret", "Theirs", "bob") if word in page]
+    assert "Differs from another sample of the same individual." in page
+    assert not [word for word in ("secret", "Theirs", "bob", "Matches") if word in page]

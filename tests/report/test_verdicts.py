@@ -5,11 +5,21 @@ import pytest
 from seal_py.report.files import project_page, run_files
 from seal_py.report.flowcell import Barcode, Yield
 from seal_py.report.page import report_page
-from seal_py.report.thresholds import unmeasurable
-from tests.report.runs import THRESHOLDS, exome, lane_of, run_of, sample, table
+from seal_py.report.thresholds import DEFAULT_THRESHOLDS, unmeasurable
+from tests.report.runs import THRESHOLDS, exome, lane_of, reasons, run_of, sample, table
 from tests.support import run
+from tests.tools.qc.records import Read, measure
 
-VARIANTS = {"records": 9, "snps": 6, "insertions": 1, "deletions": 2, "ti_tv": 2.1, "het_hom": 1.5}
+VARIANTS = {
+    "records": 9,
+    "snps": 6,
+    "indels": 3,
+    "insertions": 2,
+    "deletions": 2,
+    "ti_tv": 2.1,
+    "het_hom": 1.5,
+}
+AMPLICONS = {"kind": "amplicon", "stated": False, "amplicons": 10}
 LANES = [{"a": "FC.1", "b": "FC.2", "relation": "unrelated", "relatedness": 0.02, "sites": 900}]
 
 
@@ -59,6 +69,87 @@ def test_a_starved_sample_and_its_lane_are_flagged_with_the_barcode_to_paste():
     assert list(run.lane_findings) == ["lane 2"]
     assert "3 of 4 samples pass, and 1 lane needs a check" in report_page(run)
     assert "Undetermined: 26.8%, above 15%" in report_page(run)
+
+
+@pytest.mark.parametrize("strays", [0, 40])
+def test_samples_that_got_nothing_from_a_lane_of_wrong_rows_are_flagged(strays):
+    samples = [sample(name) for name in "ab"]
+    wrong = lane_of(samples, 10**6, dict.fromkeys("ab", strays))
+    found = reasons(run_of(samples, lane_of(samples), wrong))
+    assert found == {name: ["min_lane_share_percent"] for name in "ab"}
+
+
+def test_samples_that_share_a_lane_with_libraries_of_another_sheet_pass():
+    samples = [sample(name) for name in "ab"]
+    lane = lane_of(samples, 9 * 10**6, dict.fromkeys("ab", 500_000))
+    assert verdicts(run_of(samples, lane)) == [("pass", "")] * 2
+
+
+@pytest.mark.parametrize(
+    "record",
+    [{"umi_families": {"duplex": False, "sizes": [[4, 9, 0]]}}, {"assay": AMPLICONS}],
+)
+def test_umis_and_amplicons_are_held_only_to_a_limit_on_duplicates_that_was_asked_for(record):
+    own = THRESHOLDS | {"max_duplicate_percent": 70}
+    samples = [
+        sample("default", duplicates=0.75, record=record),
+        sample("asked", duplicates=0.75, record=record, thresholds=own),
+    ]
+    assert reasons(run_of(samples)) == {"default": [], "asked": ["max_duplicate_percent"]}
+
+
+def test_calls_need_depth_where_the_reads_are_unless_a_mean_depth_is_set():
+    def called(name, histogram, called=True, **thresholds):
+        qc = exome()
+        qc["coverage"] |= {"histogram": histogram, "mean": 0.7}
+        record = {"variants": VARIANTS} if called else {}
+        return sample(name, qc, thresholds=DEFAULT_THRESHOLDS | thresholds, record=record)
+
+    thin = [[0, 5000], [1, 3500], [2, 1200], [3, 300], [400, 1]]
+    samples = [
+        called("thin", thin),
+        called("exome", [[0, 9000], [1, 900], [60, 100]]),
+        called("low-pass", thin, min_mean_depth=0.5),
+        called("not called", thin, called=False),
+    ]
+    assert verdicts(run_of(samples)) == [
+        ("check", "Calling depth: 2×, below 8×. Many variants will be missed."),
+        *[("pass", "")] * 3,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("snps", "mixed", "calls", "codes"),
+    [(28, 56, 28, ["max_mixed_site_percent"]), (0, 3, 0, []), (900, 60, 30, [])],
+)
+def test_an_isolate_is_flagged_if_many_of_its_sites_are_mixed(snps, mixed, calls, codes):
+    counts = {"snps": snps, "mixed_sites": mixed, "mixed_calls": calls, "heterozygous": 0}
+    assert reasons(run_of([sample("a", record={"variants": VARIANTS | counts})])) == {"a": codes}
+
+
+def test_a_womans_y_targets_count_against_nobody_but_a_man(tmp_path):
+    contigs = dict.fromkeys(["chr1", "chrX", "chrY"], 20_000)
+    reads = [Read(start, contig=contig) for contig in (0, 1) for start in range(0, 5000, 4)]
+    targets = [(0, 1000, 4000), (1, 1000, 4000), (2, 0, 3000)]
+    qc = measure(tmp_path, reads, targets=targets, contigs=contigs)
+    limits = {"max_uncovered_targets": 0, "min_percent_at_20x": 100, "min_mean_depth": 25}
+    limits["max_fold_80"] = 1
+    run = run_of([sample(str(sex), qc, thresholds=limits, sex=sex) for sex in (None, "male")])
+    assert reasons(run)["None"] == []
+    assert {"max_uncovered_targets", "min_percent_at_20x"} < set(reasons(run)["male"])
+
+
+def test_a_projects_page_names_its_files_but_no_folder():
+    settings = {
+        "Reference": "/centre/my genomes/ref.fa",
+        "Known sites": ["/centre/a.vcf", "https://centre.example/b.vcf?key=centre"],
+        "Other settings": {"dbsnp": "s3://centre/c.vcf", "ploidy": 1},
+    }
+    run = run_of([sample("a", settings=settings, record={"notes": ["Read /centre/x."]})])
+    page = project_page(run, "Exomes")
+    assert "centre" not in page
+    assert all(text in page for text in (">ref.fa<", "a.vcf\nb.vcf", "dbsnp: c.vcf\nploidy: 1"))
+    assert "/centre/my genomes/ref.fa" in report_page(run)
 
 
 def test_only_an_empty_sample_of_a_flowcell_is_told_to_check_its_indexes():

@@ -133,7 +133,7 @@ class _Model:
     def _fits(self, share: float, own: Floats, other: Offsets) -> Floats:
         """Each kind's chance, given the allele's share in the sample and copies in the other."""
         chances = self._error + (1 - 2 * self._error) * ((1 - share) * own + share * other / 2)
-        return np.exp(np.tensordot(self._reads, np.log([1 - chances, chances]), 1))
+        return np.asarray(np.exp(np.tensordot(self._reads, np.log([1 - chances, chances]), 1)))
 
 
 def _genotype_priors() -> Floats:

@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from seal_py.core.batch import Offsets
 from seal_py.formats.picard_metrics import Metrics
+from seal_py.genome.contigs import plain_name
+from seal_py.genome.loci import Loci, contig_of, position_of
 from seal_py.tools.qc._gather import TILE
 from seal_py.tools.qc.collect import Counts
 from seal_py.tools.qc.flags import FLAG_COUNTS
 from seal_py.tools.qc.histogram import Histogram, share
 from seal_py.tools.qc.layout import lengths_of
+from seal_py.tools.qc.picard import fold
 
 QC_FORMAT = 2
 DEPTH_STEPS = (1, 10, 20, 30, 100)
@@ -20,6 +24,8 @@ DEPTH_STEPS = (1, 10, 20, 30, 100)
 LONGEST_FRAGMENT = 2000
 # The record names this many of the longest contigs, and of the targets that have no depth.
 MOST_CONTIGS, MOST_TARGETS = 100, 20
+# Of the other chromosomes' depth. Reads of X that stray to a woman's Y give it less than this.
+STRAYS_ON_Y = 1 / 8
 
 Figures = dict[str, Any]
 
@@ -48,8 +54,9 @@ def sample_figures(counts: Counts, picard: Mapping[str, Metrics]) -> Figures:
             "median": Histogram(counts.inserts[0]).median,
             "histogram": inserts.pairs(),
         },
-        "coverage": _coverage(counts),
-        "targets": _targets(counts, picard["hs_metrics"]) if targeted else None,
+        "coverage": _coverage(counts) | {"contigs": _contigs(counts)},
+        "targets": _targets(counts),
+        "without_y": _without_y(counts),
         "gc_bias": _gc_bias(counts),
         "picard": {
             name: [{key: _finite(value) for key, value in row.items()} for row in metrics.rows]
@@ -62,40 +69,71 @@ def _finite(value: object) -> object:
     return None if value == math.inf else value
 
 
-def _coverage(counts: Counts) -> Figures:
-    depths, layout = Histogram(counts.plain_depths), counts.layout
-    contigs = layout.plain[:-1, 0] >> 32
-    lengths, bases = (
-        np.bincount(contigs, each).astype(np.int64)
-        for each in (lengths_of(layout.plain), counts.plain_bases)
-    )
-    longest = np.sort(np.argsort(-lengths, kind="stable")[:MOST_CONTIGS]).tolist()
+def _without_y(counts: Counts) -> Figures | None:
+    """The depth that a woman is judged by, if Y is measured and has next to no reads."""
+    layout = counts.layout
+    y = next((n for n, name in enumerate(layout.contigs) if plain_name(name) == "y"), None)
+    on_y = contig_of(layout.plain[:-1, 0]) == y
+    if not on_y.any() or on_y.all():
+        return None
+    coverage = _coverage(counts, y)
+    depth = counts.plain_bases[on_y].sum() / lengths_of(layout.plain)[on_y].sum()
+    if depth > STRAYS_ON_Y * coverage["mean"]:
+        return None
+    return {"coverage": coverage, "targets": _targets(counts, y)}
+
+
+def _depths(
+    territory: Loci, depths: Offsets, bases: Offsets, empty_contig: int | None
+) -> tuple[Histogram, float]:
+    """With their mean. The contig that is left out is taken to have the shallowest bases."""
+    left_out = contig_of(territory[:-1, 0]) == empty_contig
+    kept = Histogram(depths).without_lowest(lengths_of(territory)[left_out].sum())
+    return kept, share(int(bases[~left_out].sum()), kept.total) or 0.0
+
+
+def _coverage(counts: Counts, empty_contig: int | None = None) -> Figures:
+    layout = counts.layout
+    depths, mean = _depths(layout.plain, counts.plain_depths, counts.plain_bases, empty_contig)
     return {
         "of": "targets" if layout.has_targets else "reference",
         "territory": depths.total,
-        "mean": share(int(bases.sum()), depths.total) or 0.0,
+        "mean": mean,
         "median": depths.median,
         "share_at": {str(depth): depths.share_from(depth) for depth in DEPTH_STEPS},
         "histogram": depths.pairs() or [[0, 0]],
-        "contigs": [
-            {"name": layout.contigs[n], "territory": int(lengths[n]), "bases": int(bases[n])}
-            for n in longest
-            if lengths[n]
-        ],
     }
 
 
-def _targets(counts: Counts, metrics: Metrics) -> Figures:
+def _contigs(counts: Counts) -> list[Figures]:
     layout = counts.layout
-    uncovered = layout.strict[np.flatnonzero(counts.strict_bases == 0)]
+    lengths, bases = (
+        np.bincount(contig_of(layout.plain[:-1, 0]), each).astype(np.int64)
+        for each in (lengths_of(layout.plain), counts.plain_bases)
+    )
+    longest = np.sort(np.argsort(-lengths, kind="stable")[:MOST_CONTIGS]).tolist()
+    return [
+        {"name": layout.contigs[n], "territory": int(lengths[n]), "bases": int(bases[n])}
+        for n in longest
+        if lengths[n]
+    ]
+
+
+def _targets(counts: Counts, empty_contig: int | None = None) -> Figures | None:
+    layout = counts.layout
+    if not layout.has_targets:
+        return None
+    depths, mean = _depths(layout.strict, counts.strict_depths, counts.strict_bases, empty_contig)
+    counted = contig_of(layout.strict[:-1, 0]) != empty_contig
+    uncovered = layout.strict[:-1][counted & (counts.strict_bases == 0)]
     return {
-        "count": len(counts.strict_bases),
+        "count": int(counted.sum()),
         "uncovered": len(uncovered),
         "first_uncovered": [
-            f"{layout.contigs[start >> 32]}:{start % 2**32 + 1}-{end % 2**32}"
+            f"{layout.contigs[contig_of(start)]}:{position_of(start) + 1}-{position_of(end)}"
             for start, end in uncovered[:MOST_TARGETS].tolist()
         ],
-        "fold_80": _finite(metrics.rows[0]["FOLD_80_BASE_PENALTY"]),
+        "fold_80": _finite(fold(mean, depths, 80)),
     }
 
 

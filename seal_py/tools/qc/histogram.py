@@ -58,6 +58,9 @@ class Histogram:
     def capped(self, most: int) -> "Histogram":
         return Histogram(np.append(self.counts[:most], self.counts[most:].sum()))
 
+    def without_lowest(self, count: int) -> "Histogram":
+        return Histogram(np.diff(np.maximum(np.cumsum(self.counts) - count, 0), prepend=0))
+
     def pairs(self) -> list[list[int]]:
         pairs: list[list[int]] = np.column_stack([self.seen, self.counts[self.seen]]).tolist()
         return pairs

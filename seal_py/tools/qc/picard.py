@@ -29,7 +29,7 @@ def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0
 
 
-def _fold(mean: float, depths: Histogram, percent: int) -> float:
+def fold(mean: float, depths: Histogram, percent: int) -> float:
     """How many times more reads would lift `percent` of the bases to today's mean."""
     depth = depths.percentile(100 - percent)
     return mean / depth if depth else math.inf
@@ -57,7 +57,7 @@ def wgs_metrics(counts: Counts) -> Metrics:
         "PCT_EXC_ADAPTER": None,
         **{f"PCT_EXC_{why}": _ratio(count, bases) for why, count in left_out.items()},
         **{f"PCT_{depth}X": depths.share_from(depth) or 0 for depth in WGS_DEPTHS},
-        **{f"FOLD_{each}_BASE_PENALTY": _fold(mean, depths, each) for each in (80, 90, 95)},
+        **{f"FOLD_{each}_BASE_PENALTY": fold(mean, depths, each) for each in (80, 90, 95)},
         **_SENSITIVITY,
     }
     return Metrics(
@@ -115,7 +115,7 @@ def hs_metrics(counts: Counts, bait_set: str) -> Metrics:
         "PCT_EXC_BASEQ": _ratio(totals["low_quality"], aligned),
         "PCT_EXC_OVERLAP": _ratio(totals["overlap"], aligned),
         "PCT_EXC_OFF_TARGET": _ratio(totals["good"] - on_target, aligned),
-        "FOLD_80_BASE_PENALTY": _fold(on_target / territory, depths, 80),
+        "FOLD_80_BASE_PENALTY": fold(on_target / territory, depths, 80),
         **{
             f"PCT_TARGET_BASES_{depth}X": depths.share_from(depth)
             for depth in HS_DEPTHS

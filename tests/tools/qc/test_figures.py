@@ -163,7 +163,7 @@ def test_gc_dropout_is_the_share_of_reads_that_rich_tiles_lack(figures, tmp_path
 
 def test_another_reference_is_refused(figures, tmp_path):
     (tmp_path / "ref.fa").write_text(">c0\nACGT\n")
-    with pytest.raises(InputError, match="its c0 has 4 bases, not 12,000"):
+    with pytest.raises(InputError, match="is not the reference that the reads"):
         figures([], reference=tmp_path / "ref.fa")
 
 

@@ -1,0 +1,64 @@
+"""Whether each sample is who it is stated to be. What can't be checked is a finding too."""
+
+from collections.abc import Iterator, Sequence
+
+from seal_py.report.comparison import Comparison, Parentage, why_not_compared
+from seal_py.report.findings import UNCHECKED, WRONG_PERSON, Finding, some
+from seal_py.report.verdicts import Judged
+from seal_py.tools.qc.relations import DIFFERENT
+
+PARENTS_SEX = {"father": "male", "mother": "female"}
+
+
+def identity_findings(
+    samples: Sequence[Judged], comparison: Comparison
+) -> Iterator[tuple[Judged, Finding]]:
+    yield from comparison.findings()
+    for parentage in comparison.parentages:
+        yield from _pedigree(parentage)
+    for sample in samples:
+        for finding in (*_sex(sample, comparison), *_lanes(sample)):
+            yield sample, finding
+
+
+def _sex(sample: Judged, comparison: Comparison) -> Iterator[Finding]:
+    """A tumour may have gained or lost X or Y. It is enough that it matches its normal."""
+    stated = sample.figures.sex
+    if not stated or any(e.sex == stated for e in (sample, *comparison.confirmed_with(sample))):
+        return
+    if sample.sex in PARENTS_SEX.values():
+        text = f"Stated to be {stated}, but is {sample.sex}."
+        yield Finding("sex_differs", "sex", WRONG_PERSON, text)
+        return
+    copies = {name: sample.values[f"{name.lower()}_copies"] for name in "XY"}
+    if shown := [f"{n:.1f} copies of {name}" for name, n in copies.items() if n is not None]:
+        why = f"it has {' and '.join(shown)}"
+    else:
+        why = "too few reads are on X and Y" if sample.figures.aligned else "it is not aligned"
+    text = f"Stated to be {stated}, which could not be confirmed: {why}."
+    yield Finding("sex_unchecked", "sex", UNCHECKED, text)
+
+
+def _lanes(sample: Judged) -> Iterator[Finding]:
+    lanes = sample.figures.figure("qc", "identity", "lanes") or []
+    if pairs := [f"{p['a']} and {p['b']}" for p in lanes if p["relation"] in DIFFERENT]:
+        text, named = "Its lanes are of different people.", f"These differ: {some(pairs, '; ')}."
+        yield Finding("lanes_differ", "lanes", WRONG_PERSON, text, named)
+
+
+def _pedigree(parentage: Parentage) -> Iterator[tuple[Judged, Finding]]:
+    child, role, parent, holds = parentage
+    if parent.sex in PARENTS_SEX.values() and parent.sex != PARENTS_SEX[role]:
+        code, weight, problem = "parent_sex", WRONG_PERSON, f"is {parent.sex}."
+    elif holds is None:
+        code, weight = "parent_unchecked", UNCHECKED
+        problem = f"could not be confirmed: {why_not_compared(child, parent)}"
+    elif not holds:
+        code, weight, problem = "parent_differs", WRONG_PERSON, "is not a parent."
+    else:
+        return
+    for sample, other, text in (
+        (child, parent, f"Its stated {role} {problem}"),
+        (parent, child, f"Stated to be another sample's {role}, but {problem}"),
+    ):
+        yield sample, Finding(code, role, weight, text, f"See {other.label}.")
