@@ -49,7 +49,7 @@ class Axis:
             return [(self.place(n), name) for n, name in enumerate(self.names)]
         step = _tick_step(self.high - self.low)
         numbers = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
-        return [(self.place(n * step), f"{n * step:,.6g}") for n in numbers]
+        return [(self.place(n * step), _tick_text(n * step, self.high)) for n in numbers]
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,8 @@ class BarChart:
     bars: Sequence[Bar]
     rule: tuple[str, float] | None = None
     """A named level to draw across the bars."""
+    x_title: str = ""
+    """For bars that are not samples."""
     kind: Literal["bars"] = "bars"
 
     @property
@@ -116,6 +118,12 @@ class BarChart:
 
     def middle(self, number: int) -> float:
         return round(LEFT + (number + 0.5) * self.pitch, 2)
+
+
+def _tick_text(value: float, highest: float) -> str:
+    """Short enough to stay clear of the axis's title."""
+    unit, letter = (1e6, "M") if highest >= 1e6 else (1e3, "k") if highest >= 1e4 else (1, "")
+    return f"{value / unit:,.6g}{letter if value else ''}"
 
 
 def _tick_step(span: float) -> float:

@@ -114,6 +114,17 @@ def _mixed_sites(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
     return float(100 * n["mixed_sites"] / max(sites, LEAST_SNPS))
 
 
+def _in_cohort(part: Sequence[str], whole: Sequence[str], scale: int = 1) -> Value:
+    """A ratio of two sums of a sample's counts in its cohort's VCF."""
+
+    def of(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
+        if not (n := sample.figure("cohort")):
+            return None
+        return share(scale * sum(n[key] for key in part), sum(n[key] for key in whole))
+
+    return of
+
+
 def _per_family(amount: Callable[[int, int, int], int], *needed: str) -> Value:
     """`amount` is given a size, the families of that size, and those of them with both strands."""
 
@@ -176,6 +187,16 @@ MEASURES = {
     ),
     "calling_depth": Measure("Calling depth", "×", 0, _calling_depth),
     "mixed_site_percent": Measure("Mixed sites", "%", 1, _mixed_sites),
+    "call_rate_percent": Measure(
+        "Call rate", "%", 2, _in_cohort(["called"], ["called", "missing"], 100)
+    ),
+    "singletons": Measure("Singletons", "", 0, _recorded("cohort", "singletons")),
+    "joint_het_hom": Measure("Joint het/hom", "", 2, _in_cohort(["heterozygous"], ["homozygous"])),
+    "joint_ti_tv": Measure("Joint Ti/Tv", "", 2, _in_cohort(["transitions"], ["transversions"])),
+    "mendelian_errors": Measure(
+        "Mendelian errors", "", 0, _recorded("cohort", "trio", "mendelian_errors")
+    ),
+    "de_novo": Measure("De novo", "", 0, _recorded("cohort", "trio", "de_novo_high")),
 }
 
 

@@ -15,6 +15,7 @@ Figures = dict[str, Any]
 OWN_COLUMNS = (
     *("contamination_percent", "adapter_percent", "q30_percent"),
     *("variants", "snps", "indels", "ti_tv", "het_hom", "mean_family_size"),
+    *("call_rate_percent", "singletons", "mendelian_errors", "de_novo"),
 )
 
 

@@ -30,17 +30,24 @@ def report_page(run: RunFigures) -> str:
 def project_page(run: RunFigures, project: str) -> str:
     """With the run's verdicts on the project's samples, and no word of any other or of a folder."""
     own = [each for each in run.judged if each.figures.project == project]
-    samples = {
-        each: replace(each, number=number, of_identity=[f for f in each.of_identity if f.text])
-        for number, each in enumerate(own)
-    }
+    stems = {each.figures.stem for each in own}
+    bare = replace(
+        run,
+        title=project,
+        samples=[each.figures for each in own],
+        flowcells=[],
+        times=[],
+        notes=[],
+        cohorts=[each.within(stems) for each in run.cohorts if stems & each.samples.keys()],
+    )
+    samples = {}
+    for number, (each, figures) in enumerate(zip(own, bare.samples_in_cohorts(), strict=True)):
+        told = [finding for finding in each.of_identity if finding.text]
+        samples[each] = replace(each, number=number, figures=figures, of_identity=told)
     pairs = [
         pair._replace(a=samples[pair.a], b=samples[pair.b])
         for pair in run.comparison.notable_pairs(own)
     ]
-    bare = replace(
-        run, title=project, samples=[e.figures for e in own], flowcells=[], times=[], notes=[]
-    )
     return _page(bare, list(samples.values()), pairs, for_the_centre=False)
 
 
@@ -58,6 +65,7 @@ def _page(
         run=run,
         for_the_centre=for_the_centre,
         in_order=samples,
+        by_stem={sample.figures.stem: sample for sample in samples},
         samples=worst_first,
         verdicts=Counter(sample.verdict for sample in samples),
         attention=attention,

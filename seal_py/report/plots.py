@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ LEAST_ERRORS = 10
 TINY, ROOM = 0.05, 3
 GC_STEP, LEAST_TILES = 5, 20
 MOST_CONTIGS, LEAST_CONTIG_SHARE = 26, 0.0005
+MOST_ALLELE_COUNTS = 16
 
 Samples = Sequence[Judged]
 Curves = Mapping[Judged, Sequence[Point]]
@@ -157,6 +159,23 @@ def sex_chart(samples: Samples) -> LineChart | None:
     y_axis = Axis.spanning("Copies of Y", 0, 2, upright=True)
     legend = {"Not the stated sex": "flagged"} if any("sex" in s.flagged for s in samples) else {}
     return LineChart(x_axis, y_axis, series, legend, dots=True) if series else None
+
+
+def spectrum_chart(spectrum: Mapping[int, int]) -> BarChart | None:
+    """A large cohort's counts are in bins that double."""
+    if not spectrum:
+        return None
+    most = max(spectrum)
+    is_binned = most > MOST_ALLELE_COUNTS
+    starts = [2**n for n in range(most.bit_length())] if is_binned else range(1, most + 1)
+    bars = []
+    for start, end in pairwise([*starts, most + 1]):
+        alleles = sum(spectrum.get(count, 0) for count in range(start, end))
+        counts = f"{start:,}" + f" to {end - 1:,}" * (end > start + 1)
+        label = str(start) if start < 1024 else f"{start // 1024}k"
+        bars.append(Bar(label, "plain", alleles, f"{alleles:,} alleles have a count of {counts}"))
+    y = Axis.spanning("Alleles", 0, max(5, *(bar.value for bar in bars)), upright=True)
+    return BarChart(y, bars, x_title="Allele count" + ", up to the next" * is_binned)
 
 
 def quality_chart(samples: Samples) -> LineChart | None:

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
+from seal_py.report.cohort import CohortFigures
 from seal_py.report.comparison import Comparison
 from seal_py.report.flowcell import FlowcellFigures
 from seal_py.report.identity import identity_findings
@@ -26,6 +27,7 @@ class RunFigures:
     versions: dict[str, str]
     mode: str
     notes: Sequence[str]
+    cohorts: Sequence[CohortFigures] = ()
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
@@ -59,6 +61,14 @@ class RunFigures:
                 )
         return found
 
+    def samples_in_cohorts(self) -> list[SampleFigures]:
+        """Each sample, with what `cohorts` say of it in its record."""
+        found = {stem: own for c in self.cohorts for stem, own in c.figures_by_stem().items()}
+        return [
+            replace(s, record=s.record | {"cohort": found[s.stem]}) if s.stem in found else s
+            for s in self.samples
+        ]
+
     def lane_title(self, flowcell: FlowcellFigures, number: int) -> str:
         return f"lane {number}" + f" of {flowcell.id}" * (len(self.flowcells) > 1)
 
@@ -72,7 +82,7 @@ class RunFigures:
         names = Counter(sample.name for sample in self.samples)
         typed = Counter(sample.sample or sample.name for sample in self.samples)
         judged = []
-        for number, sample in enumerate(self.samples):
+        for number, sample in enumerate(self.samples_in_cohorts()):
             name, project = sample.sample or sample.name, sample.project or ""
             # A row without a project belongs to the one sample of its name.
             own = [each for each in lanes[name] if typed[name] == 1 or each.key[0] == project]
