@@ -1,13 +1,16 @@
 """The geometry of the page's charts. The template draws it as SVG, and escapes the text."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Literal
 
 # The plotting area within the template's view box, in its units.
 LEFT, RIGHT, TOP, BOTTOM = 54, 500, 10, 200
-LETTER_WIDTH = 7
+LETTER_WIDTH, LINE_HEIGHT = 7, 14
+MOST_CALLOUTS = 3
 # Up to this many lines have a colour each.
 FEW = 8
 # With more bars than this, an outlier would be a hairline, so each is drawn as a dot.
@@ -38,9 +41,9 @@ class Axis:
     def naming(cls, title: str, names: Sequence[str]) -> "Axis":
         return cls(title, -0.5, len(names) - 0.5, LEFT, RIGHT, names)
 
-    def place(self, value: float) -> float:
-        """A value past an end is drawn at that end."""
-        share = min(max((value - self.low) / (self.high - self.low), 0), 1)
+    def place(self, value: float, beyond: float = 0) -> float:
+        """A value past an end is drawn at that end, or at most `beyond` axes' lengths further."""
+        share = min(max((value - self.low) / (self.high - self.low), 0), 1 + beyond)
         return round(self.start + (self.end - self.start) * share, 1)
 
     @property
@@ -69,6 +72,21 @@ class Bar:
     value: float
     text: str
     sample: int | None = None
+    level: float | None = None
+    """Where the chart's rule crosses it."""
+
+
+@dataclass(frozen=True)
+class Callout:
+    text: str
+    left: float
+    right: float
+    y: float
+    is_on_the_right: bool
+
+    def touches(self, other: "Callout") -> bool:
+        is_level = abs(self.y - other.y) < LINE_HEIGHT
+        return is_level and self.left < other.right and other.left < self.right
 
 
 @dataclass(frozen=True)
@@ -82,15 +100,16 @@ class LineChart:
     kind: Literal["lines"] = "lines"
 
     def path(self, series: Series) -> str:
-        return " ".join(f"{self.x.place(x):.0f},{self.y.place(y):g}" for x, y in series.points)
+        """A curve that is too high leaves the picture, since at the top it would look flat."""
+        return " ".join(f"{self.x.place(x):.0f},{self.y.place(y, 99):g}" for x, y in series.points)
 
 
 @dataclass(frozen=True)
 class BarChart:
     y: Axis
     bars: Sequence[Bar]
-    rule: tuple[str, float] | None = None
-    """A named level to draw across the bars."""
+    rule: str = ""
+    """The name of the bars' levels."""
     x_title: str = ""
     """For bars that are not samples."""
     kind: Literal["bars"] = "bars"
@@ -114,7 +133,37 @@ class BarChart:
 
     @property
     def legend(self) -> dict[str, str]:
-        return {self.rule[0]: "ideal"} if self.rule else {}
+        has_outliers = any(bar.style == "outlier" for bar in self.bars)
+        legend = {"Far from the rest": "outlier"} if has_outliers else {}
+        return legend | ({self.rule: "ideal"} if self.rule_path else {})
+
+    @property
+    def rule_path(self) -> str:
+        """A level line over each run of bars that share one."""
+        path, left = "", float(LEFT)
+        for level, bars in groupby(bar.level for bar in self.bars):
+            length = len(list(bars)) * self.pitch
+            if level is not None:
+                path += f"M{left:.1f},{self.y.place(level):g}h{length:.1f}"
+            left += length
+        return path
+
+    @property
+    def callouts(self) -> list[Callout]:
+        """The names of the bars that stand out most, where the axis has no room for names."""
+        middle = statistics.median(bar.value for bar in self.bars)
+        odd = [(n, bar) for n, bar in enumerate(self.bars) if bar.style != "plain"]
+        odd.sort(key=lambda each: min(each[1].value, middle) / (max(each[1].value, middle) or 1))
+        callouts: list[Callout] = []
+        for number, bar in [] if self.named else odd[:MOST_CALLOUTS]:
+            x, y = self.middle(number), min(self.y.place(bar.value) + 4, BOTTOM - 4)
+            text, gap = f"{bar.label}: {bar.text}", self.width / 2 + 5
+            width = len(text) * LETTER_WIDTH
+            left = x + gap if x < (LEFT + RIGHT) / 2 else x - gap - width
+            callout = Callout(text, left, left + width, y, is_on_the_right=left > x)
+            if not any(map(callout.touches, callouts)):
+                callouts.append(callout)
+        return callouts
 
     def middle(self, number: int) -> float:
         return round(LEFT + (number + 0.5) * self.pitch, 2)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from seal_py.report.timing import StageTime
 
 UNDETERMINED = "Undetermined"
-# For each lane. The reports have a thousand.
-TOP_BARCODES = 5
+# For each lane, and one more for each sample that has under this part of an even share of it.
+TOP_BARCODES, STARVED_SHARE = 5, 0.2
 
 SampleKey = tuple[str, str]
 """Its project, which may be empty, and its name."""
@@ -96,7 +96,9 @@ def read_flowcell_figures(flowcell: str, reports: Path) -> FlowcellFigures:
             own.reads_per_cluster = max(own.reads_per_cluster, int(row["ReadNumber"]))
     for each in record.get("lanes") or _as_sequenced(reports):
         lane = lanes[each["lane"]]
-        lane.unknown_barcodes = list(map(_barcode, each["unknown_barcodes"][:TOP_BARCODES]))
+        least = STARVED_SHARE * lane.clusters / max(len(lane.samples), 1)
+        shown = TOP_BARCODES + sum(clusters < least for clusters in lane.samples.values())
+        lane.unknown_barcodes = list(map(_barcode, each["unknown_barcodes"][:shown]))
         for near in sorted(each.get("near_barcodes", []), key=lambda near: near["reads"]):
             lane.near_barcodes[key_of(near["project"], near["sample"])] = _barcode(near)
     wall, cpu = (sum(s[key] for s in record["stages"]) for key in ("wall_seconds", "cpu_seconds"))

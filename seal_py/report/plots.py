@@ -1,9 +1,10 @@
 """Which charts the page has, and what is in them."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ TINY, ROOM = 0.05, 3
 GC_STEP, LEAST_TILES = 5, 20
 MOST_CONTIGS, LEAST_CONTIG_SHARE = 26, 0.0005
 MOST_ALLELE_COUNTS = 16
+OUTLIER_STYLES = "colour-5", "colour-2", "colour-1"
 
 Samples = Sequence[Judged]
 Curves = Mapping[Judged, Sequence[Point]]
@@ -46,42 +48,49 @@ def balance_chart(lane: LaneFigures, samples: Samples) -> BarChart | None:
     bars = []
     for sample in samples:
         for own in (each for each in sample.lanes if each.lane is lane and lane.clusters):
-            limit = sample.figures.thresholds.get("min_lane_share_percent", 0)
+            limit = sample.thresholds.get("min_lane_share_percent", 0)
             style = "flagged" if own.percent_of_even_share < limit else "plain"
             percent = 100 * own.clusters / lane.clusters
+            even = 100 * lane.samples.total() / len(lane.samples) / lane.clusters
             text = f"{own.clusters:,} clusters, {percent:.2f}%"
-            bars.append(Bar(sample.label, style, percent, text, sample.number))
+            bars.append(Bar(sample.label, style, percent, text, sample.number, even))
     if not bars:
         return None
-    even = 100 * lane.samples.total() / len(lane.samples) / lane.clusters
     y = Axis.spanning("% of the lane", 0, max(bar.value for bar in bars), upright=True)
-    return BarChart(y, bars, ("An even share", even))
+    return BarChart(y, bars, "An even share")
 
 
 def measure_chart(samples: Samples, key: str) -> BarChart | None:
-    measure = samples[0].measures[key]
-    bars = [
-        Bar(
-            s.label,
-            "flagged" if key in s.flagged else "plain",
-            value,
-            measure.text(value),
-            s.number,
-        )
-        for s in samples
-        if (value := s.values[key]) is not None
-    ]
-    if not bars:
+    values = {s: value for s in samples if (value := s.values[key]) is not None}
+    if not values:
         return None
-    thresholds = (sample.thresholds for sample in samples)
-    limits = {each.get(f"min_{key}", each.get(f"max_{key}")) for each in thresholds}
-    limit = limits.pop() if len(limits) == 1 else None
+    measure = samples[0].measures[key]
+    limits = {s: s.thresholds.get(f"min_{key}", s.thresholds.get(f"max_{key}")) for s in values}
     least = 1 if measure.decimals else 5  # Or a trace would fill the chart.
-    highest = max(least, limit or 0, *(bar.value for bar in bars))
-    y = Axis.spanning(
-        measure.title + f" ({measure.unit})" * bool(measure.unit), 0, highest, upright=True
-    )
-    return BarChart(y, bars, None if limit is None else ("Threshold", limit))
+    outliers = _outliers(values, least)
+    bars = []
+    for sample, value in values.items():
+        style = "flagged" if key in sample.flagged else "outlier" if sample in outliers else "plain"
+        text = measure.text(value)
+        bars.append(Bar(sample.label, style, value, text, sample.number, limits[sample]))
+    highest = max(least, *values.values(), *filter(None, limits.values()))
+    title = measure.title + f" ({measure.unit})" * bool(measure.unit)
+    return BarChart(Axis.spanning(title, 0, highest, upright=True), bars, "Threshold")
+
+
+def _outliers(values: Mapping[Judged, float], least_gap: float = 0) -> list[Judged]:
+    """Among many samples, those at a multiple or a fraction of their project's median. The
+    furthest come first. A project of a few is held against the whole run."""
+    if len(values) <= FEW:
+        return []
+    projects = defaultdict(list)
+    for sample, value in values.items():
+        projects[sample.figures.project].append(value)
+    overall = median(values.values())
+    medians = {name: median(own) if len(own) > FEW else overall for name, own in projects.items()}
+    pairs = {s: sorted([value, medians[s.figures.project]]) for s, value in values.items()}
+    far = {s: low / high for s, (low, high) in pairs.items() if high > max(ROOM * low, least_gap)}
+    return sorted(far, key=far.__getitem__)
 
 
 def insert_chart(samples: Samples) -> LineChart | None:
@@ -106,7 +115,8 @@ def coverage_chart(samples: Samples) -> LineChart | None:
         sample: [(depth, 100 * each[depth] if depth < len(each) else 0) for depth in depths]
         for sample, each in shares.items()
     }
-    return _lines(curves, x, "% of bases at least this deep")
+    means = {sample: sample.values["mean_depth"] or 0 for sample in curves}
+    return _lines(curves, x, "% of bases at least this deep", _outliers(means))
 
 
 def gc_chart(samples: Samples) -> LineChart | None:
@@ -232,33 +242,42 @@ def _distributions(
         middles = first + width * np.arange(len(bins)) + (width - 1) / 2
         points = zip(middles.tolist(), (scale * bins / width).tolist(), strict=True)
         curves[sample] = [point for point in points if point[0] <= x.high]
-    return _lines(curves, x, y_title)
+    return _lines(curves, x, y_title, _outliers(_without_tiny(ends)))
 
 
-def _tiny(samples: Collection[Judged]) -> set[Judged]:
-    typical = np.quantile([sample.figures.reads or 0 for sample in samples], 0.5, method="higher")
-    return {sample for sample in samples if (sample.figures.reads or 0) < TINY * typical}
+def _without_tiny(values: Mapping[Judged, float]) -> dict[Judged, float]:
+    typical = np.quantile([sample.figures.reads or 0 for sample in values], 0.5, method="higher")
+    return {s: value for s, value in values.items() if (s.figures.reads or 0) >= TINY * typical}
 
 
 def _reach(needs: Mapping[Judged, float]) -> float:
     """How far an axis goes, so that no odd sample flattens the others."""
-    usual = [needs[sample] for sample in needs.keys() - _tiny(needs)]
+    usual = list(_without_tiny(needs).values())
     return min(max(usual), ROOM * float(np.quantile(usual, 0.75, method="lower")))
 
 
-def _lines(curves: Curves, x: Axis, y_title: str) -> LineChart | None:
-    """A few samples get a colour each. Among many, those to check are drawn last and stand out."""
+def _lines(curves: Curves, x: Axis, y_title: str, outliers: Samples = ()) -> LineChart | None:
+    """A few samples get a colour each. Among many, those to check are drawn last and stand out,
+    and the furthest `outliers` get a colour and a name."""
     curves = {sample: points for sample, points in curves.items() if len(points) > 1}
     if not curves:
         return None
+    peaks = {sample: max(y for _, y in points) for sample, points in curves.items()}
+    y = Axis.spanning(y_title, 0, _reach(peaks), upright=True)
     if len(curves) <= FEW:
         styles = {sample: f"colour-{n}" for n, sample in enumerate(curves)}
         legend = {sample.label: style for sample, style in styles.items()}
     else:
         legend = {"Pass": "plain faint", "Check": "flagged thin"}
-        ordered = sorted(curves, key=lambda sample: sample.verdict != "pass")
-        styles = {sample: legend[sample.verdict.capitalize()] for sample in ordered}
-        styles |= dict.fromkeys(_tiny(curves), "unseen")  # Mere noise, until it is marked.
+        seen = _without_tiny(peaks)  # The others are mere noise, until they are marked.
+        too_high = [sample for sample, peak in seen.items() if peak > y.high]
+        odd = dict.fromkeys(each for each in (*outliers, *too_high) if each in curves)
+        named = dict(zip(odd, OUTLIER_STYLES, strict=False))
+        styles = {
+            sample: legend[sample.verdict.capitalize()] if sample in seen else "unseen"
+            for sample in sorted(curves, key=lambda each: (each in named, each.verdict != "pass"))
+        }
+        styles |= named
+        legend |= {sample.label: style for sample, style in named.items()}
     series = [Series(s.label, style, curves[s], s.number) for s, style in styles.items()]
-    highest = _reach({sample: max(y for _, y in points) for sample, points in curves.items()})
-    return LineChart(x, Axis.spanning(y_title, 0, highest, upright=True), series, legend)
+    return LineChart(x, y, series, legend)

@@ -2,7 +2,7 @@ import pytest
 
 from seal_py.report.charts import Axis
 from seal_py.report.page import report_page
-from seal_py.report.plots import coverage_chart, insert_chart, quality_chart
+from seal_py.report.plots import coverage_chart, insert_chart, measure_chart, quality_chart
 from seal_py.report.timing import stage_times
 from tests.report.browser import FITS, open_report
 from tests.report.runs import exome, plate, run_of, sample
@@ -17,12 +17,12 @@ def opened(tmp_path_factory):
     report = tmp_path_factory.mktemp("report") / "report.html"
     report.write_text(report_page(plate(96)))
     with open_report(report) as page:
-        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         yield page
 
 
 @pytest.fixture
 def page(opened):
+    opened.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     yield opened
     opened.emulate_media(media="screen", color_scheme="light")
     opened.set_viewport_size({"width": 1160, "height": 900})
@@ -77,6 +77,28 @@ def test_paper_has_every_flagged_sample_and_says_that_it_is_filtered(page):
     assert page.locator("[role=status]:visible").inner_text().startswith("Filtered: ")
 
 
+def test_paper_has_the_tables_that_are_closed_on_screen(page):
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = false)")
+    shown = "tables => tables.filter(table => table.checkVisibility()).length"
+    tables = page.locator("table")
+    on_screen = tables.evaluate_all(shown)
+    page.emulate_media(media="print")
+    assert on_screen < tables.evaluate_all(shown) == tables.count()
+    page.emulate_media(media="screen")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert tables.evaluate_all(shown) == tables.count()
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert tables.evaluate_all(shown) == on_screen
+
+
+def test_the_furthest_of_many_samples_are_named_inside_the_plot(page):
+    figure = page.locator("figure:has(h3:text-is('Mean depth'))")
+    box, callouts = figure.locator("svg").bounding_box(), figure.locator(".callout")
+    assert [text[-10:] for text in callouts.all_text_contents()][:1] == ["0011: 0.0×"]
+    for each in (callout.bounding_box() for callout in callouts.all()):
+        assert box["x"] <= each["x"] < each["x"] + each["width"] <= box["x"] + box["width"]
+
+
 def test_on_a_phone_reasons_have_room_and_names_stay_beside_their_figures(page):
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate(FITS)
@@ -105,6 +127,31 @@ def test_a_tiny_sample_changes_no_axis(chart, others):
     tiny = sample("tiny", exome(0.001, insert=1900, spread=0.2))
     alone, beside = (chart(run_of(each).judged) for each in (samples, [*samples, tiny]))
     assert (alone.x, alone.y) == (beside.x, beside.y)
+
+
+def test_among_50_samples_the_deepest_and_the_shallowest_stand_out_though_they_pass():
+    depths = [*(30 + n / 4 for n in range(48)), 198, 0.5]
+    samples = run_of([sample(f"at {d:g}", exome(d), thresholds={}) for d in depths]).judged
+    chart = measure_chart(samples, "mean_depth")
+    assert [bar.style for bar in chart.bars] == ["plain"] * 48 + ["outlier"] * 2
+    assert [each.text for each in chart.callouts] == ["at 0.5: 0.5×", "at 198: 198.0×"]
+    curves = coverage_chart(samples)
+    assert list(curves.legend)[2:] == ["at 0.5", "at 198"]
+    assert {each.style for each in curves.series[-2:]} == set(list(curves.legend.values())[2:])
+
+
+def test_a_curve_that_is_too_high_leaves_the_plot_and_is_named():
+    samples = [*(sample(f"s{n}") for n in range(20)), sample("narrow", exome(spread=4))]
+    chart = insert_chart(run_of(samples).judged)
+    assert "narrow" in chart.legend
+    assert min(float(point.split(",")[1]) for point in chart.path(chart.series[-1]).split()) < 0
+
+
+def test_each_projects_limit_is_drawn_over_its_own_samples():
+    limits = [{"min_mean_depth": 30}] * 2 + [{"min_mean_depth": 100}, {}]
+    samples = [sample(f"s{n}", thresholds=each) for n, each in enumerate(limits)]
+    chart = measure_chart(run_of(samples).judged, "mean_depth")
+    assert chart.rule_path == f"M54.0,{chart.y.place(30):g}h223.0M277.0,10h111.5"
 
 
 def test_empirical_quality_is_pooled_and_left_out_where_errors_are_too_few():

@@ -22,6 +22,13 @@ for (const table of all(".by-sample")) {
   });
 }
 
+// Paper has every table, in browsers whose style sheets can't open one too.
+addEventListener("beforeprint", () => {
+  const closed = all("details:not([open])");
+  closed.forEach((each) => (each.open = true));
+  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
+});
+
 // A search hides the other samples' rows, though never under "Needs attention". The plots mark the
 // chosen sample, or else those that the search finds.
 const MOST_NAMED = 3;

@@ -30,13 +30,17 @@ def summarize(plan: Plan, mapped: Stage[Findings]) -> Iterator[str]:
     yield from notes[:MAX_NOTES]
     if len(notes) > MAX_NOTES:
         yield f"There are {len(notes) - MAX_NOTES:,} more such notes."
+    matches = {number: matches_of(lane, mapped.tallies) for number, lane in plan.lanes.items()}
+    some_match = any(2 * each[-1].sum() < each.sum() for each in matches.values())
     for number, lane in plan.lanes.items():
         clues = [findings.clues[number] for findings in mapped.values if number in findings.clues]
-        if note := _diagnose(lane, matches_of(lane, mapped.tallies), clues):
+        if note := _diagnose(lane, matches[number], clues, some_match):
             yield note
 
 
-def _diagnose(lane: Lane, matches: Offsets, clues: Sequence[list[Bytes]]) -> str | None:
+def _diagnose(
+    lane: Lane, matches: Offsets, clues: Sequence[list[Bytes]], others_match: bool
+) -> str | None:
     """A note for a lane in which more than half of the reads are undetermined."""
     undetermined, total = int(matches[-1].sum()), int(matches.sum())
     if 2 * undetermined <= total:
@@ -44,7 +48,7 @@ def _diagnose(lane: Lane, matches: Offsets, clues: Sequence[list[Bytes]]) -> str
     letters = [np.vstack(each) for each in zip(*clues, strict=True)]
     clusters = lane.clusters_with(lane.index_reads, letters)
     shares = {}
-    for advice, change in _changes(lane):
+    for advice, change in _changes(lane, others_match):
         pools = build_pools([change(row.barcode) for row in lane.rows])
         shares[advice] = float(np.mean(clusters.match(pools, -1)[0] >= 0))
     best = max(shares, key=shares.__getitem__)
@@ -58,23 +62,28 @@ def _diagnose(lane: Lane, matches: Offsets, clues: Sequence[list[Bytes]]) -> str
     )
 
 
-def _changes(lane: Lane) -> Iterator[tuple[str, Change]]:
-    """Each fix with what it does to a barcode. The simplest come first, and so win a tie."""
+def _changes(lane: Lane, others_match: bool) -> Iterator[tuple[str, Change]]:
+    """Each fix with what it does to a barcode. The simplest come first, and so win a tie.
+
+    A fix for the whole sheet would spoil other lanes that match.
+    """
+    where = f"lane {lane.number}'s rows of the sheet" if others_match else "the sheet"
     turned = any(span.reversed for row in lane.rows for span in row.barcode.spans)
     flag = f"--i5 {'as-read' if turned else 'reverse-complement'}"
     # Under OverrideCycles, the flag moves the i5 to the other end of its read as well.
     moves = any(row.source.settings.override_cycles for row in lane.rows)
     by_flag = moves and not any(read.listed_reversed for read in lane.reads)
-    yield (
-        f"with the i5 reverse-complemented. Give {flag}",
-        partial(_changed, lane, False, 2, by_flag),
-    )
+    if not others_match:
+        yield (
+            f"with the i5 reverse-complemented. Give {flag}",
+            partial(_changed, lane, False, 2, by_flag),
+        )
     for swap, turns in list(product((False, True), TURNS))[1:]:
         steps = ["swap Index and Index2"] * swap + [f"reverse-complement {TURNS[turns]}"] * (
             turns > 0
         )
         yield (
-            f"if you {', and then '.join(steps)} in the sheet",
+            f"if you {', and then '.join(steps)} in {where}",
             partial(_changed, lane, swap, turns, False),
         )
     if moves:

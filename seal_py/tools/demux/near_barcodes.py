@@ -19,7 +19,8 @@ STARVED_SHARE = 0.02
 MOST_CHANGES = 2
 # Bases that must agree after a shift or a change. Fewer agree by chance.
 MOST_SHIFT, LEAST_AGREEING = 4, 4
-# For each lane: barcodes in the record, rows that are compared with them, and samples in notes.
+# For each lane: barcodes in the record, beside one for each starved row; rows that are compared
+# with them; and samples in notes.
 RECORDED, MOST_COMPARED, MOST_NOTED = 20, 500, 10
 
 Indexes = tuple[str, ...]
@@ -50,7 +51,8 @@ class UnknownBarcodes:
         self._near = list(self._find_near())
 
     def record(self) -> dict[str, Any]:
-        unknown = self._in_cycles(self._lane.unknown_indexes).most_common(RECORDED)
+        starved = sum(reads < self._least for reads in self._reads[:-1])
+        unknown = self._in_cycles(self._lane.unknown_indexes).most_common(RECORDED + starved)
         return {
             "lane": self._lane.number,
             "unknown_barcodes": [
