@@ -5,6 +5,7 @@ text, and the schema says which are numbers.
 """
 
 import difflib
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -12,7 +13,6 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-import jsonschema
 import yaml
 
 from seal_py.core import storage
@@ -21,7 +21,7 @@ from seal_py.core.errors import InputError
 from seal_py.report.thresholds import DEFAULT_THRESHOLDS
 from seal_py.workflow import WORKFLOW
 from seal_py.workflow.options import FLOWCELL_OPTIONS, RUN_OPTIONS, SAMPLE_OPTIONS, SampleSettings
-from seal_py.workflow.sample_fields import YES_OR_NO, read_group_fields
+from seal_py.workflow.sample_fields import OTHER_WORDS, read_group_fields, yes_or_no
 
 Config = dict[str, Any]
 
@@ -70,8 +70,8 @@ def load_config(files: Sequence[storage.Location], given: Mapping[str, Any], sta
     config = {key: rule["default"] for key, rule in rules.items() if "default" in rule}
     for file in files:
         folders = [Path(file).absolute().parent, start]
-        config = overlaid(config, _checked(str(file), _read_yaml(str(file)), folders))
-    return overlaid(config, _checked("The options", dict(given), [start]))
+        config = overlaid(config, _typed(_read_yaml(str(file)), schema(), [file], folders))
+    return overlaid(config, _typed(dict(given), schema(), ["The options"], [start]))
 
 
 def overlaid(below: Config, above: Config) -> Config:
@@ -138,24 +138,20 @@ def _read_yaml(path: str) -> object:
         raise InputError(f"{path} is not YAML text. Save it as UTF-8.") from None
 
 
-def _checked(source: str, content: object, folders: list[Path]) -> Config:
-    config: Config = _typed(content, schema(), [source], folders)
-    validator = jsonschema.Draft202012Validator(schema())
-    for error in validator.iter_errors(_without_blanks(config)):
-        where = _where([source, *error.absolute_path])
-        if error.validator == "enum" and isinstance(error.instance, str):
-            advice = suggestion(error.instance, map(str, error.validator_value))
-            raise InputError(f"{where} can't be {error.instance!r}. {advice}")
-        raise InputError(f"{where}: {error.message[-300:]}.")
-    return config
+def sample_settings(texts: Config, where: str, folders: list[Path]) -> Config:
+    """Keys of a sample from elsewhere than a config, read as they would be there."""
+    rule = schema()["properties"]["per_sample"]["additionalProperties"]
+    return dict(_typed(texts, rule, [where], folders))
 
 
 def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
-    """`value` in the shape that `rule` asks for, where it can be; the validator finds the rest."""
+    """`value` as `rule` asks for it. An empty one takes back what would be inherited."""
     kind = rule["type"]
     if value is None or value == "":
         return {"array": [], "object": {}}.get(kind, rule.get("default"))
     if kind == "array":
+        if isinstance(value, str) and rule["items"]["type"] == "integer":
+            value = re.split(r"[\s,;|]+", value.strip("[]"))
         items = [item for item in (value if isinstance(value, list | tuple) else [value]) if item]
         return [_typed(item, rule["items"], [*at, n], folders) for n, item in enumerate(items)]
     if rule.get("format") == "read-group" and isinstance(value, str | dict):
@@ -173,19 +169,36 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
             )
             for key, item in value.items()
         }
+        for key in rule.get("required", ()):
+            if not typed.get(key):
+                raise InputError(f"{_where(at)} has no {key}. Give one.")
         is_of_samples = "duplicates" in rule.get("properties", ())
         return _respelt(typed, _where(at)) if is_of_samples else typed
     if isinstance(value, dict | list):
         raise InputError(f"{_where(at)} takes one value.")
     text = str(value).strip()
-    if kind in ("integer", "number") and (match := _NUMBER.fullmatch(text.lower())):
-        number = float("".join(match.groups("")).replace(",", ""))
-        return int(number) if number.is_integer() else number
-    if kind == "boolean":
-        return YES_OR_NO.get(text.lower(), text)
     if rule.get("format") == "path":
         return locate(text, folders[:1] if at[-1] == "output" else folders)
-    return text.lower() if "enum" in rule else text
+    if kind == "boolean":
+        return yes_or_no(text, _where(at))
+    if "enum" in rule:
+        text = OTHER_WORDS.get(at[-1], {}).get(text.casefold(), text.casefold())
+    typed_value = text if kind == "string" else _number(text, rule, _where(at))
+    if typed_value not in rule.get("enum", [typed_value]):
+        advice = suggestion(text, map(str, rule["enum"]))
+        raise InputError(f"{_where(at)} can't be {str(value).strip()!r}. {advice}")
+    return typed_value
+
+
+def _number(text: str, rule: Config, where: str) -> float:
+    is_whole = rule["type"] == "integer"
+    least, most = rule.get("minimum", 0), rule.get("maximum", math.inf)
+    if match := _NUMBER.fullmatch(text.lower()):
+        number = float("".join(match.groups("")).replace(",", ""))
+        if least <= number <= most and (number.is_integer() or not is_whole):
+            return int(number) if number.is_integer() else number
+    span = f"from {least:,} to {most:,}" if most < math.inf else f"of {least:,} or more"
+    raise InputError(f"{where} can't be {text!r}. Write a {'whole ' * is_whole}number {span}.")
 
 
 def _respelt(settings: Config, where: str) -> Config:
@@ -194,9 +207,10 @@ def _respelt(settings: Config, where: str) -> Config:
         more = read_group_fields("\t".join(fields), where)
         settings["read_group"] = settings.get("read_group", {}) | more
     for switch, meaning in (("remove_duplicates", "remove"), ("no_mark_duplicates", "ignore")):
-        is_on = isinstance(settings.get(switch), bool) and settings.pop(switch)
-        if is_on and (other := settings.setdefault("duplicates", meaning)) != meaning:
-            raise InputError(f"{where}: {switch} can't go with duplicates: {other}. Give one.")
+        if settings.pop(switch, None) and settings.setdefault("duplicates", meaning) != meaning:
+            raise InputError(
+                f"{where}: {switch} can't go with duplicates: {settings['duplicates']}."
+            )
     return settings
 
 
@@ -208,13 +222,6 @@ def _rule_for(key: str, rule: Config, at: list[Any]) -> Config:
     if not found:
         raise InputError(f"{_where(at)} has the unknown key {key!r}. {suggestion(key, known)}")
     return found
-
-
-def _without_blanks(value: Any) -> Any:
-    """An empty value takes back what would be inherited, whatever the key's type."""
-    if isinstance(value, dict):
-        return {key: _without_blanks(item) for key, item in value.items() if item is not None}
-    return [_without_blanks(item) for item in value] if isinstance(value, list) else value
 
 
 def _where(at: list[Any]) -> str:

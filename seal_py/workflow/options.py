@@ -19,6 +19,9 @@ class RunSettings:
         "fused", "steps runs each tool by itself and keeps its output."
     )
     format: Literal["bam", "cram"] = option("bam", "The alignments' format.")
+    drop: Sequence[str] = option(
+        (), "A run's ID or a table that this folder had, and whose reads are now left out.", "NAME"
+    )
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,16 @@ _SEXES = {
     **dict.fromkeys(["male", "m", "xy"], "male"),
     **dict.fromkeys(["unknown", "u", "?", "other", "na"], None),
 }
+# What people write for a key's choices.
+OTHER_WORDS = {
+    "assay": {
+        **dict.fromkeys(["wgs", "wes", "wxs", "genome", "exome", "capture"], "shotgun"),
+        "amplicons": "amplicon",
+    },
+    "ploidy": {"haploid": "1", "diploid": "2"},
+    "call": dict.fromkeys(["no", "false", "off"], "none"),
+    "sex_ploidy": dict.fromkeys(["no", "false"], "off"),
+}
 _STANDARD_TAGS = "BC|CN|DS|DT|FO|ID|KS|LB|PG|PI|PL|PM|PU|SM"
 _FIELD = re.compile(r"([A-Za-z][A-Za-z0-9])[:=] *(.+)")
 # A description may have spaces and colons of its own, so a space ends it only before a known tag.

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -11,14 +11,12 @@ from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.identity import NO_LIBRARY, OWN_NAME_COLUMN, PROJECT_COLUMN
 from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, from_text, key_of, read_rows
-from seal_py.workflow.config import locate
-from seal_py.workflow.sample_fields import (
-    read_group_fields,
-    refuse_hidden_characters,
-    sex_of,
-    yes_or_no,
-)
+from seal_py.workflow.config import locate, sample_settings, schema
+from seal_py.workflow.options import SAMPLE_OPTIONS
+from seal_py.workflow.sample_fields import refuse_hidden_characters, sex_of
 
+_SAMPLE_KEYS = schema()["$defs"]["analysis"]
+_THRESHOLDS = _SAMPLE_KEYS["thresholds"]["properties"]
 # Each column, then what other programs call it.
 COLUMNS = {
     "sample": ("RGSM", "Sample_ID"),
@@ -31,20 +29,18 @@ COLUMNS = {
     "project": (PROJECT_COLUMN,),
     OWN_NAME_COLUMN: (),
     "patient": ("Patient_ID",),
+    **dict.fromkeys([*_SAMPLE_KEYS, *_THRESHOLDS], ()),
     "individual": ("Individual_ID",),
     "sex": ("gender",),
-    "align": (),
-    "read_group": (),
-    "reference": (),
-    "input_reference": (),
-    "intervals": (),
+    "centre": ("center",),
 }
 _COLUMN_OF = {key_of(name): ours for ours, others in COLUMNS.items() for name in (ours, *others)}
+_DEPTH_THRESHOLD = re.compile(r"minpercentat([0-9]+)x")
 _READ_COLUMNS = ("fastq_1", "bam", "cram")
-_SETTING_PATHS = ("reference", "input_reference", "intervals")
 _NAME_COLUMNS = ("sample", "library", "project", OWN_NAME_COLUMN, "patient", "individual")
 # What spreadsheets and R write where there is no value. To a demultiplexer, they are names.
 _BLANKS = {"na", "n/a", "nan", "null", "none", "-"}
+_BETWEEN_ITEMS = re.compile(r"\s*[;,|]\s*")
 _FASTQ_NAME = re.compile(r"\.(fastq|fq)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
 
@@ -58,6 +54,8 @@ class TableRow:
     read_group: dict[str, str] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     """Of its sample, by their keys in the config."""
+    cells: dict[str, str] = field(default_factory=dict)
+    """As they stand, by `key_of` their columns' names."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,8 @@ def read_samples_table(url: str, start: Path) -> Table:
     found = []
     for row in body:
         where = f"{url}, row {row.number}"
-        found.append(_table_row(where, _cells(where, row, columns, is_list), folders))
+        read = _table_row(where, _cells(where, row, columns, is_list), folders)
+        found.append(replace(read, cells=dict(zip(header.keys, row.cells, strict=False))))
     return Table(found, is_list, bool({"project", "patient"} & set(columns)))
 
 
@@ -93,9 +92,14 @@ def _is_comment(row: Row) -> bool:
     return row.cells[0].startswith("#") and (len(row.cells) == 1 or row.cells[0][1:2] in ("", " "))
 
 
+def _column_of(key: str) -> str | None:
+    depth = _DEPTH_THRESHOLD.fullmatch(key)
+    return f"min_percent_at_{depth[1]}x" if depth else _COLUMN_OF.get(key)
+
+
 def _columns(where: str, header: Row) -> list[str | None]:
     """What each column holds. Others are the lab's own, unless they look like a slip."""
-    columns = [_COLUMN_OF.get(key.lstrip("#")) for key in header.keys]
+    columns = [_column_of(key.lstrip("#")) for key in header.keys]
     absent = {key_of(name): name for name in COLUMNS if name not in columns}
     for cell, key, column in zip(header.cells, header.keys, columns, strict=True):
         if column and columns.count(column) > 1:
@@ -131,7 +135,8 @@ def _cells(where: str, row: Row, columns: list[str | None], is_list: bool) -> di
     cells = {}
     for column, cell in zip(columns, row.cells, strict=False):
         is_name = column == "sample" or (is_list and column in _NAME_COLUMNS)
-        is_blank = cell.casefold() in {"", NO_LIBRARY.casefold(), *(() if is_name else _BLANKS)}
+        is_word = is_name or (column, cell.casefold()) == ("call", "none")
+        is_blank = cell.casefold() in {"", NO_LIBRARY.casefold(), *(() if is_word else _BLANKS)}
         if is_blank or column in (None, "lane"):  # The reads' names know their lane better.
             continue
         if FAILED_FORMULA.fullmatch(cell):
@@ -153,18 +158,38 @@ def _table_row(where: str, cells: dict[str, str], folders: list[Path]) -> TableR
     sample, project = cells["sample"], cells.get("project") or cells.get("patient")
     if sample == f"{project}.{cells.get(OWN_NAME_COLUMN)}":
         sample = cells[OWN_NAME_COLUMN]
-    settings: dict[str, Any] = {
-        key: locate(cells[key], folders) for key in _SETTING_PATHS if key in cells
-    }
-    if individual := cells.get("individual") or cells.get("patient"):
-        settings["individual"] = individual
-    if "sex" in cells and (sex := sex_of(cells["sex"], where)):
-        settings["sex"] = sex
-    if "align" in cells:
-        settings["align"] = yes_or_no(cells["align"], f"{where}: align")
+    settings = _settings(where, cells, folders)
     files = [locate(cells[column], folders) for column in _read_columns(where, cells)]
-    fields = read_group_fields(cells["read_group"], where) if "read_group" in cells else {}
+    fields = settings.pop("read_group", {})
     return TableRow(where, sample, files, cells.get("library"), project, fields, settings)
+
+
+def _settings(where: str, cells: dict[str, str], folders: list[Path]) -> dict[str, Any]:
+    """Every key of a sample is a column, and so is each threshold."""
+    texts: dict[str, Any] = {key: cell for key, cell in cells.items() if key in _SAMPLE_KEYS}
+    if "patient" in cells:
+        texts.setdefault("individual", cells["patient"])
+    if sex := sex_of(texts.pop("sex", "unknown"), where):
+        texts["sex"] = sex
+    for key, cell in texts.items():
+        if (option := SAMPLE_OPTIONS.get(key)) and option.repeats and option.is_file:
+            texts[key] = [name.strip("'\"") for name in _BETWEEN_ITEMS.split(cell.strip("[] "))]
+    pairs = filter(None, _BETWEEN_ITEMS.split(texts.pop("thresholds", "").strip("{} ")))
+    limits = dict(_threshold(where, pair) for pair in pairs)
+    limits |= {
+        key: cell
+        for key, cell in cells.items()
+        if key.startswith(("min_", "max_")) and key not in texts
+    }
+    return sample_settings(texts | ({"thresholds": limits} if limits else {}), where, folders)
+
+
+def _threshold(where: str, text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"(\w+)\s*[:=]\s*(.*)", text)):
+        raise InputError(
+            f"{where}: the thresholds have {text!r}. Write them like min_reads=50; max_fold_80=2."
+        )
+    return match[1].lower(), match[2]
 
 
 def _read_columns(where: str, cells: dict[str, str]) -> list[str]:

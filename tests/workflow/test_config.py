@@ -1,9 +1,10 @@
+import jsonschema
 import pytest
 
 from seal_py.core.errors import InputError
 from seal_py.report.thresholds import DEFAULT_THRESHOLDS
 from seal_py.workflow import WORKFLOW
-from seal_py.workflow.config import load_config
+from seal_py.workflow.config import load_config, schema
 
 CLEAN = """runs:
   - folder: run
@@ -76,15 +77,18 @@ def test_options_win_over_the_file(load, tmp_path):
         ("runs: [{folder: a, lane: 1}]", "runs > entry 1 .* Did you mean 'lanes'"),
         ("mode: step", "mode can't be 'step'. Did you mean 'steps'"),
         ("mode: steps\nformat: bam\nmode: fused", "line 3.*'mode' is given twice"),
-        ("thresholds: {min_mapped_percent: 150}", "150 is greater than the maximum"),
-        ("thresholds:\n  min_reads: 1,5", "'1,5' is not of type 'integer'"),
+        ("thresholds: {min_mapped_percent: 150}", "can't be '150'.* from 0 to 100"),
+        ("thresholds:\n  min_reads: 1,5", "can't be '1,5'. Write a whole number"),
         ("reference: [a.fa, b.fa]", "reference takes one value"),
         ("thresholds:\n\tmin_reads: 1", "line 2.*Indent with spaces"),
         ("read_group: {platform: x}", "'platform:x', which is not a tag of two letters"),
         ("thresholds: {min_percent_at_0x: 5}", "unknown key 'min_percent_at_0x'"),
-        ("align: maybe", "'maybe' is not of type 'boolean'"),
+        ("align: maybe", "can't be 'maybe'. Write true or false"),
+        ("umi_mismatches: -1", "a whole number from 0 to 3"),
+        ("runs: [{lanes: 1}]", "entry 1 has no folder"),
+        ("{duplicates: mark, remove_duplicates: yes}", "can't go with duplicates: mark"),
         ("just words", "must hold lines like"),
-        ("version: 2", "version: 1 was expected"),
+        ("version: 2", "version can't be '2'"),
         ("reference: \0", "not YAML text"),
     ],
 )
@@ -101,5 +105,6 @@ def test_the_shipped_config_is_valid_with_its_examples_switched_on(load):
         " " + line[1:] if line.startswith(indented) else line.removeprefix("# ") for line in kept
     )
     config = load(text)
+    jsonschema.validate(config, schema())
     assert config["per_project"]["Amplicons"]["duplicates"] == "ignore"
     assert config["runs"][1]["lanes"] == [1, 2]

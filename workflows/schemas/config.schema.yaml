@@ -47,7 +47,7 @@ $defs:
     additionalProperties: {type: object, additionalProperties: false, properties: *analysis}
 
 properties:
-  version: {type: integer, const: 1, default: 1, description: The version of this format.}
+  version: {type: integer, enum: [1], default: 1, description: The version of this format.}
   runs:
     type: array
     description: Illumina run folders. A plain path stands for an entry with only "folder".
