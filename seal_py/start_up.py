@@ -9,7 +9,7 @@ YOUNG_OBJECTS = 20_000
 
 
 def trim_start_up() -> None:
-    """It holds for the whole process, so the Python API does not call it."""
+    """Tune the garbage collector. That holds for the whole process, so the API doesn't call it."""
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # The last collections take 0.5 s once Snakemake is loaded.
     # Jupyter installs it, and jsonschema then takes two seconds to load a check that we never use.

@@ -34,7 +34,7 @@ LIMIT_SHARE = 0.3
 
 
 class Agent(WorkerPlugin):
-    """Without a `disk` it keeps work files, and nothing else, in Dask's own temporary folder."""
+    """The worker plugin. Without a `disk` it keeps only work files, in Dask's temporary folder."""
 
     name = calls.SEAL
 
@@ -49,7 +49,7 @@ class Agent(WorkerPlugin):
         self._cancels: dict[Any, threading.Event] = {}
         self._clocks: set[int] = set()
         self._cpu_seconds: dict[int, float] = {}
-        """By the clock of each task's thread, at the last heartbeat."""
+        """CPU seconds at the last heartbeat, by the clock of each task's thread."""
         self._active_at = 0.0
 
     async def setup(self, worker: Worker) -> None:
@@ -104,7 +104,7 @@ class Agent(WorkerPlugin):
 
     @contextmanager
     def watching(self, key: Any) -> Iterator[threading.Event]:
-        """For the thread that runs the task. The event is set if it is cancelled."""
+        """Watch this thread's CPU time. Gives an event that is set if the task is cancelled."""
         clock = time.pthread_getcpuclockid(threading.get_ident())
         self._clocks.add(clock)
         try:
@@ -127,7 +127,7 @@ class Agent(WorkerPlugin):
 
 
 def _task_memory(worker: Worker) -> int:
-    """Other workers may share the node, so one gets no more than its threads' part."""
+    """Bytes for a task. Other workers may share the node, so each takes only its threads' part."""
     threads = worker.state.nthreads
     memory = JobOptions(cluster=None).task_memory(max(threads, granted_cores()))
     limit = worker.memory_manager.memory_limit

@@ -64,7 +64,7 @@ def perform(function: bytes | WorkFile, arguments: bytes) -> bytes | Failed:
 
 
 def _admitted_agent(worker: Worker) -> Agent:
-    """A worker that has just joined may get a task before it gets its agent."""
+    """The worker's agent. One that has just joined may get a task first, and must wait."""
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         if isinstance(agent := worker.plugins.get(SEAL), Agent) and agent.has_asked:

@@ -67,7 +67,7 @@ class ClusterExecutor(Executor):
         stamp, pack_function = cache(storage.stamp), lru_cache(1)(self._pack_function)
 
         def pack(work: Work[T]) -> bytes:
-            """With what this machine sees of each local file that the task needs."""
+            """The pickled task, with the size and time here of each local file that it needs."""
             paths = {extent.url for extent in work.extents} | self._shared_folders
             needed = () if self.on_this_machine else filter(storage.is_local, paths)
             call = partial(work.call)
@@ -125,7 +125,7 @@ class ClusterExecutor(Executor):
         self._link.call_all("release_side_data", work_folder, seconds=CANCEL_SECONDS)
 
     def _pack_function(self, function: Callable[..., Any]) -> bytes | WorkFile:
-        """It may hold large tables, which each worker then fetches once."""
+        """A stage's function, pickled. A large one goes in a file that workers fetch once."""
         packed: bytes = cloudpickle.dumps(function)
         return packed if len(packed) <= INLINE_BYTES else self._upload(packed, self._scratch, 0)
 

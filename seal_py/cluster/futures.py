@@ -47,7 +47,7 @@ class _Task(Generic[T]):
     turn: int
     work: Work[T]
     attempts: dict[Future[tuple[T, float]], Any] = field(default_factory=dict)
-    """Each with its Dask key."""
+    """The Dask key of each running attempt."""
     failed_on: str | None = None
 
 
@@ -101,7 +101,7 @@ class StageFutures(Generic[T]):
         return bool(self._running)
 
     def _submit(self, task: _Task[T], on: str | None = None) -> None:
-        """Every choice of workers is only a wish, so that no task waits for one that is gone."""
+        """Start an attempt. Its workers are only a wish, so it never waits for one that is gone."""
         view = self._session.link.view()
         everyone = {each.address for each in view.members.values()}
         fit = everyone - self._unfit.keys()
@@ -159,7 +159,7 @@ class StageFutures(Generic[T]):
             self._submit(task)
 
     def _fail(self, task: _Task[T], error: BaseException) -> None:
-        """The tasks before it run on, since one of them may fail with a better reason."""
+        """Give the task up. Those before it run on, as one may fail with a better reason."""
         self._failures[task.turn] = error
         for each in {each for each in self._running.values() if each.turn >= task.turn}:
             self._drop(each)

@@ -33,7 +33,7 @@ class Load(NamedTuple):
     host: str
     free_threads: int
     idle_seconds: float
-    """For how long none of its tasks has been seen to use the CPU."""
+    """Seconds since one of its tasks was last seen to use the CPU."""
     tasks: dict[Any, float]
     """The most seconds that each may have run, by its key."""
     is_paused: bool
@@ -110,7 +110,7 @@ class Keeper(SchedulerPlugin):
         return View(members, refusals, self.on_one_machine, self.promised_slots, self.failure)
 
     async def loads(self) -> list[Load]:
-        """Nothing while every thread is at work, as no task could then get a copy."""
+        """Each worker's load; none while every thread is at work, as no task could get a copy."""
         workers = [w for at, w in self._scheduler.workers.items() if at in self._roll.joined]
         now = time.time()
         if all(len(w.processing) >= w.nthreads and w.status != Status.paused for w in workers):
@@ -138,7 +138,7 @@ class Keeper(SchedulerPlugin):
         self._scheduler.loop.call_later(0.1, self._scheduler.close)
 
     async def _send_agent(self, address: str) -> None:
-        """Not as a plugin for all workers, which would keep one without Seal from starting."""
+        """Give one worker its agent. A plugin for all would stop those that lack Seal."""
         message = {"op": "plugin-add", "plugin": pickle.dumps(Agent()), "name": calls.SEAL}
         try:
             answer = await calls.send(self._scheduler.rpc, address, **message)

@@ -24,7 +24,7 @@ class Layout:
     rack: str = ""
     patience: float = PATIENCE
     modules: Sequence[str] = ()
-    """Those that the tasks will need."""
+    """The modules that the tasks will need, to import early."""
 
     @property
     def file(self) -> Path:

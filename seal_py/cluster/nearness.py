@@ -14,7 +14,7 @@ NEAR_SHARE = 0.95
 
 
 class Nearness:
-    """It asks the store once about each file, so it should last no longer than a stage."""
+    """Finds the workers near a task's input. It caches the store's answers, so use one a stage."""
 
     def __init__(self) -> None:
         self._blocks: dict[str, list[tuple[int, int, list[str]]]] = {}

@@ -59,7 +59,7 @@ class _Masking(logging.Formatter):
 
 
 def start_logging() -> None:
-    """For a process that only serves: joins, refusals, bad copies and Dask's warnings."""
+    """Log joins, refusals, bad copies and Dask's warnings, in a process that only serves."""
     logging.basicConfig()
     for handler in logging.root.handlers + logging.getLogger("distributed").handlers:
         handler.setFormatter(_Masking("%(asctime)s %(process)d %(message)s"))
@@ -68,7 +68,7 @@ def start_logging() -> None:
 
 
 class LocalAgent(Agent):
-    """For the workers of a `Layout`, which Dask names by their numbers."""
+    """The agent of a `Layout`'s workers, which Dask names by their numbers."""
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(None, layout.rack, layout.task_memory)
@@ -83,7 +83,7 @@ class LocalAgent(Agent):
 
 
 async def _run_cluster(layout: Layout, report: TextIO) -> None:
-    """An earlier file's keys and port are kept, so that its copies on other nodes stay good."""
+    """Serve, with an earlier file's keys and port, so that its copies elsewhere stay good."""
     earlier = Connection.find(layout.file) if layout.file.exists() else None
     connection = earlier or Connection.with_new_keys("")
     folder = None if layout.temporary else Path(layout.folder)
@@ -116,7 +116,7 @@ def serve_cluster(layout: Layout, start_method: str, report: TextIO) -> None:
     stack = ExitStack()
 
     def end() -> None:
-        """At once, and with the programs that a user's mapper may have started."""
+        """End this process at once, with the programs that a user's mapper may have started."""
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 if "resource_tracker" not in " ".join(process.cmdline()):  # It tidies, and ends.
@@ -183,7 +183,7 @@ def serve_worker(
 
 
 def _find_scheduler(file: storage.Location) -> Connection:
-    """The file is read each time, as a scheduler that lost its disk writes a new one."""
+    """The connection, read afresh, as a scheduler that lost its disk writes a new file."""
     try:
         connection = Connection.find(file)
     except SealError as error:
@@ -193,7 +193,7 @@ def _find_scheduler(file: storage.Location) -> Connection:
 
 
 def _first_cause(error: BaseException) -> BaseException:
-    """Dask wraps whatever stops a server from starting."""
+    """The error inside those in which Dask wraps whatever stops a server from starting."""
     while type(error) is RuntimeError and error.__cause__:
         error = error.__cause__
     return error

@@ -33,7 +33,7 @@ NOTE_SECONDS, WAIT_SECONDS = 3, 600
 
 
 def connect_with_keeper(connection: Connection) -> Link:
-    """A centre's own scheduler has no keeper until the first of us brings one."""
+    """A link to the scheduler. A centre's own gets Seal's plugin from the first job."""
 
     def bring_keeper() -> None:
         with _client(connection) as client:

@@ -11,7 +11,7 @@ _LARGEST = 32 << 20
 
 
 def reuse_freed_memory(task_memory: int) -> None:
-    """It holds for the whole process, so only Seal's own processes call it."""
+    """Tune malloc for the whole process, which must therefore be Seal's own."""
     if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
         size = min(task_memory // 16, _LARGEST)
         set_option(_MMAP_THRESHOLD, size)

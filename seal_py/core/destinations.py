@@ -18,7 +18,7 @@ STRETCH_BYTES = 64 << 20
 
 
 class Destination(ABC):
-    """It travels with the tasks that call `write`, each of which may run twice."""
+    """An output on one kind of storage. It travels with the tasks that `write`, perhaps twice."""
 
     stretch_bytes = STRETCH_BYTES
     """What one task writes, but for the last."""
@@ -81,7 +81,7 @@ class LocalFile(Destination):
 
 
 def _link_over(path: str, source: str) -> bool:
-    """Only if `source` has the group, mode and ACL that the empty `path` got from its folder."""
+    """Make the empty `path` a link to `source`, if they have the same group, mode and ACL."""
 
     def access(name: str) -> object:
         status = Path(name).stat()

@@ -72,7 +72,7 @@ class JobRecord:
     file: RecordFile
     content: dict[str, Any] = field(default_factory=dict)
     sizes: dict[str, int | None] = field(default_factory=dict)
-    """Of the files that it lists, by name. An older record has no sizes."""
+    """The sizes of the files that it lists, by name. An older record has none."""
     checksums: dict[str, str] = field(default_factory=dict)
 
     def wrote(self, url: str) -> bool:

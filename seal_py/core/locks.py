@@ -97,7 +97,7 @@ def _flock(descriptor: int, wait: bool) -> None:
 
 
 def _still_names(path: str, descriptor: int) -> bool:
-    """Not by its count of links: NFS renames a file that is removed while open."""
+    """Whether `path` is still the open file. NFS renames one that is removed while open."""
     try:
         return os.path.samestat(Path(path).stat(), os.fstat(descriptor))
     except FileNotFoundError:
@@ -158,7 +158,7 @@ def _await_release(url: str, wait: bool, mount: str) -> None:
 
 
 def _is_alive(lease: bytes, mount: str) -> bool | None:
-    """None if its holder can't be looked up from here. The caller has the `flock` on `mount`."""
+    """Whether the holder lives, or None if unknown. The caller has the `flock` on `mount`."""
     match lease.decode(errors="replace").split():
         case [machine, process, started, _, _] if machine == this_machine():
             return str(start_time(int(process))) == started

@@ -81,7 +81,7 @@ class Outputs:
         self._temporary = [] if stays else [url]
 
     def sizes(self) -> dict[str, int]:
-        """Of the files so far."""
+        """The size of each file so far."""
         return {url: sum(map(size_of, pieces)) for url, pieces in self._files.items()}
 
     def crc32(self, url: str) -> int:

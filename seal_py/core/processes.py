@@ -15,12 +15,12 @@ def die_with_parent(signal_number: int) -> None:
 
 
 def this_kernel() -> str:
-    """Equal for the processes of one node, in whatever container, until it is restarted."""
+    """An id that all of a node's containers share, until it is restarted."""
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def this_machine() -> str:
-    """Equal for two processes only if each can look the other up by its id."""
+    """An id that two processes share only if each can look the other up."""
     return f"{this_kernel()}-{Path('/proc/self/ns/pid').stat().st_ino}-{os.getuid()}"
 
 

@@ -30,7 +30,7 @@ class Bounds(NamedTuple):
 
 
 Reach = Callable[[Bounds], Bounds]
-"""From the keys that a range owns to those that it reads, which must include them."""
+"""A function from the keys that a range owns to those that it reads, which must include them."""
 
 
 @dataclass(frozen=True)

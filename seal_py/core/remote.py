@@ -15,7 +15,7 @@ _cluster: ContextVar[object] = ContextVar("cluster", default=None)
 
 @contextmanager
 def using_cluster(where: object) -> Iterator[None]:
-    """In this block and thread, the two schemes name that cluster's disks. None changes nothing."""
+    """Make the two schemes name that cluster's disks, in this block and thread. None keeps them."""
     before = _cluster.set(where or _cluster.get())
     try:
         yield

@@ -155,7 +155,7 @@ class Run(MapReduce):
         }
 
     def _identity(self) -> str:
-        """Equal for two runs only if one may take up the other's tasks."""
+        """A digest that two runs share only if one may take up the other's tasks."""
         split_bytes = Budget(self.executor.task_memory).split_bytes
         scratch = self.executor.scratch(self._folder)
         facts = (
@@ -178,7 +178,7 @@ class Run(MapReduce):
                     self._work.clear()
 
     def _perform_blaming_changes(self, plan: Callable[["Run"], T]) -> T:
-        """A file that is replaced while it is read would seem to be damaged."""
+        """Perform, and blame an error on a replaced input, which would seem to be damaged."""
         try:
             return self._perform_until_whole(plan)
         except SealError:

@@ -64,7 +64,7 @@ class SideData:
             self._fetch(target)
 
     def _fetch(self, target: BinaryIO) -> None:
-        """Each node takes a cluster's pieces in an order of its own, or all would queue for one."""
+        """Copy the file here. Nodes take its pieces in random order, or all would queue for one."""
         if self.url.startswith(storage.STORE_SCHEME):
             with storage.open_read(self.url) as source:
                 for start in _shuffled(range(0, storage.size(self.url), STRETCH_BYTES)):

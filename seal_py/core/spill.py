@@ -22,7 +22,7 @@ from seal_py.core.work_file import WorkFileWriter, read_work
 
 
 class Spiller(Protocol):
-    """As much of a task as it takes to write spills."""
+    """The part of a task that writing spills needs."""
 
     budget: Budget
 
@@ -65,13 +65,13 @@ class Spill:
         return SpillSlice(self.url, self.offsets)
 
 
-def write_spill(stretches: Iterable[Rows], task: Spiller, level: int) -> Spill:
-    """Each stretch of rows must follow the one before in order."""
+def write_spill(runs: Iterable[Rows], task: Spiller, level: int) -> Spill:
+    """Write sorted rows. Each of `runs` must follow the one before in order."""
     budget = task.budget
     sizes, raw_sizes = [np.zeros(1, np.int64)], [np.zeros(0, np.int64)]
     first_keys, last_keys = [], []
     with task.create(".spill") as out:
-        for rows in stretches:
+        for rows in runs:
             packer = Packer(rows, level, budget.block_bytes, budget.batch_bytes)
             for frames, its_sizes, its_raw_sizes, firsts, lasts in packer:
                 task.check_cancelled()

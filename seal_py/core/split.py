@@ -25,7 +25,7 @@ class Split:
         return [extent] if (extent := self.extent()) else []
 
     def share(self) -> float | None:
-        """Its part of the whole input, for progress when the number of splits isn't known."""
+        """The split's part of the whole input, for progress when the count of splits is unknown."""
         return None
 
 

@@ -281,7 +281,7 @@ def stamp(path: str) -> str | None:
 
 
 def identity(url: str) -> object:
-    """Equal for two names of one file, through links too."""
+    """A value that is equal for two names of one file, through links too."""
     if url != "-" and is_local(url) and Path(url).exists():
         status = Path(url).stat()
         return status.st_dev, status.st_ino

@@ -54,7 +54,7 @@ class Stretch:
 
 
 def cut(pieces: Iterable[Piece], size: int) -> list[Stretch]:
-    """Each has exactly `size` bytes, but for the last. An empty output has one too."""
+    """Stretches of exactly `size` bytes, but for the last. An empty output has one too."""
     stretches, room = [Stretch([])], size
     for piece in pieces:
         start = 0

@@ -57,7 +57,7 @@ class _Sighting:
         return cls(f"{size}:{sample}", status.st_ino, status.st_ctime_ns)
 
     def is_same_file(self, other: "_Sighting") -> bool:
-        """A backup or a `touch` may change the times at any moment, and FUSE the inode."""
+        """Whether nothing replaced it. A backup may change its times, and FUSE its inode."""
         in_place = self.inode == other.inode or self.changed == other.changed
         return self.content == other.content and in_place
 
@@ -76,7 +76,7 @@ class Inputs:
 
     @property
     def state(self) -> list[tuple[str, str, int]]:
-        """Equal for a later run only if it may take up this one's work."""
+        """The inputs' names and versions. A later run resumes only if its own are equal."""
         seen = self._seen.items()
         return [(storage.absolute(url), each.content, each.changed) for url, each in seen]
 
@@ -112,7 +112,7 @@ def _local_sample(path: str, status: os.stat_result) -> str:
 
 
 def _remote_sample(url: str) -> bytes:
-    """The key of a web or FTP server is only a size and a time. An object store's needs no help."""
+    """A file's start, where the server's key is only a size and a time, as on the web or FTP."""
     is_web = url.startswith(("http://", "https://"))
     if url.startswith((storage.STORE_SCHEME, "s3://")) or (not is_web and storage.is_folder(url)):
         return b""

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 
 def address_in(module: str, function: str) -> int:
-    """Of a function that an extension module's file exports."""
+    """The address of a function that an extension module's file exports."""
     spec = find_spec(module)
     if not spec:
         raise ModuleNotFoundError(f"No module named {module!r}", name=module)

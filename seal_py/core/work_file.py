@@ -55,7 +55,7 @@ def read_work(url: str, start: int, end: int) -> bytes:
 
 
 class WorkFileWriter:
-    """From `Task.create`. After its `with` block, `file` names what was written."""
+    """The writer from `Task.create`. After its `with` block, `file` names what was written."""
 
     def __init__(self, url: str, stream: BinaryIO) -> None:
         self._stream = stream

@@ -74,7 +74,7 @@ class WorkFolder:
 
 
 def choose_work_folder(name: str, output: str | None, work_dir: storage.Location | None) -> str:
-    """The same command gets the same folder, and no other command does."""
+    """The work folder's URL. The same command gets the same one, and no other command does."""
     if output is None or storage.is_stream(output):
         parent = storage.absolute(work_dir or tempfile.gettempdir())
         return f"{parent}/seal-{name}-{uuid.uuid4().hex[:16]}"

@@ -1,4 +1,4 @@
-"""From the files and folders that a user names to the splits of a job."""
+"""Turning the files and folders that a user names into the splits of a job."""
 
 import os
 import re

@@ -49,7 +49,7 @@ class UserTasks(ABC):
     """A user's code, as the functions that tasks call."""
 
     partition: Partitioner | None
-    """None for a map-only job."""
+    """The partitioner, or None for a map-only job."""
 
     @abstractmethod
     def map(self, source: Source, task: Task) -> Report: ...
@@ -59,7 +59,7 @@ class UserTasks(ABC):
 
 
 class ChosenPartitions(NumberedPartitions):
-    """For keys whose last four bytes are the number of their partition."""
+    """A partitioner for keys whose last four bytes are the number of their partition."""
 
     def assign(self, keys: Column) -> NDArray[np.uint32]:
         ends = keys.offsets[1:, None] - np.arange(4, 0, -1)

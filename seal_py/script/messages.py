@@ -21,7 +21,7 @@ class Order(NamedTuple):
     reduce_fn: str | None
     combine_fn: str | None
     separators: tuple[str, str]
-    """After a key in the output, and after its value."""
+    """The text after a key in the output, and after its value."""
     settings: dict[str, str]
     partitions: int = 1
     held_bytes: int = 0
@@ -49,7 +49,7 @@ class Done(NamedTuple):
 class Failed(NamedTuple):
     function: str
     record: int | None
-    """Its number in the split, if the mapper failed."""
+    """The record's number in the split, if the mapper failed."""
     subject: str
     traceback: str
 

@@ -9,7 +9,7 @@ from seal_py.core import storage
 
 
 def imported_neighbours(script: str) -> dict[str, str]:
-    """Their paths, by their names in the script's folder.
+    """The modules' paths, by their names in the script's folder.
 
     `modulefinder` would take a module with a syntax error for an absent one, and fails on a
     package that has no `__init__.py`.
@@ -43,7 +43,7 @@ def _imported_by(path: Path, folder: Path) -> Iterator[list[str]]:
 
 
 def _files_of(module: list[str], folder: Path) -> Iterator[Path]:
-    """With those of the packages above it."""
+    """The files of a module, and of the packages above it."""
     for name in module:
         candidates = [folder / f"{name}{suffix}" for suffix in all_suffixes()]
         folder /= name

@@ -43,12 +43,12 @@ class UserJobOptions:
 class ScriptOptions(UserJobOptions):
     kv_separator: str = "\t"
     pair_end: str = "\n"
-    """After each value in the output."""
+    """The text after each value in the output."""
     map_fn: str = "mapper"
     reduce_fn: str | None = None
-    """By default `reducer`, if the script has one. An empty name means none."""
+    """The reducer's name: by default `reducer`, if the script has one. An empty name means none."""
     combine_fn: str | None = None
-    """By default `combiner`, if the script has one. An empty name means none."""
+    """The combiner's name: by default `combiner`, if the script has one. Empty means none."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -72,7 +72,7 @@ class Settings(dict[str, str]):
 
 
 class Program:
-    """Its mapper, reducer and combiner take a key, a value or values, and the writer."""
+    """A loaded script. Its functions all take a key, a value or values, and the writer."""
 
     def __init__(self, order: Order) -> None:
         self.writer = Writer()
@@ -124,7 +124,7 @@ class Program:
 
 
 def _arity(function: Callable[..., Any]) -> int:
-    """A fourth parameter with a default is the user's own, unless that default is None."""
+    """The count of arguments to give. A fourth with a default but None is the user's own."""
     parameters = inspect.signature(function).parameters.values()
     if any(each.kind == each.VAR_POSITIONAL for each in parameters):
         return 3

@@ -16,7 +16,7 @@ class Feed:
     url: str
     chunks: Iterable[bytes | memoryview]
     offset: int = 0
-    """Of the first line, in the uncompressed text."""
+    """The first line's offset in the uncompressed text."""
 
 
 class Source(Split, ABC):

@@ -154,7 +154,7 @@ def _gathered(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _plain_lines(feed: Feed) -> Iterator[bytes]:
-    """Every line ends in a line feed alone."""
+    """The feed's text, with every line ending in a line feed alone."""
     for chunk in feed.chunks:
         lines = bytes(chunk)
         if b"\r" in lines:

@@ -112,7 +112,7 @@ class TextChunk(Source):
 @dataclass(frozen=True)
 class _NamedFile(WholeFile):
     name: str
-    """As the user gave it."""
+    """The file's name as the user gave it."""
 
 
 def split_text(run: Run, urls: Sequence[str], split_bytes: int) -> Iterable[Source]:

@@ -33,9 +33,9 @@ __all__ = [
 @dataclass(frozen=True)
 class AlignmentInputs:
     header: Header
-    """For the inputs end to end, so several inputs are never said to be sorted."""
+    """The header of the inputs end to end, so several inputs are never said to be sorted."""
     headers: list[Header]
-    """Each input's own."""
+    """Each input's own header."""
     splits: list[AlignmentSplit]
 
 
@@ -197,7 +197,7 @@ def _open_cram(
 
 
 def _is_cram(head: bytes) -> bool:
-    """A read's name may start with the same letters, but no version number follows them."""
+    """Whether it starts as CRAM. A read's name may too, but without a version number."""
     return head.startswith(CRAM_MAGIC) and head[4:5] < b"\t"
 
 

@@ -54,7 +54,7 @@ class CollatedLane(WrappedSplit):
     source: str
 
     def sample(self, reads: int, task: Task) -> Mates:
-        """So many reads at most, from all over the input."""
+        """A sample of at most so many reads, from all over the input."""
         batches: list[Batch] = []
         for batch in self.split.batches(task):
             batches.append(batch.first(min(reads, len(batch))))
@@ -66,7 +66,7 @@ class CollatedLane(WrappedSplit):
 @dataclass(frozen=True)
 class Collated:
     ranges: list[CollatedRange]
-    """Every read, once."""
+    """Ranges that hold every read once."""
     lanes: list[CollatedLane]
     lane_reads: list[int]
 

@@ -76,7 +76,7 @@ class Pass(ABC, Generic[R]):
 
 
 class Step(ABC, Generic[R]):
-    """It travels with every task, so it is small and pickles."""
+    """Work on sorted reads. It travels with every task, so it is small and pickles."""
 
     @property
     def margin(self) -> int:
@@ -107,7 +107,7 @@ class _Passed(NamedTuple):
 
 @dataclass(frozen=True)
 class Steps:
-    """Each step gets what the one before gave, and `output` gets what the last one gave."""
+    """A chain of steps. Each gets the records of the one before, and `output` the last one's."""
 
     steps: Sequence[Step[Any]]
     output: AlignmentOutput | None = None
@@ -119,7 +119,7 @@ class Steps:
         records: Shuffled,
         prepare: Callable[[Iterator[Batch]], Iterator[Batch]] = iter,
     ) -> dict[str, Any]:
-        """As the reduce of a sort by coordinate. `prepare` sees the records first, with keys."""
+        """Run as the reduce of a sort by coordinate. `prepare` sees the keyed records first."""
         margin = max((step.margin for step in self.steps), default=0)
         work = self._work(partial(_read_range, prepare))
         reach = partial(_with_margins, margin) if margin else None
@@ -129,7 +129,7 @@ class Steps:
     def over_splits(
         self, run: Run, name: str, splits: Iterable[Any], read: Reader[Any] | None = None
     ) -> dict[str, Any]:
-        """As a map over a file's splits. Steps that need an interval need a `read` to give it."""
+        """Run as a map over a file's splits. Steps that need an interval need a `read` for it."""
         work = self._work(read or _read_split)
         return self._join(run, run.map(name, splits, work, self._shuffles(), self._deliver))
 

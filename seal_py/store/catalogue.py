@@ -46,7 +46,7 @@ class Entry(NamedTuple):
     time: float = 0
     version: str | None = None
     copies: int = 0
-    """Of its worst-off block."""
+    """The copies of its worst-off block."""
     wanted_copies: int = 0
 
 
@@ -236,7 +236,7 @@ class Catalogue:
         return guarded
 
     def _is_gathering(self) -> bool:
-        """After a restart, the workers get time to come back before their blocks count as lost."""
+        """Whether, after a restart, the store still waits for its workers to come back."""
         return bool(self._ledger.missing_disks()) and time.monotonic() < self._wait_until
 
     async def _secure(self, block: Block) -> bool:

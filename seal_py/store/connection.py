@@ -18,7 +18,7 @@ KEY_LIFE = datetime.timedelta(days=36500)
 
 @dataclass(frozen=True)
 class Connection:
-    """Without keys, Dask's own configuration says whether and how to use TLS."""
+    """A scheduler's address and keys. Without keys, Dask's own configuration decides on TLS."""
 
     address: str
     certificate: str | None = field(default=None, repr=False)

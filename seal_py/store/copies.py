@@ -50,7 +50,7 @@ class Copies:
         return [each for name, each in self.wanted.items() if disk in self._good.get(name, ())]
 
     def learn(self, disk: str, blocks: Iterable[str]) -> None:
-        """These, and no others, are on `disk`."""
+        """Note that these blocks, and no others, are on `disk`."""
         for holders in (*self._good.values(), *self._bad.values()):
             holders.discard(disk)
         for block in blocks:
@@ -127,7 +127,7 @@ class Copies:
             return await self._copy(block, target) and await self._drop_spare(block, source)
 
     def _spare_if_unknown(self, block: str) -> None:
-        """One from before this scheduler's time may be named in a log that has yet to come."""
+        """Keep a block from before this scheduler's time: a log yet to come may name it."""
         if block not in self.wanted and not block.startswith(self._life):
             self._unnamed.setdefault(block, time.monotonic())
 
@@ -166,7 +166,7 @@ class Copies:
                 return
 
     async def _drop_spare(self, block: Block, spare: Member) -> bool:
-        """Only once the copies that stay have been read, as one may have rotted unseen."""
+        """Remove a surplus copy, once the others have been read, as one may have rotted unseen."""
         staying = [each for each in self.holders(block.id, self.disks()) if each.id != spare.id]
         checks = (self._roll.call(each, "check_blocks", [block]) for each in staying)
         results = await asyncio.gather(*checks, return_exceptions=True)

@@ -47,7 +47,7 @@ class SealFileSystem(AbstractFileSystem):
         return _details(self.link.ask("stat", self._strip_protocol(path)))
 
     def exists(self, path: str, **_: Any) -> bool:
-        """Unlike fsspec's own, it doesn't take a cluster that is down for a file that is absent."""
+        """Whether the path exists. Unlike fsspec's own, it raises if the cluster is down."""
         try:
             return bool(self.info(path))
         except FileNotFoundError:
@@ -78,7 +78,7 @@ class SealFileSystem(AbstractFileSystem):
         return read_blocks(self.link, self._strip_protocol(path), blocks, start, end)
 
     def pipe_file(self, path: str, value: bytes, mode: str = "overwrite", **options: Any) -> None:
-        """Of two that create a file at once, one gets FileExistsError."""
+        """Write a whole file. Of two that create one at once, one gets FileExistsError."""
         with self.open(path, "xb" if mode == "create" else "wb", **options) as file:
             file.write(value)
 
@@ -94,7 +94,7 @@ class SealFileSystem(AbstractFileSystem):
     def rm(
         self, path: str | list[str], recursive: bool = False, forever: bool = False, **_: Any
     ) -> None:
-        """To the trash, unless `forever`."""
+        """Move files to the trash, or remove them `forever`."""
         for each in self._strip_protocol(path if isinstance(path, list) else [path]):
             if not recursive and self.info(each)["type"] == "directory":
                 raise IsADirectoryError(errno.EISDIR, "It is a folder; give -r", f"seal://{each}")

@@ -27,7 +27,7 @@ class Holder:
         self._link = link
 
     async def read_block(self, block: Block, start: int, end: int) -> bytes:
-        """Every reader's bad copy is reported from here."""
+        """Read part of a block, and report a bad copy to the catalogue."""
         try:
             return await asyncio.to_thread(self._disk.read_block, block.id, block.size, start, end)
         except BadCopy as error:

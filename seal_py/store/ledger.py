@@ -24,7 +24,7 @@ class Ledger:
         self._copies = copies
         self._log = Log(folder) if folder else None
         self._unsent: dict[str, list[Change]] = {}
-        """For each disk whose log is whole but for these."""
+        """The changes that each disk's log still lacks."""
         self._sending: dict[str, asyncio.Lock] = {}
         self._heard_from: set[str] = set()
         self._account_for(self._merge(self._log.read_log() if self._log else [])[1])
@@ -34,7 +34,7 @@ class Ledger:
             self._log.replace_log(self.names.snapshot())
 
     def missing_disks(self) -> dict[str, str]:
-        """Those that took the last change, and have not joined this scheduler."""
+        """The disks that took the last change, and have not joined this scheduler."""
         disks = self.names.disks
         return {name: disks[name] for name in disks.keys() - self._heard_from}
 
@@ -67,7 +67,7 @@ class Ledger:
             self._sure = False
 
     async def commit(self, files: dict[str, File], removed: list[str]) -> None:
-        """Readers see the change from before this first waits."""
+        """Record a change on the disks. Readers see it before the disks have it."""
         disks = self._copies.disks()
         listed = {name: str(member) for name, member in disks.items()}
         are_new = listed.keys() != self.names.disks.keys()

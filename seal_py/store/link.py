@@ -86,7 +86,7 @@ class Link:
         self.wait(self.pool.close())
 
     async def asking(self, method: str, *arguments: object) -> Any:
-        """The view comes at once, so it tells a scheduler that is busy from one that is hung."""
+        """Call the scheduler. Its view comes at once, which tells a busy one from a hung one."""
         limits = (SCHEDULER_SECONDS, None) if method == "view" else (math.inf, self._look)
         try:
             return await calls.call(self.pool, self.scheduler, (method, arguments), *limits)
@@ -149,7 +149,7 @@ def connect(connection: Connection, without_keeper: Callable[[], None] = _no_sto
 
 
 def link_to(cluster: "Link | str | os.PathLike[str] | None") -> Link:
-    """For a file system's `cluster`. A connection that this opens stays open, and is shared."""
+    """The link for a file system's `cluster`. One that this opens stays open, and is shared."""
     if isinstance(cluster, Link):
         return cluster
     if not (where := cluster or os.environ.get("SEAL_CLUSTER")):

@@ -17,7 +17,7 @@ class Log:
         self._writing = threading.Lock()
 
     def read_log(self) -> list[Change]:
-        """A line that is torn or damaged is left out. The other disks have it."""
+        """The changes on this disk, less any torn or damaged line, which the other disks have."""
         lines = self._path.read_bytes().splitlines() if self._path.exists() else []
         return [_decode(line[9:]) for line in lines if line[:9] == _checksum(line[9:])]
 

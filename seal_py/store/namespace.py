@@ -35,14 +35,14 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    """It happens whole or not at all."""
+    """A change to the names, which happens whole or not at all."""
 
     generation: int
     files: dict[str, File] = field(default_factory=dict)
     removed: list[str] = field(default_factory=list)
-    """Each takes whatever is older at that path or below it."""
+    """Paths to remove, each with whatever is older below it."""
     disks: dict[str, str] | None = None
-    """From now on, changes go to these disks. Each has a description."""
+    """The disks that take changes from now on, each with a description."""
     store: str = ""
     """Whose change it is. Merged into another store, a removal would take that one's files."""
 
@@ -58,7 +58,7 @@ class Namespace:
         self.uses: Counter[Block] = Counter()
 
     def next_generation(self) -> int:
-        """By the clock where it can be, so that it also outranks changes not yet heard of."""
+        """A new change's number. It follows the clock, so as to outrank changes not yet seen."""
         return max(self.generation + 1, time.time_ns())
 
     def file(self, path: str) -> File | None:

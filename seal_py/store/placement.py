@@ -8,7 +8,7 @@ from seal_py.store.namespace import Block
 
 
 def spread(holders: Iterable[Member]) -> tuple[int, int]:
-    """More is safer. A third rack would only cost traffic; several disks may share a host."""
+    """The racks and hosts that hold copies. A third rack would only cost traffic."""
     holders = list(holders)
     return min(len({each.rack for each in holders}), 2), len({each.host for each in holders})
 

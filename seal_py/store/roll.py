@@ -37,7 +37,7 @@ class Roll:
         self._members_until = 0.0
 
     def members(self) -> dict[str, Member]:
-        """Those that Dask has heard from lately, by their ids."""
+        """The workers that Dask has heard from lately, by their ids."""
         if time.monotonic() > self._members_until:
             self._members_until = time.monotonic() + MEMBERS_SECONDS
             heard = (member for member, _ in self.joined.values() if self._is_heard(member))
@@ -60,7 +60,7 @@ class Roll:
         return task
 
     def _is_heard(self, member: Member) -> bool:
-        """A worker joins a moment before Dask lists it."""
+        """Whether it was heard from lately. A worker joins a moment before Dask lists it."""
         _, joined = self.joined.get(member.address, (member, 0))
         worker = self._scheduler.workers.get(member.address)
         return time.time() - (worker.last_seen if worker else joined) < self.patience

@@ -76,7 +76,7 @@ def _get_file(store: SealFileSystem, source: str, target: str) -> None:
 
 
 def _names_in(source: str) -> Iterator[str]:
-    """Of the files below a folder, each from its slash on; of a file, just the empty name."""
+    """The names of the files below a folder, each from its slash on. A file gives only ""."""
     if not storage.is_local(source):
         filesystem, path = storage.remote(source)
         yield from (name.removeprefix(path.rstrip("/")) for name in filesystem.find(path))

@@ -37,7 +37,7 @@ class Status:
     files: int
     size: int
     short_files: list[str]
-    """Those that can be read, but have fewer copies than they should."""
+    """Files that can be read, but have fewer copies than they should."""
     lost_files: list[str]
 
 

@@ -23,7 +23,7 @@ ROOM_BYTES = 1 << 30
 
 
 class WorkFiles(AbstractFileSystem):
-    """As much of a file system as `storage` uses."""
+    """The file system of `seal-work://`, with as much as `storage` uses."""
 
     protocol = "seal-work"
 

@@ -1,4 +1,4 @@
-"""From the Mapper and Reducer boxes to the files of a job, in the current folder.
+"""Writing the Mapper and Reducer boxes as the files of a job, in the current folder.
 
 Each box is a file of its own, so that a traceback's line numbers are the box's.
 """

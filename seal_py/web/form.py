@@ -1,4 +1,4 @@
-"""From the submitted form to a job's folder."""
+"""Reading the submitted form into a job's folder."""
 
 import re
 from collections.abc import Callable, Sequence

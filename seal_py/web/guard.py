@@ -24,7 +24,7 @@ class Guard:
         # No browser can reach a socket, so all comes through a proxy, under the proxy's name.
         self._is_behind_a_proxy = bool(web.socket)
         self._logins: set[str] = set()
-        """Each is its session's proof in forms. A cookie is void once its login has gone."""
+        """Each session's proof in forms. A cookie is void once its login has gone."""
         app.secret_key = secrets.token_bytes(32)
         # Cookies ignore the port, so two servers on one machine need two names.
         app.config["SESSION_COOKIE_NAME"] = f"seal-{secrets.token_hex(4)}"

@@ -17,7 +17,7 @@ START_SECONDS = 120
 
 
 def server_process() -> dict[str, Any]:
-    """No port is opened: the socket is in a folder that only this user can enter.
+    """The proxy's settings. The server listens on a socket that only this user can reach.
 
     Jupyter checks the user's login, and then adds the token to each request.
     """

@@ -68,5 +68,5 @@ def listen(app: Flask, web: WebOptions, is_known: Callable[[Mapping[str, str]], 
 
 
 def port_of(server: Any) -> int:
-    """A name with several addresses gives a server of another class."""
+    """The server's port. A name with several addresses gives a server of another class."""
     return int(getattr(server, "effective_port", None) or server.effective_listen[0][1])

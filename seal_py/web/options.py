@@ -51,7 +51,7 @@ class WebOptions:
     data: Sequence[str] = ()
     """Folders whose entries are offered as data sets."""
     reference: str | None = None
-    """For CRAM inputs."""
+    """The FASTA for CRAM inputs."""
     runs: Location = "."
     """The folder whose pipeline runs are listed."""
     limits: Limits = field(default_factory=Limits)
@@ -60,7 +60,7 @@ class WebOptions:
     socket: str | None = None
     """A Unix socket to listen on, in place of `host` and `port`."""
     token: str | None = field(default=None, repr=False)
-    """By default, a new one is made at each start."""
+    """The login's token. By default, a new one is made at each start."""
 
     def __post_init__(self) -> None:
         if re.search(r"//|[?#\\\s]", self.base_url):

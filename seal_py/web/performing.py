@@ -76,7 +76,7 @@ def run_test(spec: JobSpec, options: JobOptions, result: dict[str, Any]) -> None
 
 
 def _prepare(spec: JobSpec) -> Job:
-    """As on the command line, the form's own fields go before Hadoop's properties."""
+    """The job's options. As with the command, the form's fields go before Hadoop's properties."""
     properties = STREAM_PROPERTIES if spec.language == "shell" else SCRIPT_PROPERTIES
     common: dict[str, Any] = {
         **from_properties(spec.settings, properties),

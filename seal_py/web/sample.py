@@ -21,7 +21,7 @@ _MEMORY = PROCESS_MEMORY + (8 << 20)
 
 class Sample(NamedTuple):
     files: list[str]
-    """Each has the name of the input that it came from."""
+    """The sample's files, each with the name of the input that it came from."""
     input_format: str
     is_partial: bool
 
@@ -63,7 +63,7 @@ def _lines(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterator[_Reco
 
 
 def _alignments(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterator[_Record]:
-    """Not by `split_inputs`, which may pass over a whole file before its first record."""
+    """The first records. `split_inputs` might pass over a whole file before it gave one."""
     from seal_py.stages.alignment_input import stream_alignments
 
     for url in urls:

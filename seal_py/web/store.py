@@ -34,7 +34,7 @@ class JobSpec:
     source: str = "paste"
     """`paste`, `upload` or `dataset`."""
     input: str = ""
-    """Its URL, masked; relative to the job's folder if it was pasted or uploaded."""
+    """The input's URL, masked; relative to the job's folder if it was pasted or uploaded."""
     input_label: str = ""
     input_format: str = "auto"
     reference: str | None = None
@@ -136,7 +136,7 @@ class JobStore:
             folder.rmdir()
 
     def tidy(self) -> None:
-        """After a server that was killed: its jobs are not running, and its tests are litter."""
+        """Mend what a killed server left: its jobs are not running, and its tests are litter."""
         for job in self.all():
             if job.is_active:
                 job.state = "interrupted"

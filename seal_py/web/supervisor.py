@@ -58,7 +58,7 @@ class Supervisor:
         self._thread.start()
 
     def submit(self, job: Job) -> None:
-        """A job that has run before carries on from its finished tasks."""
+        """Queue a job. One that has run before carries on from its finished tasks."""
         with self._lock:
             if job.id not in self._cancels:
                 job.state, job.error, job.started, job.ended = "queued", "", None, None
@@ -101,7 +101,7 @@ class Supervisor:
             self._tests.acquire()
 
     def _located(self, job: Job) -> JobSpec:
-        """A job's record holds no password or signature. They come from the server's options."""
+        """The job with the passwords and signatures that only the server's options hold."""
         spec = job.spec
         if spec.source == "dataset":
             folder, slash, name = job.input.rpartition("/")
@@ -197,7 +197,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 
 
 def _family(process: subprocess.Popen[bytes]) -> set[psutil.Process]:
-    """Its descendants, and those of its session whose parents have gone."""
+    """The process, its descendants, and those of its session whose parents have gone."""
     members: set[psutil.Process] = set()
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):

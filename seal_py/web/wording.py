@@ -29,5 +29,5 @@ def for_the_form(message: str) -> str:
 
 
 def showable(text: str) -> str:
-    """Two names that differ in bytes that are not UTF-8 stay different."""
+    """The text without secrets, in valid UTF-8. Names that differ in other bytes stay different."""
     return masked(text).encode(errors="backslashreplace").decode()

@@ -29,9 +29,9 @@ LINK = "reference.fa"
 class Reference:
     fasta: SideData
     version: str
-    """Of its content."""
+    """The version of the FASTA's content."""
     flag: str = "-r"
-    """By which the user names another."""
+    """The flag by which the user names another FASTA."""
 
     def indexed_path(self) -> str:
         """The FASTA on this node, with the index that htslib needs beside it."""

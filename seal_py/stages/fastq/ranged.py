@@ -56,7 +56,7 @@ class _Ranged(FastqSplit):
 
 
 class _RangedMixed(_Ranged):
-    """Its excerpt has a record more at the start, and `MARGIN` more at the end."""
+    """A split of pairs and single reads. Its excerpt has a record before it, and `MARGIN` after."""
 
     def chunks(self) -> Iterator[FastqChunk]:
         start, at = self.first_template, max(self.first_template - 1, 0)
@@ -92,7 +92,7 @@ def range_fastq(
 
 
 def grown_split_bytes(text_bytes: int, slots: int, budget: Budget) -> int:
-    """For whole waves of tasks. One never holds all of its text, so only its records must fit."""
+    """A split's size for whole waves of tasks. Only a task's records must fit, not its text."""
     largest = budget.sort_bytes * 2 // 3
     wanted = min(USUAL_MOST_SPLITS // slots, USUAL_MOST_WAVES)
     waves = max(wanted, -(-text_bytes // (largest * slots)), 1)

@@ -37,7 +37,7 @@ TEMPLATE_BYTES = 700
 
 @dataclass(frozen=True)
 class Stripes:
-    """They go by the record, not the byte, so that both mates of a pair land on one worker."""
+    """How staged reads are dealt out: by record, not byte, so that mates land on one worker."""
 
     records: int
     starts: Mapping[str, int] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Stripes:
     def even(
         cls, lanes: Sequence[FastqFiles], staged: Collection[str], slots: int, split_bytes: int
     ) -> Self:
-        """As many for each core, since one that runs out takes tasks that are not near it."""
+        """As many stripes for each core, since an idle one takes tasks that are not near it."""
         starts: dict[str, int] = {}
         total, per_split = 0, max(split_bytes // TEMPLATE_BYTES, 1)
         for urls in filter(None, ([url for url in f.urls if url in staged] for f in lanes)):
@@ -63,7 +63,7 @@ class Stripes:
         return stripe, self.records - within
 
     def borders(self, url: str, count: int) -> range:
-        """Those of the file's `count` records, after the first, that begin a stripe."""
+        """The records, after the first of the file's `count`, that begin a stripe."""
         return range(self.place(url, 0)[1], count, self.records) if url in self.starts else range(0)
 
 
@@ -72,7 +72,7 @@ class _Stripe(Stretch):
     """A mark ends with the CRC-32 of the file up to it."""
 
     compressed: bool
-    """Each piece is then a zstd frame."""
+    """Whether each piece is a zstd frame."""
 
     def text(self) -> Bytes:
         try:
@@ -108,7 +108,7 @@ def stage_files(
 
 
 def _is_worth_compressing(run: Run, urls: Sequence[str]) -> bool:
-    """Compressing costs as much as inflating did, so it must save a disk or a network."""
+    """Whether it would save a disk or a network, as it costs as much as inflating did."""
     if not run.executor.on_this_machine or any(map(storage.is_stream, urls)):
         return True
     return MEMORY_PER_GZIP_BYTE * sum(map(storage.size, urls)) >= granted_memory()

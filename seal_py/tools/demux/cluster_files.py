@@ -85,7 +85,7 @@ def _read_locs(url: str, part: range) -> NDArray[np.int32]:
 
 
 def _read_clocs(url: str, count: int) -> NDArray[np.int32]:
-    """After a version and a number of bins, each bin has a count and that many offsets in it."""
+    """The positions in a clocs file. After its header, each bin has a count and those offsets."""
     bins = int.from_bytes(read_exactly(url, 1, 4), "little")
     if size_of(url) != 5 + bins + 2 * count or bins > 1 << 22:
         raise DamagedFile.at(url, f"does not hold its filter's {count:,} clusters")

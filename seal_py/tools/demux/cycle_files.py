@@ -234,8 +234,8 @@ class CycleReader:
         return piece.tobytes()
 
     def _next_read_bytes(self) -> int:
-        """Each read is a round trip, so a remote tile is read whole. An open costs less than a GET,
-        and reading half of what is left makes room as the task's output grows."""
+        """The next read's size. A remote tile is read whole, to save round trips. Of a local one,
+        half of what is left is read, which makes room as the task's output grows."""
         left = self._data.end - self._at
         wanted = max(left // 2, LEAST_READ_BYTES) if storage.is_local(self._data.url) else left
         return min(wanted, left, self._memory)

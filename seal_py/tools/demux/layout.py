@@ -42,7 +42,7 @@ class Trimming:
 @dataclass(frozen=True)
 class OutputRead:
     label: str
-    """As in the file's name: R1, R2, I1."""
+    """The label in the file's name: R1, R2, I1."""
     body: tuple[Span, ...]
     adapters: tuple[str, ...]
 
@@ -50,7 +50,7 @@ class OutputRead:
 @dataclass(frozen=True)
 class Layout:
     cycles: str
-    """As OverrideCycles would give it."""
+    """The layout as OverrideCycles would give it."""
     reads: tuple[OutputRead, ...]
     indexes: tuple[Span, ...]
     umis: tuple[Span, ...]
@@ -144,7 +144,7 @@ def _usual_cycles(reads: Sequence[RunRead], lengths: tuple[int, int]) -> list[Se
 
 
 def _given_cycles(text: str, reads: Sequence[RunRead]) -> list[Segments]:
-    """In the order of the run's reads."""
+    """The segments of OverrideCycles, in the order of the run's reads."""
     parts = parse_cycles(text)
     labels = [_label(reads, number) for number in range(len(reads))]
     given = [label for label, _ in parts if label]

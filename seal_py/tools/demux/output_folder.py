@@ -38,7 +38,7 @@ class Inventory:
     files: dict[str, list[int]]
     """Each file's lanes."""
     pools: dict[str, list[str]]
-    """By lane, for reads that came as FASTQ or qseq: their digests, if the record has them."""
+    """The digests of each lane's reads, where they came as FASTQ or qseq."""
 
     @classmethod
     def read(cls, url: str) -> "Inventory | None":
@@ -98,7 +98,7 @@ class OutputFolder:
         self.check()
 
     def publish(self, run: Run, facts: dict[str, Any]) -> dict[str, Any]:
-        """After a sheet is corrected, a file under a wrong sample's name must not stay."""
+        """Write the record. This run's lanes lose their old files, as under a corrected name."""
         earlier = self.check()
         kept = {
             path: lanes

@@ -61,8 +61,8 @@ def piece_shuffle(run: Run) -> Shuffle:
 
 
 def _keeps_files_whole(run: Run) -> bool:
-    """On one machine, a whole work file becomes the output without a copy, which halves the disk
-    that a run needs. A cluster's many workers must instead share the large files."""
+    """Whether one task writes each file, which is then linked into place and halves the disk that
+    a run needs. A cluster's many workers must instead share the large files."""
     return run.executor.in_process
 
 
@@ -88,7 +88,7 @@ def _pieces(batches: Iterator[Batch]) -> Iterator[tuple[int, Text, Bytes]]:
 
 
 def text_checksums(paths: Sequence[str], parts: list[Part]) -> dict[str, str]:
-    """Unlike a file's own bytes, these don't depend on the memory or on the other samples."""
+    """The CRC-32 of each file's text. Unlike its bytes, that doesn't depend on the memory."""
     texts = [Text() for _ in paths]
     for part in parts:
         texts[part.file].extend(part.text)

@@ -253,5 +253,5 @@ def _oriented(
 
 
 def _same_flowcell(first: str, second: str) -> bool:
-    """One may have the side's letter, or MiSeq's zeros, in front."""
+    """Whether two ids name one flowcell. One may start with the side's letter, or MiSeq's zeros."""
     return first.endswith(second) or second.endswith(first)

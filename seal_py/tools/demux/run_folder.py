@@ -81,7 +81,7 @@ class RunFolder(Source):
         ]
 
     def _count_tiles(self, folder: "_LaneFolder", options: DemuxOptions) -> list[int]:
-        """For a RunInfo.xml that says only how many there are."""
+        """The tiles in the folder, for a RunInfo.xml that says only how many there are."""
         tiles, expected = folder.find_tiles(), self.info.tiles_in_a_lane
         if len(tiles) < expected and not options.tiles and not self._ignore_damage:
             raise DamagedFile.at(
@@ -91,7 +91,7 @@ class RunFolder(Source):
 
 
 class _Listings:
-    """Each folder is listed once, which costs far fewer round trips than asking for each file."""
+    """The names in each folder, listed once: far fewer round trips than asking for each file."""
 
     def __init__(self) -> None:
         self.names: Callable[[str], set[str]] = cache(lambda url: set(storage.list_names(url)))

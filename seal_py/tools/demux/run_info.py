@@ -32,16 +32,16 @@ class RunRead:
 class RunInfo:
     reads: tuple[RunRead, ...]
     lanes: tuple[int, ...]
-    """Empty where only the reads themselves can tell."""
+    """The lanes' numbers; empty where only the reads themselves can tell."""
     id: str = ""
     flowcell: str = ""
     name_prefix: str = ""
     """Instrument, run number and flowcell, as read names start."""
     tiles: dict[int, list[int]] = field(default_factory=dict)
-    """Each lane's. Older instruments give only `tiles_in_a_lane`."""
+    """Each lane's tiles. Older instruments give only `tiles_in_a_lane`."""
     tiles_in_a_lane: int = 0
     xml: bytes = b""
-    """Empty unless the run is a run folder."""
+    """The content of RunInfo.xml, if the run is a run folder."""
     pools: dict[str, int | None] = field(default_factory=dict)
     """For FASTQ and qseq: a digest of each set's first reads, with its lane if it has only one."""
 

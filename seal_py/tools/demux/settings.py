@@ -21,7 +21,7 @@ class Settings:
     mismatches1: int = 1
     mismatches2: int = 1
     adapters: tuple[str, ...] = ()
-    """For each read that has none of its own."""
+    """The adapters of each read that has none of its own."""
     adapters1: tuple[str, ...] = ()
     adapters2: tuple[str, ...] = ()
     mask_adapters: bool = False
@@ -29,12 +29,12 @@ class Settings:
     least_overlap: int = 1
     least_length: int | None = None
     least_real_bases: int | None = None
-    """These two default to what suits the run's reads."""
+    """This and `least_length` default to what suits the run's reads."""
     trim_umi: bool = True
     index_files: bool = False
     no_lane_splitting: bool = False
     i5_read_reversed: bool | None = None
-    """In place of what RunInfo.xml says."""
+    """Whether the i5 was read reversed, in place of what RunInfo.xml says."""
     i5_listed_reversed: bool = False
 
 

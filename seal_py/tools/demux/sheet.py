@@ -38,7 +38,7 @@ COLUMNS = {
 class SheetRow:
     number: int
     lane: int | None
-    """None stands for every lane."""
+    """The lane's number, or None for every lane."""
     sample: str
     project: str
     indexes: tuple[str, str]

@@ -17,7 +17,7 @@ class ClusterSplit(Split, ABC):
     def clusters(
         self, lanes: Mapping[int, Lane], task: Task, notes: list[str]
     ) -> Iterator[tuple[int, Clusters]]:
-        """Its clusters, some at a time, with their lane. Each lot is void once the next is drawn.
+        """The split's clusters in lots, with their lane. A lot is void once the next is drawn.
 
         It counts them as `clusters`, from the input's own figures and apart from what it yields.
         """

@@ -35,7 +35,7 @@ class Tile(ClusterSplit):
         return f"tile {self.number} of lane {self.lane}"
 
     def extent(self) -> Extent | None:
-        """One cycle stands for all: the store keeps files of one name on the same workers."""
+        """The first cycle's bytes. The store keeps a tile's other cycles on the same workers."""
         try:
             data = self.find_cycle(self.first_cycle)
         except DamagedFile:

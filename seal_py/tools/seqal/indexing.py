@@ -103,7 +103,7 @@ def _build(reference: str, url: str, options: JobOptions) -> None:
 
 
 def _index_pipe(reference: str, options: JobOptions) -> str:
-    """The index is named for its content, so the cache holds one however often it is piped."""
+    """Index a pipe under a name from its content, so that the cache holds it only once."""
     fresh = cache_folder() / f"{uuid.uuid4().hex}{SUFFIX}"
     _build(reference, str(fresh), options)
     contigs = read_summary(str(fresh)).contigs
@@ -121,7 +121,7 @@ def _check_source(reference: str, url: str) -> None:
 
 
 def _fingerprint(url: str) -> str:
-    """A local file's change time tells of every edit, which a sample of its content would not."""
+    """The FASTA's version. A local file's change time tells of edits that a sample misses."""
     return storage.fingerprint(url) if storage.is_local(url) else version(url)
 
 
