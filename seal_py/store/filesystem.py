@@ -13,7 +13,7 @@ from seal_py.store.catalogue import Entry, Located
 from seal_py.store.link import Link, link_to
 from seal_py.store.reading import open_ranges, read_blocks
 from seal_py.store.upkeep import Status
-from seal_py.store.writing import BLOCK_BYTES, COPIES, BlockWriter, StoreFile
+from seal_py.store.writing import BLOCK_BYTES, COPIES, BlockWriter, StoreFile, TextWriter
 
 
 class SealFileSystem(AbstractFileSystem):
@@ -86,7 +86,10 @@ class SealFileSystem(AbstractFileSystem):
         if "r" not in mode and get_compression(path, options.get("compression")):
             # Closing the compressor would not close the file, which would then never appear.
             raise io.UnsupportedOperation("To compress what you write, use `fsspec.open`.")
-        return super().open(path, mode, *more, **options)
+        file = super().open(path, mode, *more, **options)
+        if "r" in mode or "b" in mode:
+            return file
+        return TextWriter(file.detach(), file.encoding, file.errors, options.get("newline"))
 
     def mv(self, path1: str, path2: str, **_: Any) -> None:
         self.link.ask("move", self._strip_protocol(path1), self._strip_protocol(path2))

@@ -1,13 +1,12 @@
 """Writing a file: its blocks go to the disks as they fill, and its name appears at the end."""
 
-import dis
 import io
 import sys
 import uuid
 import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from seal_py.core import storage
 from seal_py.core.destinations import Destination
@@ -55,18 +54,6 @@ def _abandon(link: Link, blocks: list[Block]) -> None:
         link.ask("abandon", blocks)
 
 
-def _is_unwinding(earlier: BaseException | None) -> bool:
-    """Whether a `with` block is being left by an exception other than `earlier`.
-
-    Text, compression and `fsspec.open` wrap a file, and close it without telling it of one.
-    """
-    error = sys.exception()
-    if error is None or error is earlier or error.__traceback__ is None:
-        return False
-    frame = error.__traceback__.tb_frame
-    return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "WITH_EXCEPT_START"
-
-
 class BlockWriter(io.RawIOBase):
     """Only `commit`, or `close` with `autocommit`, shows the file; being dropped does not.
 
@@ -112,9 +99,25 @@ class BlockWriter(io.RawIOBase):
                 self._send()
         return len(view)
 
-    def close(self) -> None:
-        if not self.closed and _is_unwinding(self._handled_at_start):
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind and not self.closed:
             self.discard()
+        self.finish()
+
+    def close(self) -> None:
+        """Finish, unless an exception that arose since the file was opened is being handled.
+
+        `fsspec.open` closes its file without saying that its block has failed. The exception is
+        raised again, so that a program that meant to keep the file can't miss that it is gone.
+        """
+        error = sys.exception()
+        if error and error is not self._handled_at_start and not self.closed:
+            self.discard()
+            error.add_note(f"seal://{self._path} is unchanged. To write it anyway, call commit().")
+            raise error
+        self.finish()
+
+    def finish(self) -> None:
         if not self.closed:
             if self._held:
                 self._send()
@@ -123,7 +126,8 @@ class BlockWriter(io.RawIOBase):
                 self.commit()
 
     def commit(self) -> None:
-        self.close()
+        self._autocommit = False
+        self.finish()
         if self._discarded:
             raise SealError(f"seal://{self._path} was not written in full.")
         try:
@@ -149,6 +153,22 @@ class BlockWriter(io.RawIOBase):
         except BaseException:
             self.discard()
             raise
+
+
+class TextWriter(io.TextIOWrapper):
+    """Text over a `BlockWriter`, which it tells how its `with` block ended."""
+
+    buffer: Any
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind:
+            self.buffer.__exit__(kind)
+        self.close()
+
+    def close(self) -> None:
+        if not self.closed:
+            self.flush()
+            self.buffer.finish()
 
 
 class StoreFile(Destination):

@@ -149,6 +149,23 @@ def test_an_exception_that_is_being_handled_loses_no_write(store):
     assert store.cat(["closed", "report"]) == {"closed": b"all", "report": b"failed"}
 
 
+def test_bytes_that_are_closed_in_a_handler_are_never_lost_in_silence(store):
+    def write_and(end):
+        file = store.open("f", "wb")
+        file.write(b"new")
+        try:
+            raise EOFError
+        except EOFError:
+            end(file)
+
+    store.pipe_file("f", b"old")
+    with pytest.raises(EOFError, match=r"seal://f is unchanged.*commit"):
+        write_and(lambda file: file.close())
+    assert store.cat_file("f") == b"old"
+    write_and(lambda file: file.commit())
+    assert store.cat_file("f") == b"new"
+
+
 def test_compression_that_would_never_show_the_file_is_refused(store):
     with pytest.raises(OSError, match=r"use `fsspec\.open`"):
         store.open("f", "wb", compression="gzip")
