@@ -16,7 +16,7 @@ import numpy as np
 from seal_py.core import storage
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
-from seal_py.core.fast_zlib import gzip_reader, zlib
+from seal_py.core.fast_zlib import gzip, zlib
 from seal_py.formats import bgzf
 from seal_py.formats.bgzf_end import LAST_BLOCKS, check_last_blocks
 
@@ -69,7 +69,7 @@ class TextStream:
 
     def _pieces(self) -> Iterator[Bytes]:
         with storage.naming(self.url), storage.open_read(self.url) as file:
-            source = _Source(file, self._reached)
+            source = _RawFile(file, self._read_bytes, self._reached)
             head = source.read(HEAD_BYTES)
             source.put_back(head)
             if not is_compressed(head):
@@ -80,7 +80,7 @@ class TextStream:
                 yield from self._inflate_in_parallel()
             else:
                 yield from self._inflate_blocks(source)
-                yield from self._unpacked(gzip_reader(source, self._read_bytes), "gzip", zlib.error)
+                yield from self._unpacked(gzip.open(source), "gzip", zlib.error)
 
     def _filled(self, file: Any) -> Iterator[Bytes]:
         """Cut at the same bytes whatever reads them, so that a run resumes on any machine."""
@@ -92,7 +92,7 @@ class TextStream:
             if filled:
                 yield piece[:filled]
 
-    def _inflate_blocks(self, source: "_Source") -> Iterator[Bytes]:
+    def _inflate_blocks(self, source: "_RawFile") -> Iterator[Bytes]:
         """BGZF inflates faster than other gzip. This stops at the first thing that is not BGZF."""
         sizes, blocks = deque[int](maxlen=LAST_BLOCKS), None
         while data := source.read(self._read_bytes):
@@ -110,7 +110,7 @@ class TextStream:
         if blocks:
             check_last_blocks(blocks, list(sizes))
 
-    def _unpack_other(self, source: "_Source", head: bytes) -> Iterator[Bytes]:
+    def _unpack_other(self, source: "_RawFile", head: bytes) -> Iterator[Bytes]:
         kind, name, error = next(rest for start, rest in _OTHERS.items() if head.startswith(start))
         module = import_module(name)
         fault = getattr(module, error) if error else OSError
@@ -162,12 +162,14 @@ Peeked = Mapping[str, TextStream]
 NO_PIPES: Peeked = MappingProxyType({})
 
 
-class _Source(io.RawIOBase):
+class _RawFile(io.RawIOBase):
     """A file, perhaps a pipe, whose last bytes can be put back."""
 
-    def __init__(self, file: BinaryIO, reached: Callable[[int], None]) -> None:
+    def __init__(self, file: BinaryIO, read_bytes: int, reached: Callable[[int], None]) -> None:
+        """No read takes over `read_bytes`, so that none waits long for one of two pipes."""
         self.position = 0
         self._file = file
+        self._read_bytes = read_bytes
         self._reached = reached
         self._returned = b""
 
@@ -179,7 +181,7 @@ class _Source(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        view = memoryview(buffer)
+        view = memoryview(buffer)[: self._read_bytes]
         size = min(len(self._returned), len(view))
         view[:size], self._returned = self._returned[:size], self._returned[size:]
         size += int(self._file.readinto(view[size:]))  # type: ignore[attr-defined]
