@@ -19,12 +19,13 @@ from typing import Any, Generic, TypeVar
 from distributed import KilledWorker
 
 from seal_py.cluster.attempt import Failed, Unfit
-from seal_py.cluster.keeper import Load
 from seal_py.cluster.nearness import Nearness
+from seal_py.cluster.scheduler_plugin import Load
 from seal_py.cluster.session import Session
 from seal_py.core import storage
-from seal_py.core.errors import SealError
-from seal_py.core.executors.base import MAX_ATTEMPTS, Work, final_error, is_full, is_worth_retrying
+from seal_py.core.cache import CacheError
+from seal_py.core.errors import SealError, is_full
+from seal_py.core.executors.base import MAX_ATTEMPTS, Work, final_error, is_worth_retrying
 
 T = TypeVar("T")
 
@@ -146,7 +147,7 @@ class StageFutures(Generic[T]):
             return self._fail(task, SealError(reason))
         if isinstance(error, Failed):
             address, error = error.address, pickle.loads(error.error)
-            if isinstance(error, Unfit) or is_full(error):
+            if isinstance(error, Unfit | CacheError) or is_full(error):
                 self._unfit[address] = final_error(label, error)
                 self._check_fitness()
             elif is_worth_retrying(error) and not task.failed_on:

@@ -1,7 +1,7 @@
 """The process behind `local:N` and `seal cluster start`: a scheduler, and its workers' nannies.
 
-The one argument is a `Layout`, as JSON. It prints an empty line once all have joined, or else why
-they haven't.
+The one argument is a `ClusterLayout`, as JSON. It prints an empty line once all have joined, or
+else why they haven't.
 """
 
 import json
@@ -11,13 +11,13 @@ import tempfile
 from contextlib import suppress
 from multiprocessing import forkserver
 
-from seal_py.cluster.layout import Layout
+from seal_py.cluster.layout import ClusterLayout
 from seal_py.start_up import trim_start_up
 
 
 def main() -> None:
     trim_start_up()
-    layout = Layout(**json.loads(sys.argv[1]))
+    layout = ClusterLayout(**json.loads(sys.argv[1]))
     report = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     tempfile.tempdir, method = layout.folder, "spawn"
@@ -26,7 +26,6 @@ def main() -> None:
         with suppress(OSError):  # The folder's name may be too long for a socket.
             forkserver.ensure_running()
             method = "forkserver"
-    sys.modules["pandas"] = None  # type: ignore[assignment]  # Dask would import it for nothing.
     from seal_py.cluster.servers import serve_cluster
 
     serve_cluster(layout, method, report)

@@ -14,7 +14,7 @@ from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 
-from seal_py.cluster.layout import LOCK_FILE, LOG_FILE, LOOPBACK, Layout
+from seal_py.cluster.layout import LOCK_FILE, LOG_FILE, LOOPBACK, ClusterLayout
 from seal_py.core import storage
 from seal_py.core.errors import SealError, UsageError
 from seal_py.core.locks import is_locked
@@ -73,7 +73,7 @@ def start_cluster(
         if not workers and not (folder / CONNECTION_FILE).exists():
             workers = math.ceil(options.threads / THREADS_PER_WORKER)
     threads, task_memory = _share_out(options, max(workers, 1))
-    layout = Layout(
+    layout = ClusterLayout(
         str(folder), workers, threads, task_memory, False, host, port, dashboard, rack, patience
     )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -100,17 +100,17 @@ def run_worker(
 
 
 def cluster_view(where: storage.Location) -> View:
-    from seal_py.cluster.session import connect_with_keeper
+    from seal_py.cluster.session import connect_with_plugin
 
-    with closing(connect_with_keeper(Connection.find(where))) as link:
+    with closing(connect_with_plugin(Connection.find(where))) as link:
         return link.view()
 
 
 def stop_cluster(where: storage.Location) -> None:
     """Stop the scheduler and every worker. Their folders stay, and so does the store."""
-    from seal_py.cluster.session import connect_with_keeper
+    from seal_py.cluster.session import connect_with_plugin
 
-    with closing(connect_with_keeper(Connection.find(where))) as link:
+    with closing(connect_with_plugin(Connection.find(where))) as link:
         link.ask("stop")
     folder = Path(where) if Path(where).is_dir() else Path(where).parent
     deadline = time.monotonic() + STOP_SECONDS
@@ -134,12 +134,12 @@ def _local_cluster(count: str, options: JobOptions) -> Iterator[Path]:
     shares = _share_out(options, int(count))
     folder = tempfile.mkdtemp(prefix="seal-cluster-")
     modules = [name for name in list(sys.modules) if name.startswith(TASK_PACKAGES)]
-    layout = Layout(folder, int(count), *shares, temporary=True, modules=modules)
+    layout = ClusterLayout(folder, int(count), *shares, temporary=True, modules=modules)
     with _start(layout):  # Leaving closes its input, at which it ends all and removes its folder.
         yield layout.file
 
 
-def _start(layout: Layout) -> subprocess.Popen[str]:
+def _start(layout: ClusterLayout) -> subprocess.Popen[str]:
     """Returns once every worker has joined."""
     environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
     environment.pop("SEAL_CLUSTER", None)

@@ -12,7 +12,7 @@ LOCK_FILE, LOG_FILE = "cluster.lock", "cluster.log"
 
 
 @dataclass(frozen=True)
-class Layout:
+class ClusterLayout:
     folder: str
     workers: int
     threads: int

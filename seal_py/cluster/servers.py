@@ -17,9 +17,9 @@ from distributed.comm.addressing import get_address_host, get_address_host_port
 from distributed.utils import get_ip
 
 from seal_py.cluster.agent import Agent
-from seal_py.cluster.keeper import Keeper
-from seal_py.cluster.layout import LOCK_FILE, LOOPBACK, Layout
-from seal_py.cluster.session import connect_with_keeper
+from seal_py.cluster.layout import LOCK_FILE, LOOPBACK, ClusterLayout
+from seal_py.cluster.scheduler_plugin import SealSchedulerPlugin
+from seal_py.cluster.session import connect_with_plugin
 from seal_py.core import storage
 from seal_py.core.allocator import reuse_freed_memory
 from seal_py.core.errors import SealError
@@ -68,9 +68,9 @@ def start_logging() -> None:
 
 
 class LocalAgent(Agent):
-    """The agent of a `Layout`'s workers, which Dask names by their numbers."""
+    """The agent of a `ClusterLayout`'s workers, which Dask names by their numbers."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ClusterLayout) -> None:
         super().__init__(None, layout.rack, layout.task_memory)
         self._layout = layout
 
@@ -82,7 +82,7 @@ class LocalAgent(Agent):
         await super().setup(worker)
 
 
-async def _run_cluster(layout: Layout, report: TextIO) -> None:
+async def _run_cluster(layout: ClusterLayout, report: TextIO) -> None:
     """Serve, with an earlier file's keys and port, so that its copies elsewhere stay good."""
     earlier = Connection.find(layout.file) if layout.file.exists() else None
     connection = earlier or Connection.with_new_keys("")
@@ -99,7 +99,9 @@ async def _run_cluster(layout: Layout, report: TextIO) -> None:
         scheduler_kwargs={
             "dashboard": layout.dashboard is not None,
             "dashboard_address": f"{LOOPBACK}:{layout.dashboard or 0}",
-            "plugins": [Keeper(folder, layout.patience, on_one_machine=layout.temporary)],
+            "plugins": [
+                SealSchedulerPlugin(folder, layout.patience, on_one_machine=layout.temporary)
+            ],
         },
         asynchronous=True,
     )
@@ -108,7 +110,7 @@ async def _run_cluster(layout: Layout, report: TextIO) -> None:
     await cluster.scheduler.finished()
 
 
-def serve_cluster(layout: Layout, start_method: str, report: TextIO) -> None:
+def serve_cluster(layout: ClusterLayout, start_method: str, report: TextIO) -> None:
     start_logging()
     dask.config.set(DASK_SETTINGS)
     dask.config.set({"distributed.scheduler.worker-ttl": f"{layout.patience}s"})
@@ -188,7 +190,7 @@ def _find_scheduler(file: storage.Location) -> Connection:
         connection = Connection.find(file)
     except SealError as error:
         raise ClusterLost(str(error)) from error
-    connect_with_keeper(connection).close()
+    connect_with_plugin(connection).close()
     return connection
 
 

@@ -1,4 +1,4 @@
-"""One job's Dask client, and its link to the keeper and the agents."""
+"""One job's Dask client, and its link to the scheduler's plugin and the agents."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ from distributed.client import ClosedClientError
 
 from seal_py import __version__
 from seal_py.cluster.attempt import Failed
-from seal_py.cluster.keeper import CLIENT_NAME, Keeper
+from seal_py.cluster.scheduler_plugin import CLIENT_NAME, SealSchedulerPlugin
 from seal_py.core.errors import SealError
 from seal_py.core.executors.base import CANCEL_SECONDS, Work
 from seal_py.core.progress import Progress
@@ -32,26 +32,26 @@ T = TypeVar("T")
 NOTE_SECONDS, WAIT_SECONDS = 3, 600
 
 
-def connect_with_keeper(connection: Connection) -> Link:
+def connect_with_plugin(connection: Connection) -> Link:
     """A link to the scheduler. A centre's own gets Seal's plugin from the first job."""
 
-    def bring_keeper() -> None:
+    def bring_plugin() -> None:
         with _client(connection) as client:
             try:
-                client.register_plugin(Keeper())
+                client.register_plugin(SealSchedulerPlugin())
             except ImportError as error:
                 raise SealError(
                     f"The scheduler at {connection.address} can't load Seal ({error}). "
                     f"Install Seal {__version__} where it and its workers run."
                 ) from error
 
-    return connect(connection, bring_keeper)
+    return connect(connection, bring_plugin)
 
 
 @contextmanager
 def open_session(where: str, progress: Progress) -> Iterator["Session"]:
     found = Connection.find(where)
-    with quiet_dask(), closing(connect_with_keeper(found)) as link, _client(found) as client:
+    with quiet_dask(), closing(connect_with_plugin(found)) as link, _client(found) as client:
         yield Session(client, link, progress)
 
 

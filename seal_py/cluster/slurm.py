@@ -16,7 +16,7 @@ from typing import Any, Self
 
 import dask.config
 
-from seal_py.cluster.keeper import Keeper
+from seal_py.cluster.scheduler_plugin import SealSchedulerPlugin
 from seal_py.cluster.servers import DASK_SETTINGS
 from seal_py.core.cache import cache_folder
 from seal_py.core.errors import SealError, UsageError
@@ -96,14 +96,14 @@ def slurm_cluster(request: SlurmRequest) -> Iterator[Path]:
     # The nodes read their keys here, so it is under the home folder, and private.
     folder = Path(tempfile.mkdtemp(prefix="seal-", dir=cache_folder()))
     keys = Connection.with_new_keys("")
-    keeper = Keeper()
-    keeper.promised_slots = request.jobs * request.cores
+    plugin = SealSchedulerPlugin()
+    plugin.promised_slots = request.jobs * request.cores
     done = threading.Event()
     with ExitStack() as stack:
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         stack.enter_context(quiet_dask())
         stack.enter_context(dask.config.set(DASK_SETTINGS))
-        cluster = stack.enter_context(_cluster(request, folder, keys, keeper))
+        cluster = stack.enter_context(_cluster(request, folder, keys, plugin))
         trial = subprocess.run(
             [*request.sbatch(folder), "--test-only"],
             input=cluster.job_script(),
@@ -114,12 +114,14 @@ def slurm_cluster(request: SlurmRequest) -> Iterator[Path]:
             raise SealError(f"Slurm refused the workers' job. {trial.stderr.strip()}")
         cluster.scale(jobs=request.jobs)
         stack.callback(done.set)
-        threading.Thread(target=_watch, args=(folder, keeper, done), daemon=True).start()
+        threading.Thread(target=_watch, args=(folder, plugin, done), daemon=True).start()
         replace(keys, address=cluster.scheduler_address).write(folder / CONNECTION_FILE)
         yield folder / CONNECTION_FILE
 
 
-def _cluster(request: SlurmRequest, folder: Path, keys: Connection, keeper: Keeper) -> Any:
+def _cluster(
+    request: SlurmRequest, folder: Path, keys: Connection, plugin: SealSchedulerPlugin
+) -> Any:
     in_files = Connection("", str(folder / "certificate.pem"), str(folder / "key.pem"))
     Path(str(in_files.certificate)).write_text(str(keys.certificate))
     Path(str(in_files.key)).touch(mode=0o600)
@@ -153,14 +155,14 @@ def _cluster(request: SlurmRequest, folder: Path, keys: Connection, keeper: Keep
             scheduler_options={
                 "dashboard": False,
                 "dashboard_address": "127.0.0.1:0",
-                "plugins": [keeper],
+                "plugins": [plugin],
             },
         )
     except (RuntimeError, ValueError) as error:
         raise SealError(f"Can't start the scheduler: {error.__cause__ or error}") from error
 
 
-def _watch(folder: Path, keeper: Keeper, done: threading.Event) -> None:
+def _watch(folder: Path, plugin: SealSchedulerPlugin, done: threading.Event) -> None:
     """Tell the clients when every job has ended, as they would otherwise wait for ever."""
     # Hidden partitions are listed only with --all, and a user's SQUEUE_ settings hide jobs too.
     command = ["squeue", "--all", "--noheader", f"--name={folder.name}"]
@@ -170,7 +172,7 @@ def _watch(folder: Path, keeper: Keeper, done: threading.Event) -> None:
         if queue.returncode == 0 and not queue.stdout.strip():
             logs = sorted(folder.glob("*.err"))
             ending = logs[0].read_text(errors="replace").splitlines()[-5:] if logs else []
-            keeper.failure = "\n".join(
+            plugin.failure = "\n".join(
                 ["Every Slurm job has ended. Run the same command again to carry on.", *ending]
             )
             return

@@ -42,9 +42,13 @@ class LostBlock(SealError):
     """No worker has a good copy of some part of a file in the store."""
 
 
+def is_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 def explain_os_error(error: OSError) -> SealError:
     """What the system refused, in the user's terms."""
-    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if is_full(error):
         return SealError(
             f"There is no room left on the disk to write {error.filename or 'the output'} "
             f"({error.strerror}). Free some space and run the same command again, "

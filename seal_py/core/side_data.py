@@ -13,12 +13,10 @@ from typing import Any, BinaryIO, TypeVar, cast
 from seal_py.core import storage
 from seal_py.core.cache import node_cache
 from seal_py.core.errors import LostWork
-from seal_py.core.work_file import READ_BYTES, WorkFile
+from seal_py.core.work_file import FETCH_BYTES, READ_BYTES, WorkFile
 
 T = TypeVar("T")
 
-# Bytes of a stored file that are fetched at a time.
-STRETCH_BYTES = 8 << 20
 # What a process keeps loaded, for as many jobs as share a worker.
 MOST_LOADED = 16
 
@@ -67,10 +65,10 @@ class SideData:
         """Copy the file here. Nodes take its pieces in random order, or all would queue for one."""
         if self.url.startswith(storage.STORE_SCHEME):
             with storage.open_read(self.url) as source:
-                for start in _shuffled(range(0, storage.size(self.url), STRETCH_BYTES)):
+                for start in _shuffled(range(0, storage.size(self.url), FETCH_BYTES)):
                     source.seek(start)
                     target.seek(start)
-                    target.write(source.read(STRETCH_BYTES))
+                    target.write(source.read(FETCH_BYTES))
         elif not storage.is_local(self.url):
             with storage.open_read(self.url) as source:
                 shutil.copyfileobj(source, target, READ_BYTES)

@@ -7,14 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seal_py.core._rows import Rows, group_starts
-from seal_py.core.batch import Batch, Column
+from seal_py.core.batch import Batch, Column, Offsets
 
-__all__ = ["group_starts", "key_order", "sort_batches", "sorted_pieces"]
+__all__ = ["group_starts", "groups_of", "key_order", "sort_batches", "sorted_pieces"]
 
 
 def key_order(keys: Column) -> NDArray[np.uint32]:
     """The keys' row numbers, in key order."""
     return Rows([Batch(keys, keys)]).order
+
+
+def groups_of(sorted_keys: Column) -> tuple[Offsets, Offsets]:
+    """The first row of each group of equal keys, and its count of rows."""
+    starts = group_starts(sorted_keys)
+    return starts, np.diff(starts, append=len(sorted_keys))
 
 
 def sort_batches(batches: Sequence[Batch]) -> Batch:

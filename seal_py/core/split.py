@@ -43,3 +43,17 @@ class WrappedSplit(Split):
 
     def share(self) -> float | None:
         return self.split.share()
+
+
+@dataclass(frozen=True)
+class FileRange(Split):
+    """A range of a file's bytes."""
+
+    where: Extent
+    file_bytes: int
+
+    def extent(self) -> Extent:
+        return self.where
+
+    def __str__(self) -> str:
+        return f"{self.where.url} from byte {self.where.start:,}"

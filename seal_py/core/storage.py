@@ -297,14 +297,6 @@ def refuse_repeats(urls: Sequence[str], advice: str = "Give it once.") -> None:
         seen[file] = url
 
 
-def cache_folder() -> Path:
-    """Where this node keeps what can be made again: `SEAL_CACHE`, or the user's cache."""
-    base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = Path(os.environ.get("SEAL_CACHE") or base / "seal")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
-
-
 @contextmanager
 def naming(url: str) -> Iterator[None]:
     """Put `url` into an OSError that names no file, as a failed write's doesn't."""

@@ -24,16 +24,11 @@ class WorkFile:
 
     def chunks(self) -> Iterator[bytes]:
         """The content. If it is not what was written, LostWork follows the last chunk."""
-        size = crc32 = 0
-        try:
-            with storage.open_read(self.url) as file:
-                while chunk := file.read(READ_BYTES):
-                    size += len(chunk)
-                    crc32 = zlib.crc32(chunk, crc32)
-                    yield chunk
-        except FileNotFoundError as error:
-            raise LostWork(self.url) from error
-        if (size, crc32) != (self.size, self.crc32):
+        crc32 = 0
+        for chunk in self.stretch(0, self.size):
+            crc32 = zlib.crc32(chunk, crc32)
+            yield chunk
+        if crc32 != self.crc32:
             raise LostWork(self.url)
 
     def stretch(self, start: int, end: int) -> Iterator[bytes]:

@@ -13,9 +13,9 @@ from seal_py.core.run import Run
 from seal_py.core.split import WrappedSplit
 from seal_py.formats.fastq import FastqFiles, FastqSplit
 from seal_py.script._lines import tidy_fastq
+from seal_py.script.input_split import Feed, InputSplit
 from seal_py.script.options import UserJobOptions
 from seal_py.script.parts import SUCCESS, data_files, is_part
-from seal_py.script.source import Feed, Source
 from seal_py.script.text import split_text
 from seal_py.stages.fastq import open_fastq
 
@@ -50,7 +50,7 @@ def input_kind(urls: Sequence[str], job: UserJobOptions) -> str:
     return next(iter(examples), "text")
 
 
-def split_inputs(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterable[Source]:
+def split_inputs(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterable[InputSplit]:
     kind = input_kind(urls, job)
     if kind == "text":
         return split_text(run, urls, run.remember("split-bytes", lambda: _split_bytes(run, urls)))
@@ -64,12 +64,12 @@ def split_inputs(run: Run, urls: Sequence[str], job: UserJobOptions) -> Iterable
         FastqFiles(tuple(map(storage.absolute, group)), "interleaved" in kind) for group in groups
     ]
     splits = open_fastq(run, lanes).splits
-    sources = (FastqSource(split, groups[split.lane][0]) for split in splits)
+    sources = (FastqInputSplit(split, groups[split.lane][0]) for split in splits)
     return list(sources) if isinstance(splits, Sized) else sources
 
 
 @dataclass(frozen=True)
-class FastqSource(WrappedSplit, Source):
+class FastqInputSplit(WrappedSplit, InputSplit):
     split: FastqSplit
     url: str
 
@@ -91,7 +91,7 @@ class FastqSource(WrappedSplit, Source):
 
 
 @dataclass(frozen=True)
-class AlignmentSource(WrappedSplit, Source):
+class AlignmentInputSplit(WrappedSplit, InputSplit):
     split: "AlignmentSplit"
     url: str
     header: bytes
@@ -104,14 +104,14 @@ class AlignmentSource(WrappedSplit, Source):
         return f"{self.url}, at this record"
 
 
-def _split_alignments(run: Run, urls: Sequence[str], reference: str | None) -> list[Source]:
+def _split_alignments(run: Run, urls: Sequence[str], reference: str | None) -> list[InputSplit]:
     from seal_py.stages.alignment_input import open_alignments
 
-    sources: list[Source] = []
+    sources: list[InputSplit] = []
     for number, url in enumerate(urls):
         file = open_alignments(run, [url], reference, f"input-{number}")
         header = file.header.to_bam()
-        sources += (AlignmentSource(split, url, header) for split in file.splits)
+        sources += (AlignmentInputSplit(split, url, header) for split in file.splits)
     return sources
 
 

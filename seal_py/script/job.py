@@ -20,11 +20,11 @@ from seal_py.core.storage import Location
 from seal_py.core.task import MAIN, Task
 from seal_py.core.work_file import WorkFile
 from seal_py.script.child import JobFailure, JobHindered
+from seal_py.script.input_split import InputSplit
 from seal_py.script.inputs import list_inputs, split_inputs
 from seal_py.script.options import UserJobOptions
 from seal_py.script.parts import RECORD, Parts
 from seal_py.script.side_files import SideFiles
-from seal_py.script.source import Source
 
 INPUT_FILE_SETTING = "mapreduce.map.input.file"
 
@@ -52,7 +52,7 @@ class UserTasks(ABC):
     """The partitioner, or None for a map-only job."""
 
     @abstractmethod
-    def map(self, source: Source, task: Task) -> Report: ...
+    def map(self, split: InputSplit, task: Task) -> Report: ...
 
     @abstractmethod
     def reduce(self, batches: Iterator[Batch], task: Task) -> Report: ...

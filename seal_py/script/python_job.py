@@ -18,6 +18,7 @@ from seal_py.core.storage import Location, base_name
 from seal_py.core.task import Task
 from seal_py.script import messages
 from seal_py.script.child import Children, python_command
+from seal_py.script.input_split import InputSplit
 from seal_py.script.job import (
     INPUT_FILE_SETTING,
     Report,
@@ -29,7 +30,6 @@ from seal_py.script.messages import Description, Done, Failed, Order, Pairs
 from seal_py.script.neighbours import imported_neighbours
 from seal_py.script.options import ScriptOptions
 from seal_py.script.side_files import SideFiles, name_files
-from seal_py.script.source import Source
 
 # Bytes of pairs that a mapper groups before it sends them. More would only miss the cache.
 MAX_HELD_BYTES = 64 << 20
@@ -80,8 +80,8 @@ class ScriptTasks(UserTasks):
         self._call(self.order, [], task, found.append)
         return found[0]
 
-    def map(self, source: Source, task: Task) -> Report:
-        feed = source.open()
+    def map(self, split: InputSplit, task: Task) -> Report:
+        feed = split.open()
         order = self.order._replace(
             role="map" if self.partition else "map-only",
             settings={**self.order.settings, INPUT_FILE_SETTING: masked(feed.url)},
@@ -94,8 +94,8 @@ class ScriptTasks(UserTasks):
             task.emit(Batch(Column.of(pairs.keys), Column.of(pairs.runs)))
 
         if self.partition:
-            return self._call(order, feed.chunks, task, emit, source)
-        return self._write_part(order, feed.chunks, task, source)
+            return self._call(order, feed.chunks, task, emit, split)
+        return self._write_part(order, feed.chunks, task, split)
 
     def reduce(self, batches: Iterator[Batch], task: Task) -> Report:
         pieces = (
@@ -111,10 +111,10 @@ class ScriptTasks(UserTasks):
         order: Order,
         feed: Iterable[bytes | memoryview],
         task: Task,
-        source: Source | None = None,
+        split: InputSplit | None = None,
     ) -> Report:
         with task.create() as out:
-            report = self._call(order, feed, task, out.write, source)
+            report = self._call(order, feed, task, out.write, split)
         return replace(report, part=out.file)
 
     def _call(
@@ -123,12 +123,12 @@ class ScriptTasks(UserTasks):
         feed: Iterable[bytes | memoryview],
         task: Task,
         take: Callable[[Any], None],
-        source: Source | None = None,
+        split: InputSplit | None = None,
     ) -> Report:
         """Run a child to its end. `take` gets all that it sends before its verdict."""
         verdict: Done | Failed | None = None
         status = 0
-        place = str(source or (f"part {task.index}" if order.role == "reduce" else "loading"))
+        place = str(split or (f"part {task.index}" if order.role == "reduce" else "loading"))
         with self.files.folder() as folder:
             children = Children(task, place, folder, {})
             command = python_command("seal_py.script.worker", "main")
@@ -142,7 +142,7 @@ class ScriptTasks(UserTasks):
             except subprocess.CalledProcessError as error:
                 status = error.returncode
         if isinstance(verdict, Failed):
-            failure = children.failure(_explain(verdict, order, source))
+            failure = children.failure(_explain(verdict, order, split))
             raise InputError(str(failure)) if order.role == "describe" else failure
         if status or verdict is None:
             raise children.exit_failure("script", status, " Its work was not done.")
@@ -151,13 +151,10 @@ class ScriptTasks(UserTasks):
         return Report(None, verdict.status or children.status, children.log)
 
 
-def _explain(failed: Failed, order: Order, source: Source | None) -> str:
+def _explain(failed: Failed, order: Order, split: InputSplit | None) -> str:
     if failed.function == "script":
         return f"{order.shown_folder}{order.script} can't be run.\n{failed.traceback}"
-    if source and failed.record is not None:
-        place = f"{source.locate(failed.record)}:"
-    else:
-        place = "the key"
+    place = f"{split.locate(failed.record)}:" if split and failed.record is not None else "the key"
     return f"The {failed.function} failed on {place} {failed.subject}\n{failed.traceback}"
 
 

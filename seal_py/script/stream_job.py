@@ -23,6 +23,7 @@ from seal_py.core.storage import Location
 from seal_py.core.task import Task
 from seal_py.script._lines import key_lines
 from seal_py.script.child import Children, python_command
+from seal_py.script.input_split import Feed, InputSplit
 from seal_py.script.job import (
     INPUT_FILE_SETTING,
     Report,
@@ -32,7 +33,6 @@ from seal_py.script.job import (
 )
 from seal_py.script.options import StreamOptions, field_rules
 from seal_py.script.side_files import SideFiles, name_files
-from seal_py.script.source import Feed, Source
 from seal_py.script.text import whole_lines
 
 # Bytes of a program's output that become one batch, so that its cost is shared by many lines.
@@ -67,14 +67,14 @@ class StreamTasks(UserTasks):
     files: SideFiles
     partition: Partitioner | None
 
-    def map(self, source: Source, task: Task) -> Report:
-        feed, command = source.open(), self.job.mapper
+    def map(self, split: InputSplit, task: Task) -> Report:
+        feed, command = split.open(), self.job.mapper
         lines: Iterable[bytes | memoryview] = _counted(_plain_lines(feed), task, "map input lines")
         if feed.kind == "bam":
             to_sam = shlex.join(python_command("seal_py.script.records", "print_sam"))
             lines, command = feed.chunks, f"{to_sam} | {shlex.join(_bash(command))}"
         with (
-            self._children(task, str(source), {INPUT_FILE_SETTING: masked(feed.url)}) as children,
+            self._children(task, str(split), {INPUT_FILE_SETTING: masked(feed.url)}) as children,
             closing(_shell(children, "mapper", command, lines)) as printed,
         ):
             output = _counted(printed, task, "map output lines")

@@ -15,7 +15,7 @@ from seal_py.core.split import Extent
 from seal_py.core.task import Task
 from seal_py.core.work_file import WorkFile
 from seal_py.formats.text_stream import HEAD_BYTES, TextStream, is_compressed
-from seal_py.script.source import Feed, Source
+from seal_py.script.input_split import Feed, InputSplit
 from seal_py.stages.whole_file import WholeFile
 
 # Bytes. A human chromosome fits on one line.
@@ -32,7 +32,7 @@ _NOT_TEXT = {
 
 
 @dataclass(frozen=True)
-class TextRange(Source):
+class TextRange(InputSplit):
     """The lines of a plain file that start from byte `start` up to `end`."""
 
     url: str
@@ -84,7 +84,7 @@ class TextRange(Source):
 
 
 @dataclass(frozen=True)
-class TextChunk(Source):
+class TextChunk(InputSplit):
     """Lines that have been read already: in memory or, for a cluster, in a work file."""
 
     url: str
@@ -115,16 +115,16 @@ class _NamedFile(WholeFile):
     """The file's name as the user gave it."""
 
 
-def split_text(run: Run, urls: Sequence[str], split_bytes: int) -> Iterable[Source]:
+def split_text(run: Run, urls: Sequence[str], split_bytes: int) -> Iterable[InputSplit]:
     plain = set(filter(_is_plain_file, urls))
     others = [url for url in urls if url not in plain]
-    chunks: dict[str, Iterable[Source]] = {}
+    chunks: dict[str, Iterable[InputSplit]] = {}
     if others and not run.executor.in_process:
         files = [_NamedFile(storage.absolute(url), url) for url in others]
         unpacked = run.map("unpack", files, partial(_unpack, split_bytes))
         chunks = dict(zip(others, unpacked.values, strict=True))
 
-    def splits_of(url: str) -> Iterable[Source]:
+    def splits_of(url: str) -> Iterable[InputSplit]:
         if url not in plain:
             return chunks[url] if url in chunks else _chunks(url, url, split_bytes)
         path, size = storage.absolute(url), storage.size(url)
@@ -184,8 +184,8 @@ def _chunks(url: str, path: str, split_bytes: int) -> Iterator[TextChunk]:
         yield TextChunk(url, start, first_line, held)
 
 
-def _unpack(split_bytes: int, file: _NamedFile, task: Task) -> list[Source]:
-    stored: list[Source] = []
+def _unpack(split_bytes: int, file: _NamedFile, task: Task) -> list[InputSplit]:
+    stored: list[InputSplit] = []
     for chunk in task.until_cancelled(_chunks(file.name, file.url, split_bytes)):
         with task.create(".text") as out:
             out.write(zstandard.compress(b"".join(chunk.open().chunks), 1))

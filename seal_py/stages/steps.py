@@ -29,18 +29,18 @@ from seal_py.core.shuffle import Shuffle
 from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.source import AlignmentSplit
+from seal_py.genome.loci import END_OF_GENOME as END_OF_GENOME
+from seal_py.genome.loci import contig_of, locus, position_of
 from seal_py.stages.alignment_output import AlignmentOutput, AlignmentWriter, Part
 
 R = TypeVar("R")
 S = TypeVar("S")
 
-# A place is `contig << 32 | position`, both from 0. This one is after every contig.
-END_OF_GENOME = (1 << 31) - 1 << 32
 _LAST_POSITION = (1 << 31) - 2
 
 
 class Interval(NamedTuple):
-    """The places `start <= place < end`. It may span contigs, or pass a contig's end."""
+    """The loci `start <= locus < end`. It may span contigs, or pass a contig's end."""
 
     start: int
     end: int
@@ -49,14 +49,15 @@ class Interval(NamedTuple):
 WHOLE_GENOME = Interval(0, END_OF_GENOME)
 
 
-class Stretch(NamedTuple):
+class SortedRecords(NamedTuple):
     """Neighbouring records, which are all a task's own or all of its margin."""
 
     records: Column
     is_own: bool = True
 
 
-Reader = Callable[[S, Task], tuple[Interval, Iterable[Stretch]]]
+Stretch = SortedRecords
+Reader = Callable[[S, Task], tuple[Interval, Iterable[SortedRecords]]]
 """Gives the interval of a task's split, and its records in order."""
 
 
@@ -164,11 +165,11 @@ def _pass(
     split: S,
     task: Task,
 ) -> _Passed:
-    interval, stretches = read(split, task)
+    interval, batches = read(split, task)
     passes = [step.start(interval, task) for step in steps]
 
     def own_records() -> Iterator[Column]:
-        for records, is_own in task.until_cancelled(stretches):
+        for records, is_own in task.until_cancelled(batches):
             for each in passes:
                 records = each.add(records) if is_own else each.add_margin(records)
             if is_own:
@@ -183,32 +184,32 @@ def _pass(
     return _Passed(part, [each.finish() for each in passes])
 
 
-def _read_split(split: AlignmentSplit, task: Task) -> tuple[Interval, Iterable[Stretch]]:
-    return WHOLE_GENOME, map(Stretch, split.records(task.budget.batch_bytes))
+def _read_split(split: AlignmentSplit, task: Task) -> tuple[Interval, Iterable[SortedRecords]]:
+    return WHOLE_GENOME, map(SortedRecords, split.records(task.budget.batch_bytes))
 
 
 def _read_range(
     prepare: Callable[[Iterator[Batch]], Iterator[Batch]], keys: KeyRange, task: Task
-) -> tuple[Interval, Iterable[Stretch]]:
+) -> tuple[Interval, Iterable[SortedRecords]]:
     batches = prepare(keys.batches(task))
     if keys.read == keys.own:
-        return _interval(keys.own), (Stretch(batch.values) for batch in batches)
+        return _interval(keys.own), (SortedRecords(batch.values) for batch in batches)
     return _interval(keys.own), (each for batch in batches for each in _parted(batch, keys.own))
 
 
-def _parted(batch: Batch, own: Bounds) -> Iterator[Stretch]:
+def _parted(batch: Batch, own: Bounds) -> Iterator[SortedRecords]:
     keys: Any = batch.keys
     start = 0 if own.low is None else bisect_left(keys, own.low)
     stop = len(batch) if own.high is None else bisect_left(keys, own.high)
     for first, end, is_own in [(0, start, False), (start, stop, True), (stop, len(batch), False)]:
         if first < end:
-            yield Stretch(batch.values.slice(first, end), is_own)
+            yield SortedRecords(batch.values.slice(first, end), is_own)
 
 
 def _interval(keys: Bounds) -> Interval:
     return Interval(
-        0 if keys.low is None else _place(keys.low),
-        END_OF_GENOME if keys.high is None else _place(keys.high),
+        0 if keys.low is None else _locus(keys.low),
+        END_OF_GENOME if keys.high is None else _locus(keys.high),
     )
 
 
@@ -223,14 +224,13 @@ def _with_margins(margin: int, keys: Bounds) -> Bounds:
     )
 
 
-def _place(key: bytes) -> int:
+def _locus(key: bytes) -> int:
     """Where the record with this key starts. `formats.alignments.keys` lays the keys out."""
     contig, doubled = divmod(int.from_bytes(key[:8]), 1 << 32)
-    return min(contig << 32 | max(doubled // 2 - 1, 0), END_OF_GENOME)
+    return min(locus(contig, max(doubled // 2 - 1, 0)), END_OF_GENOME)
 
 
-def _key(place: int, shift: int) -> bytes:
-    """The lowest key of the records that start `shift` bases from `place`, on its contig."""
-    contig, position = divmod(place, 1 << 32)
-    position = min(max(position + shift, -1), _LAST_POSITION)
-    return (contig << 32 | 2 * (position + 1)).to_bytes(8)
+def _key(start: int, shift: int) -> bytes:
+    """The lowest key of the records that start `shift` bases from `start`, on its contig."""
+    position = min(max(position_of(start) + shift, -1), _LAST_POSITION)
+    return (contig_of(start) << 32 | 2 * (position + 1)).to_bytes(8)

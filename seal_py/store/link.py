@@ -62,7 +62,7 @@ class Link:
         return self.view(MEMBER_SECONDS).members.get(name) or self.view(0).members.get(name)
 
     def ask(self, method: str, *arguments: object) -> Any:
-        """Call the keeper."""
+        """Call Seal's plugin in the scheduler."""
         return self.wait(self.asking(method, *arguments))
 
     def call(self, member: Member, method: str, *arguments: object) -> Any:
@@ -119,8 +119,8 @@ def _no_store() -> None:
     raise SealError("This cluster has no store. Start one that has with `seal cluster start`.")
 
 
-def connect(connection: Connection, without_keeper: Callable[[], None] = _no_store) -> Link:
-    """A client's link, to a scheduler whose keeper has this version of Seal."""
+def connect(connection: Connection, without_plugin: Callable[[], None] = _no_store) -> Link:
+    """A client's link, to a scheduler whose plugin has this version of Seal."""
 
     async def open_link() -> tuple[Link, str | None]:
         arguments = connection.security().get_connection_args("client")
@@ -138,7 +138,7 @@ def connect(connection: Connection, without_keeper: Callable[[], None] = _no_sto
     except (OSError, TypeError, ValueError, RuntimeError) as error:
         raise ClusterLost(_why_not(connection, error)) from error
     if version is None:
-        without_keeper()
+        without_plugin()
         version = link.ask("version")
     if version != __version__:
         raise SealError(

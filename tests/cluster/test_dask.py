@@ -119,7 +119,7 @@ def test_the_undocumented_parts_of_dask_are_there():
             assert isinstance(scheduler.rpc, ConnectionPool)
             assert isinstance(w.rpc, ConnectionPool)
             assert callable(w.rpc.reuse)
-            # The keeper sends one worker its agent.
+            # The scheduler's plugin sends one worker its agent.
             assert {"plugin", "name"} <= set(inspect.signature(w.handlers["plugin-add"]).parameters)
             # What a worker tells of itself.
             assert w.state.nthreads > 0

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 import pytest
 
 from seal_py.cluster import slurm
-from seal_py.cluster.keeper import Keeper
 from seal_py.cluster.launch import cluster_view, stop_cluster
+from seal_py.cluster.scheduler_plugin import SealSchedulerPlugin
 from seal_py.cluster.slurm import SlurmRequest
 from seal_py.core.errors import SealError, UsageError
 from seal_py.core.options import JobOptions
@@ -87,9 +87,9 @@ def test_jobs_that_squeue_would_hide_do_not_count_as_ended(tmp_path, monkeypatch
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.setenv("SQUEUE_PARTITION", "another")
     monkeypatch.setattr(slurm, "WATCH_SECONDS", 0)
-    slurm._watch(tmp_path, keeper := Keeper(), threading.Event())
+    slurm._watch(tmp_path, plugin := SealSchedulerPlugin(), threading.Event())
     assert (tmp_path / "squeue.calls").read_text() == "\n" * 3
-    assert "Every Slurm job has ended" in keeper.failure
+    assert "Every Slurm job has ended" in plugin.failure
 
 
 def test_slurm_settings_are_read_as_typed_and_stay_text():

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from seal_py.core import storage
-from seal_py.core.errors import SealError, explain_os_error
+from seal_py.core.errors import SealError, explain_os_error, is_full
 from seal_py.core.side_data import SideData, release_side_data
 from seal_py.core.split import Extent
 
@@ -64,10 +64,6 @@ class Executor(ABC):
     def release(self, work_folder: str) -> None:
         """Have every process unmap the folder's side data, which NFS could not remove else."""
         release_side_data(work_folder)
-
-
-def is_full(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_worth_retrying(error: BaseException) -> bool:

@@ -9,7 +9,7 @@ from seal_py.core import storage
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
 from seal_py.core.run import Run
-from seal_py.core.split import Extent, Split
+from seal_py.core.split import Extent, FileRange
 from seal_py.core.task import Task
 from seal_py.formats import bgzf
 from seal_py.formats.fastq._scan import scan_outcomes
@@ -30,32 +30,23 @@ class _Bgzf(Stretch):
 
 
 @dataclass(frozen=True)
-class _Range(Split):
-    url: str
+class _Range(FileRange):
     is_bgzf: bool
-    start: int
-    size: int
     piece_bytes: int
-
-    def extent(self) -> Extent:
-        return Extent(self.url, self.start, min(self.start + COUNT_BYTES, self.size))
-
-    def __str__(self) -> str:
-        return f"{self.url} from byte {self.start:,}"
 
 
 def count_files(run: Run, is_bgzf: Mapping[str, bool], piece_bytes: int) -> dict[str, Pieces]:
     """Leaves out a file that is not BGZF throughout."""
     sizes = {url: storage.size(url) for url in is_bgzf}
     ranges = [
-        _Range(url, is_bgzf[url], start, size, piece_bytes)
+        _Range(Extent(url, start, min(start + COUNT_BYTES, size)), size, is_bgzf[url], piece_bytes)
         for url, size in sizes.items()
         for start in range(0, size, COUNT_BYTES)
     ]
     counted = run.map("count-reads", ranges, _count).values if ranges else []
     pieces = {}
     for url in sizes:
-        parts = [part for each, part in zip(ranges, counted, strict=True) if each.url == url]
+        parts = [part for each, part in zip(ranges, counted, strict=True) if each.where.url == url]
         if all(parts):
             pieces[url] = Pieces.chain(filter(None, parts))
     return pieces
@@ -64,7 +55,7 @@ def count_files(run: Run, is_bgzf: Mapping[str, bool], piece_bytes: int) -> dict
 def _count(part: _Range, task: Task) -> tuple[Stretch, Outcomes] | None:
     url, start, end = part.extent()
     if part.is_bgzf:
-        start, end = (at and bgzf.next_block(url, at, part.size) for at in (start, end))
+        start, end = (at and bgzf.next_block(url, at, part.file_bytes) for at in (start, end))
     marks, outcomes = [(start, 0)], []
     texts = (_bgzf_texts if part.is_bgzf else _plain_texts)(url, start, end, part.piece_bytes)
     try:

@@ -19,8 +19,9 @@ from seal_py.core.batch import Bytes
 from seal_py.core.errors import LostWork
 from seal_py.core.fast_zlib import zlib
 from seal_py.core.run import Run
-from seal_py.core.split import Extent, Split
+from seal_py.core.split import Extent, FileRange
 from seal_py.core.task import Task
+from seal_py.core.work_file import read_work
 from seal_py.formats import gzip_ranges
 from seal_py.formats.fastq._scan import scan_outcomes
 from seal_py.formats.fastq.pieces import Outcomes, Pieces, Stretch
@@ -47,27 +48,12 @@ class _Points(Stretch):
 
     def text(self) -> Bytes:
         (start, _, crc_before, _), (end, _, crc, _) = self.marks[[0, -1]].tolist()
-        try:
-            window = storage.read_range(self.windows, *self.marks[:2, 3].tolist())
-        except FileNotFoundError as error:
-            raise LostWork(self.windows) from error
+        window = read_work(self.windows, *self.marks[:2, 3].tolist())
         with suppress(zstandard.ZstdError):
             text = gzip_ranges.inflate_between(self.url, start, end, window, self.text_bytes)
             if zlib.crc32(text.data, crc_before) == crc:
                 return text
         raise LostWork(self.windows)
-
-
-@dataclass(frozen=True)
-class _Part(Split):
-    where: Extent
-    file_bytes: int
-
-    def extent(self) -> Extent:
-        return self.where
-
-    def __str__(self) -> str:
-        return f"{self.where.url} from byte {self.where.start:,}"
 
 
 def range_counts(sizes: Sequence[int], slots: int) -> list[int]:
@@ -100,7 +86,7 @@ def index_files(run: Run, counts: Mapping[str, int], piece_bytes: int) -> dict[s
 def _find_ranges(run: Run, counts: Mapping[str, int]) -> list[Range]:
     sizes = {url: storage.size(url) for url in counts}
     parts = [
-        _Part(Extent(url, *ends), sizes[url])
+        FileRange(Extent(url, *ends), sizes[url])
         for url, count in counts.items()
         for ends in pairwise(sizes[url] * cut // count for cut in range(count + 1))
     ]
@@ -112,7 +98,7 @@ def _find_ranges(run: Run, counts: Mapping[str, int]) -> list[Range]:
     return ranges
 
 
-def _survey(part: _Part, task: Task) -> Survey | None:
+def _survey(part: FileRange, task: Task) -> Survey | None:
     return gzip_ranges.survey(part.where, part.file_bytes, task)
 
 

@@ -18,6 +18,7 @@ from seal_py.core.resources import granted_memory
 from seal_py.core.run import Run
 from seal_py.core.shuffle import FAST
 from seal_py.core.task import Task
+from seal_py.core.work_file import read_work
 from seal_py.formats.fastq._scan import skip_records
 from seal_py.formats.fastq.parse import FastqFiles
 from seal_py.formats.fastq.pieces import Pieces, Stretch
@@ -75,10 +76,7 @@ class _Stripe(Stretch):
     """Whether each piece is a zstd frame."""
 
     def text(self) -> Bytes:
-        try:
-            data = storage.read_range(*self.extent())
-        except FileNotFoundError as error:
-            raise LostWork(self.url) from error
+        data = read_work(*self.extent())
         if zlib.crc32(data, self.marks.item(0, 2)) != self.marks.item(-1, 2):
             raise LostWork(self.url)
         if self.compressed:

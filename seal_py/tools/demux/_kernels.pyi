@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from seal_py.core.batch import Bytes, Offsets
 from seal_py.formats.reads import Reads
-from seal_py.tools.demux.layout import Layout, OutputRead, Span
+from seal_py.tools.demux.layout import CycleLayout, OutputRead, Span
 
 FIGURES: int
 MOST_READS: int
@@ -32,7 +32,7 @@ class Pool:
     ) -> None: ...
 
 class Recipe:
-    def __init__(self, read: OutputRead, layout: Layout) -> None: ...
+    def __init__(self, read: OutputRead, layout: CycleLayout) -> None: ...
 
 class Clusters:
     @staticmethod

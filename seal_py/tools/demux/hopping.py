@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from seal_py.core.batch import Batch, Bytes, Offsets
-from seal_py.core.sorting import group_starts
+from seal_py.core.sorting import groups_of
 from seal_py.tools.demux._kernels import Pool
 from seal_py.tools.demux.barcodes import Barcode, build_pools
 from seal_py.tools.demux.lane import Lane
@@ -43,9 +43,8 @@ class HopCounter:
     def add(self, batch: Batch) -> Batch:
         """Count a batch of sorted unknown barcodes, and pass it on."""
         keys = batch.keys
-        starts = group_starts(keys)
-        starts = starts[starts < len(keys)]
-        counts, firsts = np.diff(starts, append=len(keys)), keys.offsets[starts]
+        starts, counts = groups_of(keys)
+        firsts = keys.offsets[starts]
         for number in np.unique(keys.data[firsts]).tolist():
             if self._sides(number):
                 own = keys.data[firsts] == number

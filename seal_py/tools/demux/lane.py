@@ -10,7 +10,7 @@ from seal_py.core.batch import Bytes
 from seal_py.formats.reads import READ_FIELDS, Reads
 from seal_py.tools.demux._kernels import LONGEST_INDEX, Clusters, Pool
 from seal_py.tools.demux.barcodes import Barcode, build_pools
-from seal_py.tools.demux.layout import Layout, Span
+from seal_py.tools.demux.layout import CycleLayout, Span
 from seal_py.tools.demux.run_info import RunRead
 from seal_py.tools.demux.sheet import SheetRow
 
@@ -39,7 +39,7 @@ class LaneRow:
     """A row of the sheet, fitted to the run."""
 
     source: SheetRow
-    layout: Layout
+    layout: CycleLayout
     barcode: Barcode
 
 
@@ -49,7 +49,7 @@ class LaneSample:
 
     output: SampleFiles
     first_row: int
-    layouts: tuple[Layout, ...]
+    layouts: tuple[CycleLayout, ...]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Lane:
         return Clusters.of_reads(reads, np.zeros(count, np.bool_))
 
     @cached_property
-    def layouts(self) -> set[Layout]:
+    def layouts(self) -> set[CycleLayout]:
         return {layout for sample in self.samples for layout in sample.layouts}
 
     @cached_property

@@ -48,7 +48,7 @@ class OutputRead:
 
 
 @dataclass(frozen=True)
-class Layout:
+class CycleLayout:
     cycles: str
     """The layout as OverrideCycles would give it."""
     reads: tuple[OutputRead, ...]
@@ -80,7 +80,7 @@ def _segments(text: str) -> Segments:
     return [(kind, int(count)) for kind, count in re.findall(r"(\D)(\d+)", text) if int(count)]
 
 
-def lay_out(reads: Sequence[RunRead], settings: Settings, lengths: tuple[int, int]) -> Layout:
+def lay_out(reads: Sequence[RunRead], settings: Settings, lengths: tuple[int, int]) -> CycleLayout:
     """The layout for indexes of these lengths. Raises ValueError with what doesn't fit the run."""
     if settings.override_cycles:
         segments = _given_cycles(settings.override_cycles, reads)
@@ -91,7 +91,7 @@ def lay_out(reads: Sequence[RunRead], settings: Settings, lengths: tuple[int, in
         for number, (read, own) in enumerate(zip(reads, segments, strict=True))
         for span in _spans(number, read, own)
     ]
-    layout = Layout(
+    layout = CycleLayout(
         _cycles_text(segments),
         _output_reads(reads, spans, settings),
         tuple(span for kind, span in spans if kind == "I"),
@@ -209,7 +209,7 @@ def _output_reads(
     return (*sequences, *indexes)
 
 
-def _check_layout(layout: Layout, lengths: list[int]) -> None:
+def _check_layout(layout: CycleLayout, lengths: list[int]) -> None:
     name = f"OverrideCycles {layout.cycles[:80]}"
     found = [span.length for span in layout.indexes]
     if "Y" not in layout.cycles:

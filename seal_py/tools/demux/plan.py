@@ -9,7 +9,7 @@ from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity
 from seal_py.tools.demux.barcodes import Barcode, collisions
 from seal_py.tools.demux.lane import Lane, LaneRow, LaneSample, SampleFiles
-from seal_py.tools.demux.layout import Layout, lay_out
+from seal_py.tools.demux.layout import CycleLayout, lay_out
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.run_info import RunInfo, RunRead
 from seal_py.tools.demux.settings import Settings
@@ -181,7 +181,7 @@ class _Planner:
         )
         return LaneRow(row, layout, barcode)
 
-    def _undetermined_layout(self, rows: list[LaneRow]) -> Layout:
+    def _undetermined_layout(self, rows: list[LaneRow]) -> CycleLayout:
         """The samples' cycles where they agree, and else the whole reads."""
         cycles = {row.layout.cycles for row in rows}
         shared = cycles.pop() if len(cycles) == 1 else ""

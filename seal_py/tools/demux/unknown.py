@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from seal_py.core.batch import Batch, Column, Offsets
-from seal_py.core.sorting import group_starts
+from seal_py.core.sorting import groups_of
 from seal_py.core.task import Task
 from seal_py.tools.demux._kernels import Clusters
 from seal_py.tools.demux.hopping import HopCounter, Hops
@@ -42,9 +42,7 @@ def _commonest(batches: Iterator[Batch]) -> Counted:
     last, last_count = b"", 0
     for batch in batches:
         keys = batch.keys
-        starts = group_starts(keys)
-        starts = starts[starts < len(keys)]
-        counts = np.diff(starts, append=len(keys))
+        starts, counts = groups_of(keys)
         found = []
         if keys[0] == last:
             counts[0] += last_count

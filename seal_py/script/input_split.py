@@ -19,7 +19,7 @@ class Feed:
     """The first line's offset in the uncompressed text."""
 
 
-class Source(Split, ABC):
+class InputSplit(Split, ABC):
     @abstractmethod
     def open(self) -> Feed: ...
 

@@ -41,7 +41,7 @@ class Load(NamedTuple):
     is_executing: bool
 
 
-class Keeper(SchedulerPlugin):
+class SealSchedulerPlugin(SchedulerPlugin):
     """`folder` is the scheduler's own, in a cluster that Seal started to last."""
 
     name = calls.SEAL
