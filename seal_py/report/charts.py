@@ -27,11 +27,11 @@ class Axis:
     start: int
     end: int
     names: Sequence[str] = ()
-    """For an axis of things that are numbered from 0."""
+    """The labels of an axis of things that are numbered from 0."""
 
     @classmethod
     def spanning(cls, title: str, low: float, high: float, *, upright: bool) -> "Axis":
-        """Widened to whole ticks."""
+        """An axis from `low` to `high`, widened to whole ticks."""
         step = _tick_step(high - low or 1)
         low = step * math.floor(low / step)
         high = max(step * math.ceil(high / step - 1e-9), low + step)
@@ -111,7 +111,7 @@ class BarChart:
     rule: str = ""
     """The name of the bars' levels."""
     x_title: str = ""
-    """For bars that are not samples."""
+    """The axis's title, if the bars are not samples."""
     kind: Literal["bars"] = "bars"
 
     @property
@@ -128,7 +128,7 @@ class BarChart:
 
     @property
     def named(self) -> bool:
-        """Names that are cut short would often look alike."""
+        """Whether every bar has room for its whole name. Cut short, names often look alike."""
         return all(len(bar.label) * LETTER_WIDTH <= self.pitch for bar in self.bars)
 
     @property
@@ -170,7 +170,7 @@ class BarChart:
 
 
 def _tick_text(value: float, highest: float) -> str:
-    """Short enough to stay clear of the axis's title."""
+    """A tick's label, short enough to stay clear of the axis's title."""
     unit, letter = (1e6, "M") if highest >= 1e6 else (1e3, "k") if highest >= 1e4 else (1, "")
     return f"{value / unit:,.6g}{letter if value else ''}"
 

@@ -37,7 +37,7 @@ class CohortFigures:
         return {stem: own | {"trio": trios.get(stem)} for stem, own in self.samples.items()}
 
     def within(self, stems: Collection[str]) -> Self:
-        """Without all that tells of the genotypes of any other sample."""
+        """The figures of `stems`, without all that tells of any other sample's genotypes."""
         if all(stem in stems for stem in self.samples):
             return self
         samples = {

@@ -63,7 +63,7 @@ class Parentage(NamedTuple):
     role: str
     parent: Judged
     holds: bool | None
-    """None if the reads can't tell."""
+    """Whether they are parent and child, or None if the reads can't tell."""
 
 
 class Comparison:
@@ -107,7 +107,7 @@ class Comparison:
             yield from (SamplePair(a, b) for b in rest if not (a in self._rows and b in self._rows))
 
     def notable_pairs(self, among: Sequence[Judged]) -> Iterator[SamplePair]:
-        """Those that match or are related, and those that are stated to."""
+        """The pairs that match or are related, and those that are stated to."""
         chosen = set(among)
         wanted = np.array([each in chosen for each in self._known], bool)
         return map(self._named, self._relations.pairs(self._notable & wanted & wanted[:, None]))
@@ -130,7 +130,7 @@ class Comparison:
             yield from self._unconfirmed(samples)
 
     def _unconfirmed(self, samples: Sequence[Judged]) -> Iterator[tuple[Judged, Finding]]:
-        """Among one individual's samples. One that can't be compared with any other is no
+        """Findings on one individual's samples that can't be compared. One such sample is no
         reason to doubt two that match."""
         matched = {each for each in samples if self.confirmed_with(each)}
         for sample in samples:
@@ -182,7 +182,7 @@ def _numbered(keys: Iterable[Hashable]) -> NDArray[np.int64]:
 
 
 def _fingerprint(sample: Judged) -> Fingerprint | None:
-    """A file that the sample's record does not account for is an earlier run's."""
+    """The sample's fingerprint. A file that its record doesn't account for is an earlier run's."""
     path = sample.figures.fingerprint
     if path and sample.figures.figure("qc", "identity", "sites") and path.exists():
         return Fingerprint.read(path)

@@ -17,7 +17,7 @@ _WRITERS: dict[str, Callable[[RunFigures], bytes]] = {
 }
 RUN_FILES = tuple(_WRITERS)
 SAMPLE_SUFFIXES = multiqc.SUFFIXES
-"""Of the files that a sample may have in `qc/`."""
+"""The suffixes of the files that a sample may have in `qc/`."""
 
 
 def run_files(run: RunFigures) -> dict[str, bytes]:

@@ -10,13 +10,13 @@ MOST_NAMES = 3
 
 class Finding(NamedTuple):
     code: str
-    """For programs: the same whatever the wording. That of a missed threshold is its name."""
+    """The reason's name for programs, whatever its wording. A missed threshold's is its own."""
     column: str
     weight: float
     text: str
-    """If it is empty, a project's own report does not count the finding at all."""
+    """The reason. If it is empty, a project's own report does not count the finding at all."""
     for_the_centre: str = ""
-    """More, which a project's own report leaves out."""
+    """More of the reason, which a project's own report leaves out."""
 
 
 def some(names: Sequence[str], separator: str = ", ") -> str:

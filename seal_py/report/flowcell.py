@@ -15,7 +15,7 @@ UNDETERMINED = "Undetermined"
 TOP_BARCODES, STARVED_SHARE = 5, 0.2
 
 SampleKey = tuple[str, str]
-"""Its project, which may be empty, and its name."""
+"""A sample's project, which may be empty, and its name."""
 
 
 class Barcode(NamedTuple):
@@ -63,7 +63,7 @@ class FlowcellFigures:
     times: list[StageTime]
     notes: list[str]
     barcodes_fit_the_sheet: bool = True
-    """The first release kept them only as they were sequenced."""
+    """The first release kept the unknown barcodes only as they were sequenced."""
 
 
 def read_flowcell_figures(flowcell: str, reports: Path) -> FlowcellFigures:

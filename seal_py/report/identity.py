@@ -22,7 +22,7 @@ def identity_findings(
 
 
 def _sex(sample: Judged, comparison: Comparison) -> Iterator[Finding]:
-    """A tumour may have gained or lost X or Y. It is enough that it matches its normal."""
+    """Findings on the stated sex. A tumour with other copies need only match its normal."""
     stated = sample.figures.sex
     if not stated or any(e.sex == stated for e in (sample, *comparison.confirmed_with(sample))):
         return

@@ -54,7 +54,7 @@ class Measure:
         return "–" if value is None else f"{value:,.{self.decimals + more_decimals}f}{self.unit}"
 
     def text_apart(self, value: float, *others: float) -> str:
-        """With more decimals, if it would otherwise look like one that it is not."""
+        """The value's text, with more decimals if it would look like one of the `others`."""
         for more in range(MOST_MORE_DECIMALS + 1):
             text = self.text(value, more)
             if all(each == value or self.text(each, more) != text for each in others):
@@ -92,13 +92,13 @@ def _duplicates(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
 
 
 def _indels(sample: SampleFigures, _: Sequence[InLane]) -> int | None:
-    """Seal 0.2 counted only alleles."""
+    """The sites with an indel. Seal 0.2 counted only alleles."""
     n = sample.figure("variants")
     return int(n["indels"] if "indels" in n else n["insertions"] + n["deletions"]) if n else None
 
 
 def _calling_depth(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
-    """The median over the reads' bases, which suits an exome that has no `intervals` too."""
+    """The median depth of the reads' bases, which suits an exome that has no `intervals` too."""
     if not sample.figure("variants"):
         return None
     depths, places = np.array(sample.figure("qc", "coverage", "histogram")).T
@@ -126,7 +126,7 @@ def _in_cohort(part: Sequence[str], whole: Sequence[str], scale: int = 1) -> Val
 
 
 def _per_family(amount: Callable[[int, int, int], int], *needed: str) -> Value:
-    """`amount` is given a size, the families of that size, and those of them with both strands."""
+    """A mean over UMI families. `amount` takes a size, its families, and its duplex ones."""
 
     def of(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
         if not sample.figure("umi_families", *needed):

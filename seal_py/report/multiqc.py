@@ -20,7 +20,7 @@ OWN_COLUMNS = (
 
 
 def _flagstat(qc: Figures) -> str:
-    """Seal's aligner flags no read as failing QC, so the second column is 0."""
+    """The text of samtools flagstat. No read of ours fails QC, so its second column is 0."""
     n = qc["counts"]
 
     def of(part: str, whole: str) -> str:
@@ -68,7 +68,7 @@ def _depth_distribution(qc: Figures) -> str:
 
 
 def _insert_sizes(qc: Figures, stem: str) -> bytes:
-    """For a record of the first release, whose job wrote no Picard metrics."""
+    """Picard's InsertSizeMetrics for a record of the first release, whose job wrote none."""
     inserts = qc["insert_size"]
     row = {
         "MEDIAN_INSERT_SIZE": inserts["median"],

@@ -28,7 +28,7 @@ def report_page(run: RunFigures) -> str:
 
 
 def project_page(run: RunFigures, project: str) -> str:
-    """With the run's verdicts on the project's samples, and no word of any other or of a folder."""
+    """A project's own report: its samples' verdicts, with no word of any other or of a folder."""
     own = [each for each in run.judged if each.figures.project == project]
     stems = {each.figures.stem for each in own}
     bare = replace(
@@ -102,7 +102,7 @@ def _template() -> jinja2.Template:
 
 
 def _flowcell_notes(run: RunFigures, samples: Sequence[Judged]) -> list[str]:
-    """Without those that name a barcode which a flagged sample's reason gives already."""
+    """Demux's notes, but for those on a barcode that a flagged sample's reason gives already."""
     starved = (s for s in samples if s.verdict == "no reads" or "lane_share_percent" in s.flagged)
     told = {near.i7 for s in starved for lane in s.lanes if (near := lane.near_barcode)}
     notes = (note for flowcell in run.flowcells for note in flowcell.notes)

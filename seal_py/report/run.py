@@ -35,7 +35,7 @@ class RunFigures:
 
     @property
     def judged(self) -> list[Judged]:
-        """In the order of `samples`."""
+        """Each sample with its verdict, in the order of `samples`."""
         return self._compared[0]
 
     @property

@@ -15,7 +15,7 @@ class SampleFigures:
     stem: str
     project: str | None
     settings: dict[str, Any]
-    """By title. A text that starts with / or has :// is a file's."""
+    """Its settings, by title. A text that starts with / or has :// is a file's."""
     thresholds: dict[str, float]
     record: dict[str, Any]
     """Its .job.json, or nothing if it has a `failure` or is not `aligned`."""
@@ -24,7 +24,7 @@ class SampleFigures:
     sample: str | None = None
     """Its name in the sheet or table, if that is not `name`."""
     sex: str | None = None
-    """As stated: male or female."""
+    """The stated sex: male or female."""
     individual: str | None = None
     aligned: bool = True
     fingerprint: Path | None = None
@@ -41,7 +41,7 @@ class SampleFigures:
 
     @cached_property
     def _judged_record(self) -> dict[str, Any]:
-        """A woman's depth and targets leave out Y."""
+        """The record, in which a woman's depth and targets leave out Y."""
         qc = self.record.get("qc", {})
         sexes = {self.sex, qc.get("identity", {}).get("sex")}
         if not qc.get("without_y") or "male" in sexes or "female" not in sexes:
@@ -64,12 +64,12 @@ class SampleFigures:
 
     @property
     def pairs(self) -> int:
-        """A single read counts as a pair."""
+        """The number of pairs. A single read counts as one."""
         return int(self.figure("qc", "counts", "reads") - self.figure("qc", "counts", "second"))
 
 
 def read_duplicate_share(metrics: Path) -> float | None:
-    """Over all libraries in a Picard metrics file, which also counts duplicates since removed."""
+    """The share of duplicates in all libraries of a metrics file, with any since removed."""
     rows, _ = read_metrics(metrics.read_bytes())
 
     def reads(unpaired: str, pairs: str) -> int:
@@ -81,7 +81,7 @@ def read_duplicate_share(metrics: Path) -> float | None:
 
 
 def read_umi_families(metrics: Path) -> dict[str, Any] | None:
-    """From a Picard metrics file of ours, as the fused job's record has them."""
+    """The UMI families in a metrics file of ours, as the fused job's record has them."""
     _, rows = read_metrics(metrics.read_bytes())
     sizes = [
         [int(float(next(iter(row.values())))), count, int(row.get("duplex_families", 0))]

@@ -41,7 +41,7 @@ class StageTime:
 
 
 def stage_times(record: dict[str, Any], pairs: int) -> list[StageTime]:
-    """From a job's record, as `Run.record` gives it."""
+    """The times of the stages in a job's record."""
     times = (
         StageTime(stage["name"].split("-")[0], 0, stage["wall_seconds"], stage["cpu_seconds"])
         for stage in record["stages"]

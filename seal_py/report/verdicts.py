@@ -43,13 +43,13 @@ class Judged:
 
     @property
     def sex(self) -> str | None:
-        """As inferred."""
+        """The sex that the reads show."""
         inferred = self.figures.figure("qc", "identity", "sex") or "unknown"
         return inferred if self.figures.reads else None
 
     @cached_property
     def thresholds(self) -> dict[str, float]:
-        """Those that it is held to: all that were asked for, and the defaults that suit it."""
+        """The sample's thresholds: all that were asked for, and the defaults that suit it."""
         sample, given = self.figures, self.figures.thresholds
         unsuited = {
             "max_duplicate_percent": sample.has_umis or sample.is_amplicon,
@@ -64,7 +64,7 @@ class Judged:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """The worst first."""
+        """What is wrong with the sample, the worst first."""
         if self.figures.failure:
             return [Finding("failed", "", 0, "", self.figures.failure)]
         if self.values["reads"] == 0:

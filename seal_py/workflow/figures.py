@@ -24,7 +24,7 @@ from seal_py.workflow.plan import Plan, Sample
 def run_figures(
     output: Path, run: dict[str, Any], failures: Mapping[str, str], folders: list[str]
 ) -> RunFigures:
-    """`failures` are by stem, and `folders` are those of the flowcells that are demultiplexed."""
+    """A run's figures. `failures` are by stem, and `folders` are the demultiplexed flowcells'."""
     plan: Plan = run["plan"]
     samples = [_sample_figures(output, plan, stem, failures.get(stem)) for stem in plan.samples]
     flowcells = [
@@ -69,7 +69,7 @@ def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) ->
 
 
 def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
-    """The fused job's, or the same from the separate steps."""
+    """A sample's job record: the fused job's, or the same from the separate steps."""
     sample = plan.samples[stem]
     record: dict[str, Any] = json.loads((output / f"bam/{stem}.job.json").read_bytes())
     if plan.mode == "steps" and sample.known_sites:

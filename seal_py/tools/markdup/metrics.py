@@ -99,7 +99,7 @@ class DuplicationMetrics:
     families: UmiFamilies | None = None
 
     def figures(self) -> dict[str, object]:
-        """For a job's record."""
+        """The metrics as a job's record has them."""
         figures: dict[str, object] = {"duplication": [asdict(each) for each in self.libraries]}
         if self.families:
             every, on_both = self.families.histograms()

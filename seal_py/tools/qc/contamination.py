@@ -52,10 +52,11 @@ _OWN, _OTHER = np.divmod(np.arange(9), 3)
 def estimate_contamination(
     alleles: Offsets, frequencies: NDArray[np.floating], contigs: Offsets
 ) -> float | None:
-    """`alleles` counts each site's reads of the reference's allele, the other one and neither.
-    The sites are in the genome's order, and `contigs` has the number of each one's.
+    """The contaminant's share of the reads, or None if they can't tell.
 
-    A frequency may be NaN. The result is None if the reads can't tell.
+    `alleles` counts each site's reads of the reference's allele, the other one and neither.
+    The sites are in the genome's order, and `contigs` has the number of each one's.
+    A frequency may be NaN.
     """
     depths = alleles[:, :2].sum(1)
     usable = (depths >= 2) & (alleles[:, 2] <= 1 + depths // 10)
@@ -108,11 +109,11 @@ class _Model:
         )
 
     def log_likelihood(self, share: float) -> float:
-        """Under the drift that suits this share best."""
+        """The counts' log-likelihood, under the drift that suits this share best."""
         return float(self._by_drift(share).max())
 
     def log_likelihood_with_imbalance(self, share: float) -> float:
-        """Under that drift, and with the imbalanced part of the genome that suits it best."""
+        """The same, with the imbalanced part of the genome that suits the share best."""
         priors = self._priors[:, :, self._by_drift(share).argmax()]
         is_het = _OWN == 1
         homozygous = (self._fits(share, _OWN / 2, _OTHER) * priors)[:, ~is_het].sum(1)
@@ -137,7 +138,7 @@ class _Model:
 
 
 def _genotype_priors() -> Floats:
-    """By frequency, pair of genotypes and drift: each allele drawn makes its like likelier."""
+    """Priors by frequency, pair of genotypes and drift. A drawn allele makes its like likelier."""
     frequency = np.arange(FREQUENCY_STEPS)[:, None] / FREQUENCY_STEPS
     pull = DRIFTS / (1 - DRIFTS)
     priors = np.ones((FREQUENCY_STEPS, len(_OWN), len(DRIFTS)))

@@ -86,7 +86,7 @@ def _without_y(counts: Counts) -> Figures | None:
 def _depths(
     territory: Loci, depths: Offsets, bases: Offsets, empty_contig: int | None
 ) -> tuple[Histogram, float]:
-    """With their mean. The contig that is left out is taken to have the shallowest bases."""
+    """The depths and their mean. An `empty_contig` is taken to have the shallowest bases."""
     left_out = contig_of(territory[:-1, 0]) == empty_contig
     kept = Histogram(depths).without_lowest(lengths_of(territory)[left_out].sum())
     return kept, share(int(bases[~left_out].sum()), kept.total) or 0.0

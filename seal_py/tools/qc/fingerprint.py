@@ -11,8 +11,9 @@ from seal_py.core.batch import Bytes, Offsets
 from seal_py.core.errors import InputError
 from seal_py.core.storage import Location
 from seal_py.formats.alignments.header import encode
+from seal_py.genome.arrays import packed, unpacked
 from seal_py.genome.contigs import plain_name
-from seal_py.tools.qc.cache import packed, unpacked
+from seal_py.genome.loci import Loci, contig_of, position_of
 
 # The name of the file's first array, which holds its version.
 MARK, VERSION = "seal_fingerprint", 1
@@ -46,8 +47,8 @@ class Fingerprint(NamedTuple):
         return packed({MARK: VERSION, **self._asdict()})
 
 
-def site_names(places: Offsets, contigs: list[str]) -> NDArray[np.uint64]:
-    """The same for references that order or prefix their contigs differently."""
-    numbers, rows = np.unique(places >> 32, return_inverse=True)
+def site_names(loci: Loci, contigs: list[str]) -> NDArray[np.uint64]:
+    """The sites' names, which hold across references that order or prefix contigs differently."""
+    numbers, rows = np.unique(contig_of(loci), return_inverse=True)
     sums = np.array([zlib.crc32(encode(plain_name(contigs[n]))) for n in numbers], np.uint64)
-    return np.asarray(sums[rows] << np.uint64(32) | (places % 2**32).astype(np.uint64))
+    return np.asarray(sums[rows] << np.uint64(32) | position_of(loci).astype(np.uint64))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from seal_py.formats.alignments.header import decode
+from seal_py.genome.loci import contig_of
 from seal_py.tools.qc.collect import Counts
 from seal_py.tools.qc.contamination import estimate_contamination
 from seal_py.tools.qc.fingerprint import Fingerprint, site_names
@@ -23,7 +24,9 @@ def check_identity(counts: Counts) -> tuple[dict[str, Any], Fingerprint]:
     figures = {
         "sites": len(sites),
         "sites_with_reads": len(fingerprint.sites),
-        "contamination": estimate_contamination(alleles, sites["frequency"], sites["place"] >> 32),
+        "contamination": estimate_contamination(
+            alleles, sites["frequency"], contig_of(sites["place"])
+        ),
         **infer_sex(counts),
         "lanes": [pair._asdict() | {"a": lanes[pair.a], "b": lanes[pair.b]} for pair in pairs],
     }

@@ -25,7 +25,7 @@ LEAST_HETS, LEAST_OPPOSITE = 50, 4
 
 
 def are_parent_and_child(a: Fingerprint, b: Fingerprint) -> bool | None:
-    """None if the reads can't tell. Which of them is the parent does not show."""
+    """Whether either is the other's parent, or None if the reads can't tell."""
     (pair,) = compare_fingerprints([a, b]).pairs()
     if pair.relation == SAME:
         return False if (pair.relatedness or 0) >= SURELY_SAME_FROM else None

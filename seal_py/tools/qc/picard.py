@@ -66,7 +66,7 @@ def wgs_metrics(counts: Counts) -> Metrics:
 
 
 def hs_metrics(counts: Counts, bait_set: str) -> Metrics:
-    """The targets serve as the baits too."""
+    """Picard's HsMetrics. The targets serve as the baits too."""
     depths, totals = Histogram(counts.strict_depths), counts.totals
     territory, on_target = depths.total, int(counts.strict_bases.sum())
     aligned, on_bait = totals["aligned"], totals["on_bait"]
@@ -171,7 +171,7 @@ def insert_size_metrics(counts: Counts) -> Metrics:
 
 
 def _widths(inserts: Histogram, median: float) -> Row:
-    """Of the bins around the median that hold each share of the pairs.
+    """The widths of the bins around the median that hold each share of the pairs.
 
     Picard steps out from a median between two sizes as from the smaller.
     """

@@ -1,6 +1,6 @@
 #include "tools/qc/reads.h"
 
-#include "tools/qc/depth.h"
+#include "genome/depth.h"
 
 enum { FR, RF, TANDEM };
 /* Bases. Picard takes mates that are further apart for a chimera. */

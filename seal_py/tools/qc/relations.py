@@ -48,7 +48,7 @@ class Pair(NamedTuple):
     relation: str
     relatedness: float | None
     sites: int
-    """Those at which both have two reads or more."""
+    """The sites at which both have two reads or more."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Relations:
     """Each array has a row and a column for each fingerprint."""
 
     relation: NDArray[np.uint8]
-    """By its place in RELATIONS."""
+    """Each pair's relation, by its number in RELATIONS."""
     relatedness: NDArray[np.floating]
     sites: NDArray[np.floating]
 
@@ -84,8 +84,9 @@ def compare_fingerprints(
     projects: Offsets | None = None,
     one_person: NDArray[np.bool_] | None = None,
 ) -> Relations:
-    """`projects` numbers each one's project, and `one_person` has the pairs stated to match.
+    """The relation of every two fingerprints.
 
+    `projects` numbers each one's project, and `one_person` has the pairs stated to match.
     A pair within a project gets the same answer whatever other projects there are.
     """
     count = len(fingerprints)

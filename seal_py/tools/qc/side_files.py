@@ -6,6 +6,7 @@ from seal_py.core import storage
 from seal_py.core.job_record import RecordFile
 from seal_py.core.run import Run
 from seal_py.formats.tables import table_bytes
+from seal_py.genome.loci import contig_of, position_of
 from seal_py.tools.qc.collect import Counts
 from seal_py.tools.qc.layout import lengths_of
 
@@ -13,14 +14,16 @@ TARGET_COLUMNS = ("#contig", "start", "end", "mean_usable_depth")
 
 
 def targets_file(counts: Counts) -> bytes:
-    """As BED."""
+    """Each target's depth, as BED."""
     layout = counts.layout
     starts, ends = layout.strict[:-1].T
     depths = (
         f"{depth:.6g}" for depth in (counts.strict_bases / lengths_of(layout.strict)).tolist()
     )
-    contigs = (layout.contigs[number] for number in (starts >> 32).tolist())
-    rows = zip(contigs, (starts % 2**32).tolist(), (ends % 2**32).tolist(), depths, strict=True)
+    contigs = (layout.contigs[number] for number in contig_of(starts).tolist())
+    rows = zip(
+        contigs, position_of(starts).tolist(), position_of(ends).tolist(), depths, strict=True
+    )
     return table_bytes([TARGET_COLUMNS, *rows], "\t")
 
 

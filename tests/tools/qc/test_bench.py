@@ -1,7 +1,11 @@
-from tests.bench.measuring import measure
+import pytest
+
+from tests.bench.measuring import cpu_seconds, measure
 
 
-def test_the_suite_times_the_step_and_the_comparison(tmp_path):
-    _, values = measure(tmp_path, "qc")
-    assert len(values) == 3
-    assert all(value > 0 for value in values.values())
+def test_the_steps_share_follows_from_its_time_and_the_fused_jobs(tmp_path):
+    record, values = measure(tmp_path, "qc")
+    added, nanoseconds, _ = values.values()
+    assert record["notes"][0].startswith("2x150: 3,000 ")
+    step, job = 6000 * nanoseconds / 1e9, cpu_seconds(record)["2x150: Seal, fingerprinted"]
+    assert added == pytest.approx(100 * step / (job - step), rel=0.01)
