@@ -24,13 +24,13 @@ Outcomes = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Stretch(ABC):
+class PieceRun(ABC):
     """Pieces that lie in a row in one file."""
 
     url: str
     marks: NDArray[np.int64]
     """A row before each piece, and one after the last: the offset in the file, the bytes of text
-    before it, and what else the kind of stretch needs."""
+    before it, and what else the kind of run needs."""
 
     def __len__(self) -> int:
         return len(self.marks) - 1
@@ -47,22 +47,22 @@ class Stretch(ABC):
 
     @abstractmethod
     def text(self) -> Bytes:
-        """Of all its pieces."""
+        """The text of all its pieces."""
 
 
 @dataclass(frozen=True)
 class Excerpt:
     """Text that a scan enters in `state`, and whose first `skip` records belong to others."""
 
-    stretches: Sequence[Stretch]
+    piece_runs: Sequence[PieceRun]
     state: int
     skip: int
 
     def texts(self) -> Iterator[Bytes]:
         skip = self.skip
-        for stretch in self.stretches:
-            for first in range(0, len(stretch), PIECES_PER_SPLIT):
-                text = stretch.part(first, first + PIECES_PER_SPLIT).text()
+        for piece_run in self.piece_runs:
+            for first in range(0, len(piece_run), PIECES_PER_SPLIT):
+                text = piece_run.part(first, first + PIECES_PER_SPLIT).text()
                 yield text[skip_records(text, self.state, skip)[1] :]
                 skip = 0
 
@@ -71,22 +71,22 @@ class Pieces:
     """A scan enters piece `i` in `states[i]`, after `records_before[i]` records have ended. Both
     have a last entry more."""
 
-    def __init__(self, stretches: Sequence[Stretch], states: Offsets, records_before: Offsets):
-        self._stretches = stretches
-        self._firsts = [0, *accumulate(map(len, stretches))]
+    def __init__(self, piece_runs: Sequence[PieceRun], states: Offsets, records_before: Offsets):
+        self._piece_runs = piece_runs
+        self._firsts = [0, *accumulate(map(len, piece_runs))]
         self._states = states
         self._records_before = records_before
-        self.text_bytes = sum(stretch.text_bytes for stretch in stretches)
+        self.text_bytes = sum(piece_run.text_bytes for piece_run in piece_runs)
 
     @classmethod
-    def chain(cls, scanned: Iterable[tuple[Stretch, Outcomes]]) -> "Pieces":
-        stretches, states, before = [], [0], [0]
-        for stretch, outcomes in scanned:
-            stretches.append(stretch)
-            for piece in range(len(stretch)):
+    def chain(cls, scanned: Iterable[tuple[PieceRun, Outcomes]]) -> "Pieces":
+        piece_runs, states, before = [], [0], [0]
+        for piece_run, outcomes in scanned:
+            piece_runs.append(piece_run)
+            for piece in range(len(piece_run)):
                 before.append(before[-1] + outcomes.item(piece, states[-1], 0))
                 states.append(outcomes.item(piece, states[-1], 1))
-        return cls(stretches, np.array(states), np.array(before))
+        return cls(piece_runs, np.array(states), np.array(before))
 
     @property
     def record_count(self) -> int:
@@ -102,6 +102,6 @@ class Pieces:
         parts = []
         number = bisect_right(self._firsts, first) - 1
         while (offset := self._firsts[number]) < last:
-            parts.append(self._stretches[number].part(max(first - offset, 0), last - offset))
+            parts.append(self._piece_runs[number].part(max(first - offset, 0), last - offset))
             number += 1
         return Excerpt(parts, int(self._states[first]), start - int(self._records_before[first]))

@@ -13,18 +13,18 @@ from seal_py.core.split import Extent, FileRange
 from seal_py.core.task import Task
 from seal_py.formats import bgzf
 from seal_py.formats.fastq._scan import scan_outcomes
-from seal_py.formats.fastq.pieces import Outcomes, Pieces, Stretch
+from seal_py.formats.fastq.pieces import Outcomes, PieceRun, Pieces
 
 # Bytes of a file that one task counts.
 COUNT_BYTES = 64 << 20
 
 
-class _Plain(Stretch):
+class _Plain(PieceRun):
     def text(self) -> Bytes:
         return np.frombuffer(storage.read_range(*self.extent()), np.uint8)
 
 
-class _Bgzf(Stretch):
+class _Bgzf(PieceRun):
     def text(self) -> Bytes:
         return bgzf.inflate_range(*self.extent())
 
@@ -52,7 +52,7 @@ def count_files(run: Run, is_bgzf: Mapping[str, bool], piece_bytes: int) -> dict
     return pieces
 
 
-def _count(part: _Range, task: Task) -> tuple[Stretch, Outcomes] | None:
+def _count(part: _Range, task: Task) -> tuple[PieceRun, Outcomes] | None:
     url, start, end = part.extent()
     if part.is_bgzf:
         start, end = (at and bgzf.next_block(url, at, part.file_bytes) for at in (start, end))

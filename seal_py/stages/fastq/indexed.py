@@ -24,7 +24,7 @@ from seal_py.core.task import Task
 from seal_py.core.work_file import read_work
 from seal_py.formats import gzip_ranges
 from seal_py.formats.fastq._scan import scan_outcomes
-from seal_py.formats.fastq.pieces import Outcomes, Pieces, Stretch
+from seal_py.formats.fastq.pieces import Outcomes, PieceRun, Pieces
 from seal_py.formats.gzip_ranges import Members, Range, Survey, Unsplittable
 
 SURVEYING, INDEXING = "survey-gzip", "index-gzip"
@@ -36,7 +36,7 @@ LEAST_RANGE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
-class _Points(Stretch):
+class _Points(PieceRun):
     """A mark's offset counts bits. It ends with the CRC-32 of the text up to it, and the offset of
     its window in `windows`."""
 
@@ -104,7 +104,7 @@ def _survey(part: FileRange, task: Task) -> Survey | None:
 
 def _index(
     piece_bytes: int, blocks: Range, task: Task
-) -> tuple[Members, tuple[Stretch, Outcomes]] | None:
+) -> tuple[Members, tuple[PieceRun, Outcomes]] | None:
     members, window = Members(), blocks.window
     marks, outcomes = [(blocks.start, 0, 0, 0)], []
     with task.create(".windows") as out:

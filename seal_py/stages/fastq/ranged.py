@@ -43,7 +43,7 @@ class _Ranged(FastqSplit):
     excerpts: tuple[Excerpt, ...]
 
     def extents(self) -> list[Extent]:
-        return [stretch.extent() for each in self.excerpts for stretch in each.stretches]
+        return [piece_run.extent() for each in self.excerpts for piece_run in each.piece_runs]
 
     def chunks(self) -> Iterator[FastqChunk]:
         per_template = self.files.records_per_template

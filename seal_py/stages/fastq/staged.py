@@ -21,7 +21,7 @@ from seal_py.core.task import Task
 from seal_py.core.work_file import read_work
 from seal_py.formats.fastq._scan import skip_records
 from seal_py.formats.fastq.parse import FastqFiles
-from seal_py.formats.fastq.pieces import Pieces, Stretch
+from seal_py.formats.fastq.pieces import PieceRun, Pieces
 from seal_py.formats.text_stream import NO_PIPES, Peeked, TextStream
 from seal_py.stages.fastq.expected import expected_in
 from seal_py.stages.whole_file import WholeFile
@@ -69,7 +69,7 @@ class Stripes:
 
 
 @dataclass(frozen=True)
-class _Stripe(Stretch):
+class _Stripe(PieceRun):
     """A mark ends with the CRC-32 of the file up to it."""
 
     compressed: bool
