@@ -10,6 +10,7 @@ from seal_py.core.errors import UsageError
 from seal_py.core.storage import Location, Locations, absolute
 from seal_py.formats.alignments.header import Fields
 from seal_py.pipeline.read_groups import parse_field, parse_read_group, platform_name
+from seal_py.stages.assay_options import SampleOptions
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import QcOptions
@@ -114,7 +115,7 @@ class ReadOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeqalOptions(QcOptions, DuplicateOptions, ReadOptions):
+class SeqalOptions(SampleOptions, QcOptions, DuplicateOptions, ReadOptions):
     known_sites: Locations = option(
         (), "Also recalibrate qualities, apart from these sites: a VCF, BCF or BED.", "VCF"
     )
@@ -137,8 +138,8 @@ class SeqalOptions(QcOptions, DuplicateOptions, ReadOptions):
                 "--static-quantized-quals and --emit-original-quals are for recalibration, so "
                 "they need --known-sites."
             )
-        for name in (*declared(QcOptions), "remove_duplicates", "call") if self.unsorted else ():
-            if getattr(self, name):
+        for name in (*declared(QcOptions), "remove_duplicates", "primers", "call"):
+            if self.unsorted and getattr(self, name):
                 raise UsageError(
                     f"--unsorted only aligns, so it can't go with --{name.replace('_', '-')}. "
                     "Leave it out, or run that step on its output."

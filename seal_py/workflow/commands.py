@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from seal_py.core.declarations import offered
 from seal_py.pipeline.options import ReadOptions
+from seal_py.stages.assay_options import SampleOptions
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import QcOptions
@@ -53,6 +54,8 @@ def _sample_flags(sample: Sample) -> dict[str, Flags]:
         | ({"no_mark_duplicates": True} if sample.duplicates == "ignore" else marking)
         | (applying if sample.known_sites else {})
         | measuring
+        | step_flags(sample, SampleOptions)
+        | {"sex": None}  # Only the caller needs it.
         | ({"call": sample.call} | calling if sample.call else {}),
         "align": reference,
         "markdup": marking,
