@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from seal_py.report.flowcell import read_flowcell_figures
 from seal_py.report.run import RunFigures
@@ -27,10 +28,8 @@ def run_figures(
     """A run's figures. `failures` are by stem, and `folders` are the demultiplexed flowcells'."""
     plan: Plan = run["plan"]
     samples = [_sample_figures(output, plan, stem, failures.get(stem)) for stem in plan.samples]
-    flowcells = [
-        read_flowcell_figures(plan.flowcells[folder].id, output / folder / "Reports")
-        for folder in folders
-    ]
+    ids = {folder: plan.flowcells[folder].id for folder in folders} | _archived_ids(output, plan)
+    flowcells = [read_flowcell_figures(id, output / each / "Reports") for each, id in ids.items()]
     return RunFigures(
         title=", ".join(dict.fromkeys(each.id for each in plan.flowcells.values())) or output.name,
         started=datetime.fromisoformat(run["started"]),
@@ -44,6 +43,18 @@ def run_figures(
         mode=plan.mode,
         notes=run["notes"],
     )
+
+
+def _archived_ids(output: Path, plan: Plan) -> dict[str, str]:
+    """By folder, the flowcells whose FASTQ is given in their place. Their lanes still count."""
+    lanes = (lane for sample in plan.samples.values() for lane in sample.lanes)
+    folders = sorted({file.partition("/")[0] for lane in lanes for file in lane.archived})
+    return {
+        folder: ElementTree.parse(run_info).findtext(".//Flowcell") or folder
+        for folder in folders
+        if folder not in plan.flowcells
+        and (run_info := output / folder / "Reports/RunInfo.xml").exists()
+    }
 
 
 def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) -> SampleFigures:
