@@ -1,24 +1,27 @@
-from collections import Counter
-
-from seal_py.core.batch import Bytes
+from seal_py.core.batch import Bytes, Offsets
+from seal_py.formats.variants._records import Records
+from seal_py.genome.contigs import FileContigs
 
 def pack(letters: Bytes) -> bytes:
     """A contig's codes, with no site marked."""
 
-class SiteWriter:
-    """Marks one file's sites. A malformed record raises ValueError, with the cause."""
+class ContigFinder:
+    contigs: FileContigs
+    def __init__(self, contigs: FileContigs) -> None: ...
 
-    records: int
+class SiteChecker(ContigFinder):
+    """Counts how well one file's records fit. A subclass takes those that lie on a contig."""
+
     placed: int
     past_end: int
-    strays: Counter[bytes]
-    """Records on each contig that the mask lacks."""
     checked: int
     """Placed records whose REF could be compared with the reference."""
     wrong: int
-    lines: int
-    def __init__(self, codes: Bytes, contigs: dict[bytes, tuple[int, int]]) -> None: ...
-    def mark(self, contig: bytes, start: int, end: int) -> None: ...
-    def mark_vcf(self, lines: bytes) -> None: ...
-    def mark_bcf(self, data: bytes, names: dict[int, bytes]) -> int:
-        """Mark the whole records at the start of `data`, and give their size."""
+    def __init__(self, contigs: FileContigs, codes: Bytes, extents: Offsets) -> None:
+        """`extents` has each contig's offset and length."""
+    def add(self, batch: Records) -> None: ...
+
+class SiteWriter(SiteChecker):
+    """Marks them in `codes`, which must be writable."""
+
+    def add_interval(self, name: str, start: int, end: int) -> None: ...

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Fields, Header
@@ -11,6 +12,7 @@ from seal_py.formats.alt_contigs import ALT_NAME
 # Sequence that analysis sets add to catch reads which belong nowhere else.
 _DECOY = re.compile(r".+_decoy|hs37d5|(chr)?EBV|NC_007605(\.1)?")
 _REFSEQ = {"nc_000023": "x", "nc_000024": "y", "nc_012920": "m", "mt": "m"}
+_RENAME = "Use a file made for this reference, or rename its contigs."
 
 Lengths = Mapping[str, int]
 """Each contig's length, in the reference's order."""
@@ -35,35 +37,52 @@ def is_autosome(name: str) -> bool:
     return plain_name(name) not in ("x", "y", "m")
 
 
-def check_contig_names(
-    url: str, strays: Counter[str], fitting: int, contigs: Mapping[str, int]
-) -> str | None:
-    """Refuse a file that names its contigs in another way. Else describe its strays, if any."""
-    if not strays:
-        return None
-    ours = {_plain_name(name): name for name in contigs}
-    renamed = Counter({name: n for name, n in strays.items() if _plain_name(name) in ours})
-    # Real files mix up chrM and MT; anything more would leave out a whole chromosome unseen.
-    for name, _ in renamed.most_common():
-        if _plain_name(name) != "m" or not fitting:
+class FileContigs:
+    """Finds the contigs that a file names in the reference, and counts the records on each."""
+
+    def __init__(self, url: str, lengths: Lengths) -> None:
+        self.url, self.lengths = url, lengths
+        self.records = 0
+        self.strays: Counter[str] = Counter()
+        """The records on each contig that the reference lacks."""
+        self._numbers = {name: number for number, name in enumerate(lengths)}
+
+    def number_of(self, name: str) -> int:
+        """-1 for a stray."""
+        return self._numbers.get(name, -1)
+
+    def count(self, name: str, records: int) -> None:
+        self.records += records
+        if name not in self._numbers:
+            # Real files mix up chrM and MT; anything more would leave out a chromosome unseen.
+            if name not in self.strays and plain_name(name) != "m":
+                self._refuse_if_renamed(name)
+            self.strays[name] += records
+
+    def judge(self) -> list[str]:
+        """Refuse a file that has none of the reference's contigs. Else tell of any strays."""
+        if not self.strays:
+            return []
+        if self.strays.total() == self.records:
+            self._refuse_if_renamed(next(iter(self.strays)))
             raise InputError(
-                f"{url} has the contig {name} where the reference has {ours[_plain_name(name)]}. "
-                "Use a file made for this reference, or rename its contigs."
+                f"None of the contigs in {self.url} ({_some(self.strays)}) is in the reference "
+                f"({_some(self.lengths)}). {_RENAME}"
             )
-    if not fitting:
-        raise InputError(
-            f"None of the contigs in {url} ({_some(strays)}) is in the reference "
-            f"({_some(contigs)}). Use a file made for this reference, or rename its contigs."
-        )
-    return (
-        f"{url}: left out {strays.total():,} of {strays.total() + fitting:,} records, "
-        f"on contigs that the reference lacks ({_some(strays)})."
-    )
+        return [
+            f"{self.url}: left out {self.strays.total():,} of {self.records:,} records, "
+            f"on contigs that the reference lacks ({_some(self.strays)})."
+        ]
 
+    @cached_property
+    def _by_plain_name(self) -> dict[str, str]:
+        return {plain_name(name): name for name in self.lengths}
 
-def _plain_name(contig: str) -> str:
-    name = contig.lower().removeprefix("chr")
-    return "m" if name == "mt" else name
+    def _refuse_if_renamed(self, name: str) -> None:
+        if ours := self._by_plain_name.get(plain_name(name)):
+            raise InputError(
+                f"{self.url} has the contig {name} where the reference has {ours}. {_RENAME}"
+            )
 
 
 def _some(names: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """Sets of loci, held as intervals."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from seal_py.core.errors import InputError
 from seal_py.formats.unzipped import open_unzipped
-from seal_py.genome.contigs import Lengths, check_contig_names
+from seal_py.genome.contigs import FileContigs, Lengths
 from seal_py.genome.interval_files import parse_intervals
 from seal_py.genome.loci import Loci, contig_of, locus, position_of
 
@@ -102,21 +101,20 @@ def union(sets: Iterable[Intervals]) -> Intervals:
 
 def read_intervals(url: str, contigs: Lengths, note: Note = str) -> Intervals:
     """The file's intervals, merged. `note` hears of those that were left out."""
-    numbers = {name: number for number, name in enumerate(contigs)}
-    strays: Counter[str] = Counter()
-    rows = []
+    found, rows = FileContigs(url, contigs), []
     with open_unzipped(url) as stream:
         for name, start, end, line in parse_intervals(url, stream, contigs):
-            if name not in numbers:
-                strays[name] += 1
-            elif end > contigs[name]:
+            found.count(name, 1)
+            if (number := found.number_of(name)) < 0:
+                continue
+            if end > contigs[name]:
                 raise InputError(
                     f"{url}, line {line:,}: the interval ends at {end:,}, but {name} has only "
                     f"{contigs[name]:,} bases. Is the file for another build of the reference?"
                 )
-            else:
-                rows.append((locus(numbers[name], start), locus(numbers[name], end)))
-    if left_out := check_contig_names(url, strays, len(rows), contigs):
+            rows.append((locus(number, start), locus(number, end)))
+    left_out = None
+    for left_out in found.judge():
         note(left_out)
     if not rows:
         raise InputError(f"{url} holds no intervals. Each line needs a contig, a start and an end.")

@@ -6,12 +6,10 @@ from contextlib import closing
 import numpy as np
 
 from seal_py.core import storage
-from seal_py.formats.fasta import read_fasta
+from seal_py.formats.fasta import Contig, read_fasta
 from seal_py.genome._sites import SiteWriter, pack
-from seal_py.genome.reference import Reference, compile_reference, is_compiled
-from seal_py.genome.sites import misfits, read_sites
-
-Mask, compile_mask = Reference, compile_reference
+from seal_py.genome.reference import compile_reference, is_compiled
+from seal_py.genome.sites import checker_for, misfits, read_sites
 
 
 def check_known_sites(reference: str, sites: Sequence[str]) -> None:
@@ -23,23 +21,24 @@ def check_known_sites(reference: str, sites: Sequence[str]) -> None:
 
 
 def _starts_fit(reference: str, sites: Sequence[str]) -> bool:
-    """Whether each file's first chunk names only the reference's contigs, and fits one of them."""
-    named = {url: _first_chunk(url, SiteWriter(np.zeros(1, np.uint8), {})).strays for url in sites}
+    """Whether each file's first batch names only the reference's contigs, and fits one of them."""
+    named = {url: _first_batch(url, None).contigs.strays for url in sites}
     unseen = {name for names in named.values() for name in names}
     for contig in read_fasta(reference):
-        name = contig.name.encode()
-        for url in [url for url, names in named.items() if name in names]:
-            codes = np.frombuffer(pack(contig.bases), np.uint8)
-            seen = _first_chunk(url, SiteWriter(codes, {name: (0, len(contig.bases))}))
-            if not seen.placed or misfits(seen.wrong + seen.past_end, named.pop(url)[name]):
+        for url in [url for url, names in named.items() if contig.name in names]:
+            seen = _first_batch(url, contig)
+            if not seen.placed or misfits(seen.wrong + seen.past_end, named.pop(url)[contig.name]):
                 return False
-        unseen.discard(name)
+        unseen.discard(contig.name)
         if not unseen:
             return True
     return False
 
 
-def _first_chunk(url: str, writer: SiteWriter) -> SiteWriter:
-    with closing(read_sites(url, writer, {})) as chunks:
-        next(chunks, None)
+def _first_batch(url: str, contig: Contig | None) -> SiteWriter:
+    codes = np.frombuffer(pack(contig.bases) if contig else b"", np.uint8)
+    extents = {contig.name: (0, len(contig.bases))} if contig else {}
+    writer = checker_for(SiteWriter, url, codes, extents)
+    with closing(read_sites(url, writer)) as batches:
+        next((True for _ in batches if writer.contigs.records), None)
     return writer

@@ -1,10 +1,7 @@
 """The common SNPs at which alleles are counted."""
 
-import codecs
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +10,15 @@ from seal_py.core import storage
 from seal_py.core.batch import Offsets
 from seal_py.core.errors import InputError
 from seal_py.core.storage import absolutes
-from seal_py.formats.alignments.header import Header, decode, encode
+from seal_py.formats.alignments.header import Header
 from seal_py.formats.unzipped import open_unzipped
+from seal_py.formats.variants.reader import read_records, starts_variants
 from seal_py.genome.arrays import Arrays, cached
-from seal_py.genome.contigs import check_contig_names, is_autosome, is_primary, lengths_in
+from seal_py.genome.contigs import FileContigs, is_autosome, is_primary, lengths_in
 from seal_py.genome.intervals import Intervals
 from seal_py.genome.known_sites import check_known_sites
 from seal_py.genome.loci import contig_of
-from seal_py.genome.sites import MAX_RECORD_BYTES
-from seal_py.tools.qc._sites import SITE, find_snps
+from seal_py.tools.qc._sites import SITE, SnpFinder
 from seal_py.tools.qc.options import QcOptions
 
 # Over the genome, and as many again in the targets. At 30×, 1% of contamination is then known to
@@ -29,7 +26,6 @@ from seal_py.tools.qc.options import QcOptions
 MOST_SITES = 20_000
 # Among known sites, both alleles of a common SNP are at least this frequent.
 COMMON = 0.1
-CHUNK_BYTES, CHUNK_RECORDS = 1 << 20, 10_000
 
 Sites = NDArray[np.void]
 
@@ -62,27 +58,27 @@ def _spread(rows: Offsets) -> Offsets:
 def _given_sites(url: str, header: Header, reference: str | None) -> Arrays:
     if reference:
         check_known_sites(reference, [url])
-    strays: Counter[bytes] = Counter()
-    sites = _snps([url], header, 0, strays)
-    lengths = lengths_in(header)
-    check_contig_names(url, Counter({decode(k): n for k, n in strays.items()}), len(sites), lengths)
-    if not len(sites):
+    if not len(sites := _snps([url], header, 0)):
         raise InputError(
-            f"{url} holds no SNPs. Give a VCF of common SNPs as the fingerprint sites, with tabs "
-            "between its columns."
+            f"{url} holds no SNPs. Give a VCF of common SNPs as the fingerprint sites."
         )
     return {"sites": _fit_for_people(sites, header)}
 
 
 def _common_sites(urls: Sequence[str], header: Header) -> Arrays:
-    return {"sites": _fit_for_people(_snps(urls, header, COMMON, Counter()), header)}
+    return {"sites": _fit_for_people(_snps(urls, header, COMMON), header)}
 
 
-def _snps(urls: Sequence[str], header: Header, rarest: float, strays: Counter[bytes]) -> Sites:
-    """In order, and one at each place."""
-    contigs = {encode(name): number for number, name in enumerate(header.contig_names)}
-    found = (find_snps(lines, contigs, rarest, strays) for url in urls for lines in _vcf_text(url))
-    sites = np.concatenate([np.zeros(0, SITE), *found])
+def _snps(urls: Sequence[str], header: Header, rarest: float) -> Sites:
+    """In order, and one at each locus. A BED file has none."""
+    found = [np.zeros(0, SITE)]
+    for url in urls:
+        finder = SnpFinder(FileContigs(url, lengths_in(header)), rarest)
+        with open_unzipped(url) as stream:
+            if starts_variants(url, stream.peek()):
+                found += map(finder.snps, read_records(url, stream))
+        finder.contigs.judge()
+    sites = np.concatenate(found)
     return sites[np.unique(sites["place"], return_index=True)[1]]
 
 
@@ -91,26 +87,3 @@ def _fit_for_people(sites: Sites, header: Header) -> Sites:
     diploid = [is_primary(each) and is_autosome(each["SN"]) for each in header.contigs]
     wanted = np.array(diploid, bool)[contig_of(sites["place"])]
     return sites[wanted] if 2 * wanted.sum() > len(sites) else sites
-
-
-def _vcf_text(url: str) -> Iterator[bytes]:
-    with open_unzipped(url) as stream:
-        if stream.peek().startswith(b"BCF\2"):
-            yield from _bcf_text(url)
-            return
-        while lines := stream.read(CHUNK_BYTES) + stream.readline(MAX_RECORD_BYTES):
-            yield lines.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"\n")
-
-
-def _bcf_text(url: str) -> Iterator[bytes]:
-    """htslib needs a file of its own to open, so any other BCF gives no sites."""
-    import pysam
-
-    if not storage.is_local(url) or storage.is_stream(url):
-        return
-    try:
-        with pysam.VariantFile(url, drop_samples=True) as records:
-            while lines := "".join(map(str, islice(records, CHUNK_RECORDS))):
-                yield encode(lines)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{url} is not a readable BCF: {error}. Copy it again.") from None

@@ -156,9 +156,9 @@ def test_long_reads_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([(9, "one"), (3, "one")], "line 3 is not usable: it is out of order"),
+        ([(9, "one"), (3, "one")], "line 3 .*out of order"),
         ([(3, "chrone")], "has the contig chrone where the reference has one"),
-        ([("x", "one")], "line 2 is not usable: it needs CHROM"),
+        ([("x", "one")], "line 2 .*POS"),
         ([(position, "one") for position in range(2000, 2010)], "for another build"),
     ],
 )

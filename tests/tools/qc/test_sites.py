@@ -1,23 +1,31 @@
 import gzip
 import math
-from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Header
-from seal_py.genome.contigs import is_primary
+from seal_py.formats.variants._records import Records
+from seal_py.genome.contigs import FileContigs, is_primary
 from seal_py.genome.intervals import Intervals
-from seal_py.tools.qc._sites import find_snps
+from seal_py.tools.qc._sites import SnpFinder
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.qc.sites import MOST_SITES, choose_sites
 from tests.support import run, shared
 
 HEADER = Header(tuple({"SN": name, "LN": "1000000"} for name in ("chr1", "chr2", "chrX")))
 TOP = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+
+
+def find_snps(text, lengths):
+    batch = Records("x.vcf", "line {}")
+    batch.feed(f"{text}\n".encode())
+    return SnpFinder(FileContigs("x.vcf", lengths), 0).snps(batch)
 
 
 def lines(contig, positions, info="AF=0.3"):
@@ -42,7 +50,7 @@ def lines(contig, positions, info="AF=0.3"):
     ],
 )
 def test_a_snp_is_read_with_its_commonest_alternative(rest, expected):
-    found = find_snps(f"chr2\t7\t.\t{rest}".encode(), {b"chr2": 1}, 0, Counter())
+    found = find_snps(f"chr2\t7\t.\t{rest}", {"chr1": 9, "chr2": 9})
     np.testing.assert_equal(found.tolist(), [(1 << 32 | 6, 1, *expected)] if expected else [])
 
 
@@ -52,9 +60,10 @@ def test_a_snp_is_read_with_its_commonest_alternative(rest, expected):
     )
 )
 def test_any_text_gives_only_whole_snps(words):
-    for place, reference, other, _ in find_snps("".join(words).encode(), {b"c": 0}, 0, Counter()):
-        assert 0 <= place < 1 << 31
-        assert {reference, other} <= {1, 2, 4, 8}
+    with suppress(InputError):
+        for place, reference, other, _ in find_snps("".join(words), {"c": 9}):
+            assert 0 <= place < 1 << 31
+            assert {reference, other} <= {1, 2, 4, 8}
 
 
 def test_known_sites_give_a_spread_of_common_autosomal_snps_and_those_in_targets(tmp_path):
@@ -118,3 +127,15 @@ def test_alt_contigs_and_decoys_are_not_primary():
     names = "chr6_GL000250v2_alt", "HLA-A*01:01:01:01", "hs37d5", "chrEBV", "chrUn_KN707606v1_decoy"
     assert not any(map(is_primary, [{"SN": "x", "AH": "*"}, *({"SN": each} for each in names)]))
     assert all(is_primary({"SN": each}) for each in ("chr1", "MT", "chr1_KI270706v1_random"))
+
+
+def test_a_remote_bcf_gives_its_sites(tmp_path):
+    vcf, bcf = shared("lanes/dbsnp_138.b37.small.vcf.gz"), tmp_path / "a.bcf"
+    header = Header(tuple({"SN": name, "LN": "200000"} for name in "123X"))
+    run("bcftools", "view", "-Ob", "-o", bcf, vcf)
+    storage.write_atomically(remote := f"memory://{tmp_path.name}/a.bcf", bcf.read_bytes())
+    here, there = (
+        choose_sites(QcOptions(known_sites=[each]), header, None, None) for each in (vcf, remote)
+    )
+    assert len(there) > 500
+    assert there.tolist() == here.tolist()

@@ -1,3 +1,0 @@
-#pragma once
-#include "genome/reference.h"
-#define mask_code reference_code
