@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 CHROMOSOMES = (*map(str, range(1, 23)), "x", "y")
+# The revised Cambridge sequence, which GRCh38 and most forms of GRCh37 have. hg19's is another.
+MITOCHONDRION_LENGTH = 16_569
+MITOCHONDRION_ACCESSIONS = ("NC_012920.1", "J01415.2")
+T2T_MITOCHONDRION = "CP068254.1"
 
 Span = tuple[int, int]
 """From 0, and without its end."""

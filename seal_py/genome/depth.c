@@ -1,5 +1,7 @@
 #include "genome/depth.h"
 
+#include <stddef.h>
+
 void depth_cover_bits(depth_track *t, int64_t start, const uint64_t *bits, int words, int change) {
     uint64_t carry = 0;
     for (int i = 0; i < words; i++, start += 64) {
@@ -35,8 +37,14 @@ static void take_edge(depth_track *t, depth_edge *edge) {
     t->owes_head = 0;
 }
 
+static inline void lower_floor(depth_floor *floor, int64_t depth, int64_t run) {
+    if (!floor || !depth || !run) return;
+    floor->least = floor->covered ? least(floor->least, depth) : depth;
+    floor->covered += run;
+}
+
 /* Go on to `end`, all of the way inside the territory (`weight` 1) or outside it (0). */
-static inline void walk(depth_track *t, int64_t end, int64_t weight) {
+static inline void walk(depth_track *t, int64_t end, int64_t weight, depth_floor *floor) {
     int64_t from = t->locus, bases = 0;
     uint32_t depth = t->depth;
     for (int64_t word = from & ~63; word < end; word += 64) {
@@ -49,6 +57,7 @@ static inline void walk(depth_track *t, int64_t end, int64_t weight) {
             int64_t run = word + bit - from;
             t->histogram[least(depth, MAX_COUNTED_DEPTH)] += weight * run;
             bases += depth * run;
+            lower_floor(floor, depth, run);
             from += run;
             depth += t->steps[first_slot + bit];
             t->steps[first_slot + bit] = 0;
@@ -56,6 +65,7 @@ static inline void walk(depth_track *t, int64_t end, int64_t weight) {
     }
     t->histogram[least(depth, MAX_COUNTED_DEPTH)] += weight * (end - from);
     *t->bases += weight * (bases + depth * (end - from));
+    lower_floor(floor, depth, end - from);
     t->depth = depth;
     t->locus = end;
 }
@@ -64,9 +74,11 @@ void depth_settle(depth_track *t, int64_t end) {
     if (t->owes_head) take_edge(t, &t->head);
     int64_t busy_end = least(end, t->last_step + 1);
     while (t->locus < busy_end) {
-        for (; t->interval->end <= t->locus; t->interval++) t->bases++;
-        if (t->interval->start <= t->locus) walk(t, least(busy_end, t->interval->end), 1);
-        else walk(t, least(busy_end, t->interval->start), 0);
+        for (; t->interval->end <= t->locus; t->interval++, t->bases++)
+            if (t->floor) t->floor++;
+        if (t->interval->start > t->locus) walk(t, least(busy_end, t->interval->start), 0, NULL);
+        else if (t->floor) walk(t, least(busy_end, t->interval->end), 1, t->floor);
+        else walk(t, least(busy_end, t->interval->end), 1, NULL);
     }
     t->locus = most(t->locus, end);
 }

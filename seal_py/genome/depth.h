@@ -25,9 +25,15 @@ typedef struct {
     int32_t depths[DEPTH_REACH];
 } depth_edge;
 
+/* An interval's least depth is `least` if all of its loci are covered, and else 0. */
+typedef struct {
+    int64_t covered, least; /* of the loci that have any depth */
+} depth_floor;
+
 typedef struct {
     const interval *interval; /* the first that ends after `locus` */
     int64_t *bases;         /* its sum, with those of the next intervals behind it */
+    depth_floor *floor; /* likewise, or NULL if none are wanted */
     int64_t histogram[MAX_COUNTED_DEPTH + 1];
     int64_t locus; /* depth before it has been counted */
     int64_t last_step;

@@ -1,20 +1,15 @@
 """Sets of loci, held as intervals."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from seal_py.core.errors import InputError
-from seal_py.formats.unzipped import open_unzipped
-from seal_py.genome.contigs import FileContigs, Lengths
-from seal_py.genome.interval_files import parse_intervals
+from seal_py.genome.contigs import Lengths
+from seal_py.genome.interval_files import Note, read_rows
 from seal_py.genome.loci import Loci, contig_of, locus, position_of
-
-Note = Callable[[str], object]
-"""Takes what the user should be told, as `Run.note` does."""
 
 
 @dataclass(frozen=True)
@@ -99,23 +94,10 @@ def union(sets: Iterable[Intervals]) -> Intervals:
     return Intervals.of(np.vstack([Intervals.of().rows, *(each.rows for each in sets)]))
 
 
-def read_intervals(url: str, contigs: Lengths, note: Note = str) -> Intervals:
+def read_intervals(url: str, lengths: Lengths, note: Note = str) -> Intervals:
     """The file's intervals, merged. `note` hears of those that were left out."""
-    found, rows = FileContigs(url, contigs), []
-    with open_unzipped(url) as stream:
-        for name, start, end, line in parse_intervals(url, stream, contigs):
-            found.count(name, 1)
-            if (number := found.number_of(name)) < 0:
-                continue
-            if end > contigs[name]:
-                raise InputError(
-                    f"{url}, line {line:,}: the interval ends at {end:,}, but {name} has only "
-                    f"{contigs[name]:,} bases. Is the file for another build of the reference?"
-                )
-            rows.append((locus(number, start), locus(number, end)))
-    left_out = None
-    for left_out in found.judge():
-        note(left_out)
-    if not rows:
-        raise InputError(f"{url} holds no intervals. Each line needs a contig, a start and an end.")
-    return Intervals(Intervals.of(rows).rows, left_out)
+    notes: list[str] = []
+    found = Intervals.of([(start, end) for start, end, _ in read_rows(url, lengths, notes.append)])
+    for each in notes:
+        note(each)
+    return Intervals(found.rows, " ".join(notes))

@@ -8,6 +8,7 @@ import numpy as np
 from seal_py.core import storage
 from seal_py.formats.fasta import Contig, read_fasta
 from seal_py.genome._sites import SiteWriter, pack
+from seal_py.genome.contigs import FileContigs
 from seal_py.genome.reference import compile_reference, is_compiled
 from seal_py.genome.sites import checker_for, misfits, read_sites
 
@@ -25,11 +26,12 @@ def _starts_fit(reference: str, sites: Sequence[str]) -> bool:
     named = {url: _first_batch(url, None).contigs.strays for url in sites}
     unseen = {name for names in named.values() for name in names}
     for contig in read_fasta(reference):
-        for url in [url for url, names in named.items() if contig.name in names]:
-            seen = _first_batch(url, contig)
-            if not seen.placed or misfits(seen.wrong + seen.past_end, named.pop(url)[contig.name]):
+        own = FileContigs("", {contig.name: len(contig.bases)}).lengths.keys() & unseen
+        for url in [url for url, names in named.items() if own & names.keys()]:
+            seen, names = _first_batch(url, contig), named.pop(url)
+            if not seen.placed or misfits(seen.wrong + seen.past_end, sum(names[n] for n in own)):
                 return False
-        unseen.discard(contig.name)
+        unseen -= own
         if not unseen:
             return True
     return False

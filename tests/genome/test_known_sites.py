@@ -9,8 +9,10 @@ import pytest
 
 from seal_py.core.errors import InputError, SealError
 from seal_py.formats import bgzf
+from seal_py.genome.builds import BY_ACCESSION, BY_LENGTH
+from seal_py.genome.known_ids import KnownIds, compile_ids
 from seal_py.genome.known_sites import check_known_sites
-from seal_py.genome.reference import Reference, compile_reference
+from seal_py.genome.reference import Reference, compile_reference, is_compiled
 from tests.support import shared
 
 BASES = "".join(random.Random(1).choices("ACGT", k=1001))
@@ -179,3 +181,57 @@ def test_a_bcf_cut_inside_a_record_is_refused(reference):
     content = gzip.decompress(Path(as_bcf(reference)).read_bytes())
     with pytest.raises(InputError, match="corrupt at record 4"):
         compile_reference(reference, [save(reference, content[:-3], "cut.bcf")])
+
+
+HUMAN = {"one": 248_956_422, "chr2": 1001, "chrX": 156_040_895, "chrM": 16_569}
+
+
+def test_accessions_are_translated_for_a_human_build(tmp_path):
+    names = "NC_000001.11", "NC_000002.12", "NC_000003.12", "CM000685.2", "NC_012920.1", "NT_1.1"
+    (tmp_path / "a.vcf").write_text("".join(snps(name, [at]) for at, name in enumerate(names)))
+    compiled = Reference(compile_reference(HUMAN, [str(tmp_path / "a.vcf")]))
+    firsts = {name: (offset, 8) for name, (offset, _) in compiled.contigs.items()}
+    compiled.contigs = firsts
+    assert [codes(compiled, name).index(5) for name in HUMAN] == [0, 1, 3, 4]
+    assert "left out 2 of 6 records" in compiled.notes[0]
+
+
+def test_ids_and_the_quick_check_take_accessions_too(reference, monkeypatch):
+    monkeypatch.setitem(BY_LENGTH, 1001, known := BY_ACCESSION["NC_000001.11"])
+    monkeypatch.setitem(BY_ACCESSION, "NC_000001.11", known._replace(length=1001))
+    sites = save(reference, f"NC_000001.11\t5\trs7\t{BASES[4]}\tN\n")
+    check_known_sites(reference, [sites])
+    assert not is_compiled(reference, [sites])
+    assert KnownIds(compile_ids(sites, compile_reference(reference))).ranges == {"chr1": [0, 1]}
+
+
+@pytest.mark.parametrize(
+    ("lengths", "name", "message"),
+    [
+        (HUMAN, "NC_000001.10", "chromosome of GRCh37, but the reference is GRCh38"),
+        (HUMAN, "scaffold_1", "None of the contigs"),
+        ({"NC_000913.3": 1001}, "NC_000001.11", "None of the contigs"),
+        ({"chr20": 1001}, "1", "None of the contigs"),
+        ({"chr20": 1001}, "chr1", "line 200,001"),
+    ],
+)
+def test_a_misnamed_file_is_refused_before_its_end(tmp_path, lengths, name, message):
+    """The last is read on, as it may hold chr20 later."""
+    (path := tmp_path / "a.vcf").write_text(snps(name, [1]) * 200_000 + "the end\n")
+    empty = compile_reference(lengths)
+    for read in (
+        lambda url: compile_reference(lengths, [url]),
+        lambda url: compile_ids(url, empty),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(str(path))
+
+
+def test_dbsnp_may_be_bcf(reference):
+    compiled = compile_reference(reference)
+    text, binary = (
+        KnownIds(compile_ids(each, compiled))
+        for each in (save(reference, HEADER + SITES), as_bcf(reference))
+    )
+    assert text.ranges["chr1"] == [0, 2]
+    assert text.entries.tobytes() == binary.entries.tobytes()

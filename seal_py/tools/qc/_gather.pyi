@@ -14,6 +14,9 @@ TILE: int
 class Gatherer:
     """Either `add` a range's records and close it, or add all ranges' edges and close those."""
 
+    floors: Offsets
+    """With targets, a `depth_floor` of depth.h for each segment."""
+
     def __init__(self, layout: Layout) -> None: ...
     def add(self, records: Bytes, offsets: Offsets) -> bool:
         """False if they are out of order."""

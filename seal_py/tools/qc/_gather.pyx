@@ -32,9 +32,13 @@ cdef extern from "tools/qc/gather.h" nogil:
     ctypedef struct depth_edge:
         pass
 
+    ctypedef struct depth_floor:
+        pass
+
     ctypedef struct depth_track:
         const interval *interval
         int64_t *bases
+        depth_floor *floor
         int64_t *histogram
         int64_t last_step
         depth_edge head, tail
@@ -110,6 +114,7 @@ cdef object table(void *counts, int rows, int columns):
 cdef class Gatherer:
     cdef qc_state state
     cdef object layout, bases, alleles
+    cdef readonly object floors
     cdef bytes groups
 
     def __cinit__(self, layout):
@@ -120,9 +125,12 @@ cdef class Gatherer:
         self.alleles = np.zeros((len(layout.sites), len(layout.read_groups) + 1, 3), np.int32)
         state.has_targets = layout.has_targets
         state.territory = state.plain.interval = <interval *>address(layout.territories[0])
-        state.target = state.strict.interval = <interval *>address(layout.territories[1])
+        state.target = <interval *>address(layout.strict)
+        state.strict.interval = <interval *>address(layout.territories[1])
         state.plain.bases = <int64_t *>address(self.bases[0])
         state.strict.bases = <int64_t *>address(self.bases[1])
+        self.floors = np.zeros((len(layout.segments) * layout.has_targets, 2), np.int64)
+        state.strict.floor = <depth_floor *>address(self.floors) if layout.has_targets else NULL
         state.tiles = <uint8_t *>address(layout.tiles)
         state.contig_tiles = <int64_t *>address(layout.contig_tiles)
         state.contig_count = len(layout.contig_tiles)

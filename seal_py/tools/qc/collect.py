@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from seal_py.core.batch import Column, Offsets
 from seal_py.core.errors import InputError
+from seal_py.genome.copies import COUNTS
+from seal_py.genome.sex import Copies
 from seal_py.stages.steps import Pass
 from seal_py.tools.qc._gather import Gatherer
 from seal_py.tools.qc.layout import Layout, lengths_of
@@ -25,6 +27,8 @@ class RangeCounts:
     counts: dict[str, tuple[NDArray[np.integer], NDArray[np.integer]]]
     """Of each array, where it is not 0 and what it is there."""
     edges: tuple[int, int, list[bytes], bytes] | None
+    floors: NDArray[np.integer]
+    """For each segment that has any depth: its number, its covered bases and their least depth."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,16 @@ class Counts:
     tiles_by_gc: Offsets
     plain_depths: Offsets
     plain_bases: Offsets
-    """By stretch of the territory."""
+    """By interval of the territory."""
     strict_depths: Offsets
     strict_bases: Offsets
+    target_bases: Offsets
+    """The strict depth's sum in each of the layout's named targets."""
+    least_depths: Offsets
+    """Its least in each."""
     alleles: Offsets
     """By site, read group and allele."""
+    copies: Copies
 
     def flagged(self, wanted: int, barred: int) -> int:
         """The records with all of the first flags and none of the second."""
@@ -60,20 +69,25 @@ class Collector(Pass[RangeCounts]):
     """It needs the duplicate flags to be set."""
 
     def __init__(self, layout: Layout) -> None:
-        self._gatherer = Gatherer(layout)
+        self._gatherer, self._counter = Gatherer(layout), layout.copy_counter
+        self._copy_counts = np.zeros(COUNTS, np.int64)
 
     def add(self, records: Column) -> Column:
         if not self._gatherer.add(records.data, records.offsets):
             raise _not_sorted()
+        if self._counter:
+            self._copy_counts += self._counter.count(records)
         return records
 
     def finish(self) -> RangeCounts:
         gatherer = self._gatherer
         edges, counts = gatherer.close_range(), {}
-        for name, array in gatherer.counts().items():
+        for name, array in (gatherer.counts() | {"copy_counts": self._copy_counts}).items():
             places = np.flatnonzero(array != 0)
             counts[name] = _narrowed(places), _narrowed(array.ravel()[places])
-        return RangeCounts(gatherer.totals(), gatherer.largest_inserts(), counts, edges)
+        covered = np.flatnonzero(gatherer.floors[:, 0])
+        floors = _narrowed(np.column_stack([covered, gatherer.floors[covered]]))
+        return RangeCounts(gatherer.totals(), gatherer.largest_inserts(), counts, edges, floors)
 
 
 def join_counts(layout: Layout, ranges: Sequence[RangeCounts]) -> Counts:
@@ -84,6 +98,7 @@ def join_counts(layout: Layout, ranges: Sequence[RangeCounts]) -> Counts:
     joined.close_edges()
     totals = [Counter(each) for each in joined.totals()]
     arrays = {name: array.copy() for name, array in joined.counts().items()}
+    arrays["copy_counts"] = copy_counts = np.zeros(COUNTS, np.int64)
     for each in ranges:
         for total, more in zip(totals, each.totals, strict=True):
             total.update(more)
@@ -94,6 +109,13 @@ def join_counts(layout: Layout, ranges: Sequence[RangeCounts]) -> Counts:
         depths[0] = lengths_of(territory).sum() - depths[1:].sum()
     for name in ("plain_bases", "strict_bases", "alleles"):
         arrays[name] = arrays[name][:-1]
+    del arrays["copy_counts"]
+    sums, targets = (
+        arrays["strict_bases"],
+        layout.targets.rows if layout.targets else layout.strict[:0],
+    )
+    arrays["strict_bases"] = _over(np.add, sums, layout, layout.strict[:-1])
+    least = _least_depths(layout, joined.floors, ranges) if layout.targets else sums
     largest = np.max([joined.largest_inserts(), *(each.largest_inserts for each in ranges)], axis=0)
     return Counts(
         layout,
@@ -101,8 +123,28 @@ def join_counts(layout: Layout, ranges: Sequence[RangeCounts]) -> Counts:
         totals[1:],
         largest_inserts=largest.tolist(),
         tiles_by_gc=joined.count_tiles(),
+        target_bases=_over(np.add, sums, layout, targets),
+        least_depths=_over(np.minimum, least, layout, targets),
+        copies=layout.copy_counter.copies(copy_counts) if layout.copy_counter else Copies(),
         **arrays,
     )
+
+
+def _least_depths(layout: Layout, at_edges: Offsets, ranges: Sequence[RangeCounts]) -> Offsets:
+    """Of each segment."""
+    covered, least = at_edges[:-1].T.copy()
+    least[covered == 0] = np.iinfo(np.int64).max
+    for each in ranges:
+        numbers, more, depths = each.floors.astype(np.int64).T
+        covered[numbers] += more
+        least[numbers] = np.minimum(least[numbers], depths)
+    return np.where(covered < lengths_of(layout.segments), 0, least)
+
+
+def _over(join: np.ufunc, values: Offsets, layout: Layout, rows: Offsets) -> Offsets:
+    """Join the values of the segments that make up each row."""
+    bounds = layout.segments[:, 0].searchsorted(rows).ravel()
+    return np.asarray(join.reduceat(np.append(values, 0), bounds)[::2])
 
 
 def _narrowed(values: NDArray[np.integer]) -> NDArray[np.integer]:

@@ -14,7 +14,7 @@ from seal_py.formats.alignments.header import Header
 from seal_py.formats.unzipped import open_unzipped
 from seal_py.formats.variants.reader import read_records, starts_variants
 from seal_py.genome.arrays import Arrays, cached
-from seal_py.genome.contigs import FileContigs, is_autosome, is_primary, lengths_in
+from seal_py.genome.contigs import FileContigs, is_autosome, lengths_in
 from seal_py.genome.intervals import Intervals
 from seal_py.genome.known_sites import check_known_sites
 from seal_py.genome.loci import contig_of
@@ -84,6 +84,6 @@ def _snps(urls: Sequence[str], header: Header, rarest: float) -> Sites:
 
 def _fit_for_people(sites: Sites, header: Header) -> Sites:
     """Only those of which everyone has two copies, unless the file is about the others."""
-    diploid = [is_primary(each) and is_autosome(each["SN"]) for each in header.contigs]
+    diploid = [is_autosome(each) for each in header.contigs]
     wanted = np.array(diploid, bool)[contig_of(sites["place"])]
     return sites[wanted] if 2 * wanted.sum() > len(sites) else sites
