@@ -34,6 +34,8 @@ class CountKernel:
 
     verdicts: list[int]
     longest_read: int
+    windows: bytes
+    """The reads in each of recab.h's bins, as int64."""
     def __init__(
         self,
         groups: ReadGroups,

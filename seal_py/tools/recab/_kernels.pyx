@@ -27,6 +27,9 @@ cdef extern from "tools/recab/recab.h" nogil:
         NOT_IN_TABLE
         NO_MEMORY
 
+    enum:
+        WINDOW_BINS
+
     ctypedef struct interval:
         pass
 
@@ -57,6 +60,7 @@ cdef extern from "tools/recab/recab.h" nogil:
         bint errors_from_md
         uint8_t *group_seen
         int64_t *verdicts
+        int64_t *windows
         int longest_read
 
     ctypedef struct recalibration:
@@ -116,6 +120,10 @@ cdef class CountKernel:
         self.state.baq_gap_open = 10.0 ** (-<double>options.bqsr_baq_gap_open_penalty / 10)
         self.state.sample_limit = sample_limit
         self.state.group_seen = &group_seen[0]
+
+    @property
+    def windows(self):
+        return (<char *>self.state.windows)[:WINDOW_BINS * sizeof(int64_t)]
 
     def count_apart(self, list tables, int cycles):
         self.tables = tables

@@ -231,6 +231,12 @@ static verdict count_record(counter *c, workspace *w, const bam_record *r) {
                     : count_covariates(c, w, r, group, contig);
 }
 
+INLINE int window_bin(const bam_record *r) {
+    uint64_t hash = locus_of(r->contig, r->position) >> WINDOW_BITS;
+    hash *= 0x9e3779b97f4a7c15;
+    return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - WINDOW_BIN_BITS);
+}
+
 INLINE void prefetch_mask(const counter *c, const bam_record *r) {
     if (!is_wanted(c, r)) return;
     int64_t at = c->contig_places[2 * (int64_t)r->contig] + r->position;
@@ -253,6 +259,7 @@ verdict count_records(counter *c, const uint8_t *data, const int64_t *offsets, i
         if (r->length > c->longest_read) c->longest_read = r->length;
         if ((outcome = count_record(c, w, r)) >= STOPS) break;
         c->verdicts[outcome]++;
+        c->windows[window_bin(r)] += outcome == USED;
     }
     free(w);
     return outcome;

@@ -29,6 +29,7 @@ FIRST_CYCLES = 160
 GROUP_BYTES = 600 << 10
 ALL_HASHES = 2**32 - 1
 LONGEST_READ = "recab/longest-read"
+WINDOWS = "recab/windows"
 COUNTERS = {
     kernels.USED: "recab_reads_counted",
     kernels.FILTERED: "recab_reads_filtered",
@@ -64,6 +65,7 @@ class Counting:
             counter.add(records)
         for name, counts in counter.tallies().items():
             task.tally(name, counts)
+        task.tally(WINDOWS, np.frombuffer(counter.kernel.windows, np.int64).copy())
         for verdict, name in COUNTERS.items():
             task.count(name, counter.kernel.verdicts[verdict])
 

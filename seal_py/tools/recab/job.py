@@ -12,7 +12,7 @@ from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
 from seal_py.stages.alignment_output import AlignmentOutput, output_format
 from seal_py.stages.steps import Steps
 from seal_py.tools.recab.counting import Counting, TableFormat, plan_counting
-from seal_py.tools.recab.notes import note_counting
+from seal_py.tools.recab.notes import NOT_RECALIBRATED, note_counting, too_few_places
 from seal_py.tools.recab.options import ApplyOptions, CountOptions
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_reader import read_report
@@ -31,9 +31,14 @@ def recab_table(
     intervals: Locations = (),
     format: TableFormat = "gatk",
     rules: CountOptions | None = None,
+    skip_few_places: bool = False,
     options: JobOptions | None = None,
 ) -> Counter[str]:
-    """Count mismatches outside the known sites, and write the table. Returns the counters."""
+    """Count mismatches outside the known sites, and write the table. Returns the counters.
+
+    With `skip_few_places`, reads that cover too few places to learn from give a table with no read
+    groups, which changes no quality under `allow_missing_read_group`.
+    """
     urls, sites, targets = map(absolutes, (inputs, known_sites, intervals))
     target = absolute(output)
     fasta = None if reference is None else absolute(reference)
@@ -48,6 +53,10 @@ def recab_table(
         counting = plan_counting(run, header, fasta, sites, targets, rules, format)
         tallies = run.map("count", splits, partial(count_split, counting)).tallies
         note_counting(run, counting, tallies)
+        if format == "gatk" and (reason := too_few_places(tallies)):
+            advice = "Applying this table may lose true variants."
+            run.note(f"{reason} {NOT_RECALIBRATED if skip_few_places else advice}")
+            tallies = {} if skip_few_places else tallies
         if format == "seal":
             run.outputs.append(target, csv_bytes(counting, tallies))
         else:
@@ -55,7 +64,7 @@ def recab_table(
         return run.counters
 
     read = [*urls, *absolutes(fasta), *sites, *targets]
-    settings = format, rules, fasta, sites, targets
+    settings = format, rules, fasta, sites, targets, skip_few_places
     run = Run("recab-table", options or JobOptions(), inputs=read, output=target, settings=settings)
     return run.perform(plan)
 

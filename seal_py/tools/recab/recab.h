@@ -20,6 +20,10 @@ enum {
      * Every number up to 16 divides this one, and 64 bits still hold 10^11 errors. */
     ERROR_UNIT = 72072000,
     DINUCLEOTIDES = 17,
+    /* Reads are counted by the window of 16 bases in which they start, hashed into 4,096 bins. */
+    WINDOW_BITS = 4,
+    WINDOW_BIN_BITS = 12,
+    WINDOW_BINS = 1 << WINDOW_BIN_BITS,
 };
 
 enum { MISMATCH, INSERTION, DELETION, EVENTS };
@@ -66,7 +70,7 @@ typedef struct {
     bool errors_from_md;
 
     uint8_t *group_seen;
-    int64_t verdicts[STOPS];
+    int64_t verdicts[STOPS], windows[WINDOW_BINS];
     int longest_read;
 } counter;
 

@@ -5,7 +5,7 @@ import pytest
 from seal_py.core.errors import InputError, UsageError
 from seal_py.tools.recab.job import recab_table
 from tests.support import seal
-from tests.tools.recab.inputs import Read, Study
+from tests.tools.recab.inputs import Read, Study, report_rows
 
 REFERENCE = "".join(random.Random(1).choices("ACGT", k=2000))
 
@@ -148,3 +148,28 @@ def test_the_csv_is_the_same_from_md_tags_and_from_the_reference(tmp_path):
 def test_the_csv_needs_md_tags_or_a_reference(study, tags):
     with pytest.raises(InputError, match="no MD tag that covers"):
         recab_table(study.write([perfect(tags={"RG": "a", **tags})]), study.table, format="seal")
+
+
+@pytest.mark.parametrize(
+    ("starts", "is_few"),
+    [
+        ([100, 900] * 200, True),
+        ([100, 900] * 2000 + list(range(0, 60_000, 150)), True),
+        (list(range(0, 1900, 5)), False),
+        (list(range(59_000)), False),
+    ],
+    ids=["amplicons", "amplicons with strays", "small and shallow", "wide and deep"],
+)
+def test_reads_at_too_few_places_get_a_note_or_an_empty_table(tmp_path, starts, is_few):
+    study = Study(tmp_path, REFERENCE * 30)
+    reads = [Read(start, "10M", study.reference[start : start + 10]) for start in starts]
+    given = {"reference": study.fasta, "known_sites": study.vcf}
+    for skips in [False, True][not is_few :]:
+        recab_table(study.write(reads), study.table, skip_few_places=skips, **given)
+        assert bool(report_rows(study.table.read_text())) != (is_few and skips)
+    if is_few:
+        kept = study.apply(reads, allow_missing_read_group=True)
+        assert [list(each.query_qualities) for each in kept] == [[30] * 10] * len(reads)
+        sites = "--known-sites", study.vcf
+        done = seal("recab", "table", study.sam, "-r", study.fasta, *sites, "-o", study.table)
+        assert "start at about 2 places" in done.stderr
