@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from seal_py.report.comparison import Comparison, Parentage, why_not_compared
-from seal_py.report.findings import UNCHECKED, WRONG_PERSON, Finding, some
+from seal_py.report.findings import MIXED, UNCHECKED, WRONG_PERSON, Finding, some
 from seal_py.report.verdicts import Judged
 from seal_py.tools.qc.relations import DIFFERENT
 
@@ -24,7 +24,12 @@ def identity_findings(
 def _sex(sample: Judged, comparison: Comparison) -> Iterator[Finding]:
     """Findings on the stated sex. A tumour with other copies need only match its normal."""
     stated = sample.figures.sex
-    if not stated or any(e.sex == stated for e in (sample, *comparison.confirmed_with(sample))):
+    if sample.sex != stated and any(e.sex == stated for e in comparison.confirmed_with(sample)):
+        return
+    if sample.figures.figure("ploidy", "conflict"):
+        text = f"Its sex and its ploidy conflict. {sample.figures.figure('ploidy', 'note')}"
+        yield Finding("ploidy_conflict", "sex", MIXED, text)
+    if stated in (None, sample.sex):
         return
     if sample.sex in PARENTS_SEX.values():
         text = f"Stated to be {stated}, but is {sample.sex}."

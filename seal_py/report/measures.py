@@ -187,6 +187,15 @@ MEASURES = {
     ),
     "calling_depth": Measure("Calling depth", "×", 0, _calling_depth),
     "mixed_site_percent": Measure("Mixed sites", "%", 1, _mixed_sites),
+    "passing_variants": Measure("Passing", "", 0, _recorded("variants", "passing")),
+    "filtered_variants": Measure("Filtered", "", 0, _recorded("variants", "filtered")),
+    "uncalled_target_bases": Measure(
+        "Uncalled target bases", "", 0, _recorded("variants", "uncalled_target_bases")
+    ),
+    "mapq0_stretches": Measure(
+        "Stretches at MAPQ 0", "", 0, _recorded("variants", "mapq0_stretches")
+    ),
+    "mapq0_bases": Measure("Bases at MAPQ 0", "", 0, _recorded("variants", "mapq0_bases")),
     "call_rate_percent": Measure(
         "Call rate", "%", 2, _in_cohort(["called"], ["called", "missing"], 100)
     ),

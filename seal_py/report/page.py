@@ -82,6 +82,7 @@ def _page(
         pair_count=len(pairs),
         times=summed_by_stage(run.times),
         settings=_grouped((_settings(sample, for_the_centre), sample) for sample in samples),
+        ploidies=_grouped((n, s) for s in samples if (n := s.figures.figure("ploidy", "note"))),
         sample_notes=_grouped(notes) if for_the_centre else {},
     )
 

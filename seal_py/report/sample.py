@@ -63,6 +63,13 @@ class SampleFigures:
         return bool(self.figure("assay", "kind") == "amplicon")
 
     @property
+    def assay(self) -> str | None:
+        """The kind of library, and how that is known."""
+        if not (assay := self.figure("assay")):
+            return None
+        return f"{assay['kind']}, {'as stated' if assay['stated'] else 'by its reads'}"
+
+    @property
     def pairs(self) -> int:
         """The number of pairs. A single read counts as one."""
         return int(self.figure("qc", "counts", "reads") - self.figure("qc", "counts", "second"))

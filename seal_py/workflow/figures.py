@@ -94,7 +94,7 @@ def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
         record["umi_families"] = read_umi_families(output / f"bam/{stem}.duplicates.txt")
     if plan.mode == "steps" and sample.call:
         calling = json.loads((output / calling_record(plan, stem)).read_bytes())
-        record["variants"] = calling["variants"]
+        record |= {key: calling.get(key) for key in ("variants", "ploidy", "assay")}
     return record
 
 

@@ -98,6 +98,27 @@ def test_umis_and_amplicons_are_held_only_to_a_limit_on_duplicates_that_was_aske
     assert reasons(run_of(samples)) == {"default": [], "asked": ["max_duplicate_percent"]}
 
 
+def test_the_report_says_what_was_recognised_filtered_and_left_uncalled():
+    counts = {"passing": 7, "filtered": 2, "uncalled_target_bases": 1234}
+    counts |= {"mapq0_stretches": 3, "mapq0_bases": 5678}
+    ploidy = {"conflict": None, "note": "X was called as diploid."}
+    record = {"assay": AMPLICONS, "variants": VARIANTS | counts, "ploidy": ploidy}
+    run = run_of([sample("a", record=record)])
+    (row,) = table(run)
+    assert [row[f"{key}_variants"] for key in ("passing", "filtered")] == ["7", "2"]
+    assert [row[key] for key in list(counts)[2:]] == ["1234", "3", "5678"]
+    assert (row["verdict"], row["assay"], row["ploidy"]) == ("pass", "amplicon", ploidy["note"])
+    shown = "amplicon, by its reads", "1,234", "5,678", ploidy["note"]
+    assert all(text in project_page(run, "Exomes") for text in shown)
+
+
+def test_a_conflict_of_sex_and_ploidy_is_no_pass():
+    ploidy = {"conflict": "stated to be female", "note": "X was called as haploid."}
+    (row,) = table(run_of([sample("a", sex="female", duplicates=0.4, record={"ploidy": ploidy})]))
+    assert row["reason"].startswith("Its sex and its ploidy conflict. X was called as haploid.")
+    assert row["reason_codes"] == "ploidy_conflict max_duplicate_percent"
+
+
 def test_calls_need_depth_where_the_reads_are_unless_a_mean_depth_is_set():
     def called(name, histogram, called=True, **thresholds):
         qc = exome()
