@@ -1,5 +1,7 @@
 /* GATK's documented hard filters, for FILTER. fields.py declares them in the header. */
 #pragma once
+#include <stdbool.h>
+
 #include "statistics.h"
 #include "text.h"
 

@@ -67,16 +67,16 @@ class ContainerReader:
 
     def __iter__(self) -> Iterator[Container]:
         """The last container must mark the end. Files that were joined have more such marks."""
-        start = b""
+        taken = b""
         while True:
-            container, start = self.container(start), b""
+            container, taken = self.container(taken), b""
             if not container.is_end:
                 yield container
                 continue
             self.body(container)
-            if not (start := self._stream.read(1)):
+            if not (taken := self._stream.read(1)):
                 return
-            self.position += len(start)
+            self.position += len(taken)
 
     def body(self, container: Container) -> bytes:
         return self._read(container.size)
@@ -94,9 +94,9 @@ class ContainerReader:
             raise InputError(f"{self._url} is cut short. It may be a partial copy.")
         return data
 
-    def container(self, start: bytes = b"") -> Container:
-        """`start` is what has already been read of it."""
-        head = bytearray(start + self._read(4 - len(start)))
+    def container(self, taken: bytes = b"") -> Container:
+        """`taken` is what has already been read of it."""
+        head = bytearray(taken + self._read(4 - len(taken)))
 
         def number(long: bool = False) -> int:
             first = self._read(1)

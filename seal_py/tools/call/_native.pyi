@@ -12,7 +12,7 @@ class Caller:
     def __init__(
         self,
         settings: Settings,
-        interval: tuple[int, int],
+        own: tuple[int, int],
         options: CallOptions,
         ids: tuple[Bytes, NDArray[int64], Bytes] | None = None,
     ) -> None:
@@ -30,6 +30,12 @@ class Caller:
     def counts(self) -> dict[str, int]: ...
     def take_lines(self, least_bytes: int) -> tuple[bytes, bytes] | None:
         """The arguments of `as_lines`."""
+
+    def take_edits(self) -> tuple[bytes, bytes] | None:
+        """The same for a consensus sequence's."""
+
+    def coverage(self) -> list[NDArray[int64]]:
+        """The fields of a `Coverage`."""
 
     def edge_block(
         self, side: int

@@ -8,10 +8,17 @@ from seal_py.core.buffers cimport address
 
 import numpy as np
 
+from seal_py.tools.call.header import band_bounds
+
 
 cdef extern from "tools/call/native/caller.h" nogil:
     enum:
         BLOCK_BYTES
+        COVERAGE_KINDS
+        HIGHEST_GQ
+
+    ctypedef struct interval:
+        int64_t start, end
 
     ctypedef struct known_ids:
         const void *entries
@@ -20,7 +27,8 @@ cdef extern from "tools/call/native/caller.h" nogil:
 
     ctypedef struct germline_options:
         known_ids ids
-        bint gvcf
+        bint gvcf, filters, consensus
+        uint8_t bands[HIGHEST_GQ + 1]
 
     ctypedef struct reference_block:
         int64_t start, end
@@ -32,14 +40,17 @@ cdef extern from "tools/call/native/caller.h" nogil:
     ctypedef struct variant_counts:
         int64_t records, snps, indels, insertions, deletions, multiallelic
         int64_t heterozygous, homozygous, haploid, transitions, transversions, known
-        int64_t mixed_sites, mixed_calls
+        int64_t passing, filtered, mixed_sites, mixed_calls
 
     ctypedef struct caller
 
     caller *caller_new(const engine.call_settings *, const germline_options *)
     void caller_free(caller *)
+    int caller_add(caller *, const uint8_t *records, const int64_t *offsets, int64_t count)
     engine.stream *caller_stream(caller *)
     engine.vcf_lines *caller_lines(caller *)
+    engine.vcf_lines *caller_edits(caller *)
+    int caller_coverage(const caller *, int kind, const interval **)
     const reference_block *caller_edge_block(const caller *, int side)
     variant_counts caller_counts(const caller *)
     char *put_block(char *at, const reference_block *)
@@ -52,9 +63,13 @@ cdef class Caller:
     cdef engine.stream *stream
     cdef tuple kept_alive
 
-    def __cinit__(self, settings, interval, options, ids=None):
-        cdef engine.call_settings given = engine.settings_of(settings, interval)
-        cdef germline_options germline = germline_options(known_ids(NULL, NULL, NULL), options.gvcf)
+    def __cinit__(self, settings, own, options, ids=None):
+        cdef engine.call_settings given = engine.settings_of(settings, own)
+        cdef germline_options germline
+        germline.gvcf, germline.filters = options.gvcf, not options.no_filter
+        germline.consensus, germline.ids = options.consensus_fasta, known_ids(NULL, NULL, NULL)
+        bounds = np.array(band_bounds(options))
+        germline.bands = np.repeat(bounds[:len(bounds) - 1], np.diff(bounds)).tolist()
         self.kept_alive = settings, ids
         if ids:
             germline.ids = known_ids(address(ids[0]), address(ids[1]), address(ids[2]))
@@ -72,7 +87,7 @@ cdef class Caller:
         cdef int64_t count = offsets.shape[0] - 1
         cdef int status
         with nogil:
-            status = engine.stream_add(self.stream, &data[0], &offsets[0], NULL, count)
+            status = caller_add(self.state, &data[0], &offsets[0], count)
         return engine.checked(status)
 
     def finish(self):
@@ -95,6 +110,17 @@ cdef class Caller:
 
     def take_lines(self, size_t least_bytes):
         return engine.take_lines(caller_lines(self.state), least_bytes)
+
+    def take_edits(self):
+        return engine.take_lines(caller_edits(self.state), 0)
+
+    def coverage(self):
+        cdef const interval *found
+        kinds = []
+        for kind in range(COVERAGE_KINDS):
+            size = caller_coverage(self.state, kind, &found) * sizeof(interval)
+            kinds.append(np.frombuffer((<const char *>found)[:size], np.int64).reshape(-1, 2))
+        return kinds
 
     def edge_block(self, int side):
         cdef const reference_block *b = caller_edge_block(self.state, side)

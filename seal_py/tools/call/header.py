@@ -3,19 +3,20 @@
 from itertools import pairwise
 
 from seal_py import __version__
-from seal_py.calling.fields import header_lines
+from seal_py.calling.fields import filter_lines, header_lines
 from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Header, encode
 from seal_py.genome.territory import Territory
 from seal_py.tools.call.options import CallOptions
 
-# The lowest GQ of each band, as native/blocks.c has them, and the end of the last.
-BANDS = (*range(61), 70, 80, 90, 99, 100)
+# The lowest GQ of each of HaplotypeCaller's bands but the first.
+BANDS = (*range(1, 61), 70, 80, 90, 99)
 
 _COMMON = (
-    "FORMAT/AD FORMAT/DP FORMAT/GQ FORMAT/GT FORMAT/PL INFO/BaseQRankSum INFO/DP INFO/ExcessHet "
-    "INFO/MLEAC INFO/MLEAF INFO/MQRankSum INFO/ReadPosRankSum"
+    "FORMAT/AD FORMAT/DP FORMAT/GQ FORMAT/GT FORMAT/PGT FORMAT/PID FORMAT/PL FORMAT/PS "
+    "INFO/BaseQRankSum INFO/DP INFO/ExcessHet INFO/MLEAC INFO/MLEAF INFO/MQRankSum "
+    "INFO/ReadPosRankSum"
 )
 _VCF_ONLY = "INFO/AC INFO/AF INFO/AN INFO/FS INFO/MQ INFO/QD INFO/SOR"
 _GVCF_ONLY = "FORMAT/MIN_DP FORMAT/SB INFO/END INFO/RAW_MQandDP"
@@ -35,6 +36,11 @@ def sample_of(header: Header, source: str) -> str:
     return " ".join(name.split()) if name.strip("- ") else "sample"
 
 
+def band_bounds(options: CallOptions) -> list[int]:
+    """The lowest GQ of each band, and the end of the last."""
+    return sorted({0, *(options.gq_bands or BANDS), 100})
+
+
 def vcf_header(sample: str, territory: Territory, options: CallOptions) -> bytes:
     fields = f"{_COMMON} {_GVCF_ONLY if options.gvcf else _VCF_ONLY}".split()
     lines = ["##fileformat=VCFv4.2"]
@@ -42,8 +48,10 @@ def vcf_header(sample: str, territory: Territory, options: CallOptions) -> bytes
         lines.append('##ALT=<ID=NON_REF,Description="Any allele that REF and ALT do not list">')
         lines += (
             f"##GVCFBlock{low}-{high}=minGQ={low}(inclusive),maxGQ={high}(exclusive)"
-            for low, high in pairwise(BANDS)
+            for low, high in pairwise(band_bounds(options))
         )
+    elif not options.no_filter:
+        lines += filter_lines()
     lines += header_lines(*fields, *(["INFO/DB"] if options.dbsnp else []))
     contigs = zip(territory.names, territory.lengths, strict=True)
     lines += (f"##contig=<ID={name},length={length}>" for name, length in contigs)

@@ -1,6 +1,7 @@
 """Calling, as a step of `seal call` and of the fused run."""
 
 import pickle
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,17 +22,20 @@ from seal_py.core.stretches import Piece, size_of
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries
-from seal_py.formats.variants.writer import Encoder, VariantWriter
+from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
 from seal_py.genome.known_ids import KnownIds, compile_ids
 from seal_py.genome.reference import Reference, compile_reference
 from seal_py.genome.territory import Territory
 from seal_py.stages.steps import Interval, Pass, Step
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
+from seal_py.tools.call.consensus import check_consensus, consensus_fasta
 from seal_py.tools.call.header import sample_of, vcf_header
 from seal_py.tools.call.options import CallOptions
+from seal_py.tools.call.uncalled import Coverage, Uncalled
 
 INDEX_EXTENSIONS = ("tbi", "csi")
+UNCALLED_SUFFIX, CONSENSUS_SUFFIX = "uncalled.bed", "consensus.fa"
 # Bytes of text that a task gathers for one work file, at least.
 PART_BYTES = 1 << 20
 
@@ -52,12 +56,15 @@ class _Part(NamedTuple):
 class Called(NamedTuple):
     pieces: list[_Part | Block]
     counts: dict[str, int]
+    coverage: Coverage
+    edits: Lines | None
 
 
 @dataclass(frozen=True)
 class CallStep(Step[Called]):
     options: CallOptions
     source: str
+    sample: str
     reference: str
     output: str
     writer: VariantWriter
@@ -74,13 +81,16 @@ class CallStep(Step[Called]):
         output: str,
         options: CallOptions,
         known_sites: Sequence[str] = (),
+        source: str | None = None,
     ) -> None:
         """Refuse bad inputs early, in a run that can prepare the step only after much work."""
         VariantWriter.for_name(output, None)
-        sample_of(header, output)
+        sample_of(header, source or output)
         codes = compile_reference(reference, known_sites)
         if options.dbsnp:
             compile_ids(str(options.dbsnp), codes)
+        if options.consensus_fasta:
+            check_consensus(Reference(codes), reference, output)
 
     @classmethod
     def prepare(
@@ -97,6 +107,7 @@ class CallStep(Step[Called]):
         """`known_sites` are those of a recalibration, whose compiled reference is then used here
         too. `source` names the reads in messages, and the sample if no read group does."""
         source = source or output
+        cls.check(run, header, reference, output, options, known_sites, source)
         writer = VariantWriter.for_name(output, run.options.compression_level)
         sample = sample_of(header, source)
         if not storage.is_stream(output):
@@ -115,9 +126,8 @@ class CallStep(Step[Called]):
         id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
         layout = _Layout(territory, vcf_header(sample, territory, options), id_ranges)
         shared = run.share_bytes("call-layout", pickle.dumps(layout))
-        return cls(
-            options, source, reference, output, writer, run.share(codes), ids, shared, is_amplicon
-        )
+        shares = run.share(codes), ids, shared
+        return cls(options, source, sample, reference, output, writer, *shares, is_amplicon)
 
     @property
     def margin(self) -> int:
@@ -143,9 +153,23 @@ class CallStep(Step[Called]):
             entries = IndexEntries.join([p.entries for p in parts if p.entries], offsets[:-1])
             extension, index = self.writer.index(entries, territory.names, territory.lengths)
             run.outputs.append(f"{self.output}.{extension}", index)
-        return {"variants": self._figures(results)}
+        uncalled = Uncalled.of(territory, [each.coverage for each in results])
+        if uncalled.low_mapq:
+            run.note(uncalled.mapq_note(territory.names))
+        if not storage.is_stream(self.output):
+            run.outputs.append(
+                beside_calls(self.output, UNCALLED_SUFFIX), uncalled.bed(territory.names)
+            )
+        if self.options.consensus_fasta:
+            edits = [each.edits for each in results if each.edits]
+            reference = self.codes.load(Reference)
+            contigs = consensus_fasta(
+                reference, territory.names, self.sample, uncalled.called, edits
+            )
+            run.outputs.append(beside_calls(self.output, CONSENSUS_SUFFIX), *contigs)
+        return {"variants": self._figures(results, uncalled)}
 
-    def _figures(self, results: Sequence[Called]) -> dict[str, Any]:
+    def _figures(self, results: Sequence[Called], uncalled: Uncalled) -> dict[str, Any]:
         counts: Counter[str] = Counter()
         for result in results:
             counts.update(result.counts)
@@ -153,12 +177,23 @@ class CallStep(Step[Called]):
         def ratio(above: str, below: str) -> float | None:
             return round(counts[above] / counts[below], 3) if counts[below] else None
 
+        has_targets = bool(self.options.intervals)
         return {
             **counts,
+            **(dict.fromkeys(("passing", "filtered")) if self.options.no_filter else {}),
+            "target_bases": uncalled.wanted.bases if has_targets else None,
+            "uncalled_target_bases": uncalled.bases if has_targets else None,
+            "mapq0_stretches": len(uncalled.low_mapq),
+            "mapq0_bases": uncalled.low_mapq.bases,
             "known": counts["known"] if self.ids else None,
             "ti_tv": ratio("transitions", "transversions"),
             "het_hom": ratio("heterozygous", "homozygous"),
         }
+
+
+def beside_calls(output: str, suffix: str) -> str:
+    """`x.uncalled.bed` for `x.vcf`, `x.g.vcf.gz` or `x.bcf`."""
+    return re.sub(r"(?i)(\.g)?\.(vcf(\.b?gz)?|bcf)$", "", output) + f".{suffix}"
 
 
 def _joined(results: Sequence[Called]) -> list[_Part | Block]:
@@ -202,7 +237,9 @@ class _Calling(Pass[Called]):
         first, last = (
             [Block(*b)] if (b := self._caller.edge_block(side)) else [] for side in (0, 1)
         )
-        return Called([*first, *self._parts, *last], self._caller.counts)
+        coverage, taken = Coverage(*self._caller.coverage()), self._caller.take_edits()
+        edits = as_lines(*taken) if taken else None
+        return Called([*first, *self._parts, *last], self._caller.counts, coverage, edits)
 
     def _check(self, status: int, records: Column | None) -> None:
         if status:

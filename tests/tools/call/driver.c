@@ -25,7 +25,10 @@ int main(int count, char **arguments) {
         arrays[0], arrays[1], arrays[2], arrays[3], .target_count = sizes[3] / sizeof(target_row),
         .own_end = INT64_MAX / 2,
     };
-    caller *caller = caller_new(&settings, &(germline_options){.gvcf = atoi(arguments[1])});
+    germline_options options = {.gvcf = atoi(arguments[1]), .filters = true};
+    for (int quality = 0; quality <= HIGHEST_GQ; quality++)
+        options.bands[quality] = quality < 60 || quality == 99 ? quality : quality / 10 * 10;
+    caller *caller = caller_new(&settings, &options);
     stream *stream = caller_stream(caller);
     if (stream_add(stream, arrays[4], arrays[5], NULL, sizes[5] / 8 - 1) || stream_finish(stream))
         return 1;

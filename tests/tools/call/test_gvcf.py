@@ -69,7 +69,7 @@ def test_only_the_intervals_are_covered(patchy):
 
 def test_neighbouring_blocks_lie_in_different_bands(patchy):
     def band(record):
-        return max(low for low in BANDS if low <= int(record.sample["GQ"]))
+        return max(low for low in (0, *BANDS) if low <= int(record.sample["GQ"]))
 
     pairs = [
         (band(a), band(b))

@@ -1,9 +1,8 @@
-/* Joining positions into a gVCF's blocks, by HaplotypeCaller's bands of GQ: one for each up to 59,
- * then one for each ten, and one from 99 on. */
+/* Joining positions into a gVCF's blocks, by bands of GQ. */
 #include "output.h"
 
-static inline int band_of(int quality) {
-    return quality < 60 ? quality : quality < 99 ? quality / 10 * 10 : 99;
+static inline int band_of(const output *out, int quality) {
+    return out->options.bands[lesser(quality, HIGHEST_GQ)];
 }
 
 static inline bool is_open(const reference_block *b) { return b->end > b->start; }
@@ -85,7 +84,7 @@ void cover_with_pile(output *out, const pile *p, int64_t end) {
             int64_t position = position_of(locus);
             int likelihoods[2];
             confidence_at(p, position, ploidy, likelihoods);
-            int band = band_of(lesser(likelihoods[0], likelihoods[1]));
+            int band = band_of(out, lesser(likelihoods[0], likelihoods[1]));
             if (!continues(out->open_block, locus, ploidy, band))
                 open_block(out, locus, ploidy, band, out->context->reference[position]);
             extend(out->open_block, 1, p->sites[position].depth, likelihoods);

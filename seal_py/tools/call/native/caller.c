@@ -2,6 +2,7 @@
 
 #include "model.h"
 #include "output.h"
+#include "phasing.h"
 
 struct caller {
     model model;
@@ -9,12 +10,19 @@ struct caller {
     genotyper genotyper;
     base_weight weights[2][256];
     pile pile;
+    coverage coverage;
     output output;
 };
 
+static call_list phased_calls(caller *c, region *r) {
+    call_list calls = genotype_region(&c->genotyper, r);
+    phase_calls(r, calls);
+    return calls;
+}
+
 static void write_calls(void *state, region *r) {
     caller *c = state;
-    call_list calls = genotype_region(&c->genotyper, r);
+    call_list calls = phased_calls(c, r);
     FOR_EACH(each, calls) write_call(&c->output, each);
 }
 
@@ -25,7 +33,7 @@ static void cover(caller *c, const pile *p, int64_t end) {
 /* Between a region's variants, confidence comes from its reads as they were realigned. */
 static void write_calls_and_blocks(void *state, region *r) {
     caller *c = state;
-    call_list calls = genotype_region(&c->genotyper, r);
+    call_list calls = phased_calls(c, r);
     if (!calls.count) return;
     pile realigned = {0};
     if (r->active.end - r->active.start > 1) {
@@ -41,17 +49,22 @@ static void write_calls_and_blocks(void *state, region *r) {
     cover(c, &realigned, r->active.end);
 }
 
-static void start_pile(void *state, int64_t position) {
+static void start_stretch(void *state, int64_t position) {
     caller *c = state;
-    c->pile.settled = position;
+    c->pile.settled = c->coverage.settled = position;
+    if (!c->genotyper.gvcf) return;
     cover_without_reads(&c->output, locus_of(c->output.context->contig, greater(position, 0)));
 }
 
-static void pile_reads(void *state, const short_read *reads, int count, int64_t position) {
+static void add_reads(void *state, const short_read *reads, int count, int64_t position) {
     caller *c = state;
-    for (const short_read *read = reads; read < reads + count; read++)
-        if (!read->has_distant_mate) pile_add(&c->pile, c->output.context, read);
-    pile_settle(&c->pile, position);
+    for (const short_read *read = reads; read < reads + count; read++) {
+        if (read->has_distant_mate) continue;
+        coverage_add(&c->coverage, read);
+        if (c->genotyper.gvcf) pile_add(&c->pile, c->output.context, read);
+    }
+    coverage_settle(&c->coverage, c->output.context, position);
+    if (c->genotyper.gvcf) pile_settle(&c->pile, position);
 }
 
 static void write_blocks(void *state, int64_t position) {
@@ -69,12 +82,14 @@ static void configure(caller *c, bool gvcf) {
     fill_base_weights(c->weights);
     *m = germline_model(c->weights);
     m->state = c, m->call_region = write_calls;
+    m->start_stretch = start_stretch, m->add_reads = add_reads;
     if (!gvcf) return;
-    m->call_region = write_calls_and_blocks, m->start_stretch = start_pile;
-    m->add_reads = pile_reads, m->pass = write_blocks, m->finish = write_last_blocks;
+    m->call_region = write_calls_and_blocks, m->pass = write_blocks, m->finish = write_last_blocks;
 }
 
-static bool add_pile_tracks(caller *c) {
+static bool add_tracks(caller *c) {
+    if (!stream_add_track(c->stream, &c->coverage.steps, sizeof *c->coverage.steps)) return false;
+    if (!c->genotyper.gvcf) return true;
     c->pile.weights = c->weights;
     return stream_add_track(c->stream, &c->pile.sites, sizeof *c->pile.sites) &&
            stream_add_track(c->stream, &c->pile.quality_sums, sizeof *c->pile.quality_sums);
@@ -85,7 +100,7 @@ caller *caller_new(const call_settings *settings, const germline_options *option
     if (!c) return NULL;
     configure(c, c->genotyper.gvcf = options->gvcf);
     c->stream = stream_new(settings, &c->model);
-    if (!c->stream || (options->gvcf && !add_pile_tracks(c))) {
+    if (!c->stream || !add_tracks(c)) {
         caller_free(c);
         return NULL;
     }
@@ -97,13 +112,40 @@ void caller_free(caller *c) {
     if (!c) return;
     stream_free(c->stream);
     lines_free(&c->output.lines);
+    lines_free(&c->output.edits);
+    coverage_free(&c->coverage);
     free(c->output.first_block.depths);
     free(c->output.later_block.depths);
     free(c);
 }
 
+static bool is_poorly_mapped(const caller *c, const bam_record *r) {
+    int left_out = BAM_UNMAPPED | BAM_SECONDARY | BAM_QC_FAIL;
+    if (!c->output.context->settings.is_amplicon) left_out |= BAM_DUPLICATE;
+    return r->mapq < c->model.least_mapq && !(r->flag & left_out) && r->contig >= 0;
+}
+
+call_status caller_add(caller *c, const uint8_t *records, const int64_t *offsets, int64_t count) {
+    call_status status = stream_add(c->stream, records, offsets, NULL, count);
+    if (status) return status;
+    jmp_buf failure;
+    on_failure = &failure;
+    if (setjmp(failure)) return CALL_NO_MEMORY;
+    for (int64_t row = 0; row < count; row++) {
+        const bam_record *r = (const bam_record *)(records + offsets[row]);
+        if (is_poorly_mapped(c, r)) coverage_add_poor(&c->coverage, c->output.context, r);
+    }
+    return CALL_DONE;
+}
+
 stream *caller_stream(caller *c) { return c->stream; }
 vcf_lines *caller_lines(caller *c) { return &c->output.lines; }
+vcf_lines *caller_edits(caller *c) { return &c->output.edits; }
+
+int caller_coverage(const caller *c, coverage_kind kind, const interval **found) {
+    *found = c->coverage.found[kind].items;
+    return c->coverage.found[kind].count;
+}
 
 variant_counts caller_counts(const caller *c) {
     variant_counts counts = c->output.counts;

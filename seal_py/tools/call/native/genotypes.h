@@ -5,7 +5,7 @@
 
 enum { MAX_ALTERNATES = 6, MAX_ALLELES = MAX_ALTERNATES + 2 };
 
-typedef struct {
+typedef struct call {
     int64_t position;
     int replaced, ploidy;
     int allele_count;
@@ -16,6 +16,8 @@ typedef struct {
     double quality;
     bool is_mixed; /* a haploid SNP whose reads have two alleles, as two strains give */
     annotations notes;
+    const struct call *phase_set; /* its first call, or NULL if this one is not phased */
+    bool is_flipped; /* the genotype's second allele lies on the set's first haplotype */
 } call;
 
 static inline span call_span(const call *c) {

@@ -8,7 +8,7 @@
 typedef struct {
     const context *context;
     germline_options options;
-    vcf_lines lines;
+    vcf_lines lines, edits;
     bool has_lines; /* ever */
     variant_counts counts;
     int64_t covered; /* a locus: those before it need no block */
@@ -22,3 +22,6 @@ void close_block(output *out);
 
 /* records.c */
 void write_call(output *out, const call *call);
+
+/* consensus.c: a line of `edits` ends in what replaces the bases that its row spans. */
+void write_edit(output *out, const call *call, bool passes);
