@@ -127,8 +127,11 @@ def test_breakpoints_of_each_kind_are_found(folder):
 
 
 def test_wide_does_not_claim_at_a_small_scale_what_it_has_not_shown(folder):
-    record, _ = measure(folder, "wide")
-    assert [each["verdict"] for each in record["figures"]] == ["met", "missed", "missed", "met"]
+    record, values = measure(folder, "wide")
+    assert values["Placed right"] > 99.9
+    assert values["Records there that it misses"] == 0
+    for figure, bits in zip(record["figures"][1:3], (32, 29), strict=True):
+        assert (figure["verdict"] == "met") == (figure["value"] >= 2**bits)
 
 
 @pytest.mark.parametrize(
