@@ -34,6 +34,16 @@ static void add_depth(activity_site *sites, span covered, int depth) {
     sites[covered.end].depth_change -= depth;
 }
 
+void activity_forget(activity *a, const short_read *read, span positions) {
+    if (positions.start < positions.end)
+        add_depth(a->sites[read->sample], positions, -read->copies);
+}
+
+/* Whether the aligner could not align one of its ends. */
+static bool is_clipped(const mapped_read *read, int side) {
+    return read->clipped[side] && !read->has_clipped_primer[side];
+}
+
 static int good_clipped_bases(const mapped_read *read) {
     int count = 0;
     for (int i = -read->clipped[0]; i < 0; i++) count += read->qualities[i] >= GOOD_CLIP_QUALITY;
@@ -53,20 +63,22 @@ static void add_block(activity *a, activity_site *sites, const context *cx,
     uint64_t marks[MARK_WORDS];
     cx->kernels->mark_doubtful(bases, reference, qualities, PLAIN_QUALITY, length, marks);
     bool is_first = b.number == 0, is_last = b.number == read->path.gap_count;
-    int left = part.start == b.position && (!is_first || read->clipped[0]) ? 0 : -1;
-    int right = part.end == block_span(b).end && (!is_last || read->clipped[1]) ? length - 1 : -1;
+    int left = part.start == b.position && (!is_first || is_clipped(read, 0)) ? 0 : -1;
+    int right =
+        part.end == block_span(b).end && (!is_last || is_clipped(read, 1)) ? length - 1 : -1;
     if (left >= 0) marks[0] |= 1;
     if (right >= 0) marks[right / 64] |= 1ull << right % 64;
-    add_depth(sites, part, 1);
+    add_depth(sites, part, read->copies);
     a->compared += length;
+    float copies = read->copies;
     FOR_MARKS(i, marks, length) {
         activity_site *site = &sites[part.start + i];
         bool differs = bases[i] != reference[i], is_edge = i == left || i == right;
         if (qualities[i] <= IGNORED_QUALITY) {
-            site->evidence -= cx->model->plain_weight;
+            site->evidence -= copies * cx->model->plain_weight;
             continue;
         }
-        site->evidence += cx->model->doubtful_weights[differs | is_edge][qualities[i]];
+        site->evidence += copies * cx->model->doubtful_weights[differs | is_edge][qualities[i]];
         a->mismatches += differs & (reference[i] != UNKNOWN_BASE);
         if (is_edge && ((i == left && is_first) || (i == right && is_last)))
             site->clipped_reads++, site->clipped_bases += good_clipped_bases(read);
@@ -79,7 +91,8 @@ void activity_add(activity *a, const context *cx, const mapped_read *read, int s
     FOR_BLOCKS(b, &read->path) add_block(a, sites, cx, read, b);
     for (const gap *g = read->path.gaps; g < read->path.gaps + read->path.gap_count; g++) {
         span deleted = common_span((span){g->position, g->position + g->deleted}, read->insert);
-        for (int64_t at = deleted.start; at < deleted.end; at++) sites[at].evidence += deletion;
+        for (int64_t at = deleted.start; at < deleted.end; at++)
+            sites[at].evidence += read->copies * deletion;
     }
 }
 

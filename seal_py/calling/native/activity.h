@@ -25,6 +25,8 @@ typedef struct {
 void activity_init(activity *activity);
 void activity_restart(activity *activity, int64_t position);
 void activity_add(activity *activity, const context *cx, const mapped_read *read, int sample);
+/* Takes back what a read's plain bases told against a variant at some positions. */
+void activity_forget(activity *activity, const short_read *read, span positions);
 /* All reads that start before `frontier` must have been added. */
 void activity_score(activity *activity, const context *cx, int64_t frontier);
 /* The next region that starts before `limit`, and its target; or NULL. Positions must have been

@@ -18,6 +18,10 @@ typedef struct {
 static inline bool overlap(span a, span b) { return a.start < b.end && b.start < a.end; }
 static inline span widened(span s, int64_t by) { return (span){s.start - by, s.end + by}; }
 
+static inline span joined(span a, span b) {
+    return (span){lesser(a.start, b.start), greater(a.end, b.end)};
+}
+
 static inline span common_span(span a, span b) {
     return (span){greater(a.start, b.start), lesser(a.end, b.end)};
 }

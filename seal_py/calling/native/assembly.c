@@ -8,27 +8,45 @@ typedef struct {
     region *region;
     sequence reference;
     LIST(read_piece) pieces;
+    int *least_weights;
 } assembler;
 
-static void add_piece(assembler *a, int number, int start, int end) {
+static void add_piece(assembler *a, int number, int copies, int start, int end) {
     const alignment *path = &a->region->reads.items[number].path;
     if (end - start <= SHORT_K) return;
     int64_t position = path->gap_count ? position_at(path, start) : path->span.start + start;
-    *PUSH(&a->region->arena, a->pieces) =
-        (read_piece){path->bases + start, end - start, number, position - a->region->padded.start};
+    *PUSH(&a->region->arena, a->pieces) = (read_piece){
+        path->bases + start, end - start, number, copies, position - a->region->padded.start,
+    };
 }
 
-static void cut_at_poor_bases(assembler *a, int number) {
+static void cut_at_poor_bases(assembler *a, int number, int copies) {
     const short_read *read = &a->region->reads.items[number];
     uint64_t marks[MARK_WORDS];
     a->region->context->kernels->mark_doubtful(read->path.bases, read->path.bases, read->qualities,
                                              USABLE_QUALITY, read->path.length, marks);
     int start = 0;
     FOR_MARKS(i, marks, read->path.length) {
-        add_piece(a, number, start, i);
+        add_piece(a, number, copies, start, i);
         start = i + 1;
     }
-    add_piece(a, number, start, read->path.length);
+    add_piece(a, number, copies, start, read->path.length);
+}
+
+static void sample_pieces(assembler *a) {
+    region *r = a->region;
+    const model *model = r->context->model;
+    const int *depths = depths_of(r);
+    for (int number = 0; number < r->reads.count; number++) {
+        int copies = sample_read(r, depths, number, model->assembled_depth).copies;
+        if (copies) cut_at_poor_bases(a, number, copies);
+    }
+    a->least_weights = TAKE(&r->arena, int, a->reference.length);
+    for (int i = 0; i < a->reference.length; i++) {
+        int depth = lesser(depths[r->padded.start + i], model->assembled_depth);
+        r->is_deep |= depth == model->assembled_depth;
+        a->least_weights[i] = greater(model->least_branch_reads, depth * model->least_branch_share);
+    }
 }
 
 static void add_haplotype(region *r, sequence found) {
@@ -49,7 +67,7 @@ static bool assemble_with(assembler *a, int k) {
     if (!thread_reads(&g, &r->graph_arena, k, a->reference, a->pieces.items, a->pieces.count,
                       k == LAST_K))
         return false;
-    prune_weak_chains(&g, r->context->model->least_branch_reads);
+    prune_weak_chains(&g, a->least_weights);
     bool has_branches = g.edges.count >= g.reference_count;
     if ((has_branches && has_cycle(&g)) || (k < LAST_K && is_mostly_repeats(&g))) return false;
     if (!has_branches) return true;
@@ -65,7 +83,7 @@ void assemble(region *r) {
     *PUSH(&r->arena, r->haplotypes) = (haplotype){
         {a.reference.bases, NULL, a.reference.length, 0, r->padded}, .is_reference = true,
     };
-    for (int number = 0; number < r->reads.count; number++) cut_at_poor_bases(&a, number);
+    sample_pieces(&a);
     bool is_resolved = assemble_with(&a, SHORT_K);
     is_resolved |= assemble_with(&a, LONG_K);
     for (int k = LONG_K + K_STEP; !is_resolved && k <= LAST_K; k += K_STEP)

@@ -33,7 +33,7 @@ static int walk_to_fork(const graph *g, int v, bool is_tail, branch *b) {
         if (is_tail ? at->outs > 1 : v < g->reference_count) break;
         if ((is_tail ? at->ins : at->outs) != 1 || steps == MAX_VERTICES) return NONE;
         const edge *on = &g->edges.items[e = is_tail ? at->first_in : at->first_out];
-        if (on->weight < g->least_weight) count = 0;
+        if (is_weak(g, e)) count = 0;
         else walked[count++] = v;
         v = is_tail ? on->from : on->to;
     }
@@ -116,8 +116,9 @@ static void join_head(graph *g, const context *cx, arena *scratch, int start) {
     if (last >= head.count && last + found.span.end - head.length >= fork) return;
     int v = head.vertices[lesser(last, head.count - 1)];
     for (int i = head.count; i <= last; i++) {
+        g->offset = fork - i;
         int before = add_vertex(g, NULL, head.bases[i]);
-        add_edge(g, before, v, g->least_weight);
+        add_edge(g, before, v, least_weight(g, before));
         v = before;
     }
     add_edge(g, fork - last - 1, v, 1);

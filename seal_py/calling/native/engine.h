@@ -2,7 +2,8 @@
  * with its haplotypes and each read's likelihood on each.
  *
  *   stream.c              slides a window along the reads
- *   sampling.c, reads.c   filter the records, and make their reads ready
+ *   sampling.c, reads.c   filter the records, and make their reads ready, with mates.c
+ *   primers.c             tells an amplicon's primers from its evidence
  *   activity.c            finds the regions that may hold a variant, and region.c weighs each:
  *     assembly.c            threading.c, pruning.c, dangling.c and paths.c give its haplotypes
  *     haplotypes.c          lays them on the reference, with smith_waterman.c
@@ -66,6 +67,7 @@ typedef struct context context;
 typedef struct {
     int sample_count;
     int least_mapq;
+    int unmerged_reads; /* with one start; if there are more, equal ones are merged */
 
     /* Activity. A sample's evidence at a position is the sum of its bases' weights: `plain_weight`
      * for each, and for a doubtful one also that of its quality, if it is the reference's (0) or
@@ -73,8 +75,10 @@ typedef struct {
     float plain_weight, doubtful_weights[2][256], active_evidence;
     float (*chance_of_variant)(const float *evidence);
 
-    /* Reads that a branch of the graph needs on one of its edges, or it is taken for an error. */
-    int least_branch_reads;
+    /* The graph is built from a sample of this depth. A branch needs so many of its reads on one
+     * of its edges, and this share of them, or it is taken for an error. */
+    int assembled_depth, least_branch_reads;
+    float least_branch_share;
 
     void *state;
     void (*call_region)(void *state, region *region);

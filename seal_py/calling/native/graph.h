@@ -13,6 +13,7 @@ typedef struct {
     uint32_t hash;
     int first_out, first_in, outs, ins;
     int last_read;
+    int offset; /* where the k-mer probably starts in the region's reference */
     uint8_t base; /* the k-mer's last */
     bool is_repeated;
 } vertex;
@@ -29,7 +30,8 @@ typedef struct {
     LIST(edge) edges;
     int *slots; /* a hash table of vertices, plus one */
     int slot_count, repeated_count;
-    int least_weight; /* of the edges that are not weak, once it is pruned */
+    int offset; /* of the vertices that are being added */
+    const int *least_weights; /* of an edge that is not weak, for each base of the reference */
 } graph;
 
 #define FOR_OUT_EDGES(e, g, v) \
@@ -40,8 +42,19 @@ typedef struct {
 static inline bool is_reference_edge(const graph *g, int e) { return e < g->reference_count - 1; }
 
 static inline int add_vertex(graph *g, const uint8_t *kmer, uint8_t base) {
-    *PUSH(g->arena, g->vertices) = (vertex){kmer, 0, NONE, NONE, 0, 0, NONE, base, false};
+    *PUSH(g->arena, g->vertices) = (vertex){kmer, 0, NONE, NONE, 0, 0, NONE, g->offset, base};
     return g->vertices.count - 1;
+}
+
+/* An edge's reads hold all its bases, so it is judged at the shallower of its ends. */
+static inline int least_weight(const graph *g, int v) {
+    int last = g->reference_count + g->k - 2;
+    int start = greater(0, lesser(g->vertices.items[v].offset, last));
+    return lesser(g->least_weights[start], g->least_weights[lesser(start + g->k, last)]);
+}
+
+static inline bool is_weak(const graph *g, int e) {
+    return g->edges.items[e].weight < least_weight(g, g->edges.items[e].from);
 }
 
 static inline void add_edge(graph *g, int from, int to, int weight) {
@@ -59,7 +72,7 @@ typedef struct {
 /* A stretch of a read with no poor base. */
 typedef struct {
     const uint8_t *bases;
-    int length, read;
+    int length, read, copies;
     int offset; /* where it probably starts in the region's reference */
 } read_piece;
 
@@ -68,7 +81,7 @@ bool thread_reads(graph *g, arena *arena, int k, sequence reference, const read_
                   int piece_count, bool allow_repeats);
 
 /* pruning.c */
-void prune_weak_chains(graph *g, int least_weight);
+void prune_weak_chains(graph *g, const int *least_weights);
 bool has_cycle(const graph *g);
 bool is_mostly_repeats(const graph *g);
 

@@ -9,6 +9,7 @@ enum {
      * repeat's length too. */
     SNP_PADDING = 20, INDEL_PADDING = 75,
     FIRST_SLACK = 7, /* diagonals beyond those between the two ends */
+    MAX_UNKNOWN = 3, /* IUPAC codes that an indel may touch; more are a gap in the reference */
     UNGAPPED_MISMATCHES = 2, /* cost less than any two gaps */
 };
 
@@ -57,27 +58,37 @@ static alignment align_haplotype(region *r, sequence h) {
     return path;
 }
 
-static bool are_known(const uint8_t *bases, int length) {
-    return !memchr(bases, UNKNOWN_BASE, length);
+static int count_unknown(const uint8_t *bases, int length) {
+    int count = 0;
+    for (int i = 0; i < length; i++) count += bases[i] == UNKNOWN_BASE;
+    return count;
 }
 
 typedef LIST(event) event_list;
 
-static void add_event(region *r, event_list *events, event added) {
-    if (are_known(added.allele.bases, added.allele.length) &&
-        are_known(r->context->reference + added.position, added.replaced))
-        *PUSH(&r->arena, *events) = added;
+static void add_snp(region *r, event_list *events, int64_t position, const uint8_t *base) {
+    if (is_known(*base) && is_known(r->context->reference[position]))
+        *PUSH(&r->arena, *events) = (event){position, 1, {base, 1}};
+}
+
+/* Where the reference doesn't know the base before the gap, neither does the allele. */
+static void add_indel(region *r, event_list *events, int64_t position, uint8_t before, int deleted,
+                      sequence inserted) {
+    const uint8_t *reference = r->context->reference + position;
+    if (count_unknown(inserted.bases, inserted.length)) return;
+    if (count_unknown(reference, 1 + deleted) > MAX_UNKNOWN) return;
+    uint8_t *bases = arena_take(&r->arena, 1 + inserted.length);
+    bases[0] = is_known(*reference) && is_known(before) ? before : *reference;
+    memcpy(bases + 1, inserted.bases, inserted.length);
+    *PUSH(&r->arena, *events) = (event){position, 1 + deleted, {bases, 1 + inserted.length}};
 }
 
 /* `last` is the haplotype's base before the gap, which may itself be a SNP. */
 static void add_gap_events(region *r, event_list *events, gap g, const uint8_t *last) {
-    add_event(r, events,
-              (event){g.position - 1, 1 + g.deleted, {last, g.deleted ? 1 : 1 + g.inserted}});
-    if (!g.deleted || !g.inserted) return;
+    if (g.deleted) add_indel(r, events, g.position - 1, *last, g.deleted, (sequence){last, 0});
     int64_t position = g.position + g.deleted - 1;
-    uint8_t *bases = memcpy(arena_take(&r->arena, 1 + g.inserted), last, 1 + g.inserted);
-    bases[0] = r->context->reference[position];
-    add_event(r, events, (event){position, 1, {bases, 1 + g.inserted}});
+    uint8_t before = g.deleted ? r->context->reference[position] : *last;
+    if (g.inserted) add_indel(r, events, position, before, 0, (sequence){last + 1, g.inserted});
 }
 
 static void find_events(region *r, haplotype *h) {
@@ -88,7 +99,7 @@ static void find_events(region *r, haplotype *h) {
         bool has_gap = b.number < h->path.gap_count;
         int end = b.length - has_gap;
         for (int i = 0; (i += common_prefix(bases + i, reference + i, end - i)) < end; i++)
-            add_event(r, &events, (event){b.position + i, 1, {bases + i, 1}});
+            add_snp(r, &events, b.position + i, bases + i);
         if (has_gap) add_gap_events(r, &events, h->path.gaps[b.number], bases + end);
     }
     h->events = events.items, h->event_count = events.count;
@@ -113,10 +124,6 @@ static int repeat_length(const region *r, const event *e) {
 }
 
 static span event_span(const event *e) { return (span){e->position, e->position + e->replaced}; }
-
-static span joined(span a, span b) {
-    return (span){lesser(a.start, b.start), greater(a.end, b.end)};
-}
 
 static bool shrink_spans(region *r) {
     span variants = {INT64_MAX, 0}, padded = variants;

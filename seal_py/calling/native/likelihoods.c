@@ -9,7 +9,12 @@ enum {
     FITTING_MISMATCHES = 3,
     SEED_LENGTH = 8,
     NEAR_BLOCK = 16, /* bases from a read within which it may lie on a haplotype's block */
-    ONE_ERROR_LENGTH = 50, /* a read up to this long may have one error of Q40, and others two */
+    BATCH_READS = 64, /* that are weighed at a time */
+    /* A region with more reads times haplotypes is sampled, to about this depth. */
+    MAX_LIKELIHOODS = 1 << 23, SAMPLED_DEPTH = 2000,
+    /* A read up to this long may have one error of Q40, and others two. That leaves out a few
+     * percent of good reads, so it is not done where depths are meant to be counted by. */
+    ONE_ERROR_LENGTH = 50,
 };
 
 /* A read may be misplaced, so no haplotype is less likely for it than this share of the best. */
@@ -78,7 +83,7 @@ static placement place(const weigher *w, const alignment *read, int h) {
 
 static hmm_pair describe_read(region *r, const short_read *read) {
     int length = read->path.length;
-    float *errors = TAKE(&r->arena, float, 2 * length), *gap_rates = errors + length;
+    float *errors = TAKE(&r->scratch, float, 2 * length), *gap_rates = errors + length;
     for (int i = 0; i < length; i++) {
         int quality = lesser(read->qualities[i], read->mapq);
         errors[i] = r->context->errors[quality < TRUSTED_QUALITY ? DOUBTED_QUALITY : quality];
@@ -102,7 +107,7 @@ static void add_pairs(weigher *w, const short_read *read, placement *placements)
                 break;
         if (p->pair < w->pairs.count) continue;
         mismatches[p->pair - first] = p->mismatches;
-        *PUSH(&r->arena, w->pairs) = pair;
+        *PUSH(&r->scratch, w->pairs) = pair;
     }
 }
 
@@ -128,12 +133,29 @@ static bool conclude(const weigher *w, const placement *placements, evidence *e)
         shares[h] = sum / r->haplotypes.items[h].path.length;
         if (shares[h] > most) most = shares[h];
     }
-    if (most < HMM_SCALE * (e->read.path.length <= ONE_ERROR_LENGTH ? 1e-4 : 1e-8)) return false;
+    bool is_short = e->read.path.length <= ONE_ERROR_LENGTH && !r->is_deep;
+    if (most < HMM_SCALE * (is_short ? 1e-4 : 1e-8)) return false;
     for (int h = 0; h < r->haplotypes.count; h++)
         shares[h] = shares[h] < most * MISPLACED ? MISPLACED : shares[h] / most;
     e->best = best_haplotype(r, shares);
     e->diagonal = placements[e->best].diagonal, e->mismatches = placements[e->best].mismatches;
     return true;
+}
+
+static void thin_reads(region *r) {
+    FOR_EACH(read, r->reads) clip_read(read, r->padded);
+    const int *depths = depths_of(r);
+    int count = 0;
+    double carried = 0;
+    for (int i = 0; i < r->reads.count; i++) {
+        sampled_copies sampled = sample_read(r, depths, i, SAMPLED_DEPTH);
+        if (!sampled.copies) continue;
+        short_read *kept = &r->reads.items[count++];
+        *kept = r->reads.items[i];
+        kept->copies = carried += sampled.copies * sampled.weight;
+        carried -= kept->copies;
+    }
+    r->reads.count = count;
 }
 
 /* Returns the length of the longest. */
@@ -152,15 +174,25 @@ static int choose_evidence(region *r) {
     return longest;
 }
 
+/* Those that a haplotype explains become the next of `evidence`. */
+static void weigh_batch(weigher w, evidence *batch, int count) {
+    region *r = w.region;
+    int haplotypes = r->haplotypes.count;
+    arena_reset(&r->scratch);
+    placement *placements = TAKE(&r->scratch, placement, count * haplotypes);
+    for (int i = 0; i < count; i++) add_pairs(&w, &batch[i].read, placements + i * haplotypes);
+    r->context->kernels->pair_hmm(w.pairs.items, w.pairs.count);
+    for (int i = 0; i < count; i++)
+        if (conclude(&w, placements + i * haplotypes, &batch[i]))
+            r->evidence.items[r->evidence.count++] = batch[i];
+}
+
 void weigh_reads(region *r) {
+    if ((int64_t)r->reads.count * r->haplotypes.count > MAX_LIKELIHOODS) thin_reads(r);
     weigher w = {r};
     pad_haplotypes(&w, choose_evidence(r) + HMM_BAND);
-    int count = r->evidence.count, haplotypes = r->haplotypes.count;
-    evidence *all = r->evidence.items;
-    placement *placements = TAKE(&r->arena, placement, count * haplotypes);
-    for (int i = 0; i < count; i++) add_pairs(&w, &all[i].read, placements + i * haplotypes);
-    r->context->kernels->pair_hmm(w.pairs.items, w.pairs.count);
+    int count = r->evidence.count;
     r->evidence.count = 0;
-    for (int i = 0; i < count; i++)
-        if (conclude(&w, placements + i * haplotypes, &all[i])) all[r->evidence.count++] = all[i];
+    for (int first = 0; first < count; first += BATCH_READS)
+        weigh_batch(w, r->evidence.items + first, lesser(count - first, BATCH_READS));
 }

@@ -20,7 +20,8 @@ char *start_line(vcf_lines *lines, const context *cx, int64_t locus, size_t byte
 void end_line(vcf_lines *lines, char *at, int64_t locus, int64_t length) {
     lines->text_size = PUT(at, "\n") - lines->text;
     int64_t start = position_of(locus);
-    *PUSH(NULL, lines->rows) = (line_row){contig_of(locus), start, start + length, lines->text_size};
+    *PUSH(NULL, lines->rows) =
+        (line_row){contig_of(locus), start, start + length, lines->text_size};
 }
 
 void lines_free(vcf_lines *lines) { free(lines->text), free(lines->rows.items); }

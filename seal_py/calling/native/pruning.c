@@ -17,12 +17,12 @@ static int previous_in_chain(const graph *g, int e) {
 }
 
 /* Most edges are errors, so the few strong chains are found and copied, and the rest forgotten. */
-void prune_weak_chains(graph *g, int least_weight) {
-    g->least_weight = least_weight;
+void prune_weak_chains(graph *g, const int *least_weights) {
+    g->least_weights = least_weights;
     int first_branch = g->reference_count - 1, edge_count = g->edges.count;
     bool *is_kept = TAKE_ZEROS(g->arena, bool, edge_count);
     for (int e = first_branch; e < edge_count; e++) {
-        if (g->edges.items[e].weight < least_weight || is_kept[e]) continue;
+        if (is_kept[e] || is_weak(g, e)) continue;
         for (int on = e; on != NONE && !is_kept[on]; on = next_in_chain(g, on)) is_kept[on] = true;
         for (int on = e; (on = previous_in_chain(g, on)) != NONE && !is_kept[on];)
             is_kept[on] = true;

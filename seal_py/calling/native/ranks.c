@@ -7,7 +7,7 @@ enum {
     MAX_RANK_SUM = 2 * EXACT_SIZE * 2 * EXACT_SIZE, /* doubled, as a tie's rank may be a half */
 };
 
-void samples_add(two_samples *s, int side, int value) {
+void samples_add(two_samples *s, int side, int value, int copies) {
     value = lesser(value, MAX_RANKED - 1);
     if (!s->sizes[0] && !s->sizes[1]) s->lowest = value, s->highest = value - 1;
     if (value < s->lowest) {
@@ -17,7 +17,7 @@ void samples_add(two_samples *s, int side, int value) {
         memset(s->counts[s->highest + 1], 0, (value - s->highest) * sizeof *s->counts);
         s->highest = value;
     }
-    s->counts[value][side]++, s->sizes[side]++;
+    s->counts[value][side] += copies, s->sizes[side] += copies;
 }
 
 /* By Newton's method on the normal distribution's series, which converges from zero. */
@@ -53,11 +53,12 @@ double rank_sum_score(const two_samples *s) {
     if (!size || !others) return NAN;
     if (s->lowest == s->highest) return 0;
     bool is_exact = size <= EXACT_SIZE && others <= EXACT_SIZE;
-    int ranks[2 * EXACT_SIZE], below = 0, sum = 0; /* doubled */
+    int ranks[2 * EXACT_SIZE], below = 0;
+    int64_t sum = 0; /* doubled, as the ranks are */
     for (int value = s->lowest; value <= s->highest; value++) {
         int tied = s->counts[value][0] + s->counts[value][1], rank = 2 * below + tied + 1;
         for (int i = 0; is_exact && i < tied; i++) ranks[below + i] = rank;
-        sum += s->counts[value][1] * rank, below += tied;
+        sum += (int64_t)s->counts[value][1] * rank, below += tied;
         ties += (double)tied * tied * tied - tied;
     }
     if (is_exact) return normal_quantile(exact_share(ranks, below, size, sum));

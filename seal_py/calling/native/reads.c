@@ -2,26 +2,14 @@
 
 #include <stdlib.h>
 
+#include "mates.h"
+#include "primers.h"
+
 enum {
     POOR_END_QUALITY = 9, /* or less */
     UNKNOWN_BASE_QUALITY = 2, /* at most */
-    OVERLAP_QUALITY = 20, /* half that of an error in PCR, which both mates would share */
     SHORT_INSERT = 100, /* bases; only in these does HaplotypeCaller's first pile skip adapters */
 };
-
-/* Some files lack the flag where RNEXT is `*`. */
-static bool has_mapped_mate(const bam_record *r) {
-    return (r->flag & (BAM_PAIRED | BAM_MATE_UNMAPPED)) == BAM_PAIRED && r->mate_contig >= 0 &&
-           r->mate_position >= 0;
-}
-
-/* Whether the mates face each other, so that the template's length can be trusted. */
-static bool has_clear_insert(const bam_record *r, span read) {
-    if (!r->template_length || !has_mapped_mate(r)) return false;
-    if (!(r->flag & BAM_REVERSE) == !(r->flag & BAM_MATE_REVERSE)) return false;
-    if (r->flag & BAM_REVERSE) return read.end - 1 > r->mate_position;
-    return read.start <= (int64_t)r->mate_position + r->template_length;
-}
 
 static span without_adapter(const bam_record *r, span read) {
     if (!has_clear_insert(r, read)) return read;
@@ -61,30 +49,35 @@ static void spell_out(const context *cx, const alignment *path, uint8_t *bases, 
     for (int i = 0; i < length; i++) mark_unknown(bases + i, qualities + i);
 }
 
-mapped_read store_unpack(read_store *store, const context *cx, const bam_record *r) {
+mapped_read store_unpack(read_store *store, const context *cx, const sampled_record *sampled) {
+    const bam_record *r = sampled->record;
     arena *arena = &store->arenas[store->filling];
     gap *gaps = TAKE(arena, gap, r->cigar_count / 2);
     uint8_t *bases = arena_take(arena, 2 * r->length), *qualities = bases + r->length;
     cx->kernels->unpack(bam_bases(r), r->length, bases);
-    memcpy(qualities, bam_qualities(r), r->length);
+    mean_qualities(sampled, qualities);
     alignment path = follow_cigar(r, bases, gaps);
     if (has_odd_bases(bases, r->length)) spell_out(cx, &path, bases, qualities, r->length);
     int before = (int)(path.bases - bases);
-    return (mapped_read){
+    mapped_read read = {
         path, qualities + before, {before, r->length - before - path.length},
-        r->template_length <= SHORT_INSERT ? without_adapter(r, path.span) : path.span,
+        .insert = r->template_length <= SHORT_INSERT ? without_adapter(r, path.span) : path.span,
+        .evidence = {INT32_MIN, INT32_MAX}, .copies = sampled->copies,
     };
+    if (path.length < r->length && has_clear_insert(r, path.span))
+        read.restored[0] = lesser(before, MAX_RESTORED), read.restored[1] = read.clipped[1];
+    if (path.length < r->length || cx->settings.primer_count) find_primers(cx, r, &read);
+    return read;
 }
 
 static int hard_clip(uint32_t op) {
     return cigar_kind(op) == CIGAR_HARD_CLIP ? cigar_length(op) : 0;
 }
 
-static void restore_soft_clips(short_read *read, const int clipped[2]) {
-    int before = lesser(clipped[0], MAX_RESTORED);
+static void restore_soft_clips(short_read *read, const int bases[2]) {
     alignment path = read->path;
-    path.bases -= before, path.length += before + clipped[1];
-    path.span = (span){path.span.start - before, path.span.end + clipped[1]};
+    path.bases -= bases[0], path.length += bases[0] + bases[1];
+    path.span = (span){path.span.start - bases[0], path.span.end + bases[1]};
     replace_path(read, path);
 }
 
@@ -96,64 +89,52 @@ static void clip_poor_ends(short_read *read) {
         clip_read(read, (span){position_at(&read->path, first), position_at(&read->path, end)});
 }
 
-/* Where mates agree each gets half the say, and where they differ neither gets any. */
-static void reconcile(short_read *left, short_read *right) {
-    if (right->path.span.start <= left->path.span.start) {
-        short_read *other = left;
-        left = right, right = other;
-    }
-    if (left->path.span.end <= right->path.span.start) return;
+static void mark_primers(short_read *read, span evidence) {
+    const alignment *path = &read->path;
     bool is_deleted;
-    int offset = index_at(&left->path, right->path.span.start, &is_deleted);
-    int count = lesser(left->path.length - offset, right->path.length);
-    const uint8_t *restrict ours = left->path.bases + offset, *restrict theirs = right->path.bases;
-    uint8_t *restrict first = left->qualities + offset, *restrict second = right->qualities;
-    for (int i = 0; i < count; i++) {
-        uint8_t most = ours[i] == theirs[i] ? OVERLAP_QUALITY : 0;
-        first[i] = first[i] < most ? first[i] : most;
-        second[i] = second[i] < most ? second[i] : most;
+    if (evidence.start > path->span.start) {
+        int last = index_at(path, evidence.start - 1, &is_deleted);
+        read->primer_bases[0] = last + !is_deleted;
     }
+    if (evidence.end < path->span.end)
+        read->primer_bases[1] = path->length - index_at(path, evidence.end, &is_deleted);
 }
 
-static void meet_mate(read_store *store, short_read *read, const bam_record *r) {
-    if (r->mate_position <= r->position && r->position - r->mate_position <= store->longest_span) {
-        short_read *mate = store->reads.items + store_find(store, r->mate_position);
-        for (; mate < read && mate->mapped.start == r->mate_position; mate++)
-            if (mate->hash == read->hash && mate->awaited_mate == r->position &&
-                mate->sample == read->sample) {
-                mate->awaited_mate = -1;
-                return reconcile(mate, read);
-            }
-    }
-    if (r->position <= r->mate_position && r->mate_position < read->path.span.end)
-        read->awaited_mate = r->mate_position;
+/* Reads without names are told apart by where their template starts. */
+static uint32_t name_hash(const bam_record *r) {
+    const uint8_t *name = (const uint8_t *)bam_name(r);
+    if (r->name_size >= 8) return hash_of(name, r->name_size);
+    uint64_t word = 0;
+    memcpy(&word, name, r->name_size);
+    return mix(mix(0, word), *name == '*' ? lesser(r->position, r->mate_position) : 0);
 }
 
-void store_add(read_store *store, const context *cx, sampled_record sampled, mapped_read mapped) {
-    const bam_record *r = sampled.record;
+short_read *store_add(read_store *store, const context *cx, const sampled_record *sampled,
+                      const mapped_read *mapped) {
+    const bam_record *r = sampled->record;
     int hard_before = hard_clip(bam_cigar(r)[0]),
         hard_after = hard_clip(bam_cigar(r)[r->cigar_count - 1]);
     short_read *read = PUSH(NULL, store->reads);
     *read = (short_read){
-        .path = mapped.path, .qualities = (uint8_t *)mapped.qualities,
-        .mapped = {r->position, mapped.path.span.end},
-        .clipped_before = hard_before + mapped.clipped[0],
+        .path = mapped->path, .qualities = (uint8_t *)mapped->qualities,
+        .mapped = {r->position, mapped->path.span.end},
+        .clipped_before = hard_before + mapped->clipped[0],
         .full_length = hard_before + r->length + hard_after,
-        .awaited_mate = -1, .hash = sampled.hash, .mapq = r->mapq, .sample = sampled.sample,
-        .is_reverse = r->flag & BAM_REVERSE,
+        .copies = sampled->copies, .awaited = -1, .hash = name_hash(r), .mapq = r->mapq,
+        .sample = sampled->sample, .is_reverse = r->flag & BAM_REVERSE,
         .has_distant_mate = has_mapped_mate(r) && r->mate_contig != r->contig,
     };
-    if ((mapped.clipped[0] || mapped.clipped[1]) && has_clear_insert(r, mapped.path.span))
-        restore_soft_clips(read, mapped.clipped);
+    if (mapped->restored[0] | mapped->restored[1]) restore_soft_clips(read, mapped->restored);
     clip_poor_ends(read);
     clip_read(read, common_span(without_adapter(r, read->path.span), (span){0, cx->contig_length}));
     if (!read->path.length) {
         store->reads.count--;
-        return;
+        return NULL;
     }
+    mark_primers(read, mapped->evidence);
     int64_t end = greater(read->path.span.end, read->mapped.end);
     store->longest_span = greater(store->longest_span, end - read->mapped.start);
-    if (has_mapped_mate(r) && !read->has_distant_mate) meet_mate(store, read, r);
+    return read;
 }
 
 int store_find(const read_store *store, int64_t position) {
@@ -169,6 +150,7 @@ int store_find(const read_store *store, int64_t position) {
 void store_drop(read_store *store, int count) {
     short_read *reads = store->reads.items;
     if (count) memmove(reads, reads + count, (store->reads.count -= count) * sizeof *reads);
+    store->dropped += count;
     if ((store->in_other -= count) > 0) return;
     store->filling ^= 1, store->in_other = store->reads.count;
     arena_reset(&store->arenas[store->filling]);

@@ -11,16 +11,40 @@ struct short_read {
     uint8_t *qualities;
     span mapped; /* as the aligner had it */
     int clipped_before, full_length; /* bases, with all that were ever cut off */
-    int32_t awaited_mate; /* where a mate that may overlap it starts, or -1 */
-    uint32_t hash;
+    int copies; /* reads that it stands for */
+    int32_t awaited; /* reads that start up to this position may still change it, or -1 */
+    uint32_t hash; /* of its name */
+    uint32_t earlier; /* see mates.c */
+    /* Bases at each end that help to place the read, but are no evidence of what lies there. */
+    int16_t primer_bases[2];
+    uint8_t insets[2]; /* bases of its amplicon beyond each end, as it was stored; 255 at most */
     uint8_t mapq, sample;
     bool is_reverse, has_distant_mate;
 };
 
+static inline bool has_primer(const short_read *read) {
+    return read->primer_bases[0] | read->primer_bases[1];
+}
+
 static inline void replace_path(short_read *read, alignment path) {
     int dropped = (int)(path.bases - read->path.bases);
+    if (has_primer(read)) {
+        int after = read->path.length - dropped - path.length;
+        read->primer_bases[0] = greater(read->primer_bases[0] - dropped, 0);
+        read->primer_bases[1] = greater(read->primer_bases[1] - after, 0);
+    }
     read->qualities += dropped, read->clipped_before += dropped;
     read->path = path;
+}
+
+/* The positions between its primers. A side without one has no bound. */
+static inline span between_primers(const short_read *read) {
+    const alignment *path = &read->path;
+    int before = read->primer_bases[0], after = read->primer_bases[1];
+    return (span){
+        before ? position_at(path, before - 1) + 1 : INT32_MIN,
+        after ? position_at(path, greater(path->length - after, 0)) : INT32_MAX,
+    };
 }
 
 static inline void clip_read(short_read *read, span kept) {
@@ -34,8 +58,14 @@ typedef struct {
     alignment path; /* without its soft clips */
     const uint8_t *qualities;
     int clipped[2]; /* soft-clipped bases before and after it */
-    span insert; /* the part that is not adapter, if a short insert shows that */
+    int restored[2]; /* those of them that are aligned again */
+    span insert; /* the part that is not primer, nor adapter if a short insert shows that */
+    bool has_clipped_primer[2];
+    span evidence; /* the positions between its primers */
+    int copies;
 } mapped_read;
+
+enum { NAME_SLOTS = 1 << 13 };
 
 /* Reads in order of `mapped.start`. Their bases lie in two arenas that take turns: one is reset
  * when all its reads have been dropped. */
@@ -44,11 +74,15 @@ typedef struct {
     arena arenas[2];
     int filling, in_other; /* the first `in_other` reads lie in the arena that is not filling */
     int64_t longest_span;
+    uint32_t dropped; /* reads, ever */
+    uint32_t unpaired[NAME_SLOTS]; /* see mates.c */
 } read_store;
 
 /* Makes a copy, which `store_add` must be given next. */
-mapped_read store_unpack(read_store *store, const context *cx, const bam_record *record);
-void store_add(read_store *store, const context *cx, sampled_record record, mapped_read mapped);
+mapped_read store_unpack(read_store *store, const context *cx, const sampled_record *sampled);
+/* NULL if nothing is left of it. */
+short_read *store_add(read_store *store, const context *cx, const sampled_record *sampled,
+                      const mapped_read *mapped);
 /* The number of the first read that was mapped at or after `position`. */
 int store_find(const read_store *store, int64_t position);
 void store_drop(read_store *store, int count);

@@ -1,42 +1,60 @@
 #include "region.h"
 
-/* A deeper region is sampled down to about so many reads, which bounds its time and memory. */
-enum { MAX_REGION_READS = 2000 };
+typedef struct {
+    const short_read *first, *end;
+} read_range;
 
-static int64_t order_of(const short_read *read) {
-    return 2 * read->path.span.start + read->is_reverse;
+/* Those that may overlap some positions. */
+static read_range reads_near(const read_store *store, span positions) {
+    const short_read *all = store->reads.items;
+    return (read_range){all + store_find(store, positions.start - store->longest_span),
+                        all + store_find(store, positions.end)};
 }
 
-/* Clipping has moved a few starts, and the graph's weights depend a little on the order. */
-static void add_in_order(region *r, const short_read *read) {
-    short_read *at = r->reads.items + r->reads.count++;
-    for (; at > r->reads.items && order_of(at - 1) > order_of(read); at--) at[0] = at[-1];
-    *at = *read;
+/* The deletions that the aligner saw reach over a target's edge, which they may be called for. */
+static span deletions_over(const read_store *store, int64_t edge) {
+    span all = {edge, edge};
+    read_range near = reads_near(store, all);
+    for (const short_read *read = near.first; read < near.end; read++)
+        for (const gap *g = read->path.gaps; g < read->path.gaps + read->path.gap_count; g++)
+            if (g->position <= edge && g->position + g->deleted > edge)
+                all = joined(all, (span){g->position, g->position + g->deleted});
+    return common_span(all, widened((span){edge, edge}, MAX_OVERHANG));
 }
 
+static int order_of(const region *r, const short_read *read) {
+    return 2 * (read->path.span.start - r->padded.start) + read->is_reverse;
+}
+
+/* Clipping moves a few starts, and the graph's weights depend a little on the order. */
 static void gather_reads(region *r, const read_store *store) {
-    const short_read *first =
-        store->reads.items + store_find(store, r->padded.start - store->longest_span);
-    const short_read *end = store->reads.items + store_find(store, r->padded.end);
-    uint64_t count = 0;
-    for (const short_read *read = first; read < end; read++)
-        count += overlap(read->mapped, r->padded);
-    r->reads.items = TAKE(&r->arena, short_read, count);
-    for (const short_read *read = first; read < end; read++) {
-        /* Mixed again, as a pile has left only low hashes. */
-        bool is_sampled = (mix(read->hash, 0) >> 32) * count >> 32 < MAX_REGION_READS;
-        if (!overlap(read->mapped, r->padded) || !is_sampled) continue;
-        short_read clipped = *read;
-        clip_read(&clipped, r->padded);
-        if (clipped.path.length) add_in_order(r, &clipped);
+    read_range near = reads_near(store, r->padded);
+    int orders = 2 * (r->padded.end - r->padded.start), count = 0;
+    arena_reset(&r->scratch);
+    int *firsts = TAKE_ZEROS(&r->scratch, int, orders + 1);
+    short_read *clipped = TAKE(&r->scratch, short_read, near.end - near.first);
+    for (const short_read *read = near.first; read < near.end; read++) {
+        if (!overlap(read->mapped, r->padded)) continue;
+        clipped[count] = *read;
+        clip_read(&clipped[count], r->padded);
+        if (clipped[count].path.length) firsts[order_of(r, &clipped[count++]) + 1]++;
     }
+    for (int i = 0; i < orders; i++) firsts[i + 1] += firsts[i];
+    r->reads.items = TAKE(&r->arena, short_read, r->reads.count = count);
+    for (int i = 0; i < count; i++) r->reads.items[firsts[order_of(r, &clipped[i])]++] = clipped[i];
 }
 
 bool weigh_region(region *r, const read_store *store, span active, const target_row *target) {
     arena_reset(&r->arena);
+    span reach = active;
+    int64_t origin = locus_of(r->context->contig, 0);
+    if (origin + active.start == target->start)
+        reach.start = deletions_over(store, active.start).start;
+    if (origin + active.end == target->end) reach.end = deletions_over(store, active.end).end;
+    span padded = widened(reach, REGION_PADDING);
     *r = (region){
         r->context, r->arena, r->graph_arena, r->scratch, active,
-        common_span(widened(active, REGION_PADDING), (span){0, r->context->contig_length}), target,
+        common_span(padded, (span){0, r->context->contig_length}), target,
     };
     gather_reads(r, store);
     assemble(r);

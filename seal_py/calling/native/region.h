@@ -4,6 +4,8 @@
 
 /* Bases on each side of a region that are assembled with it. */
 enum { REGION_PADDING = 100 };
+/* Bases by which a deletion that is called for a target may reach beyond it. */
+enum { MAX_OVERHANG = 200 };
 enum { MAX_HAPLOTYPES = 2 * MAX_PATHS + 1 };
 
 /* A haplotype's difference from the reference, as VCF has it: an indel has the base before it. */
@@ -36,6 +38,7 @@ struct region {
 
     span active, padded; /* both shrink to the variants, once those are known */
     const target_row *target;
+    bool is_deep; /* whether it was assembled from a sample */
     LIST(short_read) reads;
     LIST(haplotype) haplotypes;
     LIST(evidence) evidence;
@@ -44,6 +47,18 @@ struct region {
 /* region.c: false if it has no variant, or no read to judge one by. */
 bool weigh_region(region *r, const read_store *store, span active, const target_row *target);
 void region_free(region *r);
+
+/* thinning.c */
+/* The depth of the reads' evidence at each of `padded`, indexed by position. */
+const int *depths_of(region *r);
+/* How many of the copies of one of `reads` are in a sample of at most `depth`, and what each then
+ * stands for. A read is judged where it is shallowest, so a deep pile costs its neighbours nothing.
+ */
+typedef struct {
+    int copies;
+    double weight;
+} sampled_copies;
+sampled_copies sample_read(const region *r, const int *depths, int number, int depth);
 
 /* assembly.c: fills `haplotypes`. */
 void assemble(region *r);

@@ -21,17 +21,26 @@ typedef struct {
 /* One sample's reads at a site. */
 typedef struct {
     span reach; /* a read that overlaps this is at the site */
+    span core; /* unless a primer ends after this starts, or starts before this ends */
     int sample, read_count, allele_count;
     const evidence **reads;
     double *likelihoods; /* a row for each read; 0 for an allele that no haplotype has */
 } site_reads;
+
+static inline bool is_at_site(const site_reads *reads, const short_read *read) {
+    if (read->sample != reads->sample || !overlap(read->path.span, reads->reach)) return false;
+    if (!has_primer(read)) return true;
+    span evidence = between_primers(read);
+    return evidence.start <= reads->core.start && reads->core.end <= evidence.end;
+}
 
 static inline double *likelihoods_of(const site_reads *reads, int number) {
     return reads->likelihoods + (size_t)number * reads->allele_count;
 }
 
 /* Moves to the region's next site after `site->position`, which starts as -1. False at the end.
- * This empties the region's scratch. */
+ * A deletion that reaches into a target has a site too, though it starts before the region. This
+ * empties the region's scratch. */
 bool next_site(region *r, site *site);
 /* They lie in the region's scratch. */
 site_reads reads_at(region *r, const site *site, int sample);

@@ -7,13 +7,15 @@
  * The window's arrays, its tracks, are reached through pointers that are indexed by position. */
 #include <stdlib.h>
 
-#include "activity.h"
+#include "mates.h"
+#include "primers.h"
 #include "region.h"
 
 enum {
     WINDOW = 1 << 15,
     MAX_TRACKS = 8,
     ADVANCE = 2048,
+    ADVANCE_READS = 1 << 14, /* or sooner, so that few of a deep pile's reads are held */
     /* Bases before a stretch's first read, and after its last, that any stage looks at. */
     FRINGE = 1024,
     /* How far the slowest stage lags behind the frontier, and how far a read may reach past it. */
@@ -38,8 +40,9 @@ struct stream {
     const target_row *target; /* the first that is not far behind */
     start_group group;
     read_store store;
-    int final_reads; /* of the store */
+    int final_reads, kept_reads; /* of the store; the second at the last advance */
     activity activity;
+    amplicons amplicons;
     region region;
     bool in_stretch;
     int64_t origin, decoded, next_advance;
@@ -65,6 +68,8 @@ stream *stream_new(const call_settings *settings, const model *model) {
                       stream_add_track(s, &s->activity.chances, sizeof(float));
     for (int sample = 0; sample < model->sample_count; sample++)
         has_tracks &= stream_add_track(s, &s->activity.sites[sample], sizeof(activity_site));
+    if (ends_yield(&s->context))
+        has_tracks &= stream_add_track(s, &s->amplicons.sites, sizeof(spanning_site));
     if (has_tracks) return s;
     stream_free(s);
     return NULL;
@@ -72,7 +77,7 @@ stream *stream_new(const call_settings *settings, const model *model) {
 
 void stream_free(stream *s) {
     if (!s) return;
-    group_clear(&s->group);
+    group_free(&s->group);
     store_free(&s->store);
     region_free(&s->region);
     while (s->track_count) free(s->tracks[--s->track_count].items);
@@ -109,7 +114,7 @@ static void look_ahead(stream *s, int64_t frontier) {
 
 static void call_regions(stream *s, int64_t limit) {
     const call_settings *settings = &s->context.settings;
-    span active, wanted = {settings->own_start - WARM_UP, settings->own_end};
+    span active, wanted = {settings->own_start - WARM_UP, settings->own_end + MAX_OVERHANG};
     int64_t origin = locus_of(s->context.contig, 0);
     for (const target_row *target;
          (target = next_region(&s->activity, &s->context, limit, &active));) {
@@ -120,16 +125,20 @@ static void call_regions(stream *s, int64_t limit) {
     if (s->model->pass) s->model->pass(s->model->state, limit);
 }
 
-/* Gives the model the reads whose mates have all come. No other reaches before the result. */
+/* Finishes the reads that no later one can change. Returns where the first of the others starts. */
 static int64_t finish_reads(stream *s, int64_t frontier) {
-    if (!s->model->add_reads) return frontier - MAX_RESTORED;
-    const short_read *reads = s->store.reads.items;
+    short_read *reads = s->store.reads.items;
     int first = s->final_reads, end = first;
-    while (end < s->store.reads.count && reads[end].awaited_mate < frontier) end++;
+    while (end < s->store.reads.count && reads[end].awaited < frontier) end++;
+    if (ends_yield(&s->context)) {
+        amplicons_settle(&s->amplicons, frontier);
+        for (int i = first; i < end; i++) yield_ends(&s->amplicons, &s->activity, &reads[i]);
+    }
     if (end < s->store.reads.count) frontier = reads[end].mapped.start;
-    s->model->add_reads(s->model->state, reads + first, end - first, frontier - MAX_RESTORED);
+    if (s->model->add_reads)
+        s->model->add_reads(s->model->state, reads + first, end - first, frontier - MAX_RESTORED);
     s->final_reads = end;
-    return frontier - MAX_RESTORED;
+    return frontier;
 }
 
 static void check_reference(const activity *a) {
@@ -140,11 +149,13 @@ static void check_reference(const activity *a) {
 /* All reads that start before `frontier` are in. */
 static void advance(stream *s, int64_t frontier) {
     check_reference(&s->activity);
+    frontier = finish_reads(s, frontier);
     activity_score(&s->activity, &s->context, frontier);
-    call_regions(s, finish_reads(s, frontier) - MAX_REGION - REGION_PADDING);
-    int done = store_find(&s->store, s->activity.divided - REGION_PADDING - s->store.longest_span);
+    call_regions(s, frontier - MAX_RESTORED - MAX_REGION - MAX_OVERHANG - REGION_PADDING);
+    int64_t needed = s->activity.divided - MAX_OVERHANG - REGION_PADDING - s->store.longest_span;
+    int done = store_find(&s->store, needed);
     store_drop(&s->store, done);
-    s->final_reads -= done;
+    s->final_reads -= done, s->kept_reads = s->store.reads.count;
 }
 
 static void end_stretch(stream *s) {
@@ -159,30 +170,40 @@ static void start_stretch(stream *s, const bam_record *first) {
     if (first->contig != s->context.contig) s->activity.compared = s->activity.mismatches = 0;
     s->context.contig = first->contig;
     s->context.contig_length = s->context.settings.contigs[first->contig].length;
-    s->in_stretch = true, s->final_reads = 0, s->reach = first->position;
+    s->in_stretch = true, s->final_reads = s->kept_reads = 0, s->reach = first->position;
     set_origin(s, s->decoded = first->position - FRINGE);
     int64_t start = first->position - MAX_RESTORED;
-    activity_restart(&s->activity, start);
+    activity_restart(&s->activity, s->amplicons.settled = start);
     if (s->model->start_stretch) s->model->start_stretch(s->model->state, start);
     look_ahead(s, first->position);
 }
 
+static void add_read(stream *s, const sampled_record *sampled) {
+    const bam_record *r = sampled->record;
+    mapped_read mapped = store_unpack(&s->store, &s->context, sampled);
+    s->reach = greater(s->reach, mapped.path.span.end + mapped.clipped[1]);
+    activity_add(&s->activity, &s->context, &mapped, sampled->sample);
+    short_read *read = store_add(&s->store, &s->context, sampled, &mapped);
+    if (!read) return;
+    if (has_mapped_mate(r) && !read->has_distant_mate) {
+        if (s->group.merger) presume_mate(read, r);
+        if (read->copies == 1) meet_mate(&s->store, read, r);
+    }
+    if (ends_yield(&s->context)) amplicons_add(&s->amplicons, read, r, &mapped);
+}
+
 static void add_group(stream *s) {
-    if (!s->group.count) return;
-    const bam_record *first = s->group.records[0].record;
+    if (!s->group.reads) return;
+    const bam_record *first = s->group.records.items[0].record;
     if (first->contig != s->context.contig || first->position > s->reach + FRINGE) end_stretch(s);
     if (!s->in_stretch) {
         start_stretch(s, first);
-    } else if (first->position >= s->next_advance) {
+    } else if (first->position >= s->next_advance ||
+               s->store.reads.count > s->kept_reads + ADVANCE_READS) {
         advance(s, first->position);
         look_ahead(s, first->position);
     }
-    for (int i = 0; i < s->group.count; i++) {
-        mapped_read read = store_unpack(&s->store, &s->context, s->group.records[i].record);
-        s->reach = greater(s->reach, read.path.span.end + read.clipped[1]);
-        activity_add(&s->activity, &s->context, &read, s->group.records[i].sample);
-        store_add(&s->store, &s->context, s->group.records[i], read);
-    }
+    FOR_EACH(sampled, s->group.records) add_read(s, sampled);
     group_clear(&s->group);
 }
 
@@ -203,7 +224,7 @@ static void add_record(stream *s, const bam_record *r, int sample) {
     if (!is_usable(&s->context, r) || !is_near(s, r, locus)) return;
     if (locus != s->group.locus) add_group(s);
     s->group.locus = locus;
-    group_add(&s->group, r, sample);
+    group_add(&s->group, &s->context, r, sample);
 }
 
 call_status stream_add(stream *s, const uint8_t *records, const int64_t *offsets,

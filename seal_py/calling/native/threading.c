@@ -7,11 +7,17 @@ enum { FIRST_SLOTS = 4096, FIRST_ROOM = 2048 };
 typedef struct {
     graph *graph;
     int *weight_changes; /* along the reference's edges */
+    int copies; /* of this read */
     int read, furthest; /* the last reference vertex that this read has been at */
     bool may_repeat; /* whether this read has come back to where it was */
 } threader;
 
-typedef LIST(const uint8_t *) kmer_list;
+typedef struct {
+    const uint8_t *bases;
+    int offset;
+} repeat;
+
+typedef LIST(repeat) kmer_list;
 
 static inline int *slot_for(const graph *g, const uint8_t *kmer, uint32_t hash) {
     for (uint32_t at = hash;; at++) {
@@ -62,6 +68,7 @@ static bool start_graph(graph *g, arena *arena, int k, sequence reference, bool 
     g->edges.items = TAKE(arena, edge, g->edges.room = FIRST_ROOM);
     g->slots = TAKE_ZEROS(arena, int, FIRST_SLOTS);
     for (int i = 0; i < g->reference_count; i++) {
+        g->offset = i;
         int first = vertex_for(g, reference.bases + i);
         if (first == i) continue;
         if (!allow_repeats) return false;
@@ -78,12 +85,12 @@ static void count_backwards(threader *t, int v) {
     int steps = g->k - 1;
     for (; steps && v >= g->reference_count && g->vertices.items[v].ins == 1; steps--) {
         edge *in = &g->edges.items[g->vertices.items[v].first_in];
-        in->weight++, v = in->from;
+        in->weight += t->copies, v = in->from;
     }
     if (v >= g->reference_count) return;
-    t->weight_changes[v]--;
+    t->weight_changes[v] -= t->copies;
     for (; steps && v > 0 && g->vertices.items[v].ins == 1; steps--) v--;
-    t->weight_changes[v]++;
+    t->weight_changes[v] += t->copies;
 }
 
 static void visit(threader *t, int v) {
@@ -95,22 +102,25 @@ static void visit(threader *t, int v) {
     }
 }
 
-static int step_from(graph *g, int v, const uint8_t *kmer) {
+static int step_from(threader *t, int v, const uint8_t *kmer) {
+    graph *g = t->graph;
     FOR_OUT_EDGES(e, g, v) {
         edge *out = &g->edges.items[e];
         if (g->vertices.items[out->to].base != kmer[g->k - 1]) continue;
-        out->weight++;
+        out->weight += t->copies;
         return out->to;
     }
+    g->offset = g->vertices.items[v].offset + 1;
     int next = vertex_for(g, kmer);
     if (next == 0 || g->vertices.items[next].is_repeated) next = add_copy(g, kmer);
-    add_edge(g, v, next, 1);
+    add_edge(g, v, next, t->copies);
     return next;
 }
 
 static int first_vertex(graph *g, const uint8_t *kmer, int guess) {
     bool fits = guess >= 0 && guess < g->reference_count &&
                 common_prefix(kmer, g->reference + guess, g->k) == g->k;
+    g->offset = guess;
     return fits ? guess : vertex_for(g, kmer);
 }
 
@@ -123,12 +133,12 @@ static void thread_piece(threader *t, read_piece piece) {
     }
     if (i >= last) return;
     count_backwards(t, v);
-    for (;; v = step_from(g, v, piece.bases + ++i)) {
+    for (;; v = step_from(t, v, piece.bases + ++i)) {
         visit(t, v);
         if (v < g->reference_count) {
             int run = common_prefix(piece.bases + i + g->k, g->reference + v + g->k,
                                     lesser(last - i, g->reference_count - 1 - v));
-            t->weight_changes[v]++, t->weight_changes[v + run]--;
+            t->weight_changes[v] += t->copies, t->weight_changes[v + run] -= t->copies;
             i += run, v += run;
             t->furthest = greater(t->furthest, v);
         }
@@ -148,8 +158,12 @@ static void find_repeats(const graph *g, const read_piece *first, const read_pie
             int at = hash_of(kmer, g->k) % SLOTS;
             while (slots[at] && memcmp(first->bases + __builtin_abs(slots[at]) - 1, kmer, g->k))
                 at = (at + 1) % SLOTS;
-            if (slots[at] > 0) *PUSH(g->arena, *repeats) = kmer, slots[at] *= -1;
-            else if (!slots[at]) slots[at] = kmer - first->bases + 1;
+            if (slots[at] > 0) {
+                *PUSH(g->arena, *repeats) = (repeat){kmer, piece->offset + (kmer - piece->bases)};
+                slots[at] *= -1;
+            } else if (!slots[at]) {
+                slots[at] = kmer - first->bases + 1;
+            }
         }
 }
 
@@ -158,7 +172,7 @@ static void thread_all(graph *g, const read_piece *pieces, int count, kmer_list 
     threader t = {g, TAKE_ZEROS(g->arena, int, g->reference_count)};
     for (const read_piece *piece = pieces; piece < pieces + count;) {
         const read_piece *first = piece;
-        t.read = first->read, t.furthest = NONE, t.may_repeat = false;
+        t.read = first->read, t.copies = first->copies, t.furthest = NONE, t.may_repeat = false;
         for (; piece < pieces + count && piece->read == t.read; piece++) thread_piece(&t, *piece);
         if (t.may_repeat && repeats) find_repeats(g, first, piece, repeats);
     }
@@ -175,7 +189,7 @@ bool thread_reads(graph *g, arena *arena, int k, sequence reference, const read_
     thread_all(g, pieces, piece_count, &repeats);
     if (!repeats.count) return true;
     start_graph(g, arena, k, reference, allow_repeats);
-    for (int i = 0; i < repeats.count; i++) mark_repeated(g, vertex_for(g, repeats.items[i]));
+    FOR_EACH(each, repeats) g->offset = each->offset, mark_repeated(g, vertex_for(g, each->bases));
     thread_all(g, pieces, piece_count, NULL);
     return true;
 }

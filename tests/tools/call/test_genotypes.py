@@ -161,6 +161,16 @@ def test_overlapping_mates_count_as_one_molecule(tmp_path):
     assert record.sample["PL"] == f"{round(8 * each)},24,0"
 
 
+def test_a_supplementary_record_and_its_primary_count_as_one_molecule_too(tmp_path):
+    reads = []
+    for number, read in enumerate(stacked([SNP], 4, 430)):
+        mates = {"mate_start": 100, "name": f"chimera{number}"}
+        [other] = stacked([SNP], 1, 470)
+        reads += [replace(read, flag=0x51, **mates), replace(other, flag=0x841, **mates)]
+    [record] = Case(tmp_path, REFERENCE, reads).records()
+    assert record.sample["PL"] == f"{round(8 * -10 * math.log10(0.01 / 3 / 0.99))},24,0"
+
+
 def test_without_pcr_a_gap_in_a_repeat_is_better_evidence(tmp_path):
     case = Case(tmp_path, REPEAT, diploid(REPEAT, [deletion(REPEAT, 499, 2)]))
     [usual], [pcr_free] = case.records(), case.records(pcr_free=True)
@@ -191,6 +201,31 @@ def test_only_the_intervals_are_called(tmp_path):
     case = Case(tmp_path, REFERENCE, diploid(REFERENCE, variants))
     calls = case.calls(intervals=case.file("targets.bed", "one\t300\t310\none\t600\t800\n"))
     assert [call[0] for call in calls] == [300, 309, 700]
+
+
+@pytest.mark.parametrize(("before", "length"), [(5, 15), (1, 2), (130, 140)])
+@pytest.mark.parametrize("gvcf", [False, True])
+def test_a_deletion_that_reaches_into_a_target_is_called_once(tmp_path, before, length, gvcf):
+    start = next(at for at in range(400, 500) if REFERENCE[at] != REFERENCE[at + length])
+    gone, edge = deletion(REFERENCE, start, length), start + before
+    case = Case(tmp_path, REFERENCE, diploid(REFERENCE, [gone], [gone], step=4))
+
+    def called(*targets):
+        bed = case.file("targets.bed", "".join(f"one\t{a}\t{b}\n" for a, b in targets))
+        records = case.records(intervals=bed, gvcf=gvcf)
+        return [(each.position, each.ref) for each in records if each.sample["GT"] == "1/1"]
+
+    assert called((edge, 800)) == [gone[:2]]
+    assert called((100, start + 1), (edge + 1, 800)) == [gone[:2]]
+    assert called((start + length + 1, 800)) == []
+
+
+def test_a_deletion_over_an_iupac_base_is_called(tmp_path):
+    reference = random_bases(500, 2) + "ACGTCGATC" + random_bases(500, 3)
+    gone = deletion(reference, 500, 8)
+    reads = diploid(reference, [gone], [gone], step=6)
+    vague = reference[:503] + "W" + reference[504:]
+    assert Case(tmp_path, vague, reads).calls() == [(500, "ACGNCGATC", "A", "1/1")]
 
 
 def test_variants_at_a_contigs_ends_are_called(tmp_path):
@@ -243,21 +278,3 @@ def test_known_variants_get_their_ids_by_allele(tmp_path):
         (".", False),
     ]
     assert case.record["variants"]["known"] == 2
-
-
-def test_a_pile_is_sampled_down_by_name_whatever_its_order(tmp_path):
-    reads = stacked([], 3000) + stacked([SNP], 3000)
-    reads = [replace(read, name=f"molecule{number}") for number, read in enumerate(reads)]
-    [record] = Case(tmp_path, REFERENCE, reads).records()
-    assert (record.sample["GT"], record.info["DP"]) == ("0/1", "50")
-    assert Case(tmp_path, REFERENCE, reads[::-1]).records() == [record]
-
-
-@pytest.mark.parametrize(("copies", "name"), [(100, ""), (20, "*")])
-def test_a_deep_region_is_sampled_down_as_a_whole(tmp_path, copies, name):
-    reads = [
-        replace(read, name=name) for read in diploid(REFERENCE, [SNP], step=1, span=(350, 650))
-    ]
-    [record] = Case(tmp_path, REFERENCE, reads * copies).records()
-    assert record.sample["GT"] == "0/1"
-    assert 600 < int(record.info["DP"]) < 1500

@@ -17,9 +17,10 @@ from seal_py.core.batch import Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.formats.alignments import bam_reader
+from seal_py.genome.loci import END_OF_GENOME
 from seal_py.genome.reference import Reference, compile_reference
 from seal_py.genome.territory import Territory
-from seal_py.stages.steps import END_OF_GENOME, WHOLE_GENOME, Interval, Steps, Stretch
+from seal_py.stages.steps import WHOLE_GENOME, Interval, SortedRecords, Steps
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.step import CallStep
@@ -66,7 +67,7 @@ def called_in_intervals(case, cuts):
 
         def read(interval, task):
             needed = places.searchsorted([interval.start - step.margin, interval.end + step.margin])
-            return interval, [Stretch(records.slice(*needed))]
+            return interval, [SortedRecords(records.slice(*needed))]
 
         intervals = [Interval(*each) for each in pairwise([0, *cuts, END_OF_GENOME])]
         Steps([step]).over_splits(job, "call", intervals, read)

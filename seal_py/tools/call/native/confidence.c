@@ -6,6 +6,7 @@ enum { IGNORED_QUALITY = 6 /* or less */, DELETION_QUALITY = 30, LEAST_READ_LENG
 typedef struct {
     const uint8_t *bases, *qualities, *reference;
     int length;
+    span evidence; /* its positions that are not primer */
     int penalty; /* the sum of its mismatches' qualities */
     int last_mismatch;
 } flat_read;
@@ -32,33 +33,48 @@ pile pile_over(arena *arena, span positions, base_weight weights[2][256]) {
 
 static bool is_mismatch(uint8_t a, uint8_t b) { return !(a & b); }
 
+static void add_qualities(pile *p, const context *cx, const short_read *read, block b, span part) {
+    const uint8_t *qualities = read->qualities + b.index + (part.start - b.position);
+    uint32_t *sums = p->quality_sums + part.start;
+    int length = part.end - part.start;
+    if (read->copies == 1) cx->kernels->add_qualities(qualities, length, sums);
+    else for (int i = 0; i < length; i++) sums[i] += read->copies * qualities[i];
+}
+
+static void add_weight(confidence_site *site, base_weight weight, int copies) {
+    site->weight.het += copies * weight.het, site->weight.hom += copies * weight.hom;
+}
+
 static void add_block(pile *p, const context *cx, const short_read *read, block b,
                       flat_read *flat) {
     const uint8_t *bases = read->path.bases + b.index, *qualities = read->qualities + b.index;
     const uint8_t *reference = cx->reference + b.position;
     uint64_t marks[MARK_WORDS];
     cx->kernels->mark_doubtful(bases, reference, qualities, PLAIN_QUALITY, b.length, marks);
-    cx->kernels->add_qualities(qualities, b.length, p->quality_sums + b.position);
+    span part = common_span(block_span(b), flat->evidence);
+    if (part.start < part.end) add_qualities(p, cx, read, b, part);
     FOR_MARKS(i, marks, b.length) {
-        confidence_site *site = &p->sites[b.position + i];
+        int64_t position = b.position + i;
+        confidence_site *site = &p->sites[position];
         if (is_mismatch(bases[i], reference[i]) && qualities[i]) {
             flat->penalty += qualities[i];
-            flat->last_mismatch = b.position + i - read->path.span.start;
+            flat->last_mismatch = position - read->path.span.start;
         }
+        if (position < part.start || position >= part.end) continue;
         if (qualities[i] <= IGNORED_QUALITY) {
-            site[0].depth--, site[1].depth++, p->quality_sums[b.position + i] -= qualities[i];
+            site[0].depth -= read->copies, site[1].depth += read->copies;
+            p->quality_sums[position] -= read->copies * qualities[i];
         } else {
-            base_weight weight = p->weights[bases[i] != reference[i]][qualities[i]];
-            site->weight.het += weight.het, site->weight.hom += weight.hom;
+            add_weight(site, p->weights[bases[i] != reference[i]][qualities[i]], read->copies);
         }
     }
 }
 
-static void add_deletion(pile *p, gap g) {
-    base_weight weight = p->weights[1][DELETION_QUALITY];
-    for (int64_t at = g.position; at < g.position + g.deleted; at++) {
-        p->sites[at].weight.het += weight.het, p->sites[at].weight.hom += weight.hom;
-        p->quality_sums[at] += DELETION_QUALITY;
+static void add_deletion(pile *p, gap g, span evidence, int copies) {
+    span deleted = common_span((span){g.position, g.position + g.deleted}, evidence);
+    for (int64_t at = deleted.start; at < deleted.end; at++) {
+        add_weight(&p->sites[at], p->weights[1][DELETION_QUALITY], copies);
+        p->quality_sums[at] += copies * DELETION_QUALITY;
     }
 }
 
@@ -121,16 +137,21 @@ void pile_add(pile *p, const context *cx, const short_read *read) {
     if (path->length < LEAST_READ_LENGTH) return;
     uint8_t bases[2 * MAX_READ_SPAN], qualities[2 * MAX_READ_SPAN];
     flat_read flat = {path->bases, read->qualities, cx->reference + path->span.start,
-                      path->span.end - path->span.start};
-    p->sites[path->span.start].depth++, p->sites[path->span.end].depth--;
+                      path->span.end - path->span.start, path->span};
+    if (has_primer(read)) flat.evidence = common_span(path->span, between_primers(read));
+    if (flat.evidence.start >= flat.evidence.end) return;
+    int copies = read->copies;
+    p->sites[flat.evidence.start].depth += copies, p->sites[flat.evidence.end].depth -= copies;
     FOR_BLOCKS(b, path) add_block(p, cx, read, b, &flat);
-    for (int i = 0; i < path->gap_count; i++) add_deletion(p, path->gaps[i]);
+    for (int i = 0; i < path->gap_count; i++) add_deletion(p, path->gaps[i], flat.evidence, copies);
     if (path->gap_count) flatten(read, bases, qualities, &flat);
     int64_t end =
         path->span.start + lesser(informative_length(cx, &flat), path->length - MAX_SHIFT + 1);
     FOR_BLOCKS(b, path) {
         int64_t stop = lesser(end, b.position + b.length - (b.number < path->gap_count));
-        if (b.position < stop) p->sites[b.position].informative++, p->sites[stop].informative--;
+        span part = common_span((span){b.position, stop}, flat.evidence);
+        if (part.start >= part.end) continue;
+        p->sites[part.start].informative += copies, p->sites[part.end].informative -= copies;
     }
 }
 

@@ -63,7 +63,10 @@ static double genotype_phred(const site_reads *reads, int first, int second) {
         double product = 1;
         for (int i = start; i < lesser(start + SAFE_FACTORS, reads->read_count); i++) {
             const double *row = likelihoods_of(reads, i);
-            product *= (row[first] + row[second]) / 2;
+            double likelihood = (row[first] + row[second]) / 2;
+            int copies = reads->reads[i]->read.copies;
+            if (copies == 1) product *= likelihood;
+            else phred += copies * phred_of(likelihood);
         }
         phred += phred_of(product);
     }
@@ -225,6 +228,7 @@ static bool is_mixed_snp(const region *r, const candidate *s) {
 static bool genotype_site(genotyper *g, region *r, candidate *s, call *made) {
     if (g->gvcf) s->site.alleles[s->site.count++] = (allele){ANY_OTHER_ALLELE};
     s->reads = reads_at(r, &s->site, 0);
+    if (!s->reads.read_count && r->context->settings.is_amplicon) return false;
     if (g->gvcf) add_unseen_allele(s);
     weigh_genotypes(s);
     int64_t locus = locus_of(r->context->contig, s->site.position);
@@ -232,7 +236,7 @@ static bool genotype_site(genotyper *g, region *r, candidate *s, call *made) {
     made->is_mixed = s->ploidy == 1 && is_mixed_snp(r, s);
     g->mixed_sites += made->is_mixed && is_own(r->context, locus);
     choice chosen = choose_alleles(s, g->gvcf, locus < g->deleted_until, made);
-    if (!chosen.count) return false;
+    if (!chosen.count || locus + made->replaced <= r->target->start) return false;
     choose_genotype(s, &chosen, made);
     made->notes = annotate(r, &s->site, &s->reads, &chosen);
     if (made->replaced > 1) g->deleted_until = greater(g->deleted_until, locus + made->replaced);
