@@ -47,6 +47,8 @@ READS_IN_A_PIECE, FEWEST_PIECES = 20, 5
 MOST_X_ERROR = 0.2
 # Each piece's bases, and then the reads and the sum of their lengths.
 COUNTS = 3 * PIECES + 2
+# With no autosome to measure by, X is taken to have one copy if Y has this share of its depth.
+Y_BESIDE_ONE_X = 0.75
 _TALLY = "copies"
 
 
@@ -71,8 +73,11 @@ class CopyCounter:
         on_x, on_y = (wanted & each.own if each else Intervals.of() for each in (x, y))
         if y and y.build:
             on_y = on_y & Intervals.of([locus(y.number), locus(y.number, Y_EUCHROMATIN)]) or on_y
-        if not (autosomes and (on_x or on_y)):
+        if not (on_x or on_y):
             return None
+        if not (autosomes or (on_x and on_y)):
+            # Such targets are often one chromosome of a whole genome, which the rest can measure.
+            return cls.plan(header, known, None) if targets else None
         rows = np.vstack([_in_pieces(*each) for each in enumerate((autosomes, on_x, on_y))])
         rows = rows[np.argsort(rows[:, 0])]
         has_gaps = known is None and not targets and not (y and y.build)
@@ -92,7 +97,8 @@ class CopyCounter:
     def copies(self, counts: Offsets) -> Copies:
         sizes = np.bincount(self.pieces, np.diff(self.rows).ravel(), 3 * PIECES).reshape(3, -1)
         bases = counts[:-2].reshape(3, -1)
-        if not bases[AUTOSOMES].any():
+        standard = AUTOSOMES if sizes[AUTOSOMES].any() else X
+        if not bases[standard].any():
             return Copies()
         read_length = counts[-1] / counts[-2]
 
@@ -100,8 +106,8 @@ class CopyCounter:
             return _Pieces.joined(sizes[kind], bases[kind], READS_IN_A_PIECE * read_length / depth)
 
         # A panel whose targets are not given has a mean far above its typical depth.
-        usual = pieces_of(AUTOSOMES, bases[AUTOSOMES].sum() / sizes[AUTOSOMES].sum()).depth(0.5)
-        if not usual or not (usual := (autosomes := pieces_of(AUTOSOMES, usual)).depth(0.5)):
+        usual = pieces_of(standard, bases[standard].sum() / sizes[standard].sum()).depth(0.5)
+        if not usual or not (usual := (standards := pieces_of(standard, usual)).depth(0.5)):
             return Copies()
 
         def copies_of(kind: int, quantile: float) -> float | None:
@@ -109,12 +115,17 @@ class CopyCounter:
                 return None
             pieces = pieces_of(kind, usual)
             # As for the median of a normal distribution with those quartiles.
-            error = 0.93 * np.ptp([autosomes.depth(q) for q in (0.25, 0.75)]) / len(pieces) ** 0.5
+            error = 0.93 * np.ptp([standards.depth(q) for q in (0.25, 0.75)]) / len(pieces) ** 0.5
             if kind == X and error > MOST_X_ERROR * usual:
                 return None
             return round(2 * pieces.depth(quantile) / usual, 2)
 
-        return Copies(copies_of(X, 0.5), copies_of(Y, self.y_quantile))
+        x, y = copies_of(X, 0.5), copies_of(Y, self.y_quantile)
+        if standard == AUTOSOMES:
+            return Copies(x, y)
+        if x is None or y is None:
+            return Copies()
+        return Copies(1.0, round(y / 2, 2)) if y / x >= Y_BESIDE_ONE_X else Copies(x, y)
 
 
 @dataclass(frozen=True)

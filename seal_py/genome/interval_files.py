@@ -186,8 +186,8 @@ class _Table:
     def _not_an_interval(self, line: int, text: str) -> InputError:
         return InputError(
             f"{self._url}, line {line:,}: {text[:80]!r} is not an interval. It needs a contig, "
-            "then a start and an end that are whole numbers, the smaller first, and no empty "
-            "cell among them."
+            "then a start and an end that are whole numbers without dots, the smaller first, and "
+            "no empty cell among them."
         )
 
     def _check_dictionary_line(self, line: int, fields: list[str]) -> None:

@@ -102,8 +102,15 @@ def test_two_targets_on_x_say_nothing_in_a_panel_whose_capture_is_uneven():
     assert measure(SMALL, uneven, targets=uneven).x is None
 
 
+@pytest.mark.parametrize(("x", "y"), [(1, 1), (2, 0), (2, 1)])
+def test_targets_on_no_autosome_still_give_the_copies(x, y):
+    spans = [(0, 0, 600_000, 4), (1, 0, 400_000, 2 * x), (2, 0, 400_000, 2 * y)]
+    for targets in spans[1:], spans[1:2]:
+        assert measure(SMALL, spans, known=spans, targets=targets) == pytest.approx((x, y), abs=0.1)
+
+
 def test_reads_on_one_chromosome_or_a_few_genes_measure_nothing():
-    assert measure(GRCH38, [(1, 5_000_000, 5_100_000, 30)]) == Copies()
+    assert measure(GRCH38, [(1, 0, 150_000_000, 0.01)]) == Copies()
     assert measure(GRCH38, [(n, 5_000_000, 5_100_000, 30) for n in range(3)]) == Copies()
 
 
