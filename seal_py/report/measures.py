@@ -196,6 +196,7 @@ MEASURES = {
         "Stretches at MAPQ 0", "", 0, _recorded("variants", "mapq0_stretches")
     ),
     "mapq0_bases": Measure("Bases at MAPQ 0", "", 0, _recorded("variants", "mapq0_bases")),
+    "least_depth": Measure("Least depth", "×", 0, _recorded("qc", "targets", "least_depth")),
     "call_rate_percent": Measure(
         "Call rate", "%", 2, _in_cohort(["called"], ["called", "missing"], 100)
     ),

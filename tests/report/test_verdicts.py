@@ -157,6 +157,9 @@ def test_a_womans_y_targets_count_against_nobody_but_a_man(tmp_path):
     limits["max_fold_80"] = 1
     run = run_of([sample(str(sex), qc, thresholds=limits, sex=sex) for sex in (None, "male")])
     assert reasons(run)["None"] == []
+    assert (
+        report_page(run).count("No depth: chrY:1-3000\nchr1:1001-4000: least 25×, mean 25.0×") == 1
+    )
     assert {"max_uncovered_targets", "min_percent_at_20x"} < set(reasons(run)["male"])
 
 

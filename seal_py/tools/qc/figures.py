@@ -9,7 +9,6 @@ import numpy as np
 
 from seal_py.core.batch import Offsets
 from seal_py.formats.picard_metrics import Metrics
-from seal_py.genome.contigs import plain_name
 from seal_py.genome.loci import Loci, contig_of, position_of
 from seal_py.tools.qc._gather import TILE
 from seal_py.tools.qc.collect import Counts
@@ -22,8 +21,9 @@ QC_FORMAT = 2
 DEPTH_STEPS = (1, 10, 20, 30, 100)
 # Bases. Mates further apart are chimeras, not the library's fragments.
 LONGEST_FRAGMENT = 2000
-# The record names this many of the longest contigs, and of the targets that have no depth.
-MOST_CONTIGS, MOST_TARGETS = 100, 20
+# The record names this many of the longest contigs, of the targets that have no depth, and of the
+# shallowest of the others.
+MOST_CONTIGS, MOST_TARGETS, MOST_SHALLOW_TARGETS = 100, 20, 5
 # Of the other chromosomes' depth. Reads of X that stray to a woman's Y give it less than this.
 STRAYS_ON_Y = 1 / 8
 
@@ -71,8 +71,7 @@ def _finite(value: object) -> object:
 
 def _without_y(counts: Counts) -> Figures | None:
     """The depth that a woman is judged by, if Y is measured and has next to no reads."""
-    layout = counts.layout
-    y = next((n for n, name in enumerate(layout.contigs) if plain_name(name) == "y"), None)
+    layout, y = counts.layout, counts.layout.y_contig
     on_y = contig_of(layout.plain[:-1, 0]) == y
     if not on_y.any() or on_y.all():
         return None
@@ -121,17 +120,28 @@ def _contigs(counts: Counts) -> list[Figures]:
 
 def _targets(counts: Counts, empty_contig: int | None = None) -> Figures | None:
     layout = counts.layout
-    if not layout.has_targets:
+    if not (targets := layout.targets):
         return None
     depths, mean = _depths(layout.strict, counts.strict_depths, counts.strict_bases, empty_contig)
-    counted = contig_of(layout.strict[:-1, 0]) != empty_contig
-    uncovered = layout.strict[:-1][counted & (counts.strict_bases == 0)]
+    starts, ends = targets.rows.T
+    means, least = counts.target_bases / (ends - starts), counts.least_depths
+    counted = np.flatnonzero(contig_of(starts) != empty_contig)
+    uncovered, covered = counted[means[counted] == 0], counted[means[counted] > 0]
+    shallowest = covered[np.lexsort((means[covered], least[covered]))[:MOST_SHALLOW_TARGETS]]
+
+    def label(row: int) -> str:
+        start, end = targets.rows[row].tolist()
+        place = f"{layout.contigs[contig_of(start)]}:{position_of(start) + 1}-{position_of(end)}"
+        return f"{targets.names[row]} ({place})" if targets.names[row] else place
+
     return {
-        "count": int(counted.sum()),
+        "count": len(counted),
         "uncovered": len(uncovered),
-        "first_uncovered": [
-            f"{layout.contigs[contig_of(start)]}:{position_of(start) + 1}-{position_of(end)}"
-            for start, end in uncovered[:MOST_TARGETS].tolist()
+        "first_uncovered": [label(row) for row in uncovered[:MOST_TARGETS]],
+        "least_depth": min(least[counted].tolist(), default=None),
+        "shallowest": [
+            {"target": label(row), "least": int(least[row]), "mean": round(float(means[row]), 1)}
+            for row in shallowest
         ],
         "fold_80": _finite(fold(mean, depths, 80)),
     }

@@ -10,7 +10,6 @@ from seal_py.tools.qc.collect import Counts
 from seal_py.tools.qc.contamination import estimate_contamination
 from seal_py.tools.qc.fingerprint import Fingerprint, site_names
 from seal_py.tools.qc.relations import compare_fingerprints
-from seal_py.tools.qc.sex import infer_sex
 
 
 def check_identity(counts: Counts) -> tuple[dict[str, Any], Fingerprint]:
@@ -27,7 +26,9 @@ def check_identity(counts: Counts) -> tuple[dict[str, Any], Fingerprint]:
         "contamination": estimate_contamination(
             alleles, sites["frequency"], contig_of(sites["place"])
         ),
-        **infer_sex(counts),
+        "sex": counts.copies.sex,
+        "x_copies": counts.copies.x,
+        "y_copies": counts.copies.y,
         "lanes": [pair._asdict() | {"a": lanes[pair.a], "b": lanes[pair.b]} for pair in pairs],
     }
     return figures, fingerprint

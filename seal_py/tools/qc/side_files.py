@@ -7,22 +7,23 @@ from seal_py.core.job_record import RecordFile
 from seal_py.core.run import Run
 from seal_py.formats.tables import table_bytes
 from seal_py.genome.loci import contig_of, position_of
+from seal_py.genome.targets import Targets
 from seal_py.tools.qc.collect import Counts
-from seal_py.tools.qc.layout import lengths_of
 
-TARGET_COLUMNS = ("#contig", "start", "end", "mean_usable_depth")
+TARGET_COLUMNS = ("#contig", "start", "end", "mean_usable_depth", "least_usable_depth", "name")
 
 
-def targets_file(counts: Counts) -> bytes:
-    """Each target's depth, as BED."""
-    layout = counts.layout
-    starts, ends = layout.strict[:-1].T
-    depths = (
-        f"{depth:.6g}" for depth in (counts.strict_bases / lengths_of(layout.strict)).tolist()
-    )
-    contigs = (layout.contigs[number] for number in contig_of(starts).tolist())
+def targets_file(counts: Counts, targets: Targets) -> bytes:
+    """Each target's depths and name, as BED."""
+    starts, ends = targets.rows.T
     rows = zip(
-        contigs, position_of(starts).tolist(), position_of(ends).tolist(), depths, strict=True
+        (counts.layout.contigs[number] for number in contig_of(starts).tolist()),
+        position_of(starts).tolist(),
+        position_of(ends).tolist(),
+        (f"{depth:.6g}" for depth in (counts.target_bases / (ends - starts)).tolist()),
+        counts.least_depths.tolist(),
+        (name or "." for name in targets.names),
+        strict=True,
     )
     return table_bytes([TARGET_COLUMNS, *rows], "\t")
 

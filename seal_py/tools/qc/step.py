@@ -68,8 +68,8 @@ class QcStep(Step[RangeCounts]):
             for name, each in metrics.items()
             if each.rows
         }
-        if counts.layout.has_targets:
-            files["targets.tsv"] = side_files.targets_file(counts)
+        if targets := counts.layout.targets:
+            files["targets.tsv"] = side_files.targets_file(counts, targets)
         if identity["sites"]:
             files[FINGERPRINT_SUFFIX] = fingerprint.to_bytes()
         side_files.publish(run, self.record, files)

@@ -65,7 +65,8 @@ def measure(folder, reads, cuts=(), targets=None, contigs=CONTIGS, reference=Non
     names = list(contigs)
     header = Header(tuple({"SN": name, "LN": str(size)} for name, size in contigs.items()))
     bed = folder / "targets.bed"
-    bed.write_text("".join(f"{names[contig]}\t{a}\t{b}\n" for contig, a, b in targets or []))
+    lines = ("\t".join([names[contig], *map(str, rest)]) for contig, *rest in targets or [])
+    bed.write_text("".join(f"{line}\n" for line in lines))
     options = QcOptions(bed if targets else None, sites)
 
     def plan(run):

@@ -106,9 +106,10 @@ def test_each_targets_depth_leaves_the_overlap_to_the_later_mate(figures, tmp_pa
 
     places = [place for r in reads for place in good_places(r) if not is_cut(r, place[1])]
     rows = [line.split("\t") for line in (tmp_path / "x.targets.tsv").read_text().splitlines()[1:]]
-    assert [(int(c[1]), int(a), int(b)) for c, a, b, _ in rows] == TARGETS
+    assert [(int(c[1]), int(a), int(b)) for c, a, b, *_ in rows] == TARGETS
     means = [each.mean() for each in depths_of(places, TARGETS)]
     assert [float(row[3]) for row in rows] == pytest.approx(means, rel=1e-5)
+    assert [int(row[4]) for row in rows] == [each.min() for each in depths_of(places, TARGETS)]
     assert_cuts_change_nothing(figures, rng, reads, TARGETS, whole)
 
 
@@ -119,8 +120,25 @@ def test_targets_without_depth_are_named_and_fold_80_is_the_mean_over_the_20th_p
         "count": 3,
         "uncovered": 1,
         "first_uncovered": ["c0:401-410"],
+        "least_depth": 0,
+        "shallowest": [
+            {"target": "c0:1-100", "least": 2, "mean": 2},
+            {"target": "c0:201-300", "least": 10, "mean": 10},
+        ],
         "fold_80": pytest.approx(1200 / 210 / 2),
     }
+
+
+def test_targets_that_touch_keep_their_own_names_and_least_depths(figures, tmp_path):
+    targets = [(0, 0, 100, "exon 1"), (0, 100, 200, "=2"), (0, 200, 300, "exon 3")]
+    found = figures([Read(0), Read(0), Read(50)], targets=targets)["targets"]
+    assert found["first_uncovered"] == ["exon 3 (c0:201-300)"]
+    assert found["shallowest"][0] == {"target": "=2 (c0:101-200)", "least": 0, "mean": 0.5}
+    assert (tmp_path / "x.targets.tsv").read_text().splitlines()[1:] == [
+        "c0\t0\t100\t2.5\t2\texon 1",
+        "c0\t100\t200\t0.5\t0\t'=2",
+        "c0\t200\t300\t0\t0\texon 3",
+    ]
 
 
 def test_a_pile_deeper_than_the_histogram_keeps_its_mean(figures):
