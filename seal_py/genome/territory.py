@@ -1,7 +1,7 @@
 """Where to call, and with how many copies."""
 
-from dataclasses import dataclass
-from typing import Protocol, Self
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +14,15 @@ from seal_py.genome.contigs import Lengths, lengths_in
 from seal_py.genome.intervals import Intervals, read_intervals
 from seal_py.genome.ploidy import Ploidy
 from seal_py.genome.reference import Reference
+from seal_py.genome.sex import Copies, SexChromosome
+from seal_py.genome.sex_ploidy import PloidyOptions, choose_ploidy, read_regions
 
 
-class TerritoryOptions(Protocol):
+class TerritoryOptions(PloidyOptions, Protocol):
     @property
     def intervals(self) -> Location | None: ...
     @property
-    def ploidy(self) -> int: ...
-    @property
-    def haploid_regions(self) -> Location | None: ...
+    def interval_padding(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,38 @@ class Territory:
     """For each: its offset in the reference or -1, its length, and its name's start and end."""
     targets: NDArray[np.int64]
     """Sorted rows of first locus, end and ploidy, which is never 0."""
+    ploidy_record: dict[str, Any] | None = None
+    """What was done with X and Y, for the job's record."""
 
     @classmethod
     def plan(
-        cls, run: Run, header: Header, reference: Reference, fasta: str, options: TerritoryOptions
+        cls,
+        run: Run,
+        header: Header,
+        reference: Reference,
+        fasta: str,
+        options: TerritoryOptions,
+        copies: Copies | None = None,
     ) -> Self:
+        """`copies` are those that a `SexSurvey` measured."""
         lengths = contigs_of(header, reference, fasta)
         wanted = Intervals.whole(lengths)
         if options.intervals:
             wanted = read_intervals(str(options.intervals), lengths, run.note)
-        ploidy = Ploidy(options.ploidy)
-        if options.haploid_regions and options.ploidy == 2:
-            haploid = read_intervals(str(options.haploid_regions), lengths, run.note)
-            ploidy = ploidy.with_region(haploid, 1)
-        return cls.of(lengths, reference, wanted, ploidy)
+            wanted = wanted.padded(options.interval_padding, lengths)
+        notes: list[str] = []
+        regions = read_regions(options, lengths, notes.append)
+        ploidy, record = choose_ploidy(options, lengths, copies or Copies(), regions)
+        if record:
+            notes.append(record["note"])
+        if _has_two_copies_of_pars(reference, lengths, wanted):
+            notes.append(
+                f"{fasta} does not mask Y's pseudoautosomal regions with N. Reads there fit X and "
+                "Y alike, and so give few calls. Align to an analysis set, which masks them."
+            )
+        for note in notes:
+            run.note(note)
+        return replace(cls.of(lengths, reference, wanted, ploidy), ploidy_record=record)
 
     @classmethod
     def of(cls, lengths: Lengths, reference: Reference, wanted: Intervals, ploidy: Ploidy) -> Self:
@@ -64,6 +82,21 @@ class Territory:
     @property
     def lengths(self) -> list[int]:
         return list(self.rows[:, 1].tolist())
+
+
+def check_regions(header: Header, options: TerritoryOptions) -> None:
+    """Refuse a bad file of targets or of ploidies, before the reads are aligned."""
+    read_regions(options, lengths := lengths_in(header))
+    if options.intervals:
+        read_intervals(str(options.intervals), lengths)
+
+
+def _has_two_copies_of_pars(reference: Reference, lengths: Lengths, wanted: Intervals) -> bool:
+    x, y = (SexChromosome.find(kind, lengths) for kind in "xy")
+    if not (x and y and y.pars and y.name in reference.contigs and x.pars & wanted):
+        return False
+    middle = int(y.pars.starts[0] + y.pars.ends[0]) // 2
+    return bool(reference.bases(y.name, middle, middle + 1000).strip(b"N"))
 
 
 def contigs_of(header: Header, reference: Reference, fasta: str) -> dict[str, int]:
