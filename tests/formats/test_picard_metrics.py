@@ -4,6 +4,7 @@ import pytest
 
 from seal_py.formats.picard_metrics import read_metrics
 from seal_py.report.multiqc import multiqc_files
+from seal_py.report.sample import read_umi_families
 from seal_py.tools.markdup.metrics import DuplicationMetrics, LibraryMetrics, UmiFamilies
 from tests.support import run
 from tests.tools.qc.records import Read, measure
@@ -53,6 +54,14 @@ def test_multiqc_parses_every_kind_of_file(folder):
     assert tables["multiqc_picard_dups"]["x"]["READ_PAIR_DUPLICATES"] == 1
     sizes = tables["multiqc_picard_insertSize"]
     assert [sizes[name]["MEDIAN_INSERT_SIZE"] for name in ("x_FR", "old_FR")] == [310, 310]
+
+
+@pytest.mark.parametrize("duplex", [False, True])
+def test_the_files_umi_families_are_those_of_the_fused_jobs_record(tmp_path, duplex):
+    families = UmiFamilies({(2, 0): 5, (1, 3): 2}, duplex)
+    metrics = DuplicationMetrics([LibraryMetrics("a", 0, 18, 0, 0, 0, 11, 0)], {}, families)
+    (tmp_path / "x.txt").write_bytes(metrics.picard_text("x.bam"))
+    assert read_umi_families(tmp_path / "x.txt") == metrics.figures()["umi_families"]
 
 
 def test_a_file_reads_back_with_its_names_and_histogram(folder):

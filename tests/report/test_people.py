@@ -8,10 +8,13 @@ from seal_py.core.options import JobOptions
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.seqal import seqal
 from seal_py.report.files import project_page
+from seal_py.report.page import report_page
 from seal_py.report.sample import SampleFigures
+from seal_py.report.thresholds import DEFAULT_THRESHOLDS
+from seal_py.tools.call.options import CallOptions
 from seal_py.tools.qc.job import qc
-from tests.report.runs import run_of, table
-from tests.tools.qc.people import Lab
+from tests.report.runs import reasons, run_of, table
+from tests.tools.qc.people import Lab, SmallLab
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +40,19 @@ def test_a_mixture_at_30x_is_estimated_within_a_fifth(lab, percent):
     estimate = float(row["contamination_percent"])
     assert abs(estimate - percent) <= percent / 5 if percent else estimate < 0.3
     assert (row["verdict"], row["sex"]) == ("check" if percent > 2 else "pass", "male")
+
+
+@pytest.mark.parametrize(
+    ("depths", "codes"),
+    [((50,), []), ((30, 20), ["max_mixed_site_percent"]), ((1,), ["min_calling_depth"])],
+)
+def test_an_isolate_passes_unless_it_is_two_strains_or_too_thin_to_call(tmp_path, depths, codes):
+    lab = SmallLab(tmp_path)
+    parts = [(lab.person()[[0, 0]], "female", depth) for depth in depths]
+    found = sequenced(lab, "a", parts, settings=SeqalOptions(call=CallOptions(ploidy=1)))
+    found = replace(found, thresholds=DEFAULT_THRESHOLDS | {"min_reads": 1})
+    assert reasons(run_of([found])) == {"a": codes}
+    assert "counted by allele" not in report_page(run_of([found]))
 
 
 def test_known_sites_with_frequencies_serve_and_seal_qc_gives_the_fused_figures(lab):
@@ -66,12 +82,12 @@ def test_swapped_samples_and_a_swapped_lane_are_flagged_at_5x(lab):
         sample("eve-1", "eve", "eve", "eve", "ann", "eve"),
     ]
     run = run_of([*samples, replace(samples[0], name="lost", individual=None, fingerprint=None)])
-    reasons = {row["sample"]: row["reason"] for row in table(run)}
-    assert reasons["ann-1"] == "Differs from another sample of the same individual. See ann-2."
-    assert reasons["secret"].startswith("Matches a sample of another project: ann-2.")
-    assert "Stated to be female, but is male." in reasons["ann-2"]
-    assert "These differ: L0 and L2; L1 and L2; L2 and L3." in reasons["eve-1"]
-    assert reasons["kid-1"] == reasons["lost"] == ""
+    told = {row["sample"]: row["reason"] for row in table(run)}
+    assert told["ann-1"] == "Differs from another sample of the same individual. See ann-2."
+    assert told["secret"].startswith("Matches a sample of another project: ann-2.")
+    assert "Stated to be female, but is male." in told["ann-2"]
+    assert "These differ: L0 and L2; L1 and L2; L2 and L3." in told["eve-1"]
+    assert told["kid-1"] == told["lost"] == ""
 
     pairs = {(row["sample_a"], row["sample_b"]): row["relation"] for row in table(run, "pairs")}
     assert len(pairs) == 15

@@ -95,3 +95,7 @@ class Lab(Population):
             own = np.split(codes, self.genome.offsets[1:-1])
             contigs += [*own[:2], own[last]]
         return Genome(("",) * 6, np.cumsum([0, *map(len, contigs)]), np.concatenate(contigs))
+
+
+class SmallLab(Lab):
+    LENGTHS = 15_000, 10_000, 4000, 3000
