@@ -19,13 +19,13 @@ def command() -> None:
 @click.pass_context
 def job(context: click.Context, rule: str, name: str, threads: int, words: tuple[str, ...]) -> None:
     """Run `seal WORDS` as a job that keeps a record."""
-    from seal_py.workflow.performing import perform
+    from seal_py.workflow.performing import perform, without_folders
     from seal_py.workflow.plan import Plan
     from seal_py.workflow.records import Job
     from seal_py.workflow.signed_urls import revealed_word
 
     seal = context.find_root().command
-    sys.argv[1:] = words  # For the header's @PG line.
+    sys.argv[1:] = map(without_folders, words)  # For the @PG line, which customers see.
 
     def invoke(plan: Plan) -> None:
         with seal.make_context("seal", [revealed_word(w, plan.secrets) for w in words]) as inner:

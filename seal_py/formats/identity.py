@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 NO_LIBRARY = "UnknownLibrary"
 # Seal's additions to fastq_list.csv.
 PROJECT_COLUMN, OWN_NAME_COLUMN = "Sample_Project", "Name_In_Project"
+FOLDER_COLUMN, CHECKSUM_COLUMN = "Written_In", "Text_CRC32"
 # Characters of a name that go into a read group's ID, which every read carries.
 MAX_NAME_IN_ID = 40
 
@@ -51,7 +52,7 @@ def told_apart(identities: Iterable[Identity]) -> list[Identity]:
     for each in identities:
         projects[each.sample].add(each.project)
     return [
-        replace(each, has_namesake=bool(each.project) and len(projects[each.sample] - {""}) > 1)
+        replace(each, has_namesake=bool(each.project) and len(projects[each.sample]) > 1)
         for each in identities
     ]
 
@@ -70,6 +71,11 @@ def fastq_list(entries: Sequence[tuple[Identity, Sequence[str]]]) -> Iterator[li
         reads = [*files, ""][:2]
         library = each.library or NO_LIBRARY
         yield [group, each.name, library, each.lane, *reads, each.project, each.sample][:width]
+
+
+def listed_checksums(checksums: Iterable[str]) -> str:
+    """The CRC-32s of a row's files, in a form that no spreadsheet takes for a number."""
+    return " ".join(f"R{read}:{crc32}" for read, crc32 in enumerate(checksums, 1))
 
 
 def _plain(name: str) -> str:

@@ -1,6 +1,5 @@
 """What is checked before any job starts, beyond the tables and sheets that planning has read."""
 
-import json
 import shutil
 from functools import cache
 from pathlib import Path
@@ -16,6 +15,7 @@ from seal_py.tools.seqal.index_file import read_summary
 from seal_py.tools.seqal.indexing import SUFFIX as INDEX_SUFFIX
 from seal_py.workflow import jobs, needs
 from seal_py.workflow.delivery import delivered_names, planned_names, refuse_others_files
+from seal_py.workflow.options import SAMPLE_OPTIONS
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan
 from seal_py.workflow.records import Records
 from seal_py.workflow.superseded import claimed_by
@@ -24,6 +24,7 @@ from seal_py.workflow.superseded import claimed_by
 OUTPUT_RATIO = {"bam": 0.8, "cram": 0.4}
 # BAM files that step-by-step mode keeps beside the last.
 STEP_FILES = 2
+_REGION_KEYS = [key for key, each in SAMPLE_OPTIONS.items() if each.metavar == "BED"]
 _REPORT_LOGS = ("logs/report.log", "logs/report.benchmark.tsv")
 
 
@@ -78,22 +79,12 @@ def _check_flowcells(plan: Plan, records: Records, archived: set[str]) -> None:
                 f"{flowcell.run} is to be demultiplexed. Give the run or the table, "
                 "or choose another output."
             )
-    for job in records.jobs():
-        is_dropped = job.rule == "demux" and job.name not in {*plan.flowcells, *archived}
-        if is_dropped and (output / job.name / CHECKSUMS).exists():
-            run = json.loads((output / job.name / DEMUX_RECORD).read_bytes())["run"]
-            raise InputError(
-                f"{output} holds the results of the run {run}, which is not among the inputs "
-                "now. To add to them, give its run folder too, or else "
-                f"{output / job.name}/Reports/fastq_list.csv. To drop that run, move its folder "
-                f"{job.name} away. Or choose another output."
-            )
 
 
 def _check_references(plan: Plan) -> list[str]:
     contigs = cache(_contig_lengths)
     samples = [sample for sample in plan.samples.values() if sample.is_aligned]
-    notes = []
+    notes: list[str] = []
     for reference in plan.references.values():
         contigs(reference)
     for reference, sites in dict.fromkeys(
@@ -106,11 +97,11 @@ def _check_references(plan: Plan) -> list[str]:
     for reference, regions in dict.fromkeys(
         (sample.reference, regions)
         for sample in samples
-        for regions in (sample.intervals, sample.options.get("haploid_regions"))
+        for regions in map((vars(sample) | sample.options).get, _REGION_KEYS)
     ):
-        if regions and (note := read_intervals(regions, contigs(reference)).note):
-            notes.append(masked(note))
-    return notes
+        if regions:
+            read_intervals(regions, contigs(reference), notes.append)
+    return list(map(masked, notes))
 
 
 def _contig_lengths(reference: str) -> dict[str, int]:

@@ -75,7 +75,7 @@ def _read_flags(sample: Sample) -> Flags:
     """Read groups get their IDs from the read names, which know the flowcell and the lane."""
     mates = ("1", "2")[: max(len(lane.files) for lane in sample.lanes)]
     # What Seal has demultiplexed needs no guess, which a sample's few reads could get wrong.
-    is_ours = all(lane.our_files for lane in sample.lanes)
+    is_ours = all(lane.demultiplexed_as for lane in sample.lanes)
     options = step_flags(sample, ReadOptions, AlignerOptions)
     offset = options.pop("quality_offset")
     fields = [

@@ -20,9 +20,9 @@ def project_folder(project: str) -> str:
 
 
 def place_in_project(name: str) -> str | None:
-    """Fingerprints identify people, so they stay with the centre."""
+    """Fingerprints identify people, and jobs' records name the centre's folders, so both stay."""
     top, *rest = PurePosixPath(name).parts
-    if top == "steps" or name.endswith(FINGERPRINT_SUFFIX):
+    if top == "steps" or name.endswith((FINGERPRINT_SUFFIX, ".job.json")):
         return None
     return "/".join(["fastq", *rest] if top == "fastq-given" else [top, rest[-1]])
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,19 +22,20 @@ from seal_py.workflow.given import input_checksums
 from seal_py.workflow.plan import (
     CHECKSUMS,
     RECORD,
-    RECORD_FORMAT,
     REPORT,
     SAMPLES_TABLE,
     Plan,
+    Sample,
+    digest,
     now,
     read_record,
     record_bytes,
 )
-from seal_py.workflow.records import Job, Records, checksum_lines, md5_of
+from seal_py.workflow.records import Job, Records, checksum_lines, is_bulk, md5_of
 from seal_py.workflow.status import holding_lock, sample_statuses
-from seal_py.workflow.unrecorded import records_in
+from seal_py.workflow.unrecorded import records_in, verdicts_in
 
-_DELIVERED = ".seal/delivered.json"
+_DELIVERED, _VERDICTS = ".seal/delivered.json", ".seal/verdicts.json"
 _NOT_MADE = "It has not been made with the present inputs and settings."
 # Of a sample's files in qc/, under format 1 of run.json.
 _FIRST_SUFFIXES = (
@@ -52,6 +53,10 @@ class _Delivery:
     """The file that each is another name of."""
     checksums: dict[str, bytes] = field(default_factory=dict)
     """They say that all the rest is there, so they come last."""
+    untouched: set[str] = field(default_factory=set)
+    """The projects' folders that stay as they are."""
+    verdicts: dict[str, str] = field(default_factory=dict)
+    """For each project's folder, a digest of its samples' verdicts and reasons."""
 
 
 def deliver(folder: Location) -> None:
@@ -86,18 +91,27 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
     whole = [job.name for job in demuxes if _is_whole(plan, job, records)]
     lacking += [f"{job.name}/ is not whole." for job in demuxes if job.name not in whole]
     figures, contents = run_figures(output, run, failures, whole), Contents(plan, records)
-    if run["seal_run_format"] == RECORD_FORMAT:
+    if run["seal_run_format"] > 1:
         inputs = input_checksums(plan, records, run["inputs"])
         run = run | {"inputs": inputs, "lane_findings": figures.lane_findings}
         storage.write_atomically(str(output / RECORD), record_bytes(run))
 
     delivery = _Delivery(run_files(figures))
+    with suppress(FileNotFoundError):
+        delivery.verdicts = json.loads((output / _VERDICTS).read_bytes())
     if not failures and not lacking:
         files = contents.fastq | contents.of_samples(plan.samples)
         own = {name: _md5(content) for name, content in delivery.written.items()}
         md5 = contents.md5(files) | {RECORD: md5_of(str(output / RECORD))} | own
         delivery.checksums[CHECKSUMS] = checksum_lines(md5)
+    unsorted = {job.name for job in demuxes if not jobs.is_current(plan, job, records)}
+    rows = verdicts_in(delivery.written[SAMPLES_TABLE], plan)
     for project, stems in plan.projects.items():
+        waits = any(unsorted.intersection(plan.samples[stem].flowcells) for stem in stems)
+        if waits and (output / project_folder(project) / CHECKSUMS).exists():
+            delivery.untouched.add(project_folder(project))  # Or it would have been withdrawn.
+            continue
+        delivery.verdicts[project_folder(project)] = digest({stem: rows[stem] for stem in stems})
         finished = (stem for stem in stems if stem not in failures)
         ready = [stem for stem in finished if {*plan.samples[stem].flowcells} <= {*whole}]
         page = project_page(figures, project).encode()
@@ -129,14 +143,53 @@ def delivered_names(output: Path, run: dict[str, Any] | None) -> list[str]:
     return list(planned_names(run["plan"])) if run else []
 
 
-def withdraw(output: Path, run: dict[str, Any] | None, following: Plan) -> None:
-    """All of it can be made again from the jobs' files. Folders that the `following` plan will
-    fill stay, with whatever permissions they were given."""
-    names = sorted(delivered_names(output, run), key=lambda name: not name.endswith(CHECKSUMS))
+def untouched_projects(earlier: Plan, plan: Plan, records: Records) -> set[str]:
+    """The folders in projects/ that are whole, and in which `plan` will change nothing."""
+    contents, found = Contents(plan, records), set()
+
+    def is_untouched(stem: str) -> bool:
+        old, new = earlier.samples[stem], plan.samples[stem]
+        if any(jobs.lost_files(job, records) for job in jobs.own_jobs(plan, stem)):
+            return False
+        if _facts(earlier, old) == _facts(plan, new):  # Even if its flowcell is sorted again.
+            return True
+        needed = (job for job in jobs.jobs_of(plan, stem) if job.rule != "index")
+        is_done = all(jobs.is_current(plan, job, records) for job in needed)
+        return is_done and _judged_by(old) == _judged_by(new)
+
+    for project, stems in plan.projects.items():
+        folder = records.output / project_folder(project)
+        if {*stems} != {*earlier.projects.get(project, ())} or not (folder / CHECKSUMS).exists():
+            continue
+        files = contents.of_samples(stems)
+        links = {p: files[n] for n in files if is_bulk(n) and (p := place_in_project(n))}
+        is_whole = (folder / REPORT).exists() and all(m.is_at(folder / p) for p, m in links.items())
+        if is_whole and all(map(is_untouched, stems)):
+            found.add(project_folder(project))
+    return found
+
+
+def _facts(plan: Plan, sample: Sample) -> object:
+    versions = [plan.versions[file] for file in sample.given_files]
+    return sample, versions, plan.mode, plan.format, plan.compression_level
+
+
+def _judged_by(sample: Sample) -> object:
+    fastq = {file for lane in sample.lanes for file in lane.our_files}
+    return fastq, sample.is_aligned, sample.call, sample.thresholds, sample.sex, sample.individual
+
+
+def withdraw(
+    output: Path, run: dict[str, Any] | None, following: Plan, untouched: Container[str]
+) -> None:
+    """Remove all but the `untouched` projects' files: it can be made again from the jobs'. Folders
+    that the `following` plan will fill stay, with whatever permissions they were given."""
+    delivered = sorted(delivered_names(output, run), key=lambda name: not name.endswith(CHECKSUMS))
+    names = [name for name in delivered if _folder_of(name) not in untouched]
     remember_access(output, names)
     for name in names:
         (output / name).unlink(missing_ok=True)
-    _list_as_delivered(output, [])
+    _list_as_delivered(output, [name for name in delivered if _folder_of(name) in untouched])
     needed = {folder for name in planned_names(following) for folder in Path(name).parents}
     earlier = [*names, *(planned_names(run["plan"]) if run else ())]
     for folder in sorted({each for name in earlier for each in Path(name).parents} - needed)[::-1]:
@@ -181,24 +234,47 @@ def _add_project(
     stems: list[str],
     is_whole: bool,
 ) -> None:
-    files = contents.of_samples(stems)
+    files, output = contents.of_samples(stems), contents.records.output
     places = {name: place for name in files if (place := place_in_project(name))}
     delivery.links |= {f"{folder}/{place}": name for name, place in places.items()}
     delivery.written[f"{folder}/{REPORT}"] = page
-    if is_whole:
-        md5 = {places[name]: each for name, each in contents.md5(files).items() if name in places}
-        delivery.checksums[f"{folder}/{CHECKSUMS}"] = checksum_lines(md5 | {REPORT: _md5(page)})
+    if not is_whole:
+        return
+    sums = {places[name]: md5 for name, md5 in contents.md5(files).items() if name in places}
+    sums = dict(sorted(sums.items()))
+    delivery.checksums[f"{folder}/{CHECKSUMS}"] = checksum_lines(sums | {REPORT: _md5(page)})
+    with suppress(FileNotFoundError):  # The page that was sent stays, if its verdicts hold.
+        sent = checksum_lines(sums | {REPORT: md5_of(str(output / folder / REPORT))})
+        if (
+            (output / folder / CHECKSUMS).read_bytes() == sent
+            and json.loads((output / _VERDICTS).read_bytes()).get(folder)
+            == delivery.verdicts[folder]
+            and all(_size(output / folder / at) == _size(output / n) for n, at in places.items())
+        ):
+            delivery.untouched.add(folder)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size
+
+
+def _folder_of(name: str) -> str:
+    return "/".join(name.split("/")[:2])
 
 
 def _replace_delivery(output: Path, run: dict[str, Any], delivery: _Delivery) -> None:
-    names = [*delivery.links, *delivery.written, *delivery.checksums]
+    every = [*delivery.links, *delivery.written, *delivery.checksums]
+    names = [name for name in every if _folder_of(name) not in delivery.untouched]
     refuse_others_files(output, names, delivered_names(output, run))
-    withdraw(output, run, run["plan"])
-    _list_as_delivered(output, names)
-    for name, source in delivery.links.items():
-        _link(output, name, source)
-    for name, content in (delivery.written | delivery.checksums).items():
-        write_like(output / name, content, private_model(output, name, REPORT))
+    withdraw(output, run, run["plan"], delivery.untouched)
+    _list_as_delivered(output, [*delivered_names(output, run), *names])
+    contents = delivery.written | delivery.checksums
+    for name in names:
+        if name in contents:
+            write_like(output / name, contents[name], private_model(output, name, REPORT))
+        else:
+            _link(output, name, delivery.links[name])
+    storage.write_atomically(str(output / _VERDICTS), json.dumps(delivery.verdicts).encode())
 
 
 def _list_as_delivered(output: Path, names: list[str]) -> None:

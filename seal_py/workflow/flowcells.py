@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Container
 from dataclasses import fields
 from itertools import count
-from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
@@ -19,10 +18,11 @@ from seal_py.tools.demux.sheet import read_sheet
 from seal_py.workflow.config import Config
 from seal_py.workflow.given import run_folder_version
 from seal_py.workflow.plan import DEMUX_RECORD, Flowcell, Lane, digest
+from seal_py.workflow.records import Records
 
 
 def read_flowcell(
-    entry: Config, output: Path, taken: Container[str]
+    entry: Config, records: Records, taken: Container[str]
 ) -> tuple[Flowcell, list[tuple[Identity, Lane]]]:
     """`entry` is one of the config's `runs`. A faulty sheet or a missing cycle is refused here."""
     folder = entry["folder"].rstrip("/")
@@ -41,39 +41,45 @@ def read_flowcell(
     source = open_input(folder, sheet)
     demux = make_plan(source.info, sheet, options)
     files = source.prepare(demux.lanes, options)
+    base_calls = run_folder_version(files)
     flowcell = Flowcell(
         id=demux.flowcell,
         run=demux.run.id,
         folder=folder,
         sample_sheet=sheet_url,
         choices=choices,
-        output=_fastq_folder(demux.run.id, output, taken),
+        output=_fastq_folder(demux.run.id, records, taken),
         size=sum(map(storage.size, files)),
-        version=digest([storage.read_bytes(sheet_url).hex(), run_folder_version(files)]),
+        version=digest([storage.read_bytes(sheet_url).hex(), base_calls]),
         lanes=list(demux.lanes),
         pools=sorted(demux.run.pools),
         files=demux.files,
     )
-    barcodes, lanes = _barcodes(demux), []
+    barcodes, lanes = _barcodes(demux, [base_calls, choices]), []
     for identity, made in demux.listed:
         reads = [f"{flowcell.output}/{path}" for read, path in made.files.items() if "R" in read]
-        lanes.append((identity, Lane(reads, "", flowcell.output, barcodes[made])))
+        lanes.append((identity, Lane(reads, "", flowcell.output, barcodes[made], run=flowcell.run)))
     return flowcell, lanes
 
 
-def _barcodes(demux: Plan) -> dict[SampleFiles, list[str]]:
+def _barcodes(demux: Plan, settings: object) -> dict[SampleFiles, list[str]]:
     found = defaultdict(list)
     for lane in demux.lanes.values():
         for sample in lane.samples:
             for row in lane.rows[sample.first_row : sample.first_row + len(sample.layouts)]:
                 indexes = "+".join(row.barcode.indexes)
-                found[sample.output].append(f"{demux.run.id}:{lane.number}:{indexes}")
+                rest = digest([settings, row.barcode.mismatches, repr(row.layout)])
+                found[sample.output].append(f"{demux.run.id}:{lane.number}:{indexes}:{rest}")
     return found
 
 
-def _fastq_folder(run: str, output: Path, taken: Container[str]) -> str:
-    """The folder that has this run's reads already, or else the first that has none."""
-    holders = {
+def _fastq_folder(run: str, records: Records, taken: Container[str]) -> str:
+    """The folder that has or had this run's reads, or else the first that is no other run's."""
+    output, holders = records.output, {}
+    for job in records.jobs():
+        if job.rule == "demux" and (sources := records.of(job).reads):
+            holders[job.name] = sources[0][0].partition(" ")[0]
+    holders |= {
         name: inventory.run
         for name in storage.list_names(str(output))
         if re.fullmatch(r"fastq(-\d+)?", name)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from seal_py.core import storage
-from seal_py.core.versions import version
+from seal_py.core.versions import is_version, version
 from seal_py.formats.alt_contigs import read_alt_file
 from seal_py.workflow.plan import Plan, digest
 from seal_py.workflow.records import Records, md5_of
@@ -14,15 +14,20 @@ from seal_py.workflow.records import Records, md5_of
 MAX_SAMPLED_FILES = 1000
 
 
-def version_of(url: str, is_reference: bool) -> str:
+def version_of(url: str, is_reference: bool, earlier: str | None = None) -> str:
+    """An `earlier` version that still holds is kept, though it may be in an earlier form."""
     alt_file = read_alt_file(url) if is_reference else None
-    return version(url) + (f":{digest(alt_file.hex())}" if alt_file else "")
+    ending = f":{digest(alt_file.hex())}" if alt_file else ""
+    is_kept = earlier and not storage.is_local(url) and earlier.endswith(ending)
+    if earlier and is_kept and is_version(url, earlier.removesuffix(ending)):
+        return earlier
+    return version(url) + ending
 
 
 def version_in(plan: Plan, file: str) -> str:
     """As it is now, to compare with the plan's."""
     is_reference = any(sample.reference == file for sample in plan.samples.values())
-    return version_of(plan.secrets.get(file, file), is_reference)
+    return version_of(plan.secrets.get(file, file), is_reference, plan.versions[file])
 
 
 def run_folder_version(files: Sequence[str]) -> str:

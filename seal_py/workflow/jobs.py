@@ -1,16 +1,19 @@
 """The jobs of a plan: which there are, what each writes, and whether its work still holds."""
 
+import re
 from collections import ChainMap, Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from seal_py.core import storage
 from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
 from seal_py.workflow.commands import arguments
-from seal_py.workflow.plan import CHECKSUMS, VARIANT_SUFFIXES, Plan, digest
+from seal_py.workflow.plan import CHECKSUMS, VARIANT_SUFFIXES, Lane, Plan, digest
 from seal_py.workflow.records import Job, Records, is_bulk
 
 # The jobs that read a sample's FASTQ or other given reads.
 FIRST_RULES = ("seqal", "align", "gather")
+_NUMBER_IN_SHEET = re.compile(r"_S\d+(?=(_L\d{3})?_R\d_001\.fastq\.gz$)")
 _INDEXES = {".bam": (".bai", ".csi"), ".cram": (".crai",), ".vcf.gz": (".tbi", ".csi")}
 
 
@@ -115,8 +118,9 @@ def outputs_of(plan: Plan) -> set[str]:
 def key_of(plan: Plan, job: Job, records: Records) -> str:
     """Changes with anything that went into the job, but not when an input is only moved.
 
-    A flowcell's reads are known by their text: after a sheet is corrected, a sample that got the
-    same reads is not aligned again. So call it once the sample's flowcells are demultiplexed.
+    A flowcell's reads are known by their text: after a sheet is corrected, or a list is given in
+    place of the run, a sample with the same reads is not aligned again. So call it once the
+    sample's flowcells are demultiplexed.
     """
     if job.rule == "index":
         return job.name
@@ -124,19 +128,26 @@ def key_of(plan: Plan, job: Job, records: Records) -> str:
         flowcell = plan.flowcells[job.name]
         places = dict.fromkeys([flowcell.folder, flowcell.sample_sheet], "")
         return digest([flowcell.version, arguments(plan, job, places)])
-    sample = plan.samples[job.name]
-    facts: list[object] = [sample.project, plan.format]
+    sample, reads = plan.samples[job.name], {}
     for lane in sample.lanes:
-        made = records.of(Job("demux", lane.flowcell)).files if lane.flowcell else {}
-        facts += [lane.barcodes, [made[file].crc32 for file in lane.files if file in made]]
-    # A file's name can say which lane it holds.
-    reads = {
-        file: f"{storage.base_name(file)} {plan.versions[file]}" for file in sample.given_reads
-    }
+        for file, crc32 in zip(lane.files, text_checksums(lane, records), strict=True):
+            # A file's name can say which lane it holds.
+            name = _NUMBER_IN_SHEET.sub("", storage.base_name(file))
+            reads[file] = f"{name} {crc32 or plan.versions.get(file)}"
+    lanes = sorted(sample.lanes, key=lambda lane: reads[lane.files[0]])
+    plan = replace(plan, samples={job.name: replace(sample, lanes=lanes)})
+    facts: list[object] = [sample.project, plan.format]
     steps = own_jobs(plan, job.name)
     for step in steps[: steps.index(job) + 1]:
         facts.append([step.rule, arguments(plan, step, ChainMap(reads, plan.versions))])
     return digest(facts)
+
+
+def text_checksums(lane: Lane, records: Records) -> list[str]:
+    """The CRC-32 of each of its files' text. It is empty unless a job of the run made the file."""
+    names = lane.demultiplexed_as
+    made = records.of(Job("demux", names[0].partition("/")[0])).files if names else {}
+    return [made[name].crc32 if name in made else "" for name in names or lane.files]
 
 
 def is_current(plan: Plan, job: Job, records: Records) -> bool:
@@ -165,5 +176,6 @@ def sources_of(plan: Plan, stem: str, md5: Mapping[str, str], records: Records) 
             sources += [[each.md5, each.crc32] if each else [] for each in sums]
         else:
             versions = (plan.versions[file] for file in lane.files)
-            sources += [[md5.get(version, version)] for version in versions]
+            for version, crc32 in zip(versions, text_checksums(lane, records), strict=True):
+                sources.append([md5.get(version, version), *filter(None, [crc32])])
     return sources

@@ -29,13 +29,12 @@ from seal_py.workflow.config import SCHEMA_FILE, Config, load_config, schema
 from seal_py.workflow.delivery import refuse_others_files
 from seal_py.workflow.options import FLOWCELL_OPTIONS
 from seal_py.workflow.planning import make_plan
+from seal_py.workflow.snakemake_log import cause_in
 from seal_py.workflow.status import RunStatus, run_status
 from seal_py.workflow.unrecorded import earlier_run, records_in
 
 # Seconds between looks at the jobs' records, for progress.
 POLL_SECONDS = 2
-# Bytes at the end of Snakemake's output that are searched for why it gave up.
-LOG_TAIL = 16 << 10
 _SNAKEMAKE = "seal_py.workflow.run_snakemake"
 _LOG = "logs/snakemake.log"
 # With one of these, Snakemake is told where jobs run, and this machine's limits don't apply.
@@ -158,22 +157,13 @@ def _perform(
     status = _status(folder)
     ran = status is not None and (before is None or status.started != before.started)
     if snakemake.returncode and not (ran and status and status.count("failed")):
-        raise SealError("Snakemake failed; see above." if shown else _cause_in(log, start))
+        raise SealError("Snakemake failed; see above." if shown else cause_in(log, start))
     if status and ran:
         for note in status.notes:
             options.progress.note(note)
     elif not shown:
         options.progress.note("Everything is up to date.")
     return status if ran or not shown else None
-
-
-def _cause_in(log: Path, start: int) -> str:
-    """Snakemake's last error from byte `start` on, or else its last lines."""
-    with log.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - LOG_TAIL, start))
-        lines = file.read().decode(errors="replace").splitlines()
-    errors = [number for number, line in enumerate(lines) if line.startswith("Error: ")]
-    return "\n".join(lines[errors[-1] :] if errors else lines[-12:]).removeprefix("Error: ")
 
 
 def _start(

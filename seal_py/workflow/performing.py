@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import stat
 from collections.abc import Callable, Iterator
@@ -15,11 +16,12 @@ from seal_py.core.errors import InputError, SealError, explain_os_error
 from seal_py.core.secrets import masked
 from seal_py.workflow import jobs
 from seal_py.workflow.access import private_model, write_like
+from seal_py.workflow.contents import project_folder
 from seal_py.workflow.given import version_in
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan, read_record
 from seal_py.workflow.records import Job, JobRecord, MadeFile, Records, checksum_lines, md5_of
 from seal_py.workflow.signed_urls import borrowed
-from seal_py.workflow.superseded import remove_replaced, set_aside
+from seal_py.workflow.superseded import remove_replaced, restore_same_reads, set_aside
 
 
 def make_way(output: Path, job: Job) -> None:
@@ -39,13 +41,15 @@ def perform(output: Path, job: Job, threads: int, command: Callable[[Plan], None
         unfinished=planned,
     )
     records.put(job, record)
+    if job.rule not in ("index", "demux") and (project := plan.samples[job.name].project):
+        (output / project_folder(project) / CHECKSUMS).unlink(missing_ok=True)
     models = _private_models(output, plan, job, planned)
     try:
         with _summing(threads) as pool, _masking(models):
             _refuse_changed_inputs(plan, job, records)
             summed = {plan.versions[f]: pool.submit(md5_of, f) for f in _local_reads(plan, job)}
             command(plan)
-            files = _finish_files(output, plan, job, planned, pool)
+            files = _finish_files(output, plan, job, record, pool)
             record = replace(record, files=files, input_md5=_results(summed))
         for name in files.keys() & models.keys():
             storage.keep_private(output / name, models[name])
@@ -71,6 +75,12 @@ def gather(output: Path, stem: str) -> None:
                 shutil.copyfileobj(source, copy)
 
     perform(output, Job("gather", stem), 1, copy_all)
+
+
+def without_folders(word: str) -> str:
+    """An argument, or a flag, `=` and its value, with only the last part of a full path or URL."""
+    match = re.fullmatch(r"(--[\w-]+=)?((/|\w+://).*)", word)
+    return (match[1] or "") + storage.base_name(match[2]) if match else word
 
 
 def _reason(error: Exception) -> str:
@@ -137,18 +147,21 @@ def _local_reads(plan: Plan, job: Job) -> list[str]:
 
 
 def _finish_files(
-    output: Path, plan: Plan, job: Job, planned: list[str], pool: ThreadPoolExecutor
+    output: Path, plan: Plan, job: Job, record: JobRecord, pool: ThreadPoolExecutor
 ) -> dict[str, MadeFile]:
+    planned, texts = record.unfinished, {}
     moves = jobs.called_beside(plan, job.name) if job.rule == "seqal" else {}
     for name, place in moves.items():
         if (output / name).exists():
             shutil.move(output / name, output / place)
-    written = [name for name in planned if (output / name).exists()]
-    md5 = _results({name: pool.submit(md5_of, str(output / name)) for name in written})
-    crc32, listed = {}, {}
     if job.rule == "demux":
         texts = json.loads((output / job.name / DEMUX_RECORD).read_bytes())["crc32"]
-        crc32 = {f"{job.name}/{path}": checksum for path, checksum in texts.items()}
+    crc32 = {f"{job.name}/{path}": checksum for path, checksum in texts.items()}
+    restore_same_reads(record, crc32, output)
+    written = [name for name in planned if (output / name).exists()]
+    md5 = _results({name: pool.submit(md5_of, str(output / name)) for name in written})
+    listed = {}
+    if job.rule == "demux":
         listed[f"{job.name}/{CHECKSUMS}"] = {p: md5[f"{job.name}/{p}"] for p in sorted(texts)}
     for name in written:
         if f"{name}.md5" in planned:

@@ -14,16 +14,16 @@ from typing import Any, Self
 
 from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity, told_apart
+from seal_py.workflow.options import FILE_KEYS
 from seal_py.workflow.signed_urls import stand_ins, substituted
 
 RECORD = "run.json"
-# Format 1 lacks the fields that have defaults here, and its jobs left no records.
-RECORD_FORMAT = 2
+# Earlier formats lack some of the fields that have defaults here. The jobs of format 1 left no
+# records, and those of format 2 had other keys.
+RECORD_FORMAT = 3
 # In a flowcell's `output`. Importing the name from demux would slow every start of Snakemake.
 DEMUX_RECORD = "Reports/job.json"
 REPORT, SAMPLES_TABLE, CHECKSUMS = "report.html", "qc/samples.csv", "checksums.md5"
-# The options of `seal seqal` that name a file of the sample's reference.
-REFERENCE_FILES = ("fingerprint_sites", "haploid_regions", "dbsnp")
 VARIANT_SUFFIXES = {"vcf": "vcf.gz", "gvcf": "g.vcf.gz"}
 # Snakemake reads braces and commas in a name as its own, and passes it through a shell on Slurm.
 _UNFIT_FOR_FILES = re.compile(r"^[. ]|[^\w .+()@#%-]")
@@ -70,16 +70,28 @@ class Lane:
     flowcell: str | None = None
     """The `output` of the flowcell whose demultiplexing makes the files, if any does."""
     barcodes: list[str] = field(default_factory=list)
-    """Then also the run, lane and indexes of each of its rows in the sheet."""
+    """Then also each of its rows in the sheet: its run, lane and indexes, and a digest of all else
+    that decides its reads."""
     archived: list[str] = field(default_factory=list)
     """For a table's files that an earlier run demultiplexed: their paths in the output folder."""
     read_group: dict[str, str] = field(default_factory=dict)
     """Fields that replace those which are derived."""
+    table: str = ""
+    """The table that has its row, if one does."""
+    run: str = ""
+    """The ID of the run that its files were demultiplexed from, where that is known."""
+    copy_of: list[str] = field(default_factory=list)
+    """As `archived`, for files that have since been moved or copied out of the output folder."""
 
     @property
     def our_files(self) -> list[str]:
         """Its files' paths in the output folder, if they were demultiplexed there."""
         return self.files if self.flowcell else self.archived
+
+    @property
+    def demultiplexed_as(self) -> list[str]:
+        """Its files' names in the record of the run's job that made them, if one did."""
+        return self.our_files or self.copy_of
 
 
 @dataclass(frozen=True)
@@ -128,7 +140,7 @@ class Sample:
     @property
     def given_files(self) -> list[str]:
         """The inputs that the run does not make itself."""
-        named = (self.options.get(key) for key in (*REFERENCE_FILES, "input_reference"))
+        named = (self.options.get(key) for key in FILE_KEYS)
         others = [self.reference, *self.known_sites, self.intervals, *named]
         return [*self.given_reads, *filter(None, others)]
 
@@ -165,6 +177,12 @@ class Plan:
             if sample.project:
                 stems.setdefault(sample.project, []).append(stem)
         return stems
+
+    @property
+    def tables(self) -> list[str]:
+        sheets = (flowcell.sample_sheet for flowcell in self.flowcells.values())
+        others = {*sheets, *(file for each in self.samples.values() for file in each.given_files)}
+        return [file for file in self.versions if file not in others]
 
     def alignments(self, stem: str) -> str:
         return f"bam/{stem}.{self.format}"
@@ -208,7 +226,7 @@ def read_record(output: Path) -> dict[str, Any]:
     """The latest run's start time, versions and notes, and its `Plan` under "plan"."""
     try:
         record: dict[str, Any] = json.loads((output / RECORD).read_bytes())
-        if record["seal_run_format"] in (1, RECORD_FORMAT):
+        if record["seal_run_format"] in range(1, RECORD_FORMAT + 1):
             return record | {"plan": Plan.from_json(record["plan"])}
     except FileNotFoundError:
         raise InputError(f"{output} has no {RECORD}. Name a folder that seal run wrote.") from None

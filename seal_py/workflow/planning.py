@@ -5,13 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from seal_py.core import storage
+from seal_py.core.declarations import offered
 from seal_py.core.errors import InputError
 from seal_py.formats.sniff import kind_of_reads
 from seal_py.report.thresholds import unmeasurable
+from seal_py.tools.call.options import CallOptions
 from seal_py.workflow import jobs
 from seal_py.workflow.config import Config, overlaid, schema, suggestion
+from seal_py.workflow.earlier_reads import refuse_lost_reads
 from seal_py.workflow.given import version_of
-from seal_py.workflow.plan import REFERENCE_FILES, Flowcell, Lane, Plan, Sample
+from seal_py.workflow.options import REFERENCE_FILES
+from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample
+from seal_py.workflow.records import Records
 from seal_py.workflow.sample_fields import sex_of
 from seal_py.workflow.sources import Source, by_stem, check_is_file, run_sources, table_sources
 from seal_py.workflow.unrecorded import earlier_run, records_in
@@ -30,9 +35,10 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
     if not config.get("runs") and not config.get("samples"):
         raise InputError("The config has neither runs nor samples. Give at least one.")
     flowcells: dict[str, Flowcell] = {}
-    records = records_in(output, earlier_run(output))
+    earlier = earlier_run(output)
+    records = records_in(output, earlier)
     groups = by_stem(
-        [*run_sources(config, output, flowcells), *table_sources(config, start, records)]
+        [*run_sources(config, records, flowcells), *table_sources(config, start, records)]
     )
     _check_override_names(config, [rows[0] for rows in groups.values()])
     samples = {stem: _sample(config, rows) for stem, rows in groups.items()}
@@ -44,14 +50,36 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
     plan = Plan(
         flowcells,
         samples,
-        _versions(lists, samples.values()),
+        _versions(lists, samples.values(), earlier["plan"].versions if earlier else {}),
         config["mode"],
         config["format"],
         config.get("compression_level"),
         config.get("scratch"),
     )
+    plan = plan.masked()
+    if earlier:
+        refuse_lost_reads(earlier["plan"], plan, records, config.get("drop", []))
+        unstated = [stem for stem, rows in groups.items() if not _settings(config, rows)["call"]]
+        plan = _with_finished_calls(plan, unstated, earlier["plan"], records)
     _check_file_names(plan)
-    return plan.masked()
+    return plan
+
+
+def _with_finished_calls(plan: Plan, stems: list[str], earlier: Plan, records: Records) -> Plan:
+    """A sample whose only change is that `call` is left out, with any options of the caller,
+    keeps its calls and its alignments."""
+    samples, versions = dict(plan.samples), dict(plan.versions)
+    trial = replace(plan, versions=earlier.versions | plan.versions)
+    for stem in (stem for stem in stems if stem in earlier.samples and earlier.samples[stem].call):
+        old = earlier.samples[stem].options
+        calling = {key: old[key] for key in old if key == "call" or key in offered(CallOptions)}
+        sample = replace(samples[stem], options=calling | samples[stem].options)
+        called = replace(trial, samples={stem: sample})
+        own = jobs.own_jobs(called, stem) if sample.is_aligned else []
+        if own and all(jobs.is_current(called, job, records) for job in own):
+            samples[stem] = sample
+            versions |= {file: trial.versions[file] for file in sample.given_files}
+    return replace(plan, samples=samples, versions=versions)
 
 
 def _check_override_names(config: Config, sources: list[Source]) -> None:
@@ -70,6 +98,8 @@ def _check_override_names(config: Config, sources: list[Source]) -> None:
 
 def _sample(config: Config, rows: list[Source]) -> Sample:
     identity = rows[0].identity
+    # A run's lanes keep their place when its list is given in its stead.
+    rows = sorted(rows, key=lambda row: (not row.lane.run, row.lane.run))
     settings, where = _settings(config, rows), f"For the sample {identity.name}"
     thresholds = {
         key: limit for key, limit in settings.pop("thresholds").items() if limit is not None
@@ -135,7 +165,7 @@ def _inherited(settings: Config, above: Config) -> Config:
     """Sites and regions belong to a reference, and a limit on duplicates to their marking."""
     old, new = settings["reference"], above.get("reference")
     if old and new and storage.identity(old) != storage.identity(new):
-        settings = settings | dict.fromkeys(["known_sites", "intervals", *REFERENCE_FILES])
+        settings = settings | dict.fromkeys(REFERENCE_FILES)
     if above.get("duplicates") == "ignore":
         settings = overlaid(settings, {"thresholds": {"max_duplicate_percent": None}})
     return settings
@@ -215,11 +245,13 @@ def _check_file_names(plan: Plan) -> None:
                 raise InputError(f"{other} and {job.name} would both write {file}. Rename one.")
 
 
-def _versions(lists: list[str], samples: Iterable[Sample]) -> dict[str, str]:
+def _versions(
+    lists: list[str], samples: Iterable[Sample], earlier: dict[str, str]
+) -> dict[str, str]:
     versions = {url: version_of(url, is_reference=False) for url in lists}
     for sample in samples:
         for file in sample.given_files:
             if file not in versions:
                 check_is_file(file, f"For the sample {sample.identity.name}")
-                versions[file] = version_of(file, file == sample.reference)
+                versions[file] = version_of(file, file == sample.reference, earlier.get(file))
     return versions

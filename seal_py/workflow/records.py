@@ -52,6 +52,8 @@ class Predecessor:
 
     files: list[str]
     reads: list[list[str]]
+    crc32: dict[str, str] = field(default_factory=dict)
+    """Of those of its files that are FASTQ."""
 
 
 @dataclass(frozen=True)
@@ -72,20 +74,24 @@ class JobRecord:
     input_md5: dict[str, str] = field(default_factory=dict)
     """Of the given reads, by their versions."""
     predecessors: list[Predecessor] = field(default_factory=list)
+    former_keys: dict[str, str] = field(default_factory=dict)
+    """What a key was under an earlier format of run.json. Snakemake still knows the job by that."""
 
 
 @dataclass(frozen=True)
 class Records:
     output: Path
     inferred: Mapping[Job, JobRecord] = field(default_factory=dict)
-    """In place of the records of a folder that has none."""
+    """In place of the records that an earlier Seal wrote, or that the folder lacks."""
 
     def of(self, job: Job) -> JobRecord:
+        if job in self.inferred:
+            return self.inferred[job]
         path = self._path(job)
         try:
             status = path.stat()
         except FileNotFoundError:
-            return self.inferred.get(job, JobRecord())
+            return JobRecord()
         return _read(path, (status.st_ino, status.st_size, status.st_ctime_ns))
 
     def refresh(self) -> None:
@@ -98,8 +104,11 @@ class Records:
         storage.write_atomically(str(self._path(job)), content.encode())
 
     def keep_inferred(self) -> None:
-        """Write them all at once, as a folder with any record is taken to have every one."""
-        if not (self.output / FOLDER).exists():
+        """The first come all at once, as a folder with any record is taken to have every one."""
+        if (self.output / FOLDER).exists():
+            for job, record in self.inferred.items():
+                self.put(job, record)
+        else:
             draft = Records(self.output / _DRAFT)
             storage.remove(str(draft.output))
             (draft.output / FOLDER).mkdir(parents=True)
@@ -111,9 +120,10 @@ class Records:
     def remove(self, job: Job) -> None:
         self._path(job).unlink(missing_ok=True)
 
-    def jobs(self) -> list[Job]:
-        paths = sorted((self.output / FOLDER).glob("*/*.json"))
-        return list(dict.fromkeys([*self.inferred, *(Job(p.parent.name, p.stem) for p in paths)]))
+    def jobs(self, rule: str = "*") -> list[Job]:
+        paths = sorted((self.output / FOLDER).glob(f"{rule}/*.json"))
+        inferred = (job for job in self.inferred if rule in ("*", job.rule))
+        return list(dict.fromkeys([*inferred, *(Job(p.parent.name, p.stem) for p in paths)]))
 
     def _path(self, job: Job) -> Path:
         return self.output.absolute() / FOLDER / job.rule / f"{job.name}.json"

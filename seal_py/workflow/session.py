@@ -25,8 +25,9 @@ from seal_py.core.errors import SealError, explain_os_error
 from seal_py.core.locks import is_locked
 from seal_py.provenance import source_commit
 from seal_py.workflow import WORKFLOW, jobs
-from seal_py.workflow.access import remember_access
+from seal_py.workflow.access import hand_over, remember_access
 from seal_py.workflow.config import load_config
+from seal_py.workflow.contents import project_folder
 from seal_py.workflow.plan import (
     RECORD,
     RECORD_FORMAT,
@@ -59,6 +60,9 @@ class Session:
     output: Path
     plan: Plan
     is_job: bool
+    _records: Records
+    untouched: set[str] = field(default_factory=set)
+    """The folders in projects/ that the run leaves as they are."""
     _config_files: Sequence[storage.Location] = ()
     _damaged: set[Job] = field(default_factory=set)
     """Finished jobs that have lost files, of which Snakemake may not know."""
@@ -92,17 +96,21 @@ class Session:
             mend_quoting()
             if is_job:  # It must not see a table that was edited since the run began.
                 plan = replace(read_record(output)["plan"], secrets=borrowed(output))
-                return cls(output, plan, is_job)
+                return cls(output, plan, is_job, Records(output))
             if not (config_files or given):  # --lint and --list-rules need no config.
-                return cls(output, Plan({}, {}, {}, "fused", "bam", None, None), is_job)
+                plan = Plan({}, {}, {}, "fused", "bam", None, None)
+                return cls(output, plan, is_job, Records(output))
+            from seal_py.workflow.delivery import untouched_projects
             from seal_py.workflow.planning import make_plan
 
-            plan, records = make_plan(config, Path(start), output), Records(output)
+            plan, earlier = make_plan(config, Path(start), output), earlier_run(output)
+            records = records_in(output, earlier)
             if not is_locked(output / LOCK):
                 shutil.rmtree(output / WAY_MADE, ignore_errors=True)
             prepare_slurm_commands(output)
             damaged = {job for job in jobs.all_jobs(plan) if jobs.lost_files(job, records)}
-            return cls(output, plan, is_job, config_files, damaged)
+            untouched = untouched_projects(earlier["plan"], plan, records) if earlier else set()
+            return cls(output, plan, is_job, records, untouched, config_files, damaged)
 
     def shell_prefix(self) -> str:
         scratch = os.path.expandvars(self.plan.scratch or "")
@@ -112,10 +120,9 @@ class Session:
 
     def version_of(self, job: Job) -> str:
         """The one parameter of a job that Snakemake watches: it runs the job when this changes."""
-        records = Records(self.output)
-        records.refresh()
-        losses = records.of(job).losses + (job in self._damaged)
-        return f"{jobs.key_of(self.plan, job, records)}.{losses}"
+        self._records.refresh()
+        record, key = self._records.of(job), jobs.key_of(self.plan, job, self._records)
+        return f"{record.former_keys.get(key, key)}.{record.losses + (job in self._damaged)}"
 
     def begin(self) -> None:
         """Check all that can be checked, clear away what is outdated, and record the plan."""
@@ -140,10 +147,12 @@ class Session:
                 "plan": self.plan,
             }
             records.keep_inferred()
-            withdraw(self.output, earlier, self.plan)
+            self._records = Records(self.output)
+            withdraw(self.output, earlier, self.plan, self.untouched)
             if earlier:
                 dropped = jobs.outputs_of(earlier["plan"]) - jobs.outputs_of(self.plan)
                 remove_abandoned_work(self.output, dropped)
+                self._hand_over_moved_samples(earlier["plan"])
             self._save(run)
             self._tidy(run["started"])
             held.enter_context(lent_to_jobs(self.output, self.plan.secrets))
@@ -164,12 +173,26 @@ class Session:
                 if sample.state == "failed":
                     print(f"{sample.name} failed: {sample.reason}", file=sys.stderr)
 
+    def _hand_over_moved_samples(self, earlier: Plan) -> None:
+        """Whoever could read a sample's files has no right to those of its new project."""
+        for stem, sample in self.plan.samples.items():
+            if stem not in earlier.samples or earlier.samples[stem].project != sample.project:
+                own = jobs.own_jobs(self.plan, stem)
+                names = [name for job in own for name in jobs.files_of(self.plan, job)]
+                names += [f"bam/{stem}.{kind}" for kind in ("bam", "cram")]
+                names += [file for lane in sample.lanes for file in lane.archived]
+                folder = self.output / project_folder(sample.project) if sample.project else None
+                hand_over(self.output, names, folder)
+
     def _tidy(self, started: str) -> None:
         """After a sheet is corrected, a BAM under a wrong name must not go out with the rest."""
         from seal_py.workflow.checks import archived_folders
 
         output, records, planned = self.output, Records(self.output), jobs.all_jobs(self.plan)
-        kept = {*planned, *(Job("demux", name) for name in archived_folders(self.plan, output))}
+        lanes = (lane for sample in self.plan.samples.values() for lane in sample.lanes)
+        copied = (name.partition("/")[0] for lane in lanes for name in lane.copy_of)
+        folders = (*archived_folders(self.plan, output), *copied)
+        kept = {*planned, *(Job("demux", name) for name in folders)}
         for job in records.jobs():
             remember_access(output, records.of(job).files)
             if job not in kept:

@@ -10,10 +10,10 @@ from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity, told_apart
 from seal_py.workflow.config import Config
-from seal_py.workflow.fastq_lists import completed
+from seal_py.workflow.fastq_lists import DemuxFolders, listed_rows
 from seal_py.workflow.flowcells import read_flowcell
 from seal_py.workflow.plan import Flowcell, Lane, file_name
-from seal_py.workflow.records import Job, Records
+from seal_py.workflow.records import Records
 from seal_py.workflow.sample_fields import refuse_hidden_characters
 from seal_py.workflow.samples_table import read_samples_table
 
@@ -31,10 +31,12 @@ class Source:
     settings: Config = field(default_factory=dict)
 
 
-def run_sources(config: Config, output: Path, flowcells: dict[str, Flowcell]) -> Iterator[Source]:
+def run_sources(
+    config: Config, records: Records, flowcells: dict[str, Flowcell]
+) -> Iterator[Source]:
     """Adds each run to `flowcells`."""
     for entry in config.get("runs", []):
-        flowcell, lanes = read_flowcell(entry, output, taken=flowcells)
+        flowcell, lanes = read_flowcell(entry, records, taken=flowcells)
         for other in flowcells.values():
             if other.run == flowcell.run and set(other.lanes) & set(flowcell.lanes):
                 raise InputError(f"The run {flowcell.folder} is given twice. Remove one.")
@@ -44,25 +46,26 @@ def run_sources(config: Config, output: Path, flowcells: dict[str, Flowcell]) ->
 
 def table_sources(config: Config, start: Path, records: Records) -> Iterator[Source]:
     seen: dict[object, str] = {}
+    folders = DemuxFolders()
     for url in config.get("samples", []):
         table = read_samples_table(url, start)
-        for row in (
-            completed(table.rows, table.names_projects) if table.is_fastq_list else table.rows
-        ):
+        for row in listed_rows(url, table, folders) if table.is_fastq_list else table.rows:
             for file in row.files:
                 check_is_file(file, row.where)
                 if first := seen.get(known_as := storage.identity(file)):
                     raise InputError(f"{row.where}: {file} is already given in {first}.")
                 seen[known_as] = row.where
             identity = Identity(row.sample, row.project or "", row.library or "")
-            archived = _archived(row.files, records)
-            lane = Lane(row.files, "", archived=archived, read_group=row.read_group)
+            lane = Lane(row.files, "", read_group=row.read_group, table=url)
+            if all(map(storage.is_local, row.files)):
+                lane = _with_origin(lane, folders, records)
             yield Source(row.where, identity, lane, row.settings)
 
 
 def by_stem(sources: Sequence[Source]) -> dict[str, list[Source]]:
     """Rows of one name are one sample, unless they are of different projects or individuals."""
-    sources = _individuals_apart(_with_their_projects(sources))
+    _refuse_unclear_projects(sources)
+    sources = _individuals_apart(sources)
     groups: defaultdict[str, list[Source]] = defaultdict(list)
     owners: dict[str, Identity] = {}
     folders: dict[str, str] = {}
@@ -93,35 +96,38 @@ def check_is_file(url: str, where: str) -> None:
         raise InputError(f"{where}: {url} is a folder or a pipe. The workflow needs a file.")
 
 
-def _archived(files: list[str], records: Records) -> list[str]:
-    """Their names in the output folder, if they are there as a run demultiplexed them."""
-    root = records.output.resolve()
-    paths = (Path(file).resolve() for file in files if storage.is_local(file))
-    names = []
-    for name in (path.relative_to(root) for path in paths if path.is_relative_to(root)):
-        made = records.of(Job("demux", name.parts[0])).files.get(str(name))
-        names += [str(name)] if made and made.is_at(root / name) else []
-    return names if len(names) == len(files) else []
+def _with_origin(lane: Lane, folders: DemuxFolders, records: Records) -> Lane:
+    """Notes whether a table's files are those that a run into this folder demultiplexed."""
+    root, archived, copies = records.output.resolve(), [], []
+    demuxes = [job for job in records.jobs("demux") if records.of(job).files]
+    origins = [folders.origin_of(file) for file in lane.files]
+    for path, origin in zip((Path(file).resolve() for file in lane.files), origins, strict=True):
+        for job in demuxes:
+            files = records.of(job).files
+            name = str(path.relative_to(root)) if path.is_relative_to(root) else ""
+            if name in files and files[name].is_at(path):
+                archived.append(name)
+            elif origin and (made := files.get(name := f"{job.name}/{origin.path}")):
+                copies += [name] * (made.crc32 == origin.crc32 and made.is_at(path))
+    archived, copies = (n if len(n) == len(lane.files) else [] for n in (archived, copies))
+    run = origins[0].run if origins[0] else ""
+    return replace(lane, archived=archived, copy_of=copies, run=run)
 
 
-def _with_their_projects(sources: Sequence[Source]) -> list[Source]:
-    """A row may leave out the project that the sample's other rows name."""
-    projects = _distinct(
-        sources, "project", [(s.identity.sample, s.identity.project) for s in sources]
-    )
-    completed_sources = []
-    for source in sources:
-        sample, own = source.identity.sample, source.identity.project
-        if len(projects[sample]) > 1 and not own:
-            raise InputError(f"{source.where}: several projects have {sample}. Name one.")
-        project = own or next(iter(projects[sample]), "")
-        completed_sources.append(
-            replace(source, identity=replace(source.identity, project=project))
-        )
-    return completed_sources
+def _refuse_unclear_projects(sources: Sequence[Source]) -> None:
+    """A row without a project may be a customer's sample, or the lab's own of the same name."""
+    pairs = [(source.identity.sample, source.identity.project) for source in sources]
+    projects = _distinct(sources, "project", pairs)
+    for source, (sample, project) in zip(sources, pairs, strict=True):
+        if projects[sample] and not project:
+            raise InputError(
+                f"{source.where}: {sample} has no project here, but is in "
+                f"{' and '.join(sorted(projects[sample]))} in another row. If they are one "
+                "sample, fill in its project. If not, rename it or give it a project of its own."
+            )
 
 
-def _individuals_apart(sources: list[Source]) -> list[Source]:
+def _individuals_apart(sources: Sequence[Source]) -> list[Source]:
     """Two patients of one project may each have a sample called `normal`."""
     owners = [
         (

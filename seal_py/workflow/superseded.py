@@ -2,7 +2,9 @@
 
 import gzip
 import os
+import re
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +17,7 @@ from seal_py.workflow.records import Job, JobRecord, Predecessor, Records
 
 # Compressed when set aside, or MultiQC would take them for the current run's.
 _TABLES = (".txt", ".table", ".csv", ".tsv", ".xml")
+_CALLS = re.compile(r"\.vcf\.gz(\.tbi|\.csi)?$")
 
 
 def claimed_by(record: JobRecord) -> list[str]:
@@ -30,27 +33,45 @@ def folder_for(started: str) -> str:
 def set_aside(job: Job, records: Records, started: str) -> JobRecord:
     """Move the job's files away, and return its record, by which it is now waiting."""
     record, output = records.of(job), records.output
-    replaceable = []
+    replaceable: dict[str, str] = {}
     for name in claimed_by(record):
         if os.path.lexists(output / name):
             is_as_made = name in record.files and record.files[name].is_at(output / name)
             moved = _move(output, name, folder_for(started))
-            replaceable += [moved] * is_as_made
+            replaceable |= {moved: record.files[name].crc32} if is_as_made else {}
             remove_empty_folders(output, name, keep=1)
-    latest = [Predecessor(replaceable, record.reads)] if replaceable else []
-    waiting = JobRecord(losses=record.losses, predecessors=[*record.predecessors, *latest])
+    texts = {name: crc32 for name, crc32 in replaceable.items() if crc32}
+    latest = [Predecessor(list(replaceable), record.reads, texts)] if replaceable else []
+    waiting = JobRecord(
+        losses=record.losses,
+        predecessors=[*record.predecessors, *latest],
+        former_keys=record.former_keys,
+    )
     records.put(job, waiting)
     return waiting
 
 
+def restore_same_reads(record: JobRecord, crc32: Mapping[str, str], output: Path) -> None:
+    """A FASTQ file with the same text as before gets its old bytes back, whose MD5 may have been
+    sent. The new ones depend on the other samples of the sheet."""
+    for each in record.predecessors:
+        for place, earlier in each.crc32.items():
+            name = place.split("/", 2)[2]
+            if crc32.get(name) == earlier and (output / place).exists():
+                shutil.move(output / place, output / name)
+
+
 def remove_replaced(successor: JobRecord, output: Path) -> None:
-    """A predecessor with reads that its successor lacks may be their only copy, and stays."""
+    """A predecessor with reads that its successor lacks may be their only copy, and stays. So do
+    calls that the successor has not made anew."""
+    made = {Path(name).name for name in successor.files}
     known = {checksum for source in successor.reads for checksum in source}
     for each in successor.predecessors:
         if each.reads and all(known.intersection(source) for source in each.reads):
             for name in each.files:
-                (output / name).unlink(missing_ok=True)
-                remove_empty_folders(output, name)
+                if Path(name).name in made or not _CALLS.search(name):
+                    (output / name).unlink(missing_ok=True)
+                    remove_empty_folders(output, name)
 
 
 def remove_empty_folders(output: Path, name: str, keep: int = 0) -> None:

@@ -1,6 +1,7 @@
-"""Folders whose jobs have no records: those of run.json's format 1, and copies without .seal."""
+"""Folders whose jobs lack today's records: those of an earlier Seal, and copies without .seal."""
 
 import csv
+import io
 import json
 from contextlib import suppress
 from dataclasses import replace
@@ -30,8 +31,10 @@ def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False
     """Inferred from the files if need be. Small files then have checksums only if `summed`."""
     inferred: dict[Job, JobRecord] = {}
     records = Records(output, inferred)
-    if not run or (output / FOLDER).exists():
+    if not run:
         return records
+    if (output / FOLDER).exists():
+        return Records(output, _with_new_keys(run, records) if run["seal_run_format"] == 2 else {})
     plan: Plan = run["plan"]
     failures = _failures(output, plan)
     for job in jobs.all_jobs(plan):
@@ -55,13 +58,31 @@ def reported(output: Path, plan: Plan) -> dict[str, dict[str, str]]:
     """Each sample's row of the report's table, by its stem. A run removes the report first."""
     with suppress(FileNotFoundError, ValueError, csv.Error):
         if (output / REPORT).exists():
-            with (output / SAMPLES_TABLE).open(newline="", encoding="utf-8") as file:
-                rows = [
-                    {key: from_text(row.get(key) or "") for key in ("verdict", "reason")}
-                    for row in csv.DictReader(file)
-                ]
-            return dict(zip(plan.samples, rows, strict=True))
+            return verdicts_in((output / SAMPLES_TABLE).read_bytes(), plan)
     return {}
+
+
+def verdicts_in(table: bytes, plan: Plan) -> dict[str, dict[str, str]]:
+    rows = [
+        {key: from_text(row.get(key) or "") for key in ("verdict", "reason")}
+        for row in csv.DictReader(io.StringIO(table.decode(), newline=""))
+    ]
+    return dict(zip(plan.samples, rows, strict=True))
+
+
+def _with_new_keys(run: dict[str, Any], records: Records) -> dict[Job, JobRecord]:
+    """The records of the samples' jobs that are known to have been done as `run` plans them."""
+    plan, found = run["plan"], {}
+    rows = reported(records.output, plan)
+    for stem in plan.samples:
+        is_delivered = stem in rows and rows[stem]["verdict"] != "failed"
+        for job in jobs.own_jobs(plan, stem):
+            record = records.of(job)
+            is_current = is_delivered or record.run == run["started"]
+            if record.state == "done" and is_current and not record.former_keys:
+                key = jobs.key_of(plan, job, records)
+                found[job] = replace(record, key=key, former_keys={key: record.key})
+    return found
 
 
 def _failures(output: Path, plan: Plan) -> dict[str, str]:

@@ -12,7 +12,7 @@ from seal_py.workflow.commands import arguments
 from seal_py.workflow.config import load_config
 from seal_py.workflow.planning import make_plan
 from seal_py.workflow.records import Job
-from tests.support import run, seal, shared
+from tests.support import run, shared
 from tests.workflow.runs import (
     ODD,
     modified,
@@ -25,6 +25,7 @@ from tests.workflow.runs import (
     write_reference,
     write_sheet,
 )
+from tests.workflow.warm import seal
 
 SAMPLES = ("007", "a.b_S1_c", "third")
 
@@ -75,7 +76,7 @@ def test_a_corrected_sheet_and_a_top_up_redo_only_the_samples_that_they_touch(la
     run("md5sum", "--check", "checksums.md5", cwd=out)
 
 
-def test_a_forgotten_row_changes_the_other_samples_bytes_but_not_their_bams(lab):
+def test_a_forgotten_row_changes_neither_the_other_samples_fastq_nor_their_bams(lab):
     truth = sequence(lab, "first", samples=("a", "late"), clusters=15_000)
     command, out = ["run", "first", "-r", "ref.fa", "-o", "out", "--memory", "64M"], lab / "out"
     edit_sheet(lab / "first", ("late,", "#late,"))
@@ -84,7 +85,7 @@ def test_a_forgotten_row_changes_the_other_samples_bytes_but_not_their_bams(lab)
     written, compressed = modified(out)["bam/a.bam"], fastq.read_bytes()
     edit_sheet(lab / "first", ("#late,", "late,"))
     seal(*command, cwd=lab)
-    assert fastq.read_bytes() != compressed
+    assert fastq.read_bytes() == compressed
     assert modified(out)["bam/a.bam"] == written
     assert names_in(out / "bam/late.bam") == names_of(truth, "late")
     run("md5sum", "--check", "checksums.md5", cwd=out)

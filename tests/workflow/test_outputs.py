@@ -14,7 +14,7 @@ import pytest
 from seal_py.core.errors import SealError
 from seal_py.workflow.launch import run_workflow
 from seal_py.workflow.status import run_status
-from tests.support import run, seal
+from tests.support import run
 from tests.workflow.runs import (
     add_contig,
     listed_in,
@@ -29,6 +29,7 @@ from tests.workflow.runs import (
     write_sheet,
     write_table,
 )
+from tests.workflow.warm import seal
 
 COMMAND = ["run", "samples.csv", "-r", "ref.fa", "-o", "out"]
 
@@ -99,7 +100,7 @@ def test_a_partial_run_certifies_nothing_stale_and_no_input_is_replaced(lab):
     assert md5 == hashlib.md5((lab / "a_1.fq").read_bytes()).hexdigest()
     write_table(lab / "again.csv", [["b", "out/bam/a.bam"]], ["sample", "bam"])
     with pytest.raises(SealError, match=r"bam/a\.bam is an input"):
-        run_workflow(lab / "again.csv", out, reference=lab / "ref.fa")
+        run_workflow(lab / "again.csv", out, reference=lab / "ref.fa", drop="samples.csv")
 
     first, written = (lab / "ref.fa").read_bytes(), modified(out)["bam/a.bam"]
     add_contig(lab, "decoy")
@@ -171,7 +172,7 @@ def test_no_file_holds_a_urls_secret_and_a_new_signature_is_no_change(lab):
         run_signed(2, status=0)
         server.shutdown()
     assert modified(lab / "out")["bam/a.bam"] == before
-    assert "Signature=***" in run("samtools", "head", lab / "out/bam/a.bam")
+    assert "Signature=***" in (lab / "out/run.json").read_text()
     files = [path for path in (lab / "out").rglob("*") if path.is_file()]
     assert [path for path in files if b"SECRET" in path.read_bytes()] == []
 

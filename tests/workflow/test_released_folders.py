@@ -1,7 +1,9 @@
-"""Folders that Seal 0.1 wrote. The archive has two, from simulated reads, made in /tmp/lab:
+"""Folders that released versions wrote, from simulated reads, in /tmp/lab.
 
-results  a flowcell with Tumour in PatientA, and Tumour and Normal in PatientB, as library prep2
-failed   a table's one sample, whose R2 was cut short
+0.1  results   a flowcell with Tumour in PatientA, and Tumour and Normal in PatientB, as prep2
+     failed    a table's one sample, whose R2 was cut short
+0.2  results   config.yaml's run: a flowcell with ann in Oak and bob in Elm, and a table's tim
+     stepwise  steps.yaml's run of that table
 """
 
 import shutil
@@ -11,8 +13,9 @@ import pytest
 
 from seal_py.workflow.delivery import deliver
 from seal_py.workflow.status import list_runs, run_status
-from tests.support import run, seal
-from tests.workflow.runs import listed_in, names_in, read_groups
+from tests.support import run
+from tests.workflow.runs import listed_in, modified, names_in, read_groups
+from tests.workflow.warm import seal
 
 STEMS = ("PatientA.Tumour", "PatientB.Tumour", "Normal")
 
@@ -21,6 +24,44 @@ STEMS = ("PatientA.Tumour", "PatientB.Tumour", "Normal")
 def lab(tmp_path):
     run("tar", "xJf", Path(__file__).with_name("written_by_0.1.tar.xz"), "-C", tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def later_lab(tmp_path):
+    run("tar", "xJf", Path(__file__).with_name("written_by_0.2.tar.xz"), "-C", tmp_path)
+    return tmp_path
+
+
+def results_in(output):
+    kinds = ("bam/", "vcf/", "fastq/", "steps/")
+    return {name: time for name, time in modified(output).items() if name.startswith(kinds)}
+
+
+@pytest.mark.parametrize(
+    ("config", "folder", "samples"),
+    [("config.yaml", "results", ["ann", "bob", "tim"]), ("steps.yaml", "stepwise", ["tim"])],
+)
+def test_a_folder_of_0_2_opens_whole_and_no_job_is_done_again(later_lab, config, folder, samples):
+    out, before = later_lab / folder, results_in(later_lab / folder)
+    states = [(each.name, each.state, each.verdict) for each in run_status(out).samples]
+    assert states == [(name, "done", "check") for name in samples]
+    deliver(out)
+    assert f"vcf/{samples[0]}.vcf.gz" in listed_in(out / "projects/Oak/checksums.md5")
+    seal("run", config, "-o", folder, cwd=later_lab)
+    assert "up to date" in seal("run", config, "-o", folder, cwd=later_lab).stderr
+    assert results_in(out) == before
+    run("md5sum", "--check", "checksums.md5", cwd=out)
+    seal("run", config, "-o", folder, "--duplicates", "ignore", cwd=later_lab)
+    assert results_in(out)["bam/tim.bam"] != before["bam/tim.bam"]
+
+
+def test_a_list_of_0_2_follows_its_folder_and_stands_for_its_run(later_lab):
+    out = (later_lab / "results").rename(later_lab / "renamed")
+    before, inputs = results_in(out), "samples: [table.csv, renamed/fastq/Reports/fastq_list.csv]"
+    config = later_lab / "config.yaml"
+    config.write_text(config.read_text().replace("runs: [run]\nsamples: table.csv", inputs))
+    seal("run", config, "-o", out)
+    assert results_in(out) == before
 
 
 def test_their_states_and_verdicts_are_read(lab):

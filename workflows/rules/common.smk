@@ -28,9 +28,11 @@ plan = session.plan
 shell.prefix(session.shell_prefix().replace("{", "{{").replace("}", "}}"))
 
 ALIGNMENTS = plan.alignments("{sample}")
+# Snakemake deletes a job's outputs first, so the projects that stay as they are can't be among them.
+CHANGING = sorted({*map(project_folder, plan.projects)} - session.untouched)
 DELIVERY = [
     f"{folder}{name}"
-    for folder in ("", *(f"{project_folder(project)}/" for project in plan.projects))
+    for folder in ("", *(f"{folder}/" for folder in CHANGING))
     for name in ("report.html", "checksums.md5")
 ]
 
@@ -55,9 +57,10 @@ def index_of(wildcards):
 
 
 def fastq_checksums(wildcards):
-    """Ancient, since the sample's own reads decide whether it is aligned again."""
-    flowcells = sample_of(wildcards).flowcells
-    return [ancient(checkpoints.demux.get(flowcell=each).output[0]) for each in flowcells]
+    """Waits for demultiplexing. The sample's own reads decide whether it is aligned again."""
+    for flowcell in sample_of(wildcards).flowcells:
+        checkpoints.demux.get(flowcell=flowcell)
+    return []
 
 
 def way_made_for(step):

@@ -79,7 +79,8 @@ def _demultiplex(source: Source, plan: Plan, folder: str, run: Run) -> dict[str,
 
     unknown = merge_counts(commonest for commonest, _ in counted)
     reports = Reports(plan, mapped.tallies, unknown, merge_hops(hops for _, hops in counted))
-    for name, content in reports.files(folder).items():
+    checksums = text_checksums(paths, parts)
+    for name, content in reports.files(folder, checksums).items():
         run.outputs.append(f"{folder}/Reports/{name}", content)
     lanes = [
         UnknownBarcodes(lane, matches_of(lane, mapped.tallies), unknown.get(number, []))
@@ -91,7 +92,7 @@ def _demultiplex(source: Source, plan: Plan, folder: str, run: Run) -> dict[str,
         "options": asdict(plan.options),
         "samples": _samples(plan),
         "lanes": [lane.record() for lane in lanes],
-        "crc32": text_checksums(paths, parts),
+        "crc32": checksums,
     }
     return output.publish(run, facts)
 

@@ -1,7 +1,7 @@
 """The files in Reports/, with BCL Convert's names and columns."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from seal_py.core.batch import Offsets
 from seal_py.core.secrets import masked
 from seal_py.core.task import Tallies
-from seal_py.formats.identity import fastq_list
+from seal_py.formats.identity import CHECKSUM_COLUMN, FOLDER_COLUMN, fastq_list, listed_checksums
 from seal_py.formats.tables import table_bytes
 from seal_py.tools.demux._kernels import FIGURES
 from seal_py.tools.demux.hopping import Hops, single_indexes
@@ -34,25 +34,28 @@ class Reports:
     unknown: Counted
     hops: Hops
 
-    def files(self, folder: str) -> dict[str, bytes]:
-        """By their names in `plan.REPORTS`."""
-        folder = masked(folder)
-        listed = [
-            (
-                identity,
-                [f"{folder}/{own.files[read]}" for read in ("R1", "R2") if read in own.files],
-            )
-            for identity, own in self.plan.listed
-        ]
+    def files(self, folder: str, checksums: Mapping[str, str]) -> dict[str, bytes]:
+        """By their names in `plan.REPORTS`. `checksums` are those of the FASTQ files' text."""
         return {
             "RunInfo.xml": self.plan.run.to_xml(),
-            "fastq_list.csv": table_bytes(fastq_list(listed)),
+            "fastq_list.csv": table_bytes(self._fastq_list(masked(folder), checksums)),
             "Top_Unknown_Barcodes.csv": table_bytes(self._unknown_barcodes()),
             "Index_Hopping_Counts.csv": self._table(self._index_hopping()),
             "Adapter_Metrics.csv": self._table(self._adapter_metrics()),
             "Quality_Metrics.csv": self._table(self._quality_metrics()),
             "Demultiplex_Stats.csv": self._table(self._demultiplex_stats()),
         }
+
+    def _fastq_list(self, folder: str, checksums: Mapping[str, str]) -> Rows:
+        """Its paths count from Reports/, so that it follows its folder."""
+        listed = [
+            (identity, [own.files[read] for read in ("R1", "R2") if read in own.files])
+            for identity, own in self.plan.listed
+        ]
+        header, *rows = fastq_list([(each, [f"../{p}" for p in paths]) for each, paths in listed])
+        yield [*header, FOLDER_COLUMN, CHECKSUM_COLUMN]
+        for row, (_, paths) in zip(rows, listed, strict=True):
+            yield [*row, folder, listed_checksums(checksums[path] for path in paths)]
 
     def _table(self, rows: Rows) -> bytes:
         """The third column is the project, which a sheet without any leaves out."""

@@ -110,7 +110,7 @@ def test_the_reports_agree_with_the_files(simulated, tmp_path):
     assert [row[name] for name in ("SampleID", "ReadNumber")] == ["beta", "2"]
     figures = [int(row[name]) for name in ("Yield", "YieldQ30", "QualityScoreSum")]
     assert figures == [len(scores), sum(score >= 30 for score in scores), sum(scores)]
-    assert report(output, "fastq_list.csv")[4]["Read2File"] == str(path)
+    assert report(output, "fastq_list.csv")[4]["Read2File"] == f"../{path.name}"
     undetermined = records(output / "Undetermined_S0_L002_R1_001.fastq.gz")
     unknown = Counter(header.rpartition(":")[2] for header, *_ in undetermined)
     assert [

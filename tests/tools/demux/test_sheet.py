@@ -33,8 +33,8 @@ def test_quoted_commas_dots_underscores_and_leading_zeros_stay_as_typed(run):
     output, _ = run_demux(run, SHEET)
     assert places(output) == {"007": [1], "a_S2_L001.v1.2": [0], "Undetermined": []}
     assert [(row["RGSM"], row["Read1File"]) for row in report(output, "fastq_list.csv")] == [
-        ("007", f"{output}/Project X/007_S1_L001_R1_001.fastq.gz"),
-        ("a_S2_L001.v1.2", f"{output}/a_S2_L001.v1.2_S2_L001_R1_001.fastq.gz"),
+        ("007", "../Project X/007_S1_L001_R1_001.fastq.gz"),
+        ("a_S2_L001.v1.2", "../a_S2_L001.v1.2_S2_L001_R1_001.fastq.gz"),
     ]
 
 

@@ -1,0 +1,75 @@
+"""A sample keeps the reads that earlier runs into its folder gave it, unless the user says so.
+
+To edit a sheet or a table that is still given says so, and so does `drop`. To leave out a whole
+run or table does not: it is how a top-up would replace the reads that it was to add to.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from seal_py.core import storage
+from seal_py.core.errors import InputError
+from seal_py.tools.demux.run_info import UNKNOWN_RUN
+from seal_py.workflow import jobs
+from seal_py.workflow.plan import Lane, Plan
+from seal_py.workflow.records import Job, Records
+
+_EMPTY_CRC32 = "00000000"
+_TIME_IN_VERSION = re.compile(r":\d*:")
+
+
+def refuse_lost_reads(earlier: Plan, plan: Plan, records: Records, dropped: Sequence[str]) -> None:
+    """`dropped` has the IDs of runs, and the names of tables, that the user has taken out."""
+    given = {mark for lane in _lanes(plan) for mark in _marks(lane, plan, records)}
+    kept = [lane for lane in _lanes(earlier) if given & _marks(lane, earlier, records)]
+    renamed_tables, kept_files = {lane.table for lane in kept}, {lane.files[0] for lane in kept}
+    missing = [table for table in earlier.tables if table not in plan.versions]
+    for stem, sample in earlier.samples.items():
+        makers = (job for job in jobs.jobs_of(earlier, stem) if job.rule != "index")
+        if not any(each.files or each.predecessors for each in map(records.of, makers)):
+            continue
+        for lane in (lane for lane in sample.lanes if lane.files[0] not in kept_files):
+            if lane.flowcell:
+                flowcell = earlier.flowcells[lane.flowcell]
+                if not {flowcell.run, flowcell.id} & {*dropped}:
+                    raise _run_is_missing(flowcell.run, lane.flowcell, records)
+            elif stem in plan.samples or lane.table not in renamed_tables:
+                for table in (table for table in missing if lane.table in (table, "")):
+                    if not any(f"/{table}".endswith(f"/{name}") for name in dropped):
+                        raise _table_is_missing(table, sample.identity.name, records)
+
+
+def _lanes(plan: Plan) -> Iterable[Lane]:
+    return (lane for sample in plan.samples.values() for lane in sample.lanes)
+
+
+def _marks(lane: Lane, plan: Plan, records: Records) -> set[object]:
+    """Two lanes that share any of these have the same reads, or come from the same run."""
+    marks: set[object] = {*jobs.text_checksums(lane, records)}
+    run, file = lane.run, lane.files[0]
+    if lane.flowcell:
+        flowcell = plan.flowcells[lane.flowcell]
+        run = flowcell.run
+        marks |= {(run, flowcell.folder), *flowcell.pools}
+    else:  # A copy may have another time.
+        marks |= {file, _TIME_IN_VERSION.sub(":", plan.versions[file])}
+    return {*marks, run} - {"", UNKNOWN_RUN, _EMPTY_CRC32}
+
+
+def _run_is_missing(run: str, folder: str, records: Records) -> InputError:
+    is_there = not jobs.lost_files(Job("demux", folder), records)
+    listing = records.output / folder if is_there else "the FASTQ folder's"
+    return InputError(
+        f"{records.output} holds the results of the run {run}, which is not among the inputs "
+        f"now. To add to them, give its run folder too, or else {listing}{'/' if is_there else ' '}"
+        f"Reports/fastq_list.csv. To go on without its reads, add --drop {run}. "
+        "Or choose another output."
+    )
+
+
+def _table_is_missing(table: str, sample: str, records: Records) -> InputError:
+    return InputError(
+        f"In {records.output}, {sample} has reads from {table}, which is not among the inputs "
+        "now. To add to them, give that table too. To go on without its reads, add "
+        f"--drop {storage.base_name(table)}. Or choose another output."
+    )
