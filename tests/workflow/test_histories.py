@@ -1,26 +1,25 @@
-"""A seeded state machine: a lab edits its sheet, table, config and inputs, and kills and reruns.
+"""A seeded state machine: a lab edits its sheet, table, config and inputs, tops up, tidies, and
+kills and reruns.
 
 SEAL_HISTORIES=N tries N seeds, and SEAL_HISTORY_STEPS=N makes each that long.
 """
 
 import gzip
+import hashlib
 import os
 import random
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+import time
 from contextlib import suppress
 
 import pytest
 import yaml
 
-from seal_py.core.errors import InputError
+from seal_py.workflow.plan import read_record
 from seal_py.workflow.records import Records
 from seal_py.workflow.status import run_status
-from tests.cluster.clusters import wait_until
-from tests.support import run, seal
 from tests.workflow.runs import (
     add_contig,
-    killed_afterwards,
     read_groups,
     records,
     sequence,
@@ -29,23 +28,30 @@ from tests.workflow.runs import (
     write_sheet,
     write_table,
 )
+from tests.workflow.warm import killed_afterwards, seal
 
-SEEDS = range(int(os.environ.get("SEAL_HISTORIES", "1")))
-STEPS = int(os.environ.get("SEAL_HISTORY_STEPS", "6"))
+SEEDS = range(int(os.environ.get("SEAL_HISTORIES", "3")))
+STEPS = int(os.environ.get("SEAL_HISTORY_STEPS", "8"))
 NOTES = ("notes.txt", "bam/a.notes", "qc/a.notes", "fastq/mine.fastq.gz", "projects/P/invoice")
 
 
 class Lab:
+    """The first run has a in P and b in Q, the top-up has a, and the table has t in P.
+
+    No edit is aimed at the table's sample z, or at its project Z.
+    """
+
     def __init__(self, folder, seed):
         self.folder, self.out, self.random = folder, folder / "out", random.Random(seed)
-        self.genome = write_reference(folder)
+        genome = write_reference(folder)
         indexes = sequence(folder, "run", ("a", "b"), clusters=60, lanes=2).indexes
         self.sheet = [["a", *indexes[0], "P"], ["b", *indexes[1], "Q"]]
-        self.reads = [write_reads(folder, self.genome, f"r{n}", 30, seed=n) for n in range(2)]
+        [self.top_up] = sequence(folder, "top-up", ("a",), clusters=30, seed=1).indexes
+        self.reads = [write_reads(folder, genome, f"r{n}", 30, seed=n) for n in range(3)]
         self.table = [["t", *self.reads[0], "P"]]
-        self.config = {"runs": [{"folder": "run"}], "samples": "table.csv", "reference": "ref.fa"}
+        self.config = {"runs": [{"folder": "run"}], "reference": "ref.fa"}
         self.whole_mate = None
-        self.finished_reads = set()
+        self.finished_reads, self.finished_calls = set(), set()
         for name in NOTES:
             (self.out / name).parent.mkdir(parents=True, exist_ok=True)
             (self.out / name).write_text("mine")
@@ -64,10 +70,19 @@ class Lab:
         self.sheet[0][1:3], self.sheet[1][1:3] = self.sheet[1][1:3], self.sheet[0][1:3]
 
     def edit_by_renaming_to_a_namesake(self):
-        self.sheet[1][0] = "a" if self.sheet[1][0] == "b" else "b"
+        self.sheet[1][0] = self.sheet[0][0] if self.sheet[1][0] != self.sheet[0][0] else "c"
 
     def edit_a_project(self):
         self.sheet[1][3] = "R" if self.sheet[1][3] == "Q" else "Q"
+
+    def edit_by_moving_a_sample(self):
+        project = self.random.choice([each for each in "PQR" if each != self.table[0][3]])
+        for row in self.table:
+            row[3] = project
+
+    def edit_by_leaving_a_project_blank(self):
+        row = self.random.choice([self.sheet[1], *self.table])
+        row[3] = "" if row[3] else "Q"
 
     def edit_by_reordering_the_sheet(self):
         self.sheet[0][:3], self.sheet[1][:3] = self.sheet[1][:3], self.sheet[0][:3]
@@ -75,12 +90,18 @@ class Lab:
     def edit_the_lanes(self):
         self.toggle(self.config["runs"][0], "lanes", [1])
 
+    def edit_by_topping_up(self):
+        """Or by taking the top-up out again."""
+        had = self.config["runs"][1:]
+        self.config["runs"][1:] = [] if had else [{"folder": "top-up"}]
+        self.config["drop"] = ["TOP-UP"] if had else []
+
     def edit_the_tables_rows(self):
         self.table[1:] = [] if self.table[1:] else [[self.random.choice("tu"), *self.reads[1], "P"]]
 
     def edit_by_swapping_files(self):
         self.mend()
-        for first, second in zip(*self.reads, strict=True):
+        for first, second in zip(*self.reads[:2], strict=True):
             for old, new in [(first, "was"), (second, first), ("was", second)]:
                 (self.folder / old).rename(self.folder / new)
 
@@ -98,6 +119,9 @@ class Lab:
     def edit_calling(self):
         self.toggle(self.config, "call", self.random.choice(["vcf", "gvcf"]))
 
+    def edit_calling_to_another_kind(self):
+        self.config["call"] = self.random.choice(["vcf", "gvcf", "none"])
+
     def edit_what_is_aligned(self):
         self.toggle(self.config, "per_sample", {"t": {"align": False}})
 
@@ -105,9 +129,19 @@ class Lab:
         self.toggle(self.config, "thresholds", {"min_reads": 10})
 
     def edit_by_removing_an_output(self):
-        files = sorted([*self.out.glob("bam/*.ba[i]"), *self.out.glob("fastq/*/*.gz")])
+        files = sorted([*self.out.glob("bam/[!z]*.ba[i]"), *self.out.glob("fastq/*/*.gz")])
         for path in self.random.sample(files, min(len(files), 1)):
             path.unlink()
+
+    def edit_by_deleting_the_fastq(self):
+        """As the guide allows. The lab's own file there is put back."""
+        for folder in (self.out / "fastq", *self.out.glob("projects/*/fastq")):
+            shutil.rmtree(folder, ignore_errors=True)
+        (self.out / "fastq").mkdir()
+        (self.out / "fastq/mine.fastq.gz").write_text("mine")
+
+    def edit_by_renaming_the_results(self):
+        self.out = self.out.rename(self.out.with_name(f"{self.out.name}-"))
 
     def toggle(self, mapping, key, value):
         if mapping.pop(key, None) is None:
@@ -120,53 +154,89 @@ class Lab:
 
     def save(self):
         write_sheet(self.folder / "run", self.sheet)
-        write_table(
-            self.folder / "table.csv", self.table, ["sample", "fastq_1", "fastq_2", "project"]
-        )
-        (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config))
+        write_sheet(self.folder / "top-up", [["a", *self.top_up, "P"]])
+        rows = [*self.table, ["z", *self.reads[2], "Z"]]
+        write_table(self.folder / "table.csv", rows, ["sample", "fastq_1", "fastq_2", "project"])
+
+    def command(self, output, **changes):
+        config = {**self.config, "samples": "table.csv", **changes}
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(config))
+        return ["run", "config.yaml", "-o", output, "-t2"]
+
+    def unclear_rows(self):
+        """Those without a project, whose name another row has in one."""
+        rows = [*self.sheet, *self.table, *[["a", "", "", "P"]] * len(self.config["runs"][1:])]
+        return [row for row in rows if not row[3] and any(r[0] == row[0] and r[3] for r in rows)]
 
     def users_files(self):
         inputs = [*self.folder.glob("*.f[aq]"), *self.folder.glob("*.csv")]
         paths = [*inputs, *(self.out / name for name in NOTES)]
         return {path: (path.read_bytes(), path.stat().st_ctime_ns) for path in paths}
 
+    def check_is_refused(self, complaint, **changes):
+        before = as_sent(self.out / "bam"), as_sent(self.out / "projects")
+        refusal = seal(*self.command(self.out, **changes), cwd=self.folder, status=1).stderr
+        assert complaint in refusal
+        assert (as_sent(self.out / "bam"), as_sent(self.out / "projects")) == before
+
     def run_and_kill(self):
         """It is killed once so many of its jobs have begun."""
-        before, jobs = run_status(self.out).started, self.random.randrange(4)
+        before, jobs = read_record(self.out)["started"], self.random.randrange(4)
+        print(f"killed after {jobs} jobs")
+        with killed_afterwards(*self.command(self.out), cwd=self.folder) as process:
+            while process.poll() is None:
+                started, kept = read_record(self.out)["started"], Records(self.out)
+                with suppress(FileNotFoundError):
+                    begun = sum(kept.of(job).run == started for job in kept.jobs())
+                    if started != before and begun >= jobs:
+                        break
+                time.sleep(0.1)
 
-        def is_far_enough():
-            with suppress(InputError):
-                started, kept = run_status(self.out).started, Records(self.out)
-                begun = sum(kept.of(job).run == started for job in kept.jobs())
-                return started != before and begun >= jobs
-
-        with killed_afterwards(["run", "config.yaml", "-o", "out"], self.folder, is_far_enough):
-            pass
-        wait_until(lambda: run_status(self.out).state != "running")
-
-    def run(self, output):
+    def run(self, output, **changes):
         fails = self.whole_mate and "per_sample" not in self.config
-        seal("run", "config.yaml", "-o", output, "-t2", cwd=self.folder, status=int(bool(fails)))
+        seal(*self.command(output, **changes), cwd=self.folder, status=int(bool(fails)))
 
     def fresh_delivery(self):
+        """Samples that kept their calls, though `call` is left out, are called here too."""
+        by_sample = {name: dict(own) for name, own in self.config.get("per_sample", {}).items()}
+        if "call" not in self.config:
+            samples = read_record(self.out)["plan"].samples.values()
+            for sample in (sample for sample in samples if sample.call):
+                by_sample.setdefault(sample.identity.name, {})["call"] = sample.call
         shutil.rmtree(self.folder / "fresh", ignore_errors=True)
-        self.run("fresh")
+        self.run("fresh", per_sample=by_sample)
         return delivery(self.folder / "fresh")
 
-    def check_no_bam_is_lost(self):
-        def reads(bam):
-            return frozenset(
-                (read.query_name, read.get_forward_sequence()) for read in records(bam)
-            )
+    def check_nothing_is_lost(self):
+        """The reads of each BAM that was ever finished are in one still, and so for calls."""
 
-        present = [
-            reads(bam)
-            for pattern in ("bam", "superseded/*")
-            for bam in self.out.glob(f"{pattern}/*.bam")
-        ]
+        def reads(bam):
+            return frozenset((r.query_name, r.get_forward_sequence()) for r in records(bam))
+
+        folders = ("bam", "vcf", "superseded/*")
+        paths = [path for folder in folders for path in self.out.glob(f"{folder}/*")]
+        present = [reads(path) for path in paths if path.suffix == ".bam"]
         assert all(any(each <= other for other in present) for each in self.finished_reads)
-        done = (each.alignments for each in run_status(self.out).samples if each.state == "done")
-        self.finished_reads |= {reads(bam) for bam in done if bam}
+        assert self.finished_calls <= {path.name for path in paths}
+        done = [each for each in run_status(self.out).samples if each.state == "done"]
+        self.finished_reads |= {reads(each.alignments) for each in done if each.alignments}
+        self.finished_calls |= {each.variants.name for each in done if each.variants}
+
+    def what_z_depends_on(self):
+        keys = ("duplicates", "call", "thresholds")
+        return [self.config.get(key) for key in keys], (self.folder / "ref.fa").read_bytes()
+
+
+def as_sent(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def check_sums(output):
+    for checksums in (*output.glob("checksums.md5"), *output.glob("projects/*/checksums.md5")):
+        for line in checksums.read_text().splitlines():
+            content = (checksums.parent / line[34:]).read_bytes()
+            assert hashlib.md5(content).hexdigest() == line[:32], line
 
 
 def delivery(output):
@@ -176,15 +246,11 @@ def delivery(output):
         if path.suffix == ".bam":
             return records(path), read_groups(path)
         if path.suffix == ".gz":
-            return [
-                line
-                for line in gzip.decompress(path.read_bytes()).split(b"\n")
-                if line[:2] != b"##"
-            ]
+            lines = gzip.decompress(path.read_bytes()).split(b"\n")
+            return [line for line in lines if line[:2] != b"##"]
         return path.read_text() if path.name in ("samples.csv", "pairs.csv") else None
 
-    for checksums in (*output.glob("checksums.md5"), *output.glob("projects/*/checksums.md5")):
-        run("md5sum", "--check", checksums.name, cwd=checksums.parent)
+    check_sums(output)
     names = (str(path.relative_to(output)) for path in output.rglob("*") if path.is_file())
     left_out = (".", "logs/", "superseded/", *NOTES)
     return {name: content(output / name) for name in names if not name.startswith(left_out)}
@@ -195,25 +261,33 @@ def test_the_delivery_is_that_of_a_fresh_run_or_withheld_and_nothing_is_lost(tmp
     lab = Lab(tmp_path, seed)
     lab.save()
     lab.run("out")
-    lab.check_no_bam_is_lost()
+    lab.check_nothing_is_lost()
     for step in range(STEPS):
+        print(f"step {step}")
+        settings, sent = lab.what_z_depends_on(), as_sent(lab.out / "projects/Z")
+        was_delivered = (lab.out / "checksums.md5").exists()
         lab.mend()
         for _ in range(lab.random.choice((2, 3))):
             lab.edit()
+        if unclear := lab.unclear_rows():
+            lab.save()
+            lab.check_is_refused("has no project here")
+            for row in unclear:
+                row[3] = "Q"
         lab.save()
+        if lab.random.random() < 0.25:
+            lab.check_is_refused("_ARUN, which is not among", runs=["top-up"])
         untouched = lab.users_files()
-        if lab.random.random() < 0.5 and step < STEPS - 1:
+        if is_killed := lab.random.random() < 0.4 and step < STEPS - 1:
             lab.run_and_kill()
-            if (lab.out / "checksums.md5").exists():
-                assert delivery(lab.out) == lab.fresh_delivery()
         else:
-            with ThreadPoolExecutor() as pool:
-                fresh = pool.submit(lab.fresh_delivery)
-                lab.run("out")
-            if (tmp_path / "fresh/checksums.md5").exists():
-                assert delivery(lab.out) == fresh.result()
-            else:
-                assert not fresh.exception()
-                assert not (lab.out / "checksums.md5").exists()
+            lab.run(lab.out)
+        if (lab.out / "checksums.md5").exists():
+            assert delivery(lab.out) == lab.fresh_delivery()
+        else:
+            assert is_killed or lab.whole_mate
+            check_sums(lab.out)
+        if was_delivered and settings == lab.what_z_depends_on():
+            assert as_sent(lab.out / "projects/Z") == sent
         assert lab.users_files() == untouched
-        lab.check_no_bam_is_lost()
+        lab.check_nothing_is_lost()
