@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from seal_py.core.batch import Bytes, Offsets
-from seal_py.core.errors import InputError
 from seal_py.formats.fasta import Contig, read_fasta
 from seal_py.genome._composition import TILE, gc_of_tiles, known_runs
 from seal_py.genome.arrays import Arrays, cached
-from seal_py.genome.contigs import Lengths
+from seal_py.genome.contigs import Lengths, check_same_length
 from seal_py.genome.intervals import Intervals
 from seal_py.genome.loci import locus
 
@@ -40,11 +39,7 @@ def read_composition(fasta: str | None, lengths: Lengths) -> Composition:
 def _contigs(fasta: str, lengths: Lengths) -> Iterator[Contig]:
     for contig in read_fasta(fasta):
         if contig.name in lengths:
-            if len(contig.bases) != (length := lengths[contig.name]):
-                raise InputError(
-                    f"{fasta} is not the reference that the reads were aligned to: its "
-                    f"{contig.name} has {len(contig.bases):,} bases, not {length:,}."
-                )
+            check_same_length(contig.name, lengths[contig.name], len(contig.bases), fasta)
             yield contig
 
 

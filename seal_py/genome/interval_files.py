@@ -94,7 +94,8 @@ def parse_intervals(url: str, stream: io.BufferedReader, contigs: Lengths) -> It
                     f"{url}, line {line:,}, is not plain text or is longer than "
                     f"{MAX_LINE_LENGTH:,} characters. Save the file as UTF-8 text."
                 )
-            if row := table.row(line, text.translate(INVISIBLE).strip(" \n")):
+            visible = text if text.isascii() else text.translate(INVISIBLE)
+            if row := table.row(line, visible.strip(" \n\x1a")):
                 yield row
 
 
@@ -131,7 +132,7 @@ class _Table:
     def _region(self, line: int, text: str) -> Row | None:
         if text in self._contigs:
             return Row(text, 0, self._contigs[text], line)
-        if match := _REGION.fullmatch(text):
+        if ":" in text and (match := _REGION.fullmatch(text)):
             start, end = _number(match[2]), _number(match[3] or match[2])
             if start is not None and end is not None:
                 return Row(match[1], start - 1, end, line)
