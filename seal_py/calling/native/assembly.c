@@ -36,7 +36,7 @@ static void cut_at_poor_bases(assembler *a, int number, int copies) {
 static void sample_pieces(assembler *a) {
     region *r = a->region;
     const model *model = r->context->model;
-    const int *depths = depths_of(r);
+    const int *depths = r->depths = depths_of(r);
     for (int number = 0; number < r->reads.count; number++) {
         int copies = sample_read(r, depths, number, model->assembled_depth).copies;
         if (copies) cut_at_poor_bases(a, number, copies);
@@ -49,7 +49,8 @@ static void sample_pieces(assembler *a) {
     }
 }
 
-static void add_haplotype(region *r, sequence found) {
+void add_haplotype(region *r, sequence found) {
+    if (r->haplotypes.count == MAX_HAPLOTYPES) return;
     FOR_EACH(h, r->haplotypes)
         if (h->path.length == found.length && !memcmp(h->path.bases, found.bases, found.length))
             return;

@@ -3,10 +3,15 @@
  * of each slot, and `earlier` the one before. Both count all reads ever stored, from 1. */
 #include "mates.h"
 
-enum { OVERLAP_QUALITY = 20 }; /* half that of an error in PCR, which both mates would share */
+enum {
+    OVERLAP_QUALITY = 20, /* half that of an error in PCR, which both mates would share */
+    /* With more, the aligner has missed an indel in one of an amplicon's mates. It has then missed
+     * it in all that have it, so the conflicts must not cost that allele its reads. */
+    MAX_CONFLICTS = 4,
+};
 
 /* Where mates agree each gets half the say, and where they differ neither gets any. */
-static void reconcile(short_read *left, short_read *right) {
+static void reconcile(const context *cx, short_read *left, short_read *right) {
     if (right->path.span.start <= left->path.span.start) {
         short_read *other = left;
         left = right, right = other;
@@ -17,8 +22,10 @@ static void reconcile(short_read *left, short_read *right) {
     int count = lesser(left->path.length - offset, right->path.length);
     const uint8_t *restrict ours = left->path.bases + offset, *restrict theirs = right->path.bases;
     uint8_t *restrict first = left->qualities + offset, *restrict second = right->qualities;
+    bool is_shifted = cx->settings.is_amplicon &&
+                      cx->kernels->count_mismatches(ours, theirs, count) > MAX_CONFLICTS;
     for (int i = 0; i < count; i++) {
-        uint8_t most = ours[i] == theirs[i] ? OVERLAP_QUALITY : 0;
+        uint8_t most = (ours[i] == theirs[i]) | is_shifted ? OVERLAP_QUALITY : 0;
         first[i] = first[i] < most ? first[i] : most;
         second[i] = second[i] < most ? second[i] : most;
     }
@@ -30,7 +37,7 @@ static short_read *numbered(const read_store *store, uint32_t number) {
     return index < (uint32_t)store->reads.count ? store->reads.items + index : NULL;
 }
 
-void meet_mate(read_store *store, short_read *read, const bam_record *r) {
+void meet_mate(read_store *store, const context *cx, short_read *read, const bam_record *r) {
     if (r->mate_position >= read->path.span.end) return;
     uint32_t *slot = &store->unpaired[read->hash % NAME_SLOTS], *link = slot;
     for (short_read *other; (other = numbered(store, *link)); link = &other->earlier) {
@@ -38,7 +45,7 @@ void meet_mate(read_store *store, short_read *read, const bam_record *r) {
         if (other->hash != read->hash || other->sample != read->sample) continue;
         if (other->path.span.end <= r->position) continue;
         *link = other->earlier;
-        return reconcile(other, read);
+        return reconcile(cx, other, read);
     }
     read->earlier = *slot, read->awaited = read->path.span.end - 1;
     *slot = store->dropped + store->reads.count;

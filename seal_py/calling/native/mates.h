@@ -17,6 +17,6 @@ static inline bool has_clear_insert(const bam_record *r, span read) {
 }
 
 /* Reconciles the store's last read with an earlier record of its name, or lets it wait for one. */
-void meet_mate(read_store *store, short_read *read, const bam_record *record);
+void meet_mate(read_store *store, const context *cx, short_read *read, const bam_record *record);
 /* For a read that stands for many, whose mates can't be looked up: they are taken to agree. */
 void presume_mate(short_read *read, const bam_record *record);

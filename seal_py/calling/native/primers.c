@@ -126,7 +126,7 @@ static bool is_spanned(const spanning_site *site, int zone) {
 }
 
 void yield_ends(const amplicons *a, activity *activity, short_read *read) {
-    span own = read->path.span, before = common_span(between_primers(read), own);
+    span own = read->path.span, before = evidence_span(read);
     int longest = lesser(read->path.length, own.end - own.start);
     for (int side = 0; side < 2; side++) {
         int16_t *bases = &read->primer_bases[side];

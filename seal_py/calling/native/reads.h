@@ -47,6 +47,12 @@ static inline span between_primers(const short_read *read) {
     };
 }
 
+/* The positions that it is evidence for, which may be none. */
+static inline span evidence_span(const short_read *read) {
+    if (!read->path.length) return (span){0};
+    return has_primer(read) ? common_span(read->path.span, between_primers(read)) : read->path.span;
+}
+
 static inline void clip_read(short_read *read, span kept) {
     alignment path = read->path;
     clip(&path, kept);

@@ -44,7 +44,8 @@ static void gather_reads(region *r, const read_store *store) {
     for (int i = 0; i < count; i++) r->reads.items[firsts[order_of(r, &clipped[i])]++] = clipped[i];
 }
 
-bool weigh_region(region *r, const read_store *store, span active, const target_row *target) {
+bool weigh_region(region *r, const read_store *store, const activity *activity, span active,
+                  const target_row *target) {
     arena_reset(&r->arena);
     span reach = active;
     int64_t origin = locus_of(r->context->contig, 0);
@@ -58,6 +59,7 @@ bool weigh_region(region *r, const read_store *store, span active, const target_
     };
     gather_reads(r, store);
     assemble(r);
+    add_piled_haplotypes(r, activity);
     if (!trim_to_variants(r)) return false;
     weigh_reads(r);
     FOR_EACH(e, r->evidence) realign(r, e);

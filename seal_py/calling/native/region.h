@@ -1,5 +1,6 @@
 /* One active region, from its reads to their likelihoods. Each stage adds to the same structure. */
 #pragma once
+#include "activity.h"
 #include "graph.h"
 
 /* Bases on each side of a region that are assembled with it. */
@@ -38,6 +39,7 @@ struct region {
 
     span active, padded; /* both shrink to the variants, once those are known */
     const target_row *target;
+    const int *depths; /* of `reads` as they were assembled */
     bool is_deep; /* whether it was assembled from a sample */
     LIST(short_read) reads;
     LIST(haplotype) haplotypes;
@@ -45,7 +47,8 @@ struct region {
 };
 
 /* region.c: false if it has no variant, or no read to judge one by. */
-bool weigh_region(region *r, const read_store *store, span active, const target_row *target);
+bool weigh_region(region *r, const read_store *store, const activity *activity, span active,
+                  const target_row *target);
 void region_free(region *r);
 
 /* thinning.c */
@@ -62,6 +65,11 @@ sampled_copies sample_read(const region *r, const int *depths, int number, int d
 
 /* assembly.c: fills `haplotypes`. */
 void assemble(region *r);
+/* Unless it is there already, or there is no room. */
+void add_haplotype(region *r, sequence bases);
+
+/* pileup.c: adds those that assembly has missed. */
+void add_piled_haplotypes(region *r, const activity *activity);
 
 /* haplotypes.c */
 haplotype lay_on_reference(region *r, sequence bases);

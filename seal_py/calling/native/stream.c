@@ -119,7 +119,7 @@ static void call_regions(stream *s, int64_t limit) {
     for (const target_row *target;
          (target = next_region(&s->activity, &s->context, limit, &active));) {
         if (!overlap((span){origin + active.start, origin + active.end}, wanted)) continue;
-        if (weigh_region(&s->region, &s->store, active, target))
+        if (weigh_region(&s->region, &s->store, &s->activity, active, target))
             s->model->call_region(s->model->state, &s->region);
     }
     if (s->model->pass) s->model->pass(s->model->state, limit);
@@ -187,7 +187,7 @@ static void add_read(stream *s, const sampled_record *sampled) {
     if (!read) return;
     if (has_mapped_mate(r) && !read->has_distant_mate) {
         if (s->group.merger) presume_mate(read, r);
-        if (read->copies == 1) meet_mate(&s->store, read, r);
+        if (read->copies == 1) meet_mate(&s->store, &s->context, read, r);
     }
     if (ends_yield(&s->context)) amplicons_add(&s->amplicons, read, r, &mapped);
 }

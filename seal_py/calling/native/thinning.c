@@ -1,15 +1,10 @@
 /* Samples of a deep region's reads, in which each allele keeps its share. */
 #include "region.h"
 
-static span evidence_of(const short_read *read) {
-    if (!read->path.length) return (span){0};
-    return has_primer(read) ? common_span(read->path.span, between_primers(read)) : read->path.span;
-}
-
 const int *depths_of(region *r) {
     int *depths = TAKE_ZEROS(&r->arena, int, r->padded.end - r->padded.start + 1) - r->padded.start;
     FOR_EACH(read, r->reads) {
-        span own = evidence_of(read);
+        span own = evidence_span(read);
         if (own.start >= own.end) continue;
         depths[own.start] += read->copies, depths[own.end] -= read->copies;
     }
@@ -19,7 +14,7 @@ const int *depths_of(region *r) {
 
 sampled_copies sample_read(const region *r, const int *depths, int number, int depth) {
     const short_read *read = &r->reads.items[number];
-    span own = evidence_of(read);
+    span own = evidence_span(read);
     if (own.start >= own.end) return (sampled_copies){0};
     int least = depths[own.start];
     if (least <= depth) return (sampled_copies){read->copies, 1};

@@ -127,8 +127,12 @@ class Record:
         self.end = int(self.info.get("END", self.position + len(self.ref)))
 
     @property
+    def genotype(self):
+        return "/".join(sorted(self.sample["GT"].replace("|", "/").split("/")))
+
+    @property
     def call(self):
-        return self.position, self.ref, self.alt, self.sample["GT"]
+        return self.position, self.ref, self.alt, self.genotype
 
 
 def lines_in(path):

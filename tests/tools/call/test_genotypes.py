@@ -220,6 +220,18 @@ def test_a_deletion_that_reaches_into_a_target_is_called_once(tmp_path, before, 
     assert called((start + length + 1, 800)) == []
 
 
+def test_a_snp_in_a_repeat_that_defeats_assembly_is_called(tmp_path):
+    reference = random_bases(400, 2) + random_bases(100, 4) * 2 + random_bases(400, 3)
+    variant = snp(reference, 502)
+    reads = diploid(reference, [variant], step=4)
+    assert Case(tmp_path, reference, reads).calls() == [(*variant, "0/1")]
+
+
+def test_a_snp_in_the_last_base_that_any_read_has_is_called(tmp_path):
+    reads = stacked([], 10, 401) + stacked([SNP], 10, 401)
+    assert Case(tmp_path, REFERENCE, reads).calls() == [(*SNP, "0/1")]
+
+
 def test_a_deletion_over_an_iupac_base_is_called(tmp_path):
     reference = random_bases(500, 2) + "ACGTCGATC" + random_bases(500, 3)
     gone = deletion(reference, 500, 8)

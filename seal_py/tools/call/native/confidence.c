@@ -137,8 +137,7 @@ void pile_add(pile *p, const context *cx, const short_read *read) {
     if (path->length < LEAST_READ_LENGTH) return;
     uint8_t bases[2 * MAX_READ_SPAN], qualities[2 * MAX_READ_SPAN];
     flat_read flat = {path->bases, read->qualities, cx->reference + path->span.start,
-                      path->span.end - path->span.start, path->span};
-    if (has_primer(read)) flat.evidence = common_span(path->span, between_primers(read));
+                      path->span.end - path->span.start, evidence_span(read)};
     if (flat.evidence.start >= flat.evidence.end) return;
     int copies = read->copies;
     p->sites[flat.evidence.start].depth += copies, p->sites[flat.evidence.end].depth -= copies;

@@ -11,7 +11,8 @@ static void note(coverage *c, const context *cx, coverage_kind kind, span loci) 
 }
 
 void coverage_add(coverage *c, const short_read *read) {
-    c->steps[read->path.span.start]++, c->steps[read->path.span.end]--;
+    span own = evidence_span(read);
+    if (own.start < own.end) c->steps[own.start] += read->copies, c->steps[own.end] -= read->copies;
 }
 
 static inline int level_of(int depth) {

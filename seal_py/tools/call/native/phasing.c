@@ -47,8 +47,8 @@ static void add_heterozygote(region *r, phase_set *set, const site *s, call *c) 
     const int8_t *sides = sides_of_reads(r, s, c);
     int with = 0, against = 0;
     for (int i = 0; i < r->evidence.count; i++) {
-        int vote = sides[i] * set->leanings[i];
-        with += vote > 0, against += vote < 0;
+        int vote = sides[i] * set->leanings[i], copies = r->evidence.items[i].read.copies;
+        with += (vote > 0) * copies, against += (vote < 0) * copies;
     }
     int most = greater(with, against);
     if (most >= LEAST_VOTES) {

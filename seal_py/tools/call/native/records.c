@@ -90,7 +90,9 @@ static char *put_info(char *at, const call *c, bool is_raw, bool is_known) {
     return at - 1;
 }
 
-static int allele_on(const call *c, int haplotype) { return c->genotype[haplotype ^ c->is_flipped]; }
+static int allele_on(const call *c, int haplotype) {
+    return c->genotype[haplotype ^ c->is_flipped];
+}
 
 /* PGT, and PID, which spells out the set's first variant. */
 static char *put_phase(char *at, const context *cx, const call *c) {

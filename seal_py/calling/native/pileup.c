@@ -1,0 +1,101 @@
+/* Assembly fails in long repeats, and loses a variant in the last bases that any read has. Where
+ * the aligner plainly shows one that no haplotype has, it is put into the likeliest haplotypes. */
+#include "region.h"
+
+enum {
+    LEAST_READS = 5, LEAST_SHARE = 4, /* one read in so many */
+    GOOD_QUALITY = 20,
+    NEAR_INDEL = 20, /* bases, within which an assembled indel may be another spelling of it */
+    CARRIERS = 8, /* haplotypes that it is put into, and the last one too */
+};
+
+/* Some bases in place of some positions. */
+typedef struct {
+    span replaced;
+    sequence bases;
+    int reads;
+} edit;
+
+static bool is_assembled(const region *r, span replaced) {
+    FOR_EACH(h, r->haplotypes)
+        for (const event *e = h->events; e < h->events + h->event_count; e++) {
+            int size = e->replaced + e->allele.length - 2;
+            span own = {e->position, e->position + e->replaced};
+            if (overlap(widened(own, size ? size + NEAR_INDEL : 0), replaced)) return true;
+        }
+    return false;
+}
+
+static void put_into(region *r, const alignment *path, edit e) {
+    FOR_BLOCKS(b, path) {
+        if (b.position >= e.replaced.start || block_span(b).end <= e.replaced.end) continue;
+        int before = b.index + (e.replaced.start - b.position);
+        int after = path->length - before - (e.replaced.end - e.replaced.start);
+        uint8_t *bases = arena_take(&r->graph_arena, before + e.bases.length + after);
+        memcpy(bases, path->bases, before);
+        memcpy(bases + before, e.bases.bases, e.bases.length);
+        memcpy(bases + before + e.bases.length, path->bases + path->length - after, after);
+        return add_haplotype(r, (sequence){bases, before + e.bases.length + after});
+    }
+}
+
+static void add_if_plain(region *r, edit e) {
+    if (e.reads < LEAST_READS || e.reads < r->depths[e.replaced.start] / LEAST_SHARE) return;
+    for (int h = 0, count = r->haplotypes.count; h < count; h++) {
+        alignment path = r->haplotypes.items[h].path;
+        if (h < CARRIERS || h == count - 1) put_into(r, &path, e);
+    }
+}
+
+static void add_snps(region *r, int64_t position) {
+    static const uint8_t BASES[] = {1, 2, 4, 8};
+    span at = {position, position + 1};
+    int counts[UNKNOWN_BASE + 1] = {0};
+    FOR_EACH(read, r->reads) {
+        if (!overlap(read->mapped, at) || !overlap(evidence_span(read), at)) continue;
+        bool is_deleted;
+        int index = index_at(&read->path, position, &is_deleted);
+        if (!is_deleted && read->qualities[index] >= GOOD_QUALITY)
+            counts[read->path.bases[index]] += read->copies;
+    }
+    for (const uint8_t *base = BASES; base < BASES + sizeof BASES; base++)
+        if (!(*base & r->context->reference[position]))
+            add_if_plain(r, (edit){at, {base, 1}, counts[*base]});
+}
+
+static bool is_same_edit(const edit *a, const edit *b) {
+    return a->replaced.start == b->replaced.start && a->replaced.end == b->replaced.end &&
+           a->bases.length == b->bases.length &&
+           !memcmp(a->bases.bases, b->bases.bases, a->bases.length);
+}
+
+/* The commonest gap at one position, if it is in more than half of the reads with one there. */
+static void add_indel(region *r, int64_t position) {
+    edit best = {{0}};
+    for (int pass = 0; pass < 2; pass++, best.reads *= pass == 2)
+        FOR_EACH(read, r->reads)
+            FOR_BLOCKS(b, &read->path) {
+                if (b.number == read->path.gap_count || block_span(b).end != position) continue;
+                gap g = read->path.gaps[b.number];
+                edit own = {{position, position + g.deleted},
+                            {read->path.bases + b.index + b.length, g.inserted}, read->copies};
+                if (is_same_edit(&own, &best)) best.reads += own.reads;
+                else if (!pass && (best.reads -= own.reads) < 0)
+                    own.reads = -best.reads, best = own;
+            }
+    if (best.reads) add_if_plain(r, best);
+}
+
+/* A base beside a gap is active, so the gap after each active base is tried. */
+void add_piled_haplotypes(region *r, const activity *activity) {
+    float active = r->context->model->active_evidence;
+    int64_t positions[MAX_REGION];
+    int count = 0;
+    for (int64_t at = r->active.start; at < lesser(r->active.end, r->padded.end - 1); at++)
+        if (activity->sites[0][at].evidence <= active && !is_assembled(r, (span){at, at + 1}))
+            positions[count++] = at;
+    for (int i = 0; i < count; i++) {
+        add_snps(r, positions[i]);
+        add_indel(r, positions[i] + 1);
+    }
+}
