@@ -2,10 +2,12 @@
 
 The model is that of VerifyBamID (Jun et al. 2012). At each site, the sample and the contaminant
 each have an unknown genotype, and a read shows the other allele with the chance that their mixture
-gives. The estimate is the share under which the counts are likeliest. Four things are added:
+gives. The estimate is the share under which the counts are likeliest. Five things are added:
 
 - The two people's alleles may resemble one another more than the given frequencies say, as when
   they are of another population, or the sites have no frequencies. This drift is fitted too.
+- Neighbouring sites are inherited together. If all lie in a few blocks, one person can be
+  heterozygous at most of them, as otherwise only a mixture is. Then that is fitted too.
 - A few sites fit no genotype, because they lie in a duplication. They get a flat likelihood.
 - The rate of errors is taken from the bases that are neither allele.
 - A tumour has gained or lost one copy of whole segments, where its heterozygous sites look like
@@ -19,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seal_py.core.batch import Offsets
+from seal_py.genome.loci import Loci, contig_of
 
 Floats = NDArray[np.float64]
 
@@ -30,11 +33,15 @@ ODD_SITES = 0.002
 LEAST_ERROR_RATE = 1e-5
 FREQUENCY_STEPS = 40
 DRIFTS = np.array([0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7])
+# The bases of a block, the blocks that are few, and how many times likelier they make a het.
+BLOCK_BASES, FEW_BLOCKS, HET_EXCESSES = 50_000, 50, (3, 10)
 SHARES = np.append(0, np.geomspace(0.0005, 0.5, 48))
 FINE_STEPS = 21
 # The estimate stands if every share within this log-likelihood of it (a 95% interval) is within
 # 1 percentage point of it, or else is high: a sample that is surely mixed must not pass as unknown.
 INTERVAL, CLOSE, HIGH = 1.92, 0.01, 0.02
+# Sites in a few blocks repeat one another's evidence, so being high takes more of it.
+LINKED_INTERVAL = 3 * INTERVAL
 
 # Under this estimate there is no imbalance to speak of, so it is not fitted.
 CLEAN = 0.002
@@ -50,13 +57,12 @@ _OWN, _OTHER = np.divmod(np.arange(9), 3)
 
 
 def estimate_contamination(
-    alleles: Offsets, frequencies: NDArray[np.floating], contigs: Offsets
+    alleles: Offsets, frequencies: NDArray[np.floating], loci: Loci
 ) -> float | None:
     """The contaminant's share of the reads, or None if they can't tell.
 
     `alleles` counts each site's reads of the reference's allele, the other one and neither.
-    The sites are in the genome's order, and `contigs` has the number of each one's.
-    A frequency may be NaN.
+    The sites are in the order of their `loci`. A frequency may be NaN.
     """
     depths = alleles[:, :2].sum(1)
     usable = (depths >= 2) & (alleles[:, 2] <= 1 + depths // 10)
@@ -66,14 +72,14 @@ def estimate_contamination(
     error = max(alleles[:, 2].sum() / 2 / alleles.sum(), LEAST_ERROR_RATE)
     frequencies = np.nan_to_num(frequencies, nan=np.mean(alleles[:, 1] / depths))
     steps = np.clip(np.rint(frequencies * FREQUENCY_STEPS), 1, FREQUENCY_STEPS - 1).astype(np.int64)
-    model = _Model(alleles[:, :2], steps, error, contigs[usable])
-    best, stands = _likeliest(model.log_likelihood)
+    model = _Model(alleles[:, :2], steps, error, loci[usable])
+    best, stands = _likeliest(model.log_likelihood, model.is_linked)
     if best >= CLEAN:
-        best, stands = _likeliest(model.log_likelihood_with_imbalance)
+        best, stands = _likeliest(model.log_likelihood_with_imbalance, model.is_linked)
     return round(best, 4) if stands else None
 
 
-def _likeliest(log_likelihood: Callable[[float], float]) -> tuple[float, bool]:
+def _likeliest(log_likelihood: Callable[[float], float], is_linked: bool) -> tuple[float, bool]:
     """The best share, and whether it stands."""
     coarse = np.array([log_likelihood(each) for each in SHARES])
     peak = int(coarse.argmax())
@@ -82,24 +88,31 @@ def _likeliest(log_likelihood: Callable[[float], float]) -> tuple[float, bool]:
     )
     best = float(max(around, key=log_likelihood))
     plausible = SHARES[coarse >= coarse[peak] - INTERVAL]
-    return best, bool(np.abs(plausible - best).max() <= CLOSE or plausible.min() >= HIGH)
+    least = SHARES[coarse >= coarse[peak] - (LINKED_INTERVAL if is_linked else INTERVAL)].min()
+    return best, bool(np.abs(plausible - best).max() <= CLOSE or least >= HIGH)
 
 
 class _Model:
     """Sites with the same counts and frequency are of one kind, and are worked out once."""
 
-    def __init__(self, alleles: Offsets, steps: Offsets, error: float, contigs: Offsets) -> None:
+    def __init__(self, alleles: Offsets, steps: Offsets, error: float, loci: Loci) -> None:
         alleles = np.minimum(alleles, 2**24 - 1).astype(np.int64)
         keys, self._kinds, self._sites = np.unique(
             steps << 48 | alleles[:, 0] << 24 | alleles[:, 1],
             return_inverse=True,
             return_counts=True,
         )
+        contigs = contig_of(loci)
         in_contig = np.arange(len(contigs)) - np.searchsorted(contigs, contigs)
         self._segment_starts = np.flatnonzero(in_contig % SEGMENT_SITES == 0)
         reads = np.column_stack([keys >> 24 & 2**24 - 1, keys & 2**24 - 1])
         self._reads = reads * np.minimum(DEEPEST / reads.sum(1, keepdims=True), 1)
-        self._priors = _genotype_priors()[keys >> 48]
+        priors = _genotype_priors()
+        self.is_linked = len(np.unique(loci // BLOCK_BASES)) < FEW_BLOCKS
+        if self.is_linked:
+            more = priors[:, :, :1] * np.where(_OWN[:, None] == 1, HET_EXCESSES, 1)
+            priors = np.dstack([priors, more / more.sum(1, keepdims=True)])
+        self._priors = priors[keys >> 48]
         self._error = error
         self._odd = ODD_SITES * np.exp(
             [

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from seal_py.formats.alignments.header import decode
-from seal_py.genome.loci import contig_of
 from seal_py.tools.qc.collect import Counts
 from seal_py.tools.qc.contamination import estimate_contamination
 from seal_py.tools.qc.fingerprint import Fingerprint, site_names
@@ -23,9 +22,7 @@ def check_identity(counts: Counts) -> tuple[dict[str, Any], Fingerprint]:
     figures = {
         "sites": len(sites),
         "sites_with_reads": len(fingerprint.sites),
-        "contamination": estimate_contamination(
-            alleles, sites["frequency"], contig_of(sites["place"])
-        ),
+        "contamination": estimate_contamination(alleles, sites["frequency"], sites["place"]),
         "sex": counts.copies.sex,
         "x_copies": counts.copies.x,
         "y_copies": counts.copies.y,

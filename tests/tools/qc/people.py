@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from seal_py.genome.loci import locus
 from seal_py.simulate import Genome, Library, write_fastq_pairs
 from seal_py.simulate.genome import LETTERS
 from seal_py.tools.qc.fingerprint import Fingerprint
@@ -17,7 +18,7 @@ class Population:
     def __init__(self, sites, seed=0):
         self.random = np.random.default_rng(seed)
         self.frequencies = self.random.uniform(0.1, 0.9, sites)
-        self.contigs = np.arange(sites) * 22 // max(sites, 1)
+        self.loci = locus(np.arange(sites) * 22 // max(sites, 1), np.arange(sites) * 100_000)
 
     def person(self, *parents):
         sites = len(self.frequencies)

@@ -30,7 +30,7 @@ def test_contamination_at_30x_is_estimated_within_a_fifth(share, frequencies):
             9 * people.frequencies, 9 - 9 * people.frequencies
         ),
     }[frequencies]
-    assert estimate_contamination(alleles, given, people.contigs) == pytest.approx(
+    assert estimate_contamination(alleles, given, people.loci) == pytest.approx(
         share, rel=0.2, abs=0.001
     )
 
@@ -40,7 +40,7 @@ def test_a_tumours_imbalance_is_not_contamination_and_hides_none(purity, changed
     people = Population(3000)
     tumour = people.tumour(people.person(), purity, changed)
     clean, mixed = (
-        estimate_contamination(alleles, people.frequencies, people.contigs)
+        estimate_contamination(alleles, people.frequencies, people.loci)
         for alleles in (people.alleles(tumour, 60, people.person(), share) for share in (0, 0.05))
     )
     assert clean < 0.01
@@ -51,7 +51,7 @@ def test_sites_in_duplications_and_a_high_error_rate_are_not_contamination():
     people = Population(5000)
     alleles = people.alleles(people.person(), 30, error=0.02)
     alleles[:15] = [50, 12, 0]
-    assert estimate_contamination(alleles, people.frequencies, people.contigs) < 0.003
+    assert estimate_contamination(alleles, people.frequencies, people.loci) < 0.003
 
 
 @pytest.mark.parametrize(("sites", "depth"), [(0, 30), (90, 30), (300, 2), (20_000, 0.1)])
@@ -59,16 +59,25 @@ def test_too_few_sites_leave_contamination_unknown(sites, depth):
     people = Population(sites)
     assert (
         estimate_contamination(
-            people.alleles(people.person(), depth), people.frequencies, people.contigs
+            people.alleles(people.person(), depth), people.frequencies, people.loci
         )
         is None
     )
 
 
+def test_a_person_who_is_heterozygous_over_one_block_of_sites_is_no_mixture():
+    people, loci = Population(150), np.arange(150) * 600
+    person = people.person()
+    person[1, :120] = 1 - person[0, :120]
+    assert not estimate_contamination(people.alleles(person, 4), people.frequencies, loci)
+    mixed = people.alleles(person, 40, people.person(), 0.1)
+    assert estimate_contamination(mixed, people.frequencies, loci) == pytest.approx(0.1, rel=0.3)
+
+
 def test_a_thinly_read_sample_that_is_surely_mixed_is_not_left_unknown():
     people = Population(2000)
     alleles = people.alleles(people.person(), 4, people.person(), 0.3)
-    assert estimate_contamination(alleles, people.frequencies, people.contigs) > 0.1
+    assert estimate_contamination(alleles, people.frequencies, people.loci) > 0.1
 
 
 @pytest.mark.parametrize("depths", [(5, 5), (30, 30), (1, 30), (1.25, 1.25), (900, 5)])
