@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from seal_py.core.batch import Column, Offsets
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
-from seal_py.core.storage import Location
+from seal_py.core.storage import Location, is_stream
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.genome._copies import REACH, add_bases
@@ -172,8 +172,11 @@ class SexSurvey:
         lengths = lengths_in(header)
         if not any(SexChromosome.find(kind, lengths) for kind in "xy"):
             return None
-        wanted = read_intervals(str(targets), lengths) if targets else None
-        counter = CopyCounter.plan(header, read_composition(fasta, lengths).known, wanted)
+        # A pipe can be read only once, and calling needs it.
+        is_file = targets and not is_stream(str(targets))
+        wanted = read_intervals(str(targets), lengths) if is_file else None
+        known = None if is_stream(fasta) else read_composition(fasta, lengths).known
+        counter = CopyCounter.plan(header, known, wanted)
         return cls(run.share_bytes("copy-counter", pickle.dumps(counter))) if counter else None
 
     def count(self, records: Column, task: Task) -> None:

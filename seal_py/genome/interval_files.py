@@ -21,6 +21,8 @@ MAX_TITLE_LINES = 20
 
 # The comma comes last, as it may also part a number's thousands.
 _SEPARATORS = "\t;| ,"
+# All that a row of empty cells may hold.
+_FILLING = f'{_SEPARATORS}"' + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _BLANKS = re.compile(r" *\t *| +")
 _CONTIG = re.compile(r'[^\s,"]+')
 _REGION = re.compile(r"([^\s,]+):([\d,]+)(?:[-\u2013]([\d,]+))?")
@@ -112,7 +114,7 @@ class _Table:
         """The empty columns on the left."""
 
     def row(self, line: int, text: str) -> Row | None:
-        bare = text.strip(f'{_SEPARATORS}"\u00a0')
+        bare = text.strip(_FILLING)
         if text.startswith("@"):
             self._from_one = True
             self._check_dictionary_line(line, text.split("\t"))

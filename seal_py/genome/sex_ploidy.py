@@ -97,7 +97,7 @@ def ploidy_of_x_and_y(copies: Copies, stated: str) -> tuple[int, int]:
         return 2 if copies.has_more_x else 1, 1
     if copies.has_y:
         return 1 if copies.has_one_x else 2, 1
-    return 2, 0 if copies.has_more_x and copies.lacks_y else 2
+    return 2, 0 if copies.sex == "female" else 2
 
 
 def _evidence(copies: Copies, stated: str) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from seal_py.core.errors import InputError
 from seal_py.core.run import Run
-from seal_py.core.storage import Location
+from seal_py.core.storage import Location, is_stream
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.contigs import Lengths, lengths_in
 from seal_py.genome.intervals import Intervals, read_intervals
@@ -86,6 +86,9 @@ class Territory:
 
 def check_regions(header: Header, options: TerritoryOptions) -> None:
     """Refuse a bad file of targets or of ploidies, before the reads are aligned."""
+    files = options.intervals, options.haploid_regions, options.ploidy_regions
+    if any(is_stream(str(each)) for each in files if each):
+        return  # A pipe can be read only once.
     read_regions(options, lengths := lengths_in(header))
     if options.intervals:
         read_intervals(str(options.intervals), lengths)

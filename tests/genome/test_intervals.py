@@ -1,4 +1,5 @@
 import gzip
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -176,3 +177,26 @@ def test_the_later_region_gives_the_ploidy_and_what_has_no_copy_is_left_out(want
     assert {at: copies for start, end, copies in rows for at in range(start, end)} == {
         at: 1 if at in loci_of(one) else 2 for at in loci_of(wanted) if at not in loci_of(none)
     }
+
+
+WORDS = [
+    *'\t\t,,;| \n\n"#@:-+.\u00a0\x0b',
+    "chr1",
+    "chr1",
+    "0",
+    "10",
+    "500",
+    "start",
+    "end",
+    "chrom",
+    "\u0663",
+]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=24))
+def test_any_text_gives_intervals_inside_their_contig_or_a_clear_error(tmp_path, words):
+    (path := tmp_path / "a.bed").write_text("".join(words))
+    for read in (lambda *given: read_intervals(*given).rows), read_primers:
+        with suppress(InputError):
+            for start, end, *_ in read(str(path), CONTIGS):
+                assert 0 <= start < end <= CONTIGS["chr1"]

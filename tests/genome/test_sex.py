@@ -150,6 +150,7 @@ def choose(copies, lengths=GRCH38, **given):
         (Copies(2.0, None), "male", 2, 2, True),
         (Copies(1.5, 0.3), "male", 1, 1, False),
         (Copies(None, 1.0), "female", 2, 2, True),
+        (Copies(None, 0.0), "unknown", 2, 0, False),
         (Copies(), "unknown", 2, 2, False),
         (Copies(), "male", 1, 1, False),
         (Copies(), "female", 2, 0, False),

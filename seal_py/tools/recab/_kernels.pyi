@@ -40,7 +40,7 @@ class CountKernel:
         self,
         groups: ReadGroups,
         mask: Bytes,
-        contig_places: _Integers,
+        contig_extents: _Integers,
         targets: _Integers,
         options: CountOptions,
         sample_limit: int,

@@ -47,7 +47,7 @@ cdef extern from "tools/recab/recab.h" nogil:
     ctypedef struct counter:
         read_groups read_groups
         const uint8_t *mask
-        const int64_t *contig_places
+        const int64_t *contig_extents
         const interval *targets
         int64_t target_count
         int least_quality, low_quality_tail
@@ -101,16 +101,16 @@ cdef class CountKernel:
         self,
         groups,
         const uint8_t[::1] mask,
-        const int64_t[:, ::1] contig_places,
+        const int64_t[:, ::1] contig_extents,
         const int64_t[::1] targets,
         options,
         uint32_t sample_limit,
         uint8_t[::1] group_seen,
     ):
-        self.inputs = groups, mask, contig_places, targets, group_seen
+        self.inputs = groups, mask, contig_extents, targets, group_seen
         self.state.read_groups = read_groups_of(groups)
         self.state.mask = &mask[0]
-        self.state.contig_places = &contig_places[0, 0]
+        self.state.contig_extents = &contig_extents[0, 0]
         self.state.targets = <const interval *>&targets[0]
         self.state.target_count = targets.shape[0] // 2
         self.state.least_quality = options.preserve_qscores_less_than

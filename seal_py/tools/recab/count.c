@@ -214,7 +214,7 @@ static verdict count_record(counter *c, workspace *w, const bam_record *r) {
     if (c->target_count && !is_on_target(c, r, span)) return OFF_TARGET;
     int group = group_called(&c->read_groups, text_of(bam_find_tag(r, "RG")));
     if (group == NO_GROUP) return NO_READ_GROUP;
-    const int64_t *contig = c->contig_places + 2 * (int64_t)r->contig;
+    const int64_t *contig = c->contig_extents + 2 * (int64_t)r->contig;
     if (contig[0] < 0) return UNKNOWN_CONTIG;
     if (r->length == 0 || r->position >= contig[1] || r->position + span > contig[1])
         return MALFORMED;
@@ -239,7 +239,7 @@ INLINE int window_bin(const bam_record *r) {
 
 INLINE void prefetch_mask(const counter *c, const bam_record *r) {
     if (!is_wanted(c, r)) return;
-    int64_t at = c->contig_places[2 * (int64_t)r->contig] + r->position;
+    int64_t at = c->contig_extents[2 * (int64_t)r->contig] + r->position;
     __builtin_prefetch(c->mask + at / 2);
     __builtin_prefetch(c->mask + at / 2 + 64);
     __builtin_prefetch(c->mask + (at + r->length) / 2);

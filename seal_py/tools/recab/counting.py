@@ -54,7 +54,7 @@ class Counting:
     """The read groups as the table names them, sorted."""
     groups: ReadGroups
     contig_names: Sequence[str]
-    contig_places: NDArray[np.int64]
+    contig_extents: NDArray[np.int64]
     mask: SideData
     targets: SideData | None
     errors_from_md: bool
@@ -132,7 +132,7 @@ class BaseCounter:
         self.kernel = kernels.CountKernel(
             counting.groups,
             counting.mask.load(Reference).codes,
-            counting.contig_places,
+            counting.contig_extents,
             targets.load(_load_targets) if targets else np.zeros(0, np.int64),
             counting.options,
             int(share * ALL_HASHES),

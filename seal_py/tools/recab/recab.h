@@ -53,7 +53,7 @@ typedef struct {
     read_groups read_groups;
     const uint8_t *mask;
     /* For each of the header's contigs: its offset in the mask (-1 if absent) and its length. */
-    const int64_t *contig_places;
+    const int64_t *contig_extents;
     const interval *targets; /* With none, every read counts. */
     int64_t target_count;
     int least_quality, low_quality_tail;
