@@ -18,7 +18,6 @@ class Intervals:
 
     rows: Loci
     """Each one's first locus, and the one after its last: an `interval` of loci.h."""
-    note: str | None = None
 
     @classmethod
     def of(cls, rows: ArrayLike = ()) -> Self:
@@ -96,8 +95,4 @@ def union(sets: Iterable[Intervals]) -> Intervals:
 
 def read_intervals(url: str, lengths: Lengths, note: Note = str) -> Intervals:
     """The file's intervals, merged. `note` hears of those that were left out."""
-    notes: list[str] = []
-    found = Intervals.of([(start, end) for start, end, _ in read_rows(url, lengths, notes.append)])
-    for each in notes:
-        note(each)
-    return Intervals(found.rows, " ".join(notes))
+    return Intervals.of([(start, end) for start, end, _ in read_rows(url, lengths, note)])
