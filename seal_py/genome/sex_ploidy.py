@@ -114,10 +114,14 @@ def _commonest(ploidy: Ploidy, chromosome: SexChromosome) -> int:
 
 def read_regions(options: PloidyOptions, lengths: Lengths, note: Note = str) -> Regions:
     if options.ploidy_regions:
-        return _ploidy_regions(str(options.ploidy_regions), lengths, note)
-    if not (url := options.haploid_regions):
-        return {}
-    rows = list(read_rows(str(url), lengths, note))
+        return read_ploidy_regions(str(options.ploidy_regions), lengths, note)
+    if options.haploid_regions:
+        return read_haploid_regions(str(options.haploid_regions), lengths, note)
+    return {}
+
+
+def read_haploid_regions(url: str, lengths: Lengths, note: Note) -> Regions:
+    rows = list(read_rows(url, lengths, note))
     ploidies = [(_ploidy_in(row), row.line) for *_, row in rows]
     if all(n is not None for n, _ in ploidies) and (odd := [x for x in ploidies if x[0] != 1]):
         raise InputError(
@@ -128,7 +132,7 @@ def read_regions(options: PloidyOptions, lengths: Lengths, note: Note = str) -> 
     return {1: _merged(rows)}
 
 
-def _ploidy_regions(url: str, lengths: Lengths, note: Note) -> Regions:
+def read_ploidy_regions(url: str, lengths: Lengths, note: Note) -> Regions:
     by_ploidy: dict[int, list[tuple[int, int, Row]]] = {}
     ends: dict[int, tuple[int, int]] = {}
     for start, end, row in sorted(read_rows(url, lengths, note)):
