@@ -167,7 +167,9 @@ def sex_chart(samples: Samples) -> LineChart | None:
     ]
     x_axis = Axis.spanning("Copies of X", 0, 3, upright=False)
     y_axis = Axis.spanning("Copies of Y", 0, 2, upright=True)
-    legend = {"Not the stated sex": "flagged"} if any("sex" in s.flagged for s in samples) else {}
+    legend = (
+        {"Its sex needs a check": "flagged"} if any("sex" in s.flagged for s in samples) else {}
+    )
     return LineChart(x_axis, y_axis, series, legend, dots=True) if series else None
 
 

@@ -108,7 +108,7 @@ def test_the_report_says_what_was_recognised_filtered_and_left_uncalled():
     assert [row[f"{key}_variants"] for key in ("passing", "filtered")] == ["7", "2"]
     assert [row[key] for key in list(counts)[2:]] == ["1234", "3", "5678"]
     assert (row["verdict"], row["assay"], row["ploidy"]) == ("pass", "amplicon", ploidy["note"])
-    shown = "amplicon, by its reads", "1,234", "5,678", ploidy["note"]
+    shown = "amplicon, by its reads", "Recognised as amplicons", "1,234", "5,678", ploidy["note"]
     assert all(text in project_page(run, "Exomes") for text in shown)
 
 
