@@ -13,7 +13,6 @@ from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
-from seal_py.pipeline.record import METRICS_SUFFIX, TABLE_SUFFIX
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.steps import Step, Steps
 from seal_py.tools.call.step import CallStep
@@ -28,6 +27,8 @@ from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_writer import report_bytes
 from seal_py.tools.recab.step import Recalibrate
 from seal_py.tools.recab.table import Table
+
+METRICS_SUFFIX, TABLE_SUFFIX = "duplicates.txt", "recal.table"
 
 
 @dataclass

@@ -10,6 +10,7 @@ from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import UsageError
+from seal_py.core.job_record import RecordFile
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
@@ -18,8 +19,7 @@ from seal_py.genome.known_sites import check_known_sites
 from seal_py.pipeline.inputs import open_reads
 from seal_py.pipeline.lanes import Lane
 from seal_py.pipeline.options import SeqalOptions
-from seal_py.pipeline.plan import FusedPlan
-from seal_py.pipeline.record import add_record
+from seal_py.pipeline.plan import METRICS_SUFFIX, TABLE_SUFFIX, FusedPlan
 from seal_py.stages.alignment_output import output_format
 from seal_py.tools.seqal import Index, ensure_index
 
@@ -51,7 +51,9 @@ def seqal(
         inputs = [url for files in lanes for url in files]
         inputs += [fasta, *settings.files]
         inputs += filter(storage.exists, [f"{fasta}.alt", f"{fasta}.64.alt"])
-        run = Run("seqal", options, inputs=inputs, output=target, settings=(lanes, settings))
+        record = RecordFile(storage.beside(target, "job.json"), older_list=_files_of_0_1)
+        key = lanes, settings
+        run = Run("seqal", options, inputs=inputs, output=target, settings=key, record=record)
         if sites:
             check_known_sites(fasta, sites)
         index = ensure_index(fasta, options)
@@ -77,14 +79,19 @@ def _plan(
         plan.align_and_finish()
 
     record = {
-        **run.record(),
         "command_line": command_line,
         "reference": reference,
         "options": {**asdict(settings), "compression_level": run.options.compression_level},
         "lanes": list(map(asdict, reads.lanes)),
         **plan.figures,
     }
-    return add_record(run, output, record)
+    return run.write_record(record)
+
+
+def _files_of_0_1(record: dict[str, Any]) -> list[str]:
+    """Seal 0.1 listed no side files, but wrote one for each of these figures."""
+    suffixes = {"duplication": METRICS_SUFFIX, "recalibration": TABLE_SUFFIX}
+    return [storage.beside(record["output"], suffixes[key]) for key in suffixes if key in record]
 
 
 def _header(index: Index, lanes: Sequence[Lane]) -> Header:

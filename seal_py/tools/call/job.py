@@ -1,21 +1,16 @@
 """Calling from a sorted file, as a job: each task calls an interval, and the run joins them."""
 
-import json
 from typing import Any
 
-from seal_py.core import storage
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
-from seal_py.core.secrets import masked
 from seal_py.core.storage import Location, absolute
 from seal_py.formats.variants.writer import VariantWriter
 from seal_py.stages.alignment_input import open_alignments
+from seal_py.stages.sorted_input import SortedInput, read
 from seal_py.stages.steps import Steps
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.reader import assign, read
 from seal_py.tools.call.step import CallStep
-
-RECORD_FORMAT = 1
 
 
 @on_its_cluster
@@ -38,12 +33,10 @@ def call(
     def plan(run: Run) -> dict[str, Any]:
         reads = open_alignments(run, [url], fasta)
         step = CallStep.prepare(run, reads.header, fasta, target, calling, source=source)
-        figures = Steps([step]).over_splits(run, "call", assign(run, reads.splits, source), read)
-        record = {"format": RECORD_FORMAT, **run.record(), **figures}
-        if not storage.is_stream(target):
-            run.outputs.append(f"{target}.job.json", f"{masked(json.dumps(record))}\n".encode())
-        return record
+        tasks = SortedInput.survey(run, reads.splits, source).assignments(step.margin)
+        return run.write_record(Steps([step]).over_splits(run, "call", tasks, read))
 
-    inputs = [url, fasta, *calling.files]
-    run = Run("call", options or JobOptions(), inputs=inputs, output=target, settings=calling)
+    inputs, record = [url, fasta, *calling.files], f"{target}.job.json"
+    options = options or JobOptions()
+    run = Run("call", options, inputs=inputs, output=target, settings=calling, record=record)
     return run.perform(plan)
