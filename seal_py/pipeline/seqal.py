@@ -21,7 +21,10 @@ from seal_py.pipeline.lanes import Lane
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.plan import METRICS_SUFFIX, TABLE_SUFFIX, FusedPlan
 from seal_py.stages.alignment_output import output_format
+from seal_py.tools.call.step import CONSENSUS_SUFFIX, UNCALLED_SUFFIX
 from seal_py.tools.seqal import Index, ensure_index
+
+CALL_SUFFIXES = ("vcf.gz", "g.vcf.gz", CONSENSUS_SUFFIX, UNCALLED_SUFFIX)
 
 
 @on_its_cluster
@@ -85,7 +88,23 @@ def _plan(
         "lanes": list(map(asdict, reads.lanes)),
         **plan.figures,
     }
-    return run.write_record(record)
+    return run.write_record(record, keeps=_earlier_calls(run, output).__contains__)
+
+
+def _earlier_calls(run: Run, output: str) -> set[str]:
+    """Finished variants stay, with what was written beside them, unless new ones replace them."""
+    earlier, stem = run.earlier_record(), storage.beside(storage.base_name(output), "")
+    written = {storage.base_name(url) for url in run.outputs.sizes()}
+    kept = {
+        name
+        for name in earlier.sizes.keys() - written
+        if name.removeprefix(stem).startswith(CALL_SUFFIXES)
+        and name.rpartition(".")[0] not in written
+        and earlier.wrote(earlier.file.url_of(name))
+    }
+    if kept:
+        run.note(f"These are from an earlier job's calls, and stay: {', '.join(sorted(kept))}.")
+    return kept
 
 
 def _files_of_0_1(record: dict[str, Any]) -> list[str]:

@@ -143,7 +143,7 @@ def test_cram_holds_the_same_alignments(sample, finished, bam):
 
 
 @pytest.mark.parametrize(("kind", "suffix"), [("vcf", ".vcf.gz"), ("gvcf", ".g.vcf.gz")])
-def test_variants_are_called_beside_the_bam_and_go_with_it(sample, bam, tmp_path, kind, suffix):
+def test_variants_are_called_beside_the_bam_and_outlast_it(sample, bam, tmp_path, kind, suffix):
     (tmp_path / "targets.bed").write_text("chr2\t0\t20000\n")
     flags = ["--intervals", tmp_path / "targets.bed", "--ploidy", 1, "-o", bam]
     seal("seqal", *sample.flags, "--call", kind, *flags)
@@ -151,8 +151,11 @@ def test_variants_are_called_beside_the_bam_and_go_with_it(sample, bam, tmp_path
         calls = {(each.chrom, each.samples["alpha"]["GT"]) for each in file.fetch()}
     assert calls - {("chr2", (0,))} == {("chr2", (1,))}
     assert "need --call" in seal("seqal", *sample.flags, *flags, status=2).stderr
-    align(sample, bam, write_fastq(tmp_path / "r.fq", []))
-    assert not list(bam.parent.glob("*.vcf*"))
+    before = {path.name: path.read_bytes() for path in bam.parent.glob("*.vcf*")}
+    for _ in range(2):
+        record = align(sample, bam, write_fastq(tmp_path / "r.fq", []))
+        assert {path.name: path.read_bytes() for path in bam.parent.glob("*.vcf*")} == before
+        assert f"x{suffix}, x{suffix}.tbi" in record["notes"][-1]
 
 
 def test_duplicates_may_be_removed_or_left_unmarked(sample, finished, bam):
