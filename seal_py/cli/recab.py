@@ -41,6 +41,11 @@ def command() -> None:
 @click.option(
     "-L", "--intervals", multiple=True, metavar="BED", help="Count only reads on these. Repeats."
 )
+@click.option(
+    "--skip-few-places",
+    is_flag=True,
+    help="Write an empty table if the reads cover too few places to learn from.",
+)
 @flags_for(declared(CountOptions))
 @job_options
 def table(
@@ -50,6 +55,7 @@ def table(
     output: str,
     format: Literal["gatk", "seal"],
     intervals: tuple[str, ...],
+    skip_few_places: bool,
     options: JobOptions,
     **flags: Any,
 ) -> None:
@@ -72,6 +78,7 @@ def table(
         known_sites=[*known_sites, *more_sites],
         intervals=intervals,
         format=format,
+        skip_few_places=skip_few_places,
         rules=CountOptions(**given(flags)),
         options=options,
     )

@@ -12,6 +12,7 @@ from seal_py.formats.alignments.keys import coordinate_batch
 from seal_py.formats.fastq import FastqSplit
 from seal_py.formats.reads import Mates
 from seal_py.formats.templates._kernels import with_tags
+from seal_py.genome.copies import SexSurvey
 from seal_py.pipeline.lanes import Lane, templates_in
 from seal_py.stages.alignment_output import AlignmentWriter, Part
 from seal_py.stages.collate import CollatedRange
@@ -30,12 +31,16 @@ class Align:
     fastq_lanes: Sequence[Lane]
     collated_lanes: Mapping[int, Lane]
 
-    def emit(self, rules: DuplicateRules | None, split: ReadSplit, task: Task) -> None:
+    def emit(
+        self, rules: DuplicateRules | None, survey: SexSurvey | None, split: ReadSplit, task: Task
+    ) -> None:
         """Emit the records by coordinate and, with `rules`, each template's signature."""
         batches, position = self._records(split, task), task.first_position
         for records in signed(rules, batches, task) if rules else batches:
             task.emit(coordinate_batch(records, position))
             position += len(records)
+            if survey:
+                survey.count(records, task)
 
     def write(self, writer: AlignmentWriter, split: ReadSplit, task: Task) -> Part:
         return writer.write_part(self._records(split, task), task)

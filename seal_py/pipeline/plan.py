@@ -1,28 +1,34 @@
-"""The fused run's stages: align, find duplicates, count, write."""
+"""The fused run's stages: align, find the duplicates and the assay, count, write."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from seal_py.core.batch import Column
 from seal_py.core.run import Run
 from seal_py.core.shuffle import Shuffle
 from seal_py.core.spill import SpillSlice, read_spills
-from seal_py.core.stage import Shuffled
+from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
+from seal_py.genome.copies import SexSurvey
+from seal_py.genome.sex import Copies
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.stages.alignment_output import AlignmentOutput
+from seal_py.stages.assay import Assay, find_assay
 from seal_py.stages.steps import Step, Steps
-from seal_py.tools.call.step import CallStep
+from seal_py.tools.call.options import CallOptions
+from seal_py.tools.call.step import CallStep, plan_sex_survey
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
 from seal_py.tools.qc.step import QcStep
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import Counting, plan_counting
-from seal_py.tools.recab.notes import note_counting
+from seal_py.tools.recab.notes import NOT_RECALIBRATED, note_counting, too_few_places
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_writer import report_bytes
 from seal_py.tools.recab.step import Recalibrate
@@ -54,10 +60,14 @@ class FusedPlan:
         # Whatever can refuse an input comes before the alignment.
         out = self._open_output(self.header.with_order("coordinate"))
         qc = QcStep.plan(self.run, self.header, self.reference, self.settings, self.output)
-        counting, calling = self._plan_counting(), self._plan_calling()
+        counting, survey = self._plan_counting(), self._check_calling()
 
-        records, marker = self._align_and_find_duplicates()
+        rules = self._duplicate_rules() if self.settings.mark_duplicates else None
+        aligned = self._align(rules, survey)
+        marker, assay = self._find_duplicates(rules, aligned)
+        records = aligned.shuffled[MAIN]
         recalibration = self._count(counting, records, marker) if counting else []
+        calling = self._plan_calling(assay, survey.copies(aligned.tallies) if survey else None)
 
         steps = Steps([*recalibration, qc, *calling], out)
         self.figures |= steps.over_ranges(self.run, "write", records, partial(map, marker.mark))
@@ -75,25 +85,45 @@ class FusedPlan:
             plan_counting(self.run, self.header, self.reference, sites, targets) if sites else None
         )
 
-    def _plan_calling(self) -> list[Step[Any]]:
+    def _call_inputs(self, options: CallOptions) -> tuple[Header, str, str, CallOptions, list[str]]:
+        vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
+        return self.header, self.reference, vcf, options, sites
+
+    def _check_calling(self) -> SexSurvey | None:
+        if not (options := self.settings.calling):
+            return None
+        CallStep.check(self.run, *self._call_inputs(options))
+        return plan_sex_survey(self.run, self.header, self.reference, options)
+
+    def _plan_calling(self, assay: Assay, copies: Copies | None) -> list[Step[Any]]:
         if not (options := self.settings.calling):
             return []
-        vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
-        return [CallStep.prepare(self.run, self.header, self.reference, vcf, options, sites)]
+        inputs = self._call_inputs(options)
+        return [CallStep.prepare(self.run, *inputs, is_amplicon=assay.is_amplicon, copies=copies)]
 
-    def _align_and_find_duplicates(self) -> tuple[Shuffled, Marker]:
-        rules = self._duplicate_rules() if self.settings.mark_duplicates else None
+    def _align(self, rules: DuplicateRules | None, survey: SexSurvey | None) -> Stage[None]:
         shuffles = {MAIN: Shuffle(), **(SIGNATURE_SHUFFLES if rules else {})}
-        aligned = self.run.map(
-            "align", self.reads.splits, partial(self.reads.align.emit, rules), shuffles
-        )
+        emit = partial(self.reads.align.emit, rules, survey)
+        aligned = self.run.map("align", self.reads.splits, emit, shuffles)
         self.reads.free(self.run)
-        if not rules:
-            return aligned.shuffled[MAIN], Marker()
-        found = find_duplicates(self.run, rules, aligned)
-        self._add_side_file(METRICS_SUFFIX, found.metrics.picard_text(self.output))
-        self.figures |= found.metrics.figures()
-        return aligned.shuffled[MAIN], found.marker
+        return aligned
+
+    def _find_duplicates(
+        self, rules: DuplicateRules | None, aligned: Stage[None]
+    ) -> tuple[Marker, Assay]:
+        stated = (self.settings.calling or self.settings).stated_assay
+        find = partial(find_assay, self.run, stated, aligned.shuffled[MAIN].splits(), _records)
+        if rules:
+            found = find_duplicates(self.run, rules, aligned, find_assay=find)
+            self._add_side_file(METRICS_SUFFIX, found.metrics.picard_text(self.output))
+            self.figures |= found.metrics.figures()
+            marker, assay = found.marker, found.assay
+        elif self.settings.call or stated != "auto":
+            marker, assay = Marker(), find()
+        else:  # Nothing depends on the assay, so no pass is spent on it.
+            return Marker(), Assay()
+        self.figures["assay"] = asdict(assay)
+        return marker, assay
 
     def _duplicate_rules(self) -> DuplicateRules:
         groups = {
@@ -106,12 +136,18 @@ class FusedPlan:
     def _count(self, counting: Counting, records: Shuffled, marker: Marker) -> list[Step[Any]]:
         counted = self.run.map("count", records.splits(), partial(_count_bases, marker, counting))
         note_counting(self.run, counting, counted.tallies)
-        table = Table.from_tallies(counting, counted.tallies)
+        if reason := too_few_places(counted.tallies):
+            self.run.note(f"{reason} {NOT_RECALIBRATED}")
+        table = Table.from_tallies(counting, {} if reason else counted.tallies)
         self._add_side_file(TABLE_SUFFIX, report_bytes(table))
         keep_unknown = replace(self.settings.recalibration, allow_missing_read_group=True)
         recalibrator = Recalibrator.build(table, self.header, keep_unknown)
         recalibrate = Recalibrate(replace(recalibrator, just_aligned=True))
         return [recalibrate, Recount.plan(counting, table)]
+
+
+def _records(spill: SpillSlice, task: Task) -> Iterator[Column]:
+    return (batch.values for batch in read_spills([spill], task.budget))
 
 
 def _count_bases(marker: Marker, counting: Counting, spill: SpillSlice, task: Task) -> None:

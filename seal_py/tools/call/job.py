@@ -1,16 +1,24 @@
 """Calling from a sorted file, as a job: each task calls an interval, and the run joins them."""
 
+from dataclasses import asdict
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, absolute
+from seal_py.core.task import Task
 from seal_py.formats.variants.writer import VariantWriter
-from seal_py.stages.alignment_input import open_alignments
+from seal_py.genome.copies import SexSurvey
+from seal_py.genome.loci import END_OF_GENOME
+from seal_py.genome.sex import Copies
+from seal_py.stages.alignment_input import AlignmentSplit, open_alignments
+from seal_py.stages.assay import find_assay_of_sorted
 from seal_py.stages.sorted_input import SortedInput, read
 from seal_py.stages.steps import Steps
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.step import CallStep
+from seal_py.tools.call.step import CallStep, plan_sex_survey
 
 
 @on_its_cluster
@@ -32,11 +40,29 @@ def call(
 
     def plan(run: Run) -> dict[str, Any]:
         reads = open_alignments(run, [url], fasta)
-        step = CallStep.prepare(run, reads.header, fasta, target, calling, source=source)
-        tasks = SortedInput.survey(run, reads.splits, source).assignments(step.margin)
-        return run.write_record(Steps([step]).over_splits(run, "call", tasks, read))
+        step_inputs = run, reads.header, fasta, target, calling
+        CallStep.check(*step_inputs, source=source)
+        ordered = SortedInput.survey(run, reads.splits, source)
+        assay = find_assay_of_sorted(run, calling.stated_assay, ordered.splits)
+        survey = plan_sex_survey(run, reads.header, fasta, calling)
+        copies = _measure_copies(run, survey, ordered) if survey else None
+        step = CallStep.prepare(*step_inputs, (), source, assay.is_amplicon, copies)
+        figures = Steps([step]).over_splits(run, "call", ordered.assignments(step.margin), read)
+        return run.write_record({"assay": asdict(assay), **figures})
 
     inputs, record = [url, fasta, *calling.files], f"{target}.job.json"
     options = options or JobOptions()
     run = Run("call", options, inputs=inputs, output=target, settings=calling, record=record)
     return run.perform(plan)
+
+
+def _measure_copies(run: Run, survey: SexSurvey, reads: SortedInput) -> Copies:
+    """From only those splits that lie where the survey counts."""
+    spans = zip(reads.splits, pairwise([*reads.firsts, END_OF_GENOME]), strict=True)
+    splits = [split for split, span in spans if survey.needs(*span)]
+    return survey.copies(run.map("copies", splits, partial(_count_copies, survey)).tallies)
+
+
+def _count_copies(survey: SexSurvey, split: AlignmentSplit, task: Task) -> None:
+    for records in task.until_cancelled(split.records()):
+        survey.count(records, task)

@@ -23,9 +23,13 @@ from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries
 from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
+from seal_py.genome.contigs import lengths_in
+from seal_py.genome.copies import SexSurvey
 from seal_py.genome.known_ids import KnownIds, compile_ids
+from seal_py.genome.primers import read_primers
 from seal_py.genome.reference import Reference, compile_reference
-from seal_py.genome.territory import Territory
+from seal_py.genome.sex import Copies
+from seal_py.genome.territory import Territory, check_regions, contigs_of
 from seal_py.stages.steps import Interval, Pass, Step
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
@@ -46,6 +50,7 @@ class _Layout(NamedTuple):
     territory: Territory
     header: bytes
     id_ranges: NDArray[np.int64]
+    primers: NDArray[np.int64]
 
 
 class _Part(NamedTuple):
@@ -87,6 +92,9 @@ class CallStep(Step[Called]):
         VariantWriter.for_name(output, None)
         sample_of(header, source or output)
         codes = compile_reference(reference, known_sites)
+        contigs_of(header, Reference(codes), reference)
+        check_regions(header, options)
+        _primers(run, header, options)
         if options.dbsnp:
             compile_ids(str(options.dbsnp), codes)
         if options.consensus_fasta:
@@ -103,6 +111,7 @@ class CallStep(Step[Called]):
         known_sites: Sequence[str] = (),
         source: str | None = None,
         is_amplicon: bool = False,
+        copies: Copies | None = None,
     ) -> Self:
         """`known_sites` are those of a recalibration, whose compiled reference is then used here
         too. `source` names the reads in messages, and the sample if no read group does."""
@@ -115,7 +124,7 @@ class CallStep(Step[Called]):
             for extension in INDEX_EXTENSIONS if writer.is_compressed else ():
                 run.outputs.remove(f"{output}.{extension}")
         codes = compile_reference(reference, known_sites)
-        territory = Territory.plan(run, header, Reference(codes), reference, options)
+        territory = Territory.plan(run, header, Reference(codes), reference, options, copies)
         ids, ranges = None, {}
         if options.dbsnp:
             path = compile_ids(str(options.dbsnp), codes)
@@ -124,7 +133,11 @@ class CallStep(Step[Called]):
                 run.note(note)
             ids, ranges = run.share(path), known.ranges
         id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
-        layout = _Layout(territory, vcf_header(sample, territory, options), id_ranges)
+        header_text, primers = (
+            vcf_header(sample, territory, options),
+            _primers(run, header, options),
+        )
+        layout = _Layout(territory, header_text, id_ranges, primers)
         shared = run.share_bytes("call-layout", pickle.dumps(layout))
         shares = run.share(codes), ids, shared
         return cls(options, source, sample, reference, output, writer, *shares, is_amplicon)
@@ -167,7 +180,7 @@ class CallStep(Step[Called]):
                 reference, territory.names, self.sample, uncalled.called, edits
             )
             run.outputs.append(beside_calls(self.output, CONSENSUS_SUFFIX), *contigs)
-        return {"variants": self._figures(results, uncalled)}
+        return {"variants": self._figures(results, uncalled), "ploidy": territory.ploidy_record}
 
     def _figures(self, results: Sequence[Called], uncalled: Uncalled) -> dict[str, Any]:
         counts: Counter[str] = Counter()
@@ -189,6 +202,21 @@ class CallStep(Step[Called]):
             "ti_tv": ratio("transitions", "transversions"),
             "het_hom": ratio("heterozygous", "homozygous"),
         }
+
+
+def plan_sex_survey(
+    run: Run, header: Header, reference: str, options: CallOptions
+) -> SexSurvey | None:
+    """What measures the `copies` for `CallStep.prepare`, if the ploidy can depend on them."""
+    if options.sex_ploidy == "off" or options.ploidy == 1:
+        return None
+    return SexSurvey.plan(run, header, reference, options.intervals)
+
+
+def _primers(run: Run, header: Header, options: CallOptions) -> NDArray[np.int64]:
+    if not options.primers:
+        return np.empty((0, 3), np.int64)
+    return read_primers(str(options.primers), lengths_in(header), run.note)
 
 
 def beside_calls(output: str, suffix: str) -> str:
@@ -218,7 +246,7 @@ class _Calling(Pass[Called]):
         known = step.ids.load(KnownIds) if step.ids else None
         ids = (known.entries, layout.id_ranges, known.texts) if known else None
         codes, pcr_free = step.codes.load(Reference).codes, step.options.pcr_free
-        settings = Settings(codes, layout.territory, pcr_free, step.is_amplicon)
+        settings = Settings(codes, layout.territory, pcr_free, step.is_amplicon, layout.primers)
         self._caller = Caller(settings, interval, step.options, ids)
         self._encoder = Encoder(step.writer, layout.header)
         self._parts: list[_Part] = []

@@ -11,6 +11,7 @@ from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
 from seal_py.stages.alignment_input import AlignmentInputs, open_alignments
 from seal_py.stages.alignment_output import AlignmentOutput, output_format
+from seal_py.stages.assay import file_records, find_assay
 from seal_py.tools.markdup.metrics import DuplicationMetrics
 from seal_py.tools.markdup.options import MarkdupOptions as MarkdupOptions
 from seal_py.tools.markdup.rules import UNKNOWN_LIBRARY, DuplicateRules, ReadGroupRule
@@ -48,7 +49,8 @@ def markdup(
             run.outputs.reserve(metrics_url)
 
         rules = _choose_rules(source, by_coordinate, settings)
-        found = find_duplicates(run, *join_templates(run, rules, source.splits))
+        assay = partial(find_assay, run, settings.assay, source.splits, file_records)
+        found = find_duplicates(run, *join_templates(run, rules, source.splits), find_assay=assay)
         if by_coordinate and len(urls) > 1:
             mark, write = partial(emit_marked, found.marker), partial(write_merged, out.writer)
             run.job(Job("merge", source.splits, mark, write), deliver=out.add)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from seal_py.core.declarations import Options, option
 from seal_py.core.errors import UsageError
+from seal_py.stages.assay_options import Kind
 
 MAX_OPTICAL_DISTANCE = 1_000_000_000
 # A search for more would visit most of a crowded position's UMIs.
@@ -32,6 +33,9 @@ class DuplicateOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class MarkdupOptions(DuplicateOptions):
+    assay: Kind = option(
+        "shotgun", "Amplicons without UMIs get no marks. auto tells them from the reads."
+    )
     umi_tag: str | None = option(
         None,
         "The tag that holds the UMI, or none. [default: RX if seal seqal aligned IN, or with "

@@ -1,5 +1,6 @@
 /* From a BAM record to the few facts that decide whether it is a duplicate. */
 #include "formats/consensus_tags.h"
+#include "formats/five_prime.h"
 #include "tools/markdup/markdup.h"
 
 /* Picard's score: the qualities from 15 up, capped so that a pair's sum fits in 16 bits. */
@@ -59,28 +60,6 @@ static uint16_t find_read_group(column ids, text id) {
         else high = middle;
     }
     return ids.count;
-}
-
-static inline bool is_clip(uint32_t op) {
-    return cigar_kind(op) == CIGAR_SOFT_CLIP || cigar_kind(op) == CIGAR_HARD_CLIP;
-}
-
-/* Where the first base sequenced would lie if nothing were clipped. */
-static int32_t unclipped_five_prime(const bam_record *r, const uint8_t *long_cigar) {
-    const bam_cigar_op *cigar = bam_cigar(r);
-    int64_t count = r->cigar_count, place = r->position;
-    if (long_cigar && count == 2 && cigar_kind(cigar[1]) == CIGAR_SKIP) {
-        count = *(const bam_cigar_op *)long_cigar;
-        cigar = (const bam_cigar_op *)long_cigar + 1;
-    }
-    if (!(r->flag & BAM_REVERSE)) {
-        for (int64_t i = 0; i < count && is_clip(cigar[i]); i++) place -= cigar_length(cigar[i]);
-        return (int32_t)place;
-    }
-    for (; count && is_clip(cigar[count - 1]); count--) place += cigar_length(cigar[count - 1]);
-    for (int64_t i = 0; i < count; i++)
-        if (cigar_uses_reference(cigar[i])) place += cigar_length(cigar[i]);
-    return (int32_t)(place - 1);
 }
 
 static int16_t score(const bam_record *r) {

@@ -6,8 +6,8 @@
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from seal_py.core.batch import Batch, Bytes, Column
 from seal_py.core.run import Run
 from seal_py.core.stage import Stage
 from seal_py.core.task import MAIN, Tallies, Task, add_tallies
+from seal_py.stages.assay import LEAST_DUPLICATE_SHARE, Assay
 from seal_py.tools.markdup._kernels import MAX_UMI_LETTERS, Judge, Signer
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.metrics import DuplicationMetrics, LibraryMetrics
@@ -36,7 +37,7 @@ from seal_py.tools.markdup.signatures import (
 
 __all__ = ["SIGNATURE_SHUFFLES", "Duplicates", "find_duplicates", "signed"]
 
-COUNTS = "duplication"
+COUNTS, DUPLICATE_RECORDS = "duplication", "duplicate_records"
 # The kernels count the reads of pairs, as a mate may be absent. Picard reports half of them.
 READS_PER_UNIT = np.array([1, 2, 1, 1, 1, 2, 1])
 METRICS = len(READS_PER_UNIT)
@@ -46,6 +47,7 @@ METRICS = len(READS_PER_UNIT)
 class Duplicates:
     marker: Marker
     metrics: DuplicationMetrics
+    assay: Assay
 
 
 def signed(rules: DuplicateRules, batches: Iterable[Column], task: Task) -> Iterator[Column]:
@@ -60,8 +62,11 @@ def signed(rules: DuplicateRules, batches: Iterable[Column], task: Task) -> Iter
     task.tally(COUNTS, signer.counts)
 
 
-def find_duplicates(run: Run, rules: DuplicateRules, *stages: Stage[Any]) -> Duplicates:
-    """`stages` are those that read the records, and emitted their signatures."""
+def find_duplicates(
+    run: Run, rules: DuplicateRules, *stages: Stage[Any], find_assay: Callable[[bool], Assay]
+) -> Duplicates:
+    """`stages` are those that read the records, and emitted their signatures. `find_assay` is
+    told whether they may be amplicons, which have no duplicates unless UMIs show them."""
     signatures, votes = (
         together(stage.shuffled[name] for stage in stages) for name in (SIGNATURES, VOTES)
     )
@@ -84,11 +89,35 @@ def find_duplicates(run: Run, rules: DuplicateRules, *stages: Stage[Any]) -> Dup
         for library, counts in zip(rules.libraries(), totals[COUNTS], strict=True)
         if library in listed or counts.any()
     ]
-    for note in _notes(rules, *totals[COUNTS][:, METRICS:].sum(axis=0).tolist()):
-        run.note(note)
-    duplicates = share_table(run, "duplicate-set", picked.shuffled[MAIN], _pack_bits)
     metrics = DuplicationMetrics(libraries, sum(picked.values, Counter()), families)
-    return Duplicates(Marker(duplicates, labels, rules.options), metrics)
+    positions = picked.shuffled[MAIN]
+    assay = find_assay(not families and _duplicate_share(libraries) >= LEAST_DUPLICATE_SHARE)
+    if assay.is_amplicon and not families:
+        metrics, positions = _without_duplicates(metrics), replace(positions, spills=[])
+        picked.counters[DUPLICATE_RECORDS] = 0
+    else:
+        for note in _notes(rules, *totals[COUNTS][:, METRICS:].sum(axis=0).tolist()):
+            run.note(note)
+    duplicates = share_table(run, "duplicate-set", positions, _pack_bits)
+    return Duplicates(Marker(duplicates, labels, rules.options), metrics, assay)
+
+
+def _duplicate_share(libraries: list[LibraryMetrics]) -> float:
+    reads = [each.unpaired_reads_examined + 2 * each.read_pairs_examined for each in libraries]
+    copies = (
+        count * each.percent_duplication for count, each in zip(reads, libraries, strict=True)
+    )
+    return sum(copies) / (sum(reads) or 1)
+
+
+def _without_duplicates(metrics: DuplicationMetrics) -> DuplicationMetrics:
+    libraries = [
+        replace(
+            each, unpaired_read_duplicates=0, read_pair_duplicates=0, read_pair_optical_duplicates=0
+        )
+        for each in metrics.libraries
+    ]
+    return DuplicationMetrics(libraries, {})
 
 
 def _pick_representatives(
@@ -99,7 +128,7 @@ def _pick_representatives(
     for batch, last in with_ending(batches):
         positions, ended = judge.judge(batch, last)
         task.emit(by_position(positions, np.empty((len(positions), 0))))
-        task.count("duplicate_records", len(positions))
+        task.count(DUPLICATE_RECORDS, len(positions))
         sets.update(count_pairs(ended))
     sets[1, 0] = judge.lone_pairs
     task.tally(COUNTS, judge.counts)

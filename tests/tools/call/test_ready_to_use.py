@@ -56,6 +56,11 @@ def test_snps_and_indels_have_their_own_limits(tmp_path):
         assert [list(each.filter) for each in file] == [["FS200"]]
 
 
+def test_an_amplicons_one_strand_is_no_fault(tmp_path):
+    case = Case(tmp_path, REFERENCE, biased(snp(REFERENCE, 1000), 4, 10))
+    assert filters(case, assay="amplicon") == ["PASS"]
+
+
 def test_a_snp_from_poorly_placed_reads_is_marked_and_kept(tmp_path):
     variants = [snp(REFERENCE, 1000), deletion(REFERENCE, 2000, 3)]
     reads = [replace(read, mapq=30) for read in diploid(REFERENCE, variants)]

@@ -11,6 +11,7 @@ from seal_py.core.batch import Batch, Column
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.stages.alignment_input import open_alignments
+from seal_py.stages.assay import Assay
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule, default_optical_distance
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates, signed
@@ -49,7 +50,7 @@ def mark_in_splits(records, folder, templates_in_split, memory=None, remove=Fals
 
     def plan(run):
         mapped = run.map("sign", splits, sign, SIGNATURE_SHUFFLES)
-        found = find_duplicates(run, rules, mapped)
+        found = find_duplicates(run, rules, mapped, find_assay=lambda _: Assay())
         marked = []
         for index, split in enumerate(splits):
             keys = Column.of_rows(((index << 32) + np.arange(len(split))).astype(">u8"))
