@@ -41,7 +41,7 @@ def key_of(name: str) -> str:
 
 def read_rows(url: str, columns: Collection[str]) -> list[Row]:
     """The file's rows. Its separator is the one that shows a header with the most of `columns`."""
-    text = _read_text(url)
+    text = read_text(url)
     keys = {key_of(name) for name in columns}
     separator = max(SEPARATORS, key=lambda each: _most_keys_in_a_line(text, each, keys))
     return list(_rows(url, text, separator))
@@ -78,7 +78,7 @@ def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
-def _read_text(url: str) -> str:
+def read_text(url: str) -> str:
     try:
         with storage.open_read(url) as file:
             data = file.read(MAX_TABLE_BYTES + 1)
