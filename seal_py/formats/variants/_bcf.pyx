@@ -119,3 +119,11 @@ def as_vcf(bytes content, bint samples):
         hts.bcf_destroy(record)
         hts.bcf_hdr_destroy(header)
         hts.hts_close(file)
+
+
+def build_index(bytes path, bytes index, int window_bits):
+    cdef const char *source = path
+    cdef const char *target = index
+    with nogil:
+        status = hts.bcf_index_build3(source, target, window_bits, 0)
+    return status == 0

@@ -76,7 +76,7 @@ cdef class Records:
             yield self.record.contig, self.record.start, self.record.end, fields
 
     def error(self, str cause):
-        return InputError(f"{self.url}, {self.unit.format(self.lines)} is not VCF: {cause}.")
+        return InputError(f"{self.url}, {self.unit.format(self.lines)} is not usable: {cause}.")
 
 
 cdef bytes bytes_of(vcf_text text):

@@ -1,11 +1,16 @@
-"""BCF, which Seal reads and writes as lines of VCF. Importing this loads htslib."""
+"""What htslib does: BCF, which Seal reads and writes as lines of VCF, and indexing a file."""
 
+import os
+import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import pysam
 
+from seal_py.formats.alignments.index import WINDOW_BITS
 from seal_py.formats.variants._bcf import BcfEncoder as BcfEncoder
-from seal_py.formats.variants._bcf import as_vcf, whole_records_end
+from seal_py.formats.variants._bcf import as_vcf, build_index, whole_records_end
 
 
 def lines_of(header: bytes, pieces: Iterable[bytes], samples: bool, most: int) -> Iterator[bytes]:
@@ -22,3 +27,17 @@ def lines_of(header: bytes, pieces: Iterable[bytes], samples: bool, most: int) -
             raise ValueError
     if rest:
         raise ValueError
+
+
+def make_index(path: str, extension: str) -> str | None:
+    """The new index beside a local file, unless the file is unfit or its folder is read-only."""
+    pysam.set_verbosity(0)
+    partial = Path(path).with_name(f".{uuid.uuid4().hex}.partial")
+    bits = WINDOW_BITS if extension == "csi" else 0
+    try:
+        if build_index(os.fsencode(path), os.fsencode(partial), bits):
+            return str(partial.replace(f"{path}.{extension}"))
+        return None
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -1,4 +1,7 @@
-"""Reading VCF, plain or compressed, and BCF: whole or by region, from any storage or a pipe."""
+"""Reading VCF, plain or compressed, and BCF: from any storage or a pipe.
+
+regions.py reads a part of a file through its index.
+"""
 
 import codecs
 import io
@@ -23,8 +26,10 @@ def starts_variants(url: str, head: bytes) -> bool:
     )
 
 
-def read_records(url: str, content: io.BufferedReader | None = None) -> Iterator[Records]:
-    """All records, in batches; a BCF's without their samples. `content` is the file, if open."""
+def read_records(
+    url: str, content: io.BufferedReader | None = None, samples: bool = False
+) -> Iterator[Records]:
+    """All records, in batches. `content` is the file, if it is open. A BCF's `samples` are slow."""
     with content or open_unzipped(url) as file:
         if not file.peek():
             raise InputError(f"{url} is empty. Copy it again.")
@@ -32,7 +37,8 @@ def read_records(url: str, content: io.BufferedReader | None = None) -> Iterator
             file.read(len(codecs.BOM_UTF8))
         header = bcf_header(url, file)
         records = Records(url, "record {:,}" if header else "line {:,}")
-        yield from batches(url, records, header, iter(partial(file.read, PIECE_BYTES), b""), False)
+        pieces = iter(partial(file.read, PIECE_BYTES), b"")
+        yield from batches(url, records, header, pieces, samples)
 
 
 def bcf_header(url: str, file: io.BufferedReader) -> bytes:

@@ -31,7 +31,7 @@ typedef struct {
 
 /* Takes what comes before the separator off `rest`, and the separator too. */
 static inline vcf_text vcf_cut(vcf_text *rest, char separator) {
-    const char *found = rest->size ? memchr(rest->start, separator, rest->size) : NULL;
+    const char *found = rest->size > 0 ? memchr(rest->start, separator, rest->size) : NULL;
     vcf_text first = {rest->start, found ? found - rest->start : rest->size};
     int64_t passed = first.size + !!found;
     if (passed) *rest = (vcf_text){rest->start + passed, rest->size - passed};

@@ -80,8 +80,8 @@ def test_columns_of_any_width_are_cut_as_a_plain_split_cuts_them(tmp_path):
     ("damage", "message"),
     [
         (lambda bcf: b"", "is empty"),
-        (lambda bcf: b"#\r\n\r\na 5 . A C\r\n", "line 3 is not VCF.*tabs"),
-        (lambda bcf: b"a\t-5\t.\tA\tC", "line 1 is not VCF: POS"),
+        (lambda bcf: b"#\r\n\r\na 5 . A C\r\n", "line 3 is not usable.*tabs"),
+        (lambda bcf: b"a\t-5\t.\tA\tC", "line 1 is not usable: POS"),
         (lambda bcf: bcf[:30], "header .* cut short"),
         (lambda bcf: bcf[:-3], "corrupt at record 3"),
         (lambda bcf: bcf.replace(b"\x57<DEL>", b"\x5f<DEL>"), "corrupt at record 3"),
