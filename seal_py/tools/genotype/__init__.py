@@ -1,0 +1,1 @@
+"""Joint genotyping: from the gVCFs of a cohort to its one VCF."""
