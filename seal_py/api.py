@@ -20,6 +20,8 @@ from seal_py.tools.compare.job import compare
 from seal_py.tools.demux.check import check_sample_sheet
 from seal_py.tools.demux.job import demux
 from seal_py.tools.demux.options import DemuxOptions
+from seal_py.tools.genotype.job import genotype
+from seal_py.tools.genotype.options import GenotypeOptions
 from seal_py.tools.markdup.job import markdup
 from seal_py.tools.markdup.options import MarkdupOptions
 from seal_py.tools.qc.job import qc
@@ -40,6 +42,7 @@ __all__ = [
     "CallOptions",
     "CountOptions",
     "DemuxOptions",
+    "GenotypeOptions",
     "InputError",
     "JobOptions",
     "MarkdupOptions",
@@ -60,6 +63,7 @@ __all__ = [
     "deliver",
     "demo",
     "demux",
+    "genotype",
     "markdup",
     "qc",
     "readsort",

@@ -25,6 +25,7 @@ COMMANDS = {
     "readsort": "Sort and merge alignments by coordinate or name.",
     "recab": "Recalibrate base qualities.",
     "call": "Call a sample's SNPs and indels from a sorted BAM.",
+    "genotype": "Genotype a cohort or a family from its gVCFs.",
     "compare": "Show where two BAMs of the same reads differ.",
     "qc": "Measure mapping rates, insert sizes and coverage of a sorted BAM.",
     "report": "Write a run's report again.",
