@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from seal_py.genome.sex import Copies
 from seal_py.report.comparison import Comparison, Parentage, why_not_compared
 from seal_py.report.findings import MIXED, UNCHECKED, WRONG_PERSON, Finding, some
 from seal_py.report.verdicts import Judged
@@ -26,22 +27,27 @@ def _sex(sample: Judged, comparison: Comparison) -> Iterator[Finding]:
     stated = sample.figures.sex
     if sample.sex != stated and any(e.sex == stated for e in comparison.confirmed_with(sample)):
         return
-    if sample.figures.figure("ploidy", "conflict"):
+    conflict = sample.figures.figure("ploidy", "conflict")
+    if stated not in (None, sample.sex):
+        yield _unconfirmed_sex(sample)
+        if conflict:
+            text = "So X and Y may have been called with the wrong ploidy."
+            yield Finding("ploidy_conflict", "sex", UNCHECKED, text)
+    elif conflict:
         text = f"Its sex and its ploidy conflict. {sample.figures.figure('ploidy', 'note')}"
         yield Finding("ploidy_conflict", "sex", MIXED, text)
-    if stated in (None, sample.sex):
-        return
+
+
+def _unconfirmed_sex(sample: Judged) -> Finding:
+    stated = f"Stated to be {sample.figures.sex}"
     if sample.sex in PARENTS_SEX.values():
-        text = f"Stated to be {stated}, but is {sample.sex}."
-        yield Finding("sex_differs", "sex", WRONG_PERSON, text)
-        return
-    copies = {name: sample.values[f"{name.lower()}_copies"] for name in "XY"}
-    if shown := [f"{n:.1f} copies of {name}" for name, n in copies.items() if n is not None]:
-        why = f"it has {' and '.join(shown)}"
+        return Finding("sex_differs", "sex", WRONG_PERSON, f"{stated}, but is {sample.sex}.")
+    if copies := str(Copies(sample.values["x_copies"], sample.values["y_copies"])):
+        why = f"it has {copies}"
     else:
         why = "too few reads are on X and Y" if sample.figures.aligned else "it is not aligned"
-    text = f"Stated to be {stated}, which could not be confirmed: {why}."
-    yield Finding("sex_unchecked", "sex", UNCHECKED, text)
+    text = f"{stated}, which could not be confirmed: {why}."
+    return Finding("sex_unchecked", "sex", UNCHECKED, text)
 
 
 def _lanes(sample: Judged) -> Iterator[Finding]:

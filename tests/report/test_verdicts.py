@@ -117,6 +117,8 @@ def test_a_conflict_of_sex_and_ploidy_is_no_pass():
     (row,) = table(run_of([sample("a", sex="female", duplicates=0.4, record={"ploidy": ploidy})]))
     assert row["reason"].startswith("Its sex and its ploidy conflict. X was called as haploid.")
     assert row["reason_codes"] == "ploidy_conflict max_duplicate_percent"
+    swapped = sample("a", sex="male", record={"ploidy": ploidy})
+    assert reasons(run_of([swapped])) == {"a": ["sex_differs", "ploidy_conflict"]}
 
 
 def test_calls_need_depth_where_the_reads_are_unless_a_mean_depth_is_set():
