@@ -33,6 +33,8 @@ MAX_CONFIG_BYTES = 8 << 20
 _NUMBER = re.compile(
     r"(\d{1,3}(?:_\d{3})+|\d{1,3}(?:,\d{3}){2,4}|\d{1,18})(\.\d*)?(e\+?\d{1,2})?\s*[%x×]?"
 )
+_DECIMAL_COMMA = re.compile(r",(?=\d{1,2}\s*[%x×]?$)")
+_AMBIGUOUS_NUMBER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
 @cache
@@ -193,7 +195,11 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
 def _number(text: str, rule: Config, where: str) -> float:
     is_whole = rule["type"] == "integer"
     least, most = rule.get("minimum", 0), rule.get("maximum", math.inf)
-    if match := _NUMBER.fullmatch(text.lower()):
+    if _AMBIGUOUS_NUMBER.fullmatch(text) and ("," in text or is_whole) and "enum" not in rule:
+        raise InputError(
+            f"{where} is {text!r}, which may have decimals or thousands. Write it like 2500 or 2.5."
+        )
+    if match := _NUMBER.fullmatch(_DECIMAL_COMMA.sub(".", text.lower())):
         number = float("".join(match.groups("")).replace(",", ""))
         if least <= number <= most and (number.is_integer() or not is_whole):
             return int(number) if number.is_integer() else number
