@@ -1,5 +1,6 @@
-"""How to call."""
+"""How to call, and the names of the files that calling writes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -8,6 +9,8 @@ from seal_py.core.declarations import option
 from seal_py.core.errors import UsageError
 from seal_py.core.storage import Location
 from seal_py.stages.assay_options import SampleOptions
+
+UNCALLED_SUFFIX, CONSENSUS_SUFFIX = "uncalled.bed", "consensus.fa"
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,8 @@ class CallOptions(SampleOptions):
     def suffix(self) -> str:
         """How a file that is named after its sample ends."""
         return ".g.vcf.gz" if self.gvcf else ".vcf.gz"
+
+
+def beside_calls(output: str, suffix: str) -> str:
+    """`x.uncalled.bed` for `x.vcf`, `x.g.vcf.gz` or `x.bcf`."""
+    return re.sub(r"(?i)(\.g)?\.(vcf(\.b?gz)?|bcf)$", "", output) + f".{suffix}"

@@ -1,7 +1,6 @@
 """Calling, as a step of `seal call` and of the fused run."""
 
 import pickle
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,16 +34,15 @@ from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
 from seal_py.tools.call.consensus import check_consensus, consensus_fasta
 from seal_py.tools.call.header import sample_of, vcf_header
-from seal_py.tools.call.options import CallOptions
+from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX, CallOptions, beside_calls
 from seal_py.tools.call.uncalled import Coverage, Uncalled
 
 INDEX_EXTENSIONS = ("tbi", "csi")
-UNCALLED_SUFFIX, CONSENSUS_SUFFIX = "uncalled.bed", "consensus.fa"
 # Bytes of text that a task gathers for one work file, at least.
 PART_BYTES = 1 << 20
 
 
-class _Layout(NamedTuple):
+class _Shared(NamedTuple):
     """What grows with the contigs and the targets, and so doesn't travel with every task."""
 
     territory: Territory
@@ -75,7 +73,7 @@ class CallStep(Step[Called]):
     writer: VariantWriter
     codes: SideData
     ids: SideData | None
-    layout: SideData
+    shared: SideData
     is_amplicon: bool
 
     @staticmethod
@@ -137,9 +135,9 @@ class CallStep(Step[Called]):
             vcf_header(sample, territory, options),
             _primers(run, header, options),
         )
-        layout = _Layout(territory, header_text, id_ranges, primers)
-        shared = run.share_bytes("call-layout", pickle.dumps(layout))
-        shares = run.share(codes), ids, shared
+        shared = _Shared(territory, header_text, id_ranges, primers)
+        side_data = run.share_bytes("call-shared", pickle.dumps(shared))
+        shares = run.share(codes), ids, side_data
         return cls(options, source, sample, reference, output, writer, *shares, is_amplicon)
 
     @property
@@ -150,8 +148,8 @@ class CallStep(Step[Called]):
         return _Calling(self, interval, task)
 
     def join(self, run: Run, results: Sequence[Called], tallies: Tallies) -> dict[str, Any]:
-        layout = self.layout.load(_load_layout)
-        territory, encoder = layout.territory, Encoder(self.writer, layout.header)
+        shared = self.shared.load(_load_shared)
+        territory, encoder = shared.territory, Encoder(self.writer, shared.header)
         start = encoder.start()
         parts = [
             _Part(*encoder.part(each.as_lines(territory.names)))
@@ -219,11 +217,6 @@ def _primers(run: Run, header: Header, options: CallOptions) -> NDArray[np.int64
     return read_primers(str(options.primers), lengths_in(header), run.note)
 
 
-def beside_calls(output: str, suffix: str) -> str:
-    """`x.uncalled.bed` for `x.vcf`, `x.g.vcf.gz` or `x.bcf`."""
-    return re.sub(r"(?i)(\.g)?\.(vcf(\.b?gz)?|bcf)$", "", output) + f".{suffix}"
-
-
 def _joined(results: Sequence[Called]) -> list[_Part | Block]:
     joined: list[_Part | Block] = []
     for piece in (piece for result in results for piece in result.pieces):
@@ -235,20 +228,20 @@ def _joined(results: Sequence[Called]) -> list[_Part | Block]:
     return joined
 
 
-def _load_layout(path: str) -> _Layout:
-    return cast(_Layout, pickle.loads(Path(path).read_bytes()))
+def _load_shared(path: str) -> _Shared:
+    return cast(_Shared, pickle.loads(Path(path).read_bytes()))
 
 
 class _Calling(Pass[Called]):
     def __init__(self, step: CallStep, interval: Interval, task: Task) -> None:
         self._step, self._task = step, task
-        self._layout = layout = step.layout.load(_load_layout)
+        self._shared = shared = step.shared.load(_load_shared)
         known = step.ids.load(KnownIds) if step.ids else None
-        ids = (known.entries, layout.id_ranges, known.texts) if known else None
+        ids = (known.entries, shared.id_ranges, known.texts) if known else None
         codes, pcr_free = step.codes.load(Reference).codes, step.options.pcr_free
-        settings = Settings(codes, layout.territory, pcr_free, step.is_amplicon, layout.primers)
+        settings = Settings(codes, shared.territory, pcr_free, step.is_amplicon, shared.primers)
         self._caller = Caller(settings, interval, step.options, ids)
-        self._encoder = Encoder(step.writer, layout.header)
+        self._encoder = Encoder(step.writer, shared.header)
         self._parts: list[_Part] = []
 
     def add(self, records: Column) -> Column:
@@ -271,7 +264,7 @@ class _Calling(Pass[Called]):
 
     def _check(self, status: int, records: Column | None) -> None:
         if status:
-            names, step = self._layout.territory.names, self._step
+            names, step = self._shared.territory.names, self._step
             record = records[self._caller.failed_row] if records else b""
             raise refusal(status, record, names, self._caller.contig, step.source, step.reference)
 
