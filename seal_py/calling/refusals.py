@@ -5,14 +5,11 @@ from collections.abc import Sequence
 
 from seal_py.calling import _engine
 from seal_py.core.errors import InputError
+from seal_py.stages.sorted_input import unsorted
 
 # A BAM record's contig, position, size of name and length, and where its name starts.
 _FIELDS = struct.Struct("<4xiiB7xi12x")
 _RIGHT_REFERENCE = "Give -r the FASTA that the reads were aligned to."
-
-
-def unsorted(source: str, where: str) -> InputError:
-    return InputError(f"{source} is not in coordinate order: {where}. Sort it with seal readsort.")
 
 
 def refusal(

@@ -1,1 +1,0 @@
-from seal_py.calling.refusals import unsorted as unsorted
