@@ -72,7 +72,7 @@ static bool assemble_with(assembler *a, int k) {
     bool has_branches = g.edges.count >= g.reference_count;
     if ((has_branches && has_cycle(&g)) || (k < LAST_K && is_mostly_repeats(&g))) return false;
     if (!has_branches) return true;
-    join_dangling_ends(&g, r->context, &r->scratch);
+    join_dangling_ends(&g, r->context, r->depths + r->padded.start, &r->scratch);
     sequence paths[MAX_PATHS];
     int count = best_paths(&g, paths);
     for (int i = 0; i < count; i++) add_haplotype(r, paths[i]);

@@ -124,10 +124,21 @@ static void join_head(graph *g, const context *cx, arena *scratch, int start) {
     add_edge(g, fork - last - 1, v, 1);
 }
 
-void join_dangling_ends(graph *g, const context *cx, arena *scratch) {
+/* Among deep shotgun reads a true allele would have gone on, so a branch that ends there is an
+ * artefact, such as what follows a long run of one base. */
+static bool may_lack_reads(const graph *g, const context *cx, const int *depths, int v) {
+    int offset = g->vertices.items[v].offset, start = offset - g->k, end = offset + 2 * g->k;
+    if (cx->settings.is_amplicon || start < 0 || end >= g->reference_count + g->k) return true;
+    while (start < end && depths[start] >= cx->model->assembled_depth) start++;
+    return start < end;
+}
+
+void join_dangling_ends(graph *g, const context *cx, const int *depths, arena *scratch) {
     int count = g->vertices.count;
     for (int v = g->reference_count; v < count; v++)
-        if (!g->vertices.items[v].outs) join_tail(g, cx, scratch, v);
+        if (!g->vertices.items[v].outs && may_lack_reads(g, cx, depths, v))
+            join_tail(g, cx, scratch, v);
     for (int v = g->reference_count; v < count; v++)
-        if (!g->vertices.items[v].ins) join_head(g, cx, scratch, v);
+        if (!g->vertices.items[v].ins && may_lack_reads(g, cx, depths, v))
+            join_head(g, cx, scratch, v);
 }

@@ -8,6 +8,7 @@
 /* The limits were chosen at ordinary depths. A test's score grows with the reads, however slight
  * the bias, so a deeper site is judged as if it had this many. */
 enum { FILTER_READS = 100 };
+enum { COMPARED_READS = 5 }; /* of those */
 enum { FILTER_BYTES = 80 }; /* all their names */
 
 typedef struct {
@@ -41,7 +42,9 @@ static inline char *put_filters(char *start, const filter_evidence *e) {
     at = put_if(at, e->quality < 30, "QUAL30");
     at = put_if(at, is_shotgun && e->position_rank * of_rank < (is_snp ? -8 : -20),
                 is_snp ? "ReadPosRankSum-8" : "ReadPosRankSum-20");
-    at = put_if(at, is_shotgun && is_snp && strand_odds(strands) > 3, "SOR3");
+    /* Without reads of the reference, SOR shows only how the site is covered. */
+    bool is_compared = reads <= FILTER_READS || strands[0][0] + strands[0][1] >= COMPARED_READS;
+    at = put_if(at, is_shotgun && is_snp && is_compared && strand_odds(strands) > 3, "SOR3");
     return at == start ? PUT(at, "PASS") : at - 1;
 }
 

@@ -85,8 +85,9 @@ void prune_weak_chains(graph *g, const int *least_weights);
 bool has_cycle(const graph *g);
 bool is_mostly_repeats(const graph *g);
 
-/* dangling.c: joins to the reference the branches that end, or start, for lack of reads. */
-void join_dangling_ends(graph *g, const context *cx, arena *scratch);
+/* dangling.c: joins to the reference the branches that end, or start, for lack of reads.
+ * `depths` has the reads at each base of the reference. */
+void join_dangling_ends(graph *g, const context *cx, const int *depths, arena *scratch);
 
 /* paths.c: the likeliest paths from the reference's start to its end. They lie in the graph's
  * arena. */

@@ -77,6 +77,8 @@ static void add_indel(region *r, event_list *events, int64_t position, uint8_t b
     const uint8_t *reference = r->context->reference + position;
     if (count_unknown(inserted.bases, inserted.length)) return;
     if (count_unknown(reference, 1 + deleted) > MAX_UNKNOWN) return;
+    /* An N may stand for no base at all, as at 3,107 in the human mitochondrion. */
+    if (deleted && count_unknown(reference + 1, deleted) == deleted) return;
     uint8_t *bases = arena_take(&r->arena, 1 + inserted.length);
     bases[0] = is_known(*reference) && is_known(before) ? before : *reference;
     memcpy(bases + 1, inserted.bases, inserted.length);

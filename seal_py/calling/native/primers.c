@@ -11,6 +11,8 @@ enum {
     LONGEST_PRIMER = 200,
     /* Reads that must span an end for it to yield, unless they are this share of all. */
     SPANNING_READS = 20, SPANNING_SHARE = 10,
+    /* These never count. If the primers were cut off, an indel there looks like a SNP. */
+    OUTER_BASES = 3,
     FAR = 1 << 20,
 };
 
@@ -130,6 +132,7 @@ void yield_ends(const amplicons *a, activity *activity, short_read *read) {
     int longest = lesser(read->path.length, own.end - own.start);
     for (int side = 0; side < 2; side++) {
         int16_t *bases = &read->primer_bases[side];
+        *bases = greater(*bases, lesser(OUTER_BASES - read->insets[side], longest));
         for (int zone = 0; zone < ZONES; zone++)
             while (*bases < lesser(ZONE_BASES[zone] - read->insets[side], longest) &&
                    is_spanned(&a->sites[side ? own.end - 1 - *bases : own.start + *bases], zone))

@@ -1,6 +1,9 @@
 #include "sites.h"
 
-enum { READ_MARGIN = 2 }; /* bases from a site within which a read counts for it */
+enum {
+    READ_MARGIN = 2, /* bases from a site within which a read counts for it */
+    ANCHOR = 12, /* bases that leave no doubt how a read lies on the reference */
+};
 
 static bool is_same(allele a, allele b) {
     if (a.kind != b.kind || a.kind != EVENT_ALLELE) return a.kind == b.kind;
@@ -73,6 +76,24 @@ static span core_of(const region *r, const site *s) {
         core.start = lesser(core.start, s->position + (is_snp ? 0 : 1 + slack_of(r, a->event)));
     }
     return core;
+}
+
+static bool is_anchored(const short_read *read, span core) {
+    return (!read->primer_bases[0] || read->path.span.start + ANCHOR <= core.start) &&
+           (!read->primer_bases[1] || read->path.span.end - ANCHOR >= core.end);
+}
+
+/* An indel at an amplicon's very end moves its reads' ends, so that they alone seem to be there. */
+bool is_at_frayed_end(const region *r, const site_reads *reads) {
+    int64_t counted = 0, ended = 0, anchored = 0;
+    FOR_EACH(e, r->evidence) {
+        const short_read *read = &e->read;
+        if (read->sample != reads->sample) continue;
+        if (!is_at_site(reads, read))
+            ended += read->copies * overlap(read->path.span, widened(reads->reach, ANCHOR));
+        else counted += read->copies, anchored += read->copies * is_anchored(read, reads->core);
+    }
+    return 4 * anchored <= counted && 4 * ended >= counted;
 }
 
 /* An allele explains a read as well as the best haplotype that has it. */

@@ -44,3 +44,5 @@ static inline double *likelihoods_of(const site_reads *reads, int number) {
 bool next_site(region *r, site *site);
 /* They lie in the region's scratch. */
 site_reads reads_at(region *r, const site *site, int sample);
+/* Whether an amplicon's reads can't be trusted there, or there are none. */
+bool is_at_frayed_end(const region *r, const site_reads *reads);

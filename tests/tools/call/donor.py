@@ -173,6 +173,7 @@ class Case:
         return self.folder / name
 
     def write(self, name="calls.vcf", job=None, **options):
+        options.setdefault("assay", "auto" if "primers" in options else "shotgun")
         self.record = call(
             self.bam,
             self.folder / name,

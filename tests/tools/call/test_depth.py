@@ -63,6 +63,23 @@ def test_a_slip_in_a_few_molecules_is_no_call_though_their_reads_start_elsewhere
     assert Case(tmp_path, reference, reads).calls() == []
 
 
+def test_a_homozygote_that_is_read_on_one_strand_passes_when_deep(tmp_path):
+    reads = [read_at(450, [SNP])] * 500 + [replace(read_at(460, [SNP]), flag=16)] * 10
+    [record] = Case(tmp_path, REFERENCE, reads).records()
+    assert float(record.info["SOR"]) > 3
+    assert record.line.split("\t")[6] == "PASS"
+
+
+def test_what_a_few_deep_reads_end_in_is_no_allele(tmp_path):
+    """As forward reads do after a long run of C."""
+    reference = random_bases(490, 2) + "A" + "C" * 9 + "TCCCCCG" + random_bases(493, 3)
+    reads = tiled(reference, step=1, span=(300, 700)) * 3
+    for start in range(404, 407):
+        read = read_at(start, [], reference)
+        reads += [replace(read, bases=read.bases[: 491 - start].ljust(100, "C"))] * 15
+    assert Case(tmp_path, reference, reads).calls() == []
+
+
 def test_a_deep_pile_costs_the_site_beside_it_nothing(tmp_path):
     shallow = diploid(REFERENCE, [SNP], span=(400, 600))
     deep = tiled(REFERENCE, step=1, span=(300, 490)) * 60

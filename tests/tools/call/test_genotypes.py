@@ -240,6 +240,12 @@ def test_a_deletion_over_an_iupac_base_is_called(tmp_path):
     assert Case(tmp_path, vague, reads).calls() == [(500, "ACGNCGATC", "A", "1/1")]
 
 
+def test_an_n_that_stands_for_no_base_is_no_deletion(tmp_path):
+    reference = REFERENCE[:500] + "N" + REFERENCE[500:]
+    gone = [deletion(reference, 499, 1)]
+    assert Case(tmp_path, reference, diploid(reference, gone, gone)).calls() == []
+
+
 def test_variants_at_a_contigs_ends_are_called(tmp_path):
     variants = [snp(REFERENCE, 30), snp(REFERENCE, 969)]
     case = Case(tmp_path, REFERENCE, diploid(REFERENCE, variants, variants, step=4))

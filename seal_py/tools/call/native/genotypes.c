@@ -228,7 +228,7 @@ static bool is_mixed_snp(const region *r, const candidate *s) {
 static bool genotype_site(genotyper *g, region *r, candidate *s, call *made) {
     if (g->gvcf) s->site.alleles[s->site.count++] = (allele){ANY_OTHER_ALLELE};
     s->reads = reads_at(r, &s->site, 0);
-    if (!s->reads.read_count && r->context->settings.is_amplicon) return false;
+    if (r->context->settings.is_amplicon && is_at_frayed_end(r, &s->reads)) return false;
     if (g->gvcf) add_unseen_allele(s);
     weigh_genotypes(s);
     int64_t locus = locus_of(r->context->contig, s->site.position);
