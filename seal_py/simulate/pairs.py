@@ -3,7 +3,7 @@
 A read is a row of calls as BCL files have them: the quality times four plus the base, or 0 for N.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -132,13 +132,26 @@ def write_fastq_pairs(
     """
     sequencer = Sequencer(genome, library or Library(), seed)
     truth = np.zeros(count, FRAGMENT)
-    with _writing(first) as write_first, _writing(second) as write_second:
+
+    def batches() -> Iterator[NDArray[np.void]]:
         for start in range(0, count, PAIRS_AT_ONCE):
             fragments = truth[start : start + PAIRS_AT_ONCE]
             fragments[:], _ = sequencer.fragments(len(fragments))
-            write_first(_fastq(start, sequencer.read(fragments, 0)))
-            write_second(_fastq(start, sequencer.read(fragments, 1)))
+            yield fragments
+
+    write_fragments(first, second, sequencer, batches())
     return truth
+
+
+def write_fragments(
+    first: str | Path, second: str | Path, sequencer: Sequencer, batches: Iterable[NDArray[np.void]]
+) -> None:
+    written = 0
+    with _writing(first) as write_first, _writing(second) as write_second:
+        for fragments in batches:
+            write_first(_fastq(written, sequencer.read(fragments, 0)))
+            write_second(_fastq(written, sequencer.read(fragments, 1)))
+            written += len(fragments)
 
 
 @contextmanager

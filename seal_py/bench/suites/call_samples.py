@@ -74,6 +74,12 @@ def called_by_seal(bench: Bench, sample: Sample, kind: str) -> tuple[Aligned, Pa
     return done, done.path.with_suffix(".g.vcf.gz" if kind == "gvcf" else ".vcf.gz")
 
 
+def write_dictionary(fasta: Path) -> None:
+    """GATK needs one."""
+    if not fasta.with_suffix(".dict").exists():
+        fasta.with_suffix(".dict").write_text(str(pysam.samtools.dict(str(fasta))))
+
+
 def _extent(vcf: Path, bed: Path) -> Path:
     """From each contig's first variant to its last."""
     spans: dict[str, tuple[int, int]] = {}

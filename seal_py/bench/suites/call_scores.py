@@ -10,9 +10,7 @@ import pysam
 import pysam.bcftools
 from pysam.utils import SamtoolsError
 
-from seal_py.bench.reads import Reads
 from seal_py.bench.results import Bars, Figure, Findings, Target, difference
-from seal_py.bench.session import Bench
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
 from seal_py.genome.intervals import read_intervals
@@ -38,10 +36,10 @@ KINDS: dict[str, Callable[[int], bool]] = {
 }
 
 
-def read_calls(bench: Bench, reads: Reads, vcf: Path, region: Path | None) -> dict[Variant, int]:
+def read_calls(work: Path, reference: Path, vcf: Path, region: Path | None) -> dict[Variant, int]:
     """Each with its GQ, or 0. A record with a low QUAL or a failed FILTER is left out."""
-    fasta, normal = str(reads.reference.fasta), bench.work / "normal.vcf"
-    inside = ("-T", _as_bed(region, fasta, bench.work / "scored.bed")) if region else ()
+    fasta, normal = str(reference), work / "normal.vcf"
+    inside = ("-T", _as_bed(region, fasta, work / "scored.bed")) if region else ()
     flags = ("-f", fasta, "-c", "w", "-m-", "--atomize", "--force", *inside, "-o", normal)
     try:
         pysam.bcftools.norm(*map(str, flags), str(vcf), catch_stdout=False)

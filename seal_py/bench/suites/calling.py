@@ -6,13 +6,17 @@ Both call from one BAM, which is bwa mem's if that is installed, and Seal's othe
 from pathlib import Path
 from typing import NamedTuple
 
-import pysam
-
 from seal_py.bench import aligners
 from seal_py.bench.aligners import BWA
 from seal_py.bench.results import Bars, Figure, Findings, at_least, at_most, ratio
 from seal_py.bench.session import Bench
-from seal_py.bench.suites.call_samples import SIMULATED, Sample, called_by_seal, samples
+from seal_py.bench.suites.call_samples import (
+    SIMULATED,
+    Sample,
+    called_by_seal,
+    samples,
+    write_dictionary,
+)
 from seal_py.bench.suites.call_scores import (
     against_truth,
     f1,
@@ -38,8 +42,7 @@ def prepare(bench: Bench) -> None:
         fasta = sample.reads.reference.fasta
         aligners.index_for_seal(bench, sample.reads)
         aligners.index_for_peer(bench, BWA, sample.reads)
-        if not fasta.with_suffix(".dict").exists():
-            fasta.with_suffix(".dict").write_text(str(pysam.samtools.dict(str(fasta))))
+        write_dictionary(fasta)
         # This compiles the reference for the caller, which is done only once.
         empty = bench.work / "empty.fastq"
         empty.touch()
@@ -96,7 +99,7 @@ def _measure(bench: Bench, sample: Sample) -> Findings:
     if sample.truth:
         files = {"Seal": ours["vcf"].path} | ({GATK: theirs["vcf"].path} if theirs else {})
         truth, *found = (
-            set(read_calls(bench, reads, file, sample.confident))
+            set(read_calls(bench.work, reads.reference.fasta, file, sample.confident))
             for file in (sample.truth, *files.values())
         )
         calls = dict(zip(files, found, strict=True))
@@ -107,7 +110,10 @@ def _agreement(
     bench: Bench, sample: Sample, ours: dict[str, Calls], theirs: dict[str, Calls]
 ) -> Findings:
     name = sample.reads.name
-    found, expected = (read_calls(bench, sample.reads, c["vcf"].path, None) for c in (ours, theirs))
+    found, expected = (
+        read_calls(bench.work, sample.reads.reference.fasta, c["vcf"].path, None)
+        for c in (ours, theirs)
+    )
     for kind, target in AGREEMENT.items():
         if wanted := of_kind(kind, expected.keys()):
             score = f1(wanted, of_kind(kind, found.keys()))

@@ -32,9 +32,9 @@ def run(bench: Bench) -> Findings:
             bench.absent.add("the truth of your own reads (--truth and --confident)")
             yield Figure(f"{reads.name}: F1", None)
             continue
-        truth = set(read_calls(bench, reads, sample.truth, sample.confident))
+        truth = set(read_calls(bench.work, reads.reference.fasta, sample.truth, sample.confident))
         aligned, vcf = called_by_seal(bench, sample, "vcf")
-        ours = set(read_calls(bench, reads, vcf, sample.confident))
+        ours = set(read_calls(bench.work, reads.reference.fasta, vcf, sample.confident))
         yield from against_truth(reads.name, truth, {"Seal": ours})
         if reads.name != OWN and bench.find("bcftools"):
             yield from _by_bcftools(bench, sample, aligned.path, truth)
@@ -49,7 +49,7 @@ def _by_bcftools(bench: Bench, sample: Sample, bam: Path, truth: set[Variant]) -
     with ThreadPoolExecutor(bench.options.threads) as pool:
         files = list(pool.map(partial(_pile_up, bench, sample), bams.values()))
     calls = {
-        name: _alleles(set(read_calls(bench, reads, file, sample.confident)))
+        name: _alleles(set(read_calls(bench.work, reads.reference.fasta, file, sample.confident)))
         for name, file in zip(bams, files, strict=True)
     }
     targets = TARGETS if reads.name == SIMULATED else None

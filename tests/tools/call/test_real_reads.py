@@ -66,3 +66,10 @@ def test_the_suites_score_a_simulated_sample(tmp_path):
     assert values["diploid, by bcftools: SNP F1, less bwa mem's"] == pytest.approx(0, abs=0.05)
     _, values = measure(tmp_path, "calling")
     assert min(value for name, value in values.items() if "F1, of" in name) > 0.8
+
+
+def test_the_panels_suite_scores_capture_and_amplicons(tmp_path):
+    _, values = measure(tmp_path, "panels")
+    scores = [value for name, value in values.items() if "F1, of" in name]
+    assert len(scores) == 3
+    assert min(scores) > 0.9
