@@ -29,9 +29,9 @@ class RecordFile:
     folder: str = ""
     """What the names that it lists are relative to. By default, its own folder."""
     copy: str = ""
-    """A name for the hidden copy, which then stays when the job has finished."""
+    """A list that the tool announces itself, in place of the hidden copy."""
     older_list: Callable[[dict[str, Any]], Iterable[str]] = lambda content: ()
-    """The names of the files that a record without "side_files" stands for."""
+    """The names of the files that a record or list without "side_files" stands for."""
 
     def __post_init__(self) -> None:
         own_folder = storage.absolute(self.url).rpartition("/")[0]
@@ -127,7 +127,8 @@ class JobRecord:
 
         text = record_text({**record, "side_files": sizes, "side_crc32": checksums})
         outputs.append(self.file.url, text)
-        outputs.announce(self.file.copy_url, text, stays=bool(self.file.copy))
+        if not self.file.copy:
+            outputs.announce(self.file.copy_url, text, stays=False)
         return dict(json.loads(text))
 
 

@@ -1,5 +1,6 @@
 """The output folder: which of an earlier job's reads a job may replace, and which it leaves."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
@@ -8,7 +9,7 @@ from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
-from seal_py.core.job_record import JobRecord, RecordFile
+from seal_py.core.job_record import RECORD_FORMAT, JobRecord, RecordFile
 from seal_py.core.run import Run
 from seal_py.tools.demux.plan import INVENTORY, RECORD, REPORTS, Plan
 from seal_py.tools.demux.run_info import UNKNOWN_RUN
@@ -109,9 +110,10 @@ class OutputFolder:
             run.note("Reports/ now covers only this run's lanes. Other lanes' files are kept.")
         pools = (earlier.pools if kept else {}) | self._pools
         inventory = Inventory(self._plan.run.id, self._files | kept, pools)
-        return run.write_record(
-            {**asdict(inventory), "reports": REPORTS, **facts}, keeps=kept.__contains__
-        )
+        listed = {"format": RECORD_FORMAT, **asdict(inventory), "reports": REPORTS}
+        text = json.dumps(listed, indent=1).encode()
+        run.outputs.announce(f"{self._url}/{INVENTORY}", text, stays=True)
+        return run.write_record(listed | facts, keeps=kept.__contains__)
 
     def _refuse_other_reads(self, earlier: Inventory) -> None:
         if earlier.run != self._plan.run.id:

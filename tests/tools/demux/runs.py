@@ -77,8 +77,6 @@ def report(output, name):
 def contents(output):
     """Every file that must not depend on how the job ran, by its name."""
     files = [
-        path
-        for path in output.rglob("*.*")
-        if path.name not in ("job.json", ".files.json", "fastq_list.csv")
+        path for path in output.rglob("*.*") if path.name not in ("job.json", "fastq_list.csv")
     ]
     return {str(path.relative_to(output)): path.read_bytes() for path in files}

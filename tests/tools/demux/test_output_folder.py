@@ -40,13 +40,11 @@ def drop_keys(path, *keys):
 
 
 def as_the_second_release_wrote_it(output):
-    for name in ("job.json", ".files.json"):
-        drop_keys(output / "Reports" / name)
+    drop_keys(output / "Reports/job.json")
 
 
-def as_the_second_release_left_it_when_killed(output):
+def as_a_kill_leaves_it(output):
     (output / "Reports/job.json").unlink()
-    drop_keys(output / "Reports/.files.json", "job", "counters", "stages", "samples", "lanes")
 
 
 def as_the_first_release_wrote_it(output):
@@ -105,7 +103,7 @@ def test_a_pool_may_be_moved_and_added_to_but_not_cut_down(tmp_path):
     [
         as_the_first_release_wrote_it,
         as_the_second_release_wrote_it,
-        as_the_second_release_left_it_when_killed,
+        as_a_kill_leaves_it,
     ],
 )
 def test_a_folder_of_an_earlier_release_can_be_written_again(run, age):
@@ -141,10 +139,10 @@ def test_a_job_stopped_while_its_files_appear_can_be_run_again(run, tmp_path, mo
 def test_fuzzed_records_never_cost_a_file_of_the_users(run):
     output, _ = run_demux(run)
     (output / "notes.txt").write_text("mine")
-    whole = (output / "Reports/.files.json").read_bytes()
+    lists = [(output / "Reports" / name).read_bytes() for name in (".files.json", "job.json")]
 
     def attempt(rng):
-        (output / "Reports/job.json").write_bytes(damaged(whole, rng))
+        (output / "Reports/job.json").write_bytes(damaged(rng.choice(lists), rng))
         run_demux(run)
 
     fuzz(attempt, rounds=60)
