@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import sys
 
 # New objects between collections. At Python's 700, a fifth of the imports' time goes to those.
 YOUNG_OBJECTS = 20_000
@@ -12,5 +11,3 @@ def trim_start_up() -> None:
     """Tune the garbage collector. That holds for the whole process, so the API doesn't call it."""
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # The last collections take 0.5 s once Snakemake is loaded.
-    # Jupyter installs it, and jsonschema then takes two seconds to load a check that we never use.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

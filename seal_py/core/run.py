@@ -132,14 +132,14 @@ class Run(MapReduce):
         The files that the earlier record lists go, unless they are written again, are inputs, have
         been changed since, or have a name that `keeps` accepts. Those that it keeps stay listed.
         """
-        facts = {**self.record(), **facts}
+        facts = {**self._summary(), **facts}
         if self._record is None:
             return dict(json.loads(record_text({"format": RECORD_FORMAT, **facts})))
         return self.earlier_record().supersede(
             self.outputs, self._output or "", facts, keeps, self.note
         )
 
-    def record(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         """Counters, times and versions so far, ready for JSON."""
         reads = sum((stage.reads for stage in self.stages), Counter[str]())
         return {

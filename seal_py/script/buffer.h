@@ -1,44 +1,21 @@
-/* A growing byte string, and the two encodings that sort keys are built from.
+/* The two encodings that sort keys are built from.
  *
  * Both sort as bytes in the order of what they stand for, and neither is ever a prefix of another.
  * So they can be joined into compound keys, and inverted to sort backwards.
  *
  *   text     its bytes, with 00 written as 00 FF, then 00 00
  *   number   a big-endian double: the sign bit set if it is positive, all bits inverted if not
- *
- * A buffer that can't grow sets `failed` and takes no more, so callers check once, at the end.
  */
 #pragma once
 
 #include <endian.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "core/buffer.h"
+
 #define SIGN_BIT (UINT64_C(1) << 63)
-
-typedef struct {
-    char *data;
-    size_t size, capacity;
-    bool failed;
-} buffer;
-
-static inline void put_bytes(buffer *out, const void *bytes, size_t count) {
-    if (out->size + count >= out->capacity) {
-        size_t capacity = (out->size + count) / 2 * 3 + 16;
-        char *data = out->failed ? NULL : realloc(out->data, capacity);
-        if (!data) {
-            out->failed = true;
-            return;
-        }
-        out->data = data;
-        out->capacity = capacity;
-    }
-    memcpy(out->data + out->size, bytes, count);
-    out->size += count;
-}
 
 static inline void put_byte(buffer *out, uint8_t byte) { put_bytes(out, &byte, 1); }
 

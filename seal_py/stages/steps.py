@@ -29,8 +29,7 @@ from seal_py.core.shuffle import Shuffle
 from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.source import AlignmentSplit
-from seal_py.genome.loci import END_OF_GENOME as END_OF_GENOME
-from seal_py.genome.loci import contig_of, locus, position_of
+from seal_py.genome.loci import END_OF_GENOME, contig_of, locus, position_of
 from seal_py.stages.alignment_output import AlignmentOutput, AlignmentWriter, Part
 
 R = TypeVar("R")
@@ -56,7 +55,6 @@ class SortedRecords(NamedTuple):
     is_own: bool = True
 
 
-Stretch = SortedRecords
 Reader = Callable[[S, Task], tuple[Interval, Iterable[SortedRecords]]]
 """Gives the interval of a task's split, and its records in order."""
 

@@ -12,7 +12,8 @@ from seal_py.core.run import Run
 from seal_py.core.shuffle import Shuffle
 from seal_py.core.task import MAIN
 from seal_py.formats.alignments.keys import coordinate_batch
-from seal_py.stages.steps import END_OF_GENOME, Pass, Steps
+from seal_py.genome.loci import END_OF_GENOME
+from seal_py.stages.steps import Pass, Steps
 from tests.core.jobs import batch_of, pairs_in
 from tests.stages.keeping import Keeping
 

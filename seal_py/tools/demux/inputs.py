@@ -7,10 +7,10 @@ from seal_py.core.errors import InputError
 from seal_py.tools.demux.read_files import FASTQ_NAME, find_read_files
 from seal_py.tools.demux.run_folder import RunFolder
 from seal_py.tools.demux.sheet import Sheet
-from seal_py.tools.demux.source import Source
+from seal_py.tools.demux.source import ClusterInput
 
 
-def open_input(folder: str, sheet: Sheet) -> Source:
+def open_input(folder: str, sheet: Sheet) -> ClusterInput:
     folder = folder.rstrip("/")
     if storage.is_local(folder) and Path(folder).is_file():
         return _open_set(Path(folder), sheet)
@@ -28,7 +28,7 @@ def open_input(folder: str, sheet: Sheet) -> Source:
     )
 
 
-def _open_set(file: Path, sheet: Sheet) -> Source:
+def _open_set(file: Path, sheet: Sheet) -> ClusterInput:
     """A FASTQ file with those of its other reads, apart from the rest of its folder."""
 
     def set_of(name: str) -> object:

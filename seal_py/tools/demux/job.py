@@ -25,7 +25,7 @@ from seal_py.tools.demux.plan import Plan, make_plan
 from seal_py.tools.demux.reports import Reports, matches_of
 from seal_py.tools.demux.sheet import read_sheet
 from seal_py.tools.demux.sorter import SortClusters
-from seal_py.tools.demux.source import Source
+from seal_py.tools.demux.source import ClusterInput
 from seal_py.tools.demux.unknown import UNKNOWN, count_barcodes, merge_counts
 
 
@@ -61,7 +61,7 @@ def demux(
     return run.perform(partial(_demultiplex, source, plan, folder))
 
 
-def _demultiplex(source: Source, plan: Plan, folder: str, run: Run) -> dict[str, Any]:
+def _demultiplex(source: ClusterInput, plan: Plan, folder: str, run: Run) -> dict[str, Any]:
     output = OutputFolder(plan, folder)
     output.reserve(run)
     for note in plan.notes:

@@ -22,7 +22,7 @@ from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.qseq import QSEQ_ENCODING, QseqSplit
 from seal_py.tools.demux.run_info import UNKNOWN_RUN, RunInfo, RunRead
 from seal_py.tools.demux.sheet import Sheet
-from seal_py.tools.demux.source import ClusterSplit, Source
+from seal_py.tools.demux.source import ClusterInput, ClusterSplit
 
 PACKED = r"(\.(gz|bgz|bz2|xz|zst))?"
 QSEQ_NAME = re.compile(r"(?P<stem>s_\d+)_(?P<read>[1-4])(?P<part>_\d+)?_qseq\.txt" + PACKED)
@@ -92,7 +92,7 @@ class TextSplit(WrappedSplit, ClusterSplit):
         return self.lane or named
 
 
-class ReadFiles(Source):
+class ReadFiles(ClusterInput):
     def __init__(self, sets: list[FileSet], is_qseq: bool, sheet: Sheet) -> None:
         self._is_qseq = is_qseq
         self._flowcell = next(iter(sheet.flowcells), "") if len(sheet.flowcells) == 1 else ""

@@ -25,13 +25,13 @@ from seal_py.tools.demux.cycle_files import (
 from seal_py.tools.demux.lane import Lane
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.run_info import read_run_info
-from seal_py.tools.demux.source import Source
+from seal_py.tools.demux.source import ClusterInput
 from seal_py.tools.demux.tile import Tile
 
 FindCycle = Callable[[int], CycleData]
 
 
-class RunFolder(Source):
+class RunFolder(ClusterInput):
     has_many_files = True
 
     def __init__(self, folder: str) -> None:

@@ -23,7 +23,7 @@ class ClusterSplit(Split, ABC):
         """
 
 
-class Source(ABC):
+class ClusterInput(ABC):
     info: RunInfo
     has_many_files = False
     """Too many to open each for a sample of its content."""
