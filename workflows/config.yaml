@@ -28,7 +28,7 @@ thresholds:
 #     thresholds: {min_percent_at_20x: 95}
 #   Amplicons:
 #     intervals: reference/panel.bed
-#     duplicates: ignore
+#     primers: reference/primers.bed
 #   Transcriptomes:
 #     align: false
 # per_sample:

@@ -31,13 +31,19 @@ COLUMNS = {
     "patient": ("Patient_ID",),
     **dict.fromkeys([*_SAMPLE_KEYS, *_THRESHOLDS], ()),
     "individual": ("Individual_ID",),
+    "father": ("Father_ID", "Paternal_ID"),
+    "mother": ("Mother_ID", "Maternal_ID"),
+    "family": ("Family_ID",),
     "sex": ("gender",),
     "centre": ("center",),
 }
 _COLUMN_OF = {key_of(name): ours for ours, others in COLUMNS.items() for name in (ours, *others)}
 _DEPTH_THRESHOLD = re.compile(r"minpercentat([0-9]+)x")
 _READ_COLUMNS = ("fastq_1", "bam", "cram")
-_NAME_COLUMNS = ("sample", "library", "project", OWN_NAME_COLUMN, "patient", "individual")
+_NAME_COLUMNS = (
+    *("sample", "library", "project", OWN_NAME_COLUMN, "patient", "individual"),
+    *("father", "mother", "family", "cohort"),
+)
 # What spreadsheets and R write where there is no value. To a demultiplexer, they are names.
 _BLANKS = {"na", "n/a", "nan", "null", "none", "-"}
 _BETWEEN_ITEMS = re.compile(r"\s*[;,|]\s*")

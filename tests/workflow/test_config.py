@@ -106,5 +106,5 @@ def test_the_shipped_config_is_valid_with_its_examples_switched_on(load):
     )
     config = load(text)
     jsonschema.validate(config, schema())
-    assert config["per_project"]["Amplicons"]["duplicates"] == "ignore"
+    assert config["per_project"]["Amplicons"]["primers"].endswith("reference/primers.bed")
     assert config["runs"][1]["lanes"] == [1, 2]
