@@ -66,8 +66,10 @@ static bool assemble_with(assembler *a, int k) {
     if (a->reference.length <= k) return true;
     arena_reset(&r->graph_arena);
     if (!thread_reads(&g, &r->graph_arena, k, a->reference, a->pieces.items, a->pieces.count,
-                      k == LAST_K))
+                      k == LAST_K)) {
+        r->is_repeat |= k >= LONG_K;
         return false;
+    }
     prune_weak_chains(&g, a->least_weights);
     bool has_branches = g.edges.count >= g.reference_count;
     if ((has_branches && has_cycle(&g)) || (k < LAST_K && is_mostly_repeats(&g))) return false;

@@ -1,10 +1,12 @@
 /* Assembly fails in long repeats, and loses a variant in the last bases that any read has. Where
- * the aligner plainly shows one that no haplotype has, it is put into the likeliest haplotypes. */
+ * the aligner plainly shows one that no haplotype has, it is put into the likeliest haplotypes.
+ * Many at once in plain sequence are more often reads from elsewhere, and are left out. */
 #include "region.h"
 
 enum {
     LEAST_READS = 5, LEAST_SHARE = 4, /* one read in so many */
     GOOD_QUALITY = 20,
+    MOST_MISSED = 2, /* variants with two reads or more */
     NEAR_INDEL = 20, /* bases, within which an assembled indel may be another spelling of it */
     CARRIERS = 8, /* haplotypes that it is put into, and the last one too */
 };
@@ -15,6 +17,8 @@ typedef struct {
     sequence bases;
     int reads;
 } edit;
+
+typedef LIST(edit) edit_list;
 
 static bool is_assembled(const region *r, span replaced) {
     FOR_EACH(h, r->haplotypes)
@@ -39,15 +43,19 @@ static void put_into(region *r, const alignment *path, edit e) {
     }
 }
 
-static void add_if_plain(region *r, edit e) {
-    if (e.reads < LEAST_READS || e.reads < r->depths[e.replaced.start] / LEAST_SHARE) return;
+static void note_if_common(region *r, edit_list *missed, edit e) {
+    if (e.reads > 1 && e.reads >= r->depths[e.replaced.start] / LEAST_SHARE)
+        *PUSH(&r->arena, *missed) = e;
+}
+
+static void put_into_likeliest(region *r, edit e) {
     for (int h = 0, count = r->haplotypes.count; h < count; h++) {
         alignment path = r->haplotypes.items[h].path;
         if (h < CARRIERS || h == count - 1) put_into(r, &path, e);
     }
 }
 
-static void add_snps(region *r, int64_t position) {
+static void find_snps(region *r, edit_list *missed, int64_t position) {
     static const uint8_t BASES[] = {1, 2, 4, 8};
     span at = {position, position + 1};
     int counts[UNKNOWN_BASE + 1] = {0};
@@ -60,7 +68,7 @@ static void add_snps(region *r, int64_t position) {
     }
     for (const uint8_t *base = BASES; base < BASES + sizeof BASES; base++)
         if (!(*base & r->context->reference[position]))
-            add_if_plain(r, (edit){at, {base, 1}, counts[*base]});
+            note_if_common(r, missed, (edit){at, {base, 1}, counts[*base]});
 }
 
 static bool is_same_edit(const edit *a, const edit *b) {
@@ -70,7 +78,7 @@ static bool is_same_edit(const edit *a, const edit *b) {
 }
 
 /* The commonest gap at one position, if it is in more than half of the reads with one there. */
-static void add_indel(region *r, int64_t position) {
+static void find_indel(region *r, edit_list *missed, int64_t position) {
     edit best = {{0}};
     for (int pass = 0; pass < 2; pass++, best.reads *= pass == 2)
         FOR_EACH(read, r->reads)
@@ -83,19 +91,20 @@ static void add_indel(region *r, int64_t position) {
                 else if (!pass && (best.reads -= own.reads) < 0)
                     own.reads = -best.reads, best = own;
             }
-    if (best.reads) add_if_plain(r, best);
+    note_if_common(r, missed, best);
 }
 
 /* A base beside a gap is active, so the gap after each active base is tried. */
 void add_piled_haplotypes(region *r, const activity *activity) {
     float active = r->context->model->active_evidence;
-    int64_t positions[MAX_REGION];
-    int count = 0;
-    for (int64_t at = r->active.start; at < lesser(r->active.end, r->padded.end - 1); at++)
-        if (activity->sites[0][at].evidence <= active && !is_assembled(r, (span){at, at + 1}))
-            positions[count++] = at;
-    for (int i = 0; i < count; i++) {
-        add_snps(r, positions[i]);
-        add_indel(r, positions[i] + 1);
+    edit_list missed = {0};
+    for (int64_t at = r->active.start; at < lesser(r->active.end, r->padded.end - 1); at++) {
+        if (activity->sites[0][at].evidence > active || is_assembled(r, (span){at, at + 1}))
+            continue;
+        find_snps(r, &missed, at);
+        find_indel(r, &missed, at + 1);
     }
+    if (missed.count > MOST_MISSED && !r->is_repeat && !r->context->settings.is_amplicon) return;
+    FOR_EACH(e, missed)
+        if (e->reads >= LEAST_READS) put_into_likeliest(r, *e);
 }

@@ -24,7 +24,8 @@ static int fitting_bases(const context *cx, const mapped_read *read, int side) {
     const uint8_t *bases = side ? path->bases + path->length : path->bases - 1;
     const uint8_t *reference = cx->reference + (side ? path->span.end : path->span.start - 1);
     int step = side ? 1 : -1, score = 0, best = FITTING_SCORE - 1, length = 0;
-    for (int i = 0; i < lesser(read->clipped[side], LONGEST_PRIMER); i++) {
+    int most = lesser(read->clipped[side], LONGEST_PRIMER);
+    for (int i = 0; i < most && score >= -MISMATCH_COST; i++) {
         score += bases[i * step] == reference[i * step] ? 1 : -MISMATCH_COST;
         if (score > best) best = score, length = i + 1;
     }

@@ -40,6 +40,7 @@ struct region {
     span active, padded; /* both shrink to the variants, once those are known */
     const target_row *target;
     const int *depths; /* of `reads` as they were assembled */
+    bool is_repeat; /* whether its reference holds a long k-mer twice */
     bool is_deep; /* whether it was assembled from a sample */
     LIST(short_read) reads;
     LIST(haplotype) haplotypes;

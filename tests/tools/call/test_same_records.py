@@ -25,7 +25,15 @@ from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.step import CallStep
 from tests.support import PROJECT, SEAL, held_at, program, run, seal, shared
-from tests.tools.call.donor import Case, crowded, diploid, lines_in, random_bases, with_errors
+from tests.tools.call.donor import (
+    Case,
+    crowded,
+    deletion,
+    diploid,
+    lines_in,
+    random_bases,
+    with_errors,
+)
 
 LENGTH = 16_000
 
@@ -55,7 +63,7 @@ def header_and_records(bam):
     return source.header, Column.concatenate(batches)
 
 
-def called_in_intervals(case, cuts):
+def called_in_intervals(case, cuts, is_amplicon=False, **options):
     """Each task gets only the records that a step is promised."""
     header, records = header_and_records(case.bam)
     with pysam.AlignmentFile(case.bam) as file:
@@ -63,7 +71,10 @@ def called_in_intervals(case, cuts):
     output = str(case.folder / "cut.vcf")
 
     def plan(job):
-        step = CallStep.prepare(job, header, str(case.fasta), output, CallOptions(gvcf=True))
+        calling = CallOptions(gvcf=True, **options)
+        step = CallStep.prepare(
+            job, header, str(case.fasta), output, calling, is_amplicon=is_amplicon
+        )
 
         def read(interval, task):
             needed = places.searchsorted([interval.start - step.margin, interval.end + step.margin])
@@ -86,6 +97,21 @@ def called_in_intervals(case, cuts):
 )
 def test_cuts_move_through_clusters_of_variants_without_a_trace(case, whole, cuts):
     assert called_in_intervals(case, cuts) == whole
+
+
+@pytest.mark.parametrize("is_amplicon", [False, True])
+def test_cuts_move_through_deep_piles_and_targets_edges_without_a_trace(tmp_path, is_amplicon):
+    reference = random_bases(12_000)
+    gone = deletion(reference, 6390, 25)
+    first, second = ([v for v in each if not 6350 < v[0] < 6450] for each in crowded(reference))
+    piles = diploid(reference, [*first, gone], second, step=70, span=(5000, 7500))
+    reads = [replace(read) for at, read in enumerate(piles) for _ in range(at % 3 * 70 + 5)]
+    case = Case(tmp_path, reference, with_errors(reads, 0.004))
+    options = {"intervals": case.file("targets.bed", "one\t0\t6300\none\t6400\t12000\n")}
+    whole = called_in_intervals(case, [], is_amplicon, **options)
+    assert sum(6380 < int(line.split()[1]) <= 6391 for line in whole) == 1
+    cuts = [*range(900, 12_000, 1111), 6395]
+    assert called_in_intervals(case, sorted(cuts), is_amplicon, **options) == whole
 
 
 @pytest.mark.parametrize(
