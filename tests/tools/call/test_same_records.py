@@ -104,7 +104,7 @@ def test_cuts_move_through_deep_piles_and_targets_edges_without_a_trace(tmp_path
     reference = random_bases(12_000)
     gone = deletion(reference, 6390, 25)
     first, second = ([v for v in each if not 6350 < v[0] < 6450] for each in crowded(reference))
-    piles = diploid(reference, [*first, gone], second, step=70, span=(5000, 7500))
+    piles = diploid(reference, [*first, gone], [*second, gone], step=70, span=(5000, 7500))
     reads = [replace(read) for at, read in enumerate(piles) for _ in range(at % 3 * 70 + 5)]
     case = Case(tmp_path, reference, with_errors(reads, 0.004))
     options = {"intervals": case.file("targets.bed", "one\t0\t6300\none\t6400\t12000\n")}
