@@ -1,5 +1,7 @@
 #include "genotypes.h"
 
+#include "calling/native/frequencies.h"
+
 enum {
     MAX_GENOTYPES = (MAX_CANDIDATES + 1) * (MAX_CANDIDATES + 2) / 2,
     MAX_GENOTYPE_QUALITY = 99,
@@ -7,16 +9,10 @@ enum {
     SAFE_FACTORS = 64, /* likelihoods whose product can't underflow */
 };
 
-/* The prior on allele frequencies, as counts: a heterozygosity of 1 in 1,000 for SNPs and of 1 in
- * 8,000 for indels, with a standard deviation of 0.01. */
-#define REFERENCE_PRIOR 10.0
-#define SNP_PRIOR 0.01
-#define INDEL_PRIOR 0.00125
-#define SETTLED_COUNT 0.1
-/* The most chance of an allele's absence at which it is written: QUAL 30, and for a gVCF, any
- * doubt. */
-#define CALLED_ABSENCE 1e-3
-#define GVCF_ABSENCE (1 - 2.3e-10)
+/* The least chance, in phred, of an allele's absence at which it is written. For a gVCF, that is
+ * any doubt. */
+#define CALLED_ABSENCE 30
+#define GVCF_ABSENCE 9.9888e-10
 
 /* A site, and what the sample's reads say of it. */
 typedef struct {
@@ -107,69 +103,17 @@ static double prior_count(const candidate *s, allele a) {
     return keeps_length ? SNP_PRIOR : INDEL_PRIOR;
 }
 
-/* What the reads and the prior say together, for each allele of a choice. */
-typedef struct {
-    double frequencies[MAX_ALLELES], counts[MAX_ALLELES], absence[MAX_ALLELES];
-    double total; /* of all genotypes' weights */
-} posterior;
-
-static double genotype_prior(const posterior *p, int ploidy, int a, int b) {
-    return ploidy == 1 ? p->frequencies[a]
-                       : (a == b ? 1 : 2) * p->frequencies[a] * p->frequencies[b];
-}
-
-static void weigh_alleles(const candidate *s, const choice *c, const double *likelihoods,
-                          posterior *p) {
-    for (int a = 0; a < c->count; a++) p->counts[a] = p->absence[a] = 0;
-    p->total = 0;
-    FOR_GENOTYPES(a, b, c->count, s->ploidy) {
-        double weight = *likelihoods++ * genotype_prior(p, s->ploidy, a, b);
-        p->total += weight, p->counts[a] += weight, p->counts[b] += weight * (s->ploidy - 1);
-        for (int other = 0; other < c->count; other++)
-            if (other != a && other != b) p->absence[other] += weight;
-    }
-    for (int a = 0; a < c->count; a++) p->counts[a] /= p->total, p->absence[a] /= p->total;
-}
-
-/* Estimates the alleles' frequencies and their counts in the sample by turns, until they settle. */
-static posterior estimate(candidate *s, const choice *c) {
-    posterior p = {0};
-    double likelihoods[MAX_ALLELES * (MAX_ALLELES + 1) / 2], *next = likelihoods;
+static allele_estimate estimate(candidate *s, const choice *c) {
+    int phreds[MAX_ALLELES * (MAX_ALLELES + 1) / 2], *next = phreds;
     FOR_GENOTYPES(a, b, c->count, s->ploidy)
-        *next++ = probability_of(*likelihood_of(s, c->numbers[a], c->numbers[b]));
-    for (int a = 0; a < c->count; a++) p.frequencies[a] = 1.0 / c->count;
-    for (bool has_moved = true; has_moved;) {
-        posterior before = p;
-        weigh_alleles(s, c, likelihoods, &p);
-        double sum = 0;
-        has_moved = false;
-        for (int a = 0; a < c->count; a++) {
-            has_moved |= fabs(p.counts[a] - before.counts[a]) > SETTLED_COUNT;
-            sum += p.frequencies[a] = p.counts[a] + prior_count(s, s->site.alleles[c->numbers[a]]);
-        }
-        for (int a = 0; a < c->count; a++) p.frequencies[a] /= sum;
+        *next++ = *likelihood_of(s, c->numbers[a], c->numbers[b]);
+    site_likelihoods site = {c->count, 1, .samples = &(sample_likelihoods){phreds, s->ploidy}};
+    for (int a = 0; a < c->count; a++) {
+        allele each = s->site.alleles[c->numbers[a]];
+        site.priors[a] = prior_count(s, each);
+        if (each.kind == SPANNING_DELETION) site.spanning = a;
     }
-    posterior final = p;
-    weigh_alleles(s, c, likelihoods, &final);
-    memcpy(final.counts, p.counts, sizeof p.counts);
-    return final;
-}
-
-static bool is_variant(allele a) { return a.kind == EVENT_ALLELE || a.kind == ANY_OTHER_ALLELE; }
-
-/* QUAL: the chance, in phred, that the sample has only the reference or a spanning deletion. */
-static double site_quality(candidate *s, const choice *c, const posterior *p) {
-    int least = INT32_MAX;
-    double sum = 0;
-    for (int pass = 0; pass < 2; pass++)
-        FOR_GENOTYPES(a, b, c->count, s->ploidy) {
-            const allele *alleles = s->site.alleles;
-            if (is_variant(alleles[c->numbers[a]]) || is_variant(alleles[c->numbers[b]])) continue;
-            int phred = *likelihood_of(s, c->numbers[a], c->numbers[b]);
-            if (!pass) least = lesser(least, phred);
-            else sum += probability_of(phred - least) * genotype_prior(p, s->ploidy, a, b);
-        }
-    return fmax(least + phred_of(sum / p->total), 0);
+    return estimate_alleles(&site);
 }
 
 /* Gives the call its alleles. Returns their numbers in the site, or none if it is not to be
@@ -177,10 +121,10 @@ static double site_quality(candidate *s, const choice *c, const posterior *p) {
 static choice choose_alleles(candidate *s, bool gvcf, bool is_deleted, call *made) {
     bool is_plausible = false, has_event = false;
     choice listed = shortlist(s), chosen = {1};
-    posterior p = estimate(s, &listed);
+    allele_estimate p = estimate(s, &listed);
     for (int a = 1; a < listed.count; a++) {
         allele each = s->site.alleles[listed.numbers[a]];
-        bool is_present = p.absence[a] < (gvcf ? GVCF_ABSENCE : CALLED_ABSENCE);
+        bool is_present = p.absence[a] > (gvcf ? GVCF_ABSENCE : CALLED_ABSENCE);
         bool is_orphan = each.kind == SPANNING_DELETION && !is_deleted;
         if (is_orphan || !(is_present || gvcf)) continue;
         is_plausible |= is_present, has_event |= each.kind == EVENT_ALLELE;
@@ -189,7 +133,7 @@ static choice choose_alleles(candidate *s, bool gvcf, bool is_deleted, call *mad
         made->expected_counts[chosen.count] = rounded(p.counts[a]);
         chosen.numbers[chosen.count++] = listed.numbers[a];
     }
-    made->quality = site_quality(s, &listed, &p);
+    made->quality = p.absence[0];
     made->allele_count = chosen.count, chosen.replaced = made->replaced;
     return is_plausible && has_event ? chosen : (choice){0};
 }
