@@ -14,14 +14,12 @@ from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.copies import SexSurvey
-from seal_py.genome.sex import Copies
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.assay import Assay, find_assay
 from seal_py.stages.steps import Step, Steps
-from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.step import CallStep, plan_sex_survey
+from seal_py.tools.call.plan import CallPlan
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
@@ -60,16 +58,18 @@ class FusedPlan:
         # Whatever can refuse an input comes before the alignment.
         out = self._open_output(self.header.with_order("coordinate"))
         qc = QcStep.plan(self.run, self.header, self.reference, self.settings, self.output)
-        counting, survey = self._plan_counting(), self._check_calling()
+        counting, calling = self._plan_counting(), self._plan_calling()
+        survey = calling.sex_survey() if calling else None
 
         rules = self._duplicate_rules() if self.settings.mark_duplicates else None
         aligned = self._align(rules, survey)
         marker, assay = self._find_duplicates(rules, aligned)
         records = aligned.shuffled[MAIN]
         recalibration = self._count(counting, records, marker) if counting else []
-        calling = self._plan_calling(assay, survey.copies(aligned.tallies) if survey else None)
+        copies = survey.copies(aligned.tallies) if survey else None
+        call = [calling.step(assay.is_amplicon, copies)] if calling else []
 
-        steps = Steps([*recalibration, qc, *calling], out)
+        steps = Steps([*recalibration, qc, *call], out)
         self.figures |= steps.over_ranges(self.run, "write", records, partial(map, marker.mark))
 
     def _open_output(self, header: Header) -> AlignmentOutput:
@@ -85,21 +85,11 @@ class FusedPlan:
             plan_counting(self.run, self.header, self.reference, sites, targets) if sites else None
         )
 
-    def _call_inputs(self, options: CallOptions) -> tuple[Header, str, str, CallOptions, list[str]]:
-        vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
-        return self.header, self.reference, vcf, options, sites
-
-    def _check_calling(self) -> SexSurvey | None:
+    def _plan_calling(self) -> CallPlan | None:
         if not (options := self.settings.calling):
             return None
-        CallStep.check(self.run, *self._call_inputs(options))
-        return plan_sex_survey(self.run, self.header, self.reference, options)
-
-    def _plan_calling(self, assay: Assay, copies: Copies | None) -> list[Step[Any]]:
-        if not (options := self.settings.calling):
-            return []
-        inputs = self._call_inputs(options)
-        return [CallStep.prepare(self.run, *inputs, is_amplicon=assay.is_amplicon, copies=copies)]
+        vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
+        return CallPlan(self.run, self.header, self.reference, vcf, options, sites)
 
     def _align(self, rules: DuplicateRules | None, survey: SexSurvey | None) -> Stage[None]:
         shuffles = {MAIN: Shuffle(), **(SIGNATURE_SHUFFLES if rules else {})}

@@ -47,6 +47,8 @@ PILE_RULES = (_PileRule(8, 8, 64), _PileRule(100, 2, 20))
 PURITY = 0.7
 # Of all reads. The others are off target, or from primers that lie side by side.
 LEAST_PILED_SHARE = 2 / 3
+# From this share on, the user is told of the piles in what is taken for a shotgun library.
+DOUBTFUL_SHARE = 0.55
 # Hundreds of shallow piles are more often the copies of a few molecules than a panel.
 FEW_PILES, LEAST_MEAN_PILE = 200, 30
 # Starts are compared within blocks of 65,536 bases, whose keys share this many bytes.
@@ -92,14 +94,15 @@ def find_assay(
     counts = run.reduce("piles", starts.shuffled[MAIN], _count_piles).values
     run.free("starts")
     reads, piled, forward, reverse = sum(counts, np.zeros(4, np.int64)).tolist()
-    if not reads or piled < LEAST_PILED_SHARE * reads:
+    if not reads or piled < DOUBTFUL_SHARE * reads:
         return Assay()
     piles, amplicons = forward + reverse, max(forward, reverse)
     found = f"{piled / reads:.0%} of the reads start at {piles:,} places"
-    if piles > FEW_PILES and piled < LEAST_MEAN_PILE * piles:
+    are_shallow = piles > FEW_PILES and piled < LEAST_MEAN_PILE * piles
+    if are_shallow or piled < LEAST_PILED_SHARE * reads:
         run.note(
-            f"{found}, with about {piled // piles} at each. They are taken for copies in a shotgun "
-            "library. If they are shallow amplicons, give --assay amplicon."
+            f"{found}, with about {piled // piles:,} at each. They are taken for copies in a "
+            "shotgun library. If they are amplicons, give --assay amplicon."
         )
         return Assay()
     run.note(

@@ -89,8 +89,9 @@ def test_spacers_clipped_primers_and_stray_reads_hide_no_amplicon(tmp_path, rng)
     assert assay_of(path)[0] == Assay("amplicon", amplicons=10)
 
 
-def test_a_sparse_library_of_copies_is_shotgun_with_a_note(tmp_path, rng):
-    assay, run = assay_of(write(tmp_path / "x.sam", rng.integers(0, 50_000_000, 500), 12))
+@pytest.mark.parametrize("copies", [12, [1] * 499 + [750]])
+def test_a_doubtful_library_is_shotgun_with_a_note(tmp_path, rng, copies):
+    assay, run = assay_of(write(tmp_path / "x.sam", rng.integers(0, 50_000_000, 500), copies))
     assert assay == Assay()
     assert "give --assay amplicon" in run.notes[0]
 

@@ -18,7 +18,7 @@ from seal_py.stages.assay import find_assay_of_sorted
 from seal_py.stages.sorted_input import SortedInput, read
 from seal_py.stages.steps import Steps
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.step import CallStep, plan_sex_survey
+from seal_py.tools.call.plan import CallPlan
 
 
 @on_its_cluster
@@ -40,13 +40,12 @@ def call(
 
     def plan(run: Run) -> dict[str, Any]:
         reads = open_alignments(run, [url], fasta)
-        step_inputs = run, reads.header, fasta, target, calling
-        CallStep.check(*step_inputs, source=source)
+        planned = CallPlan(run, reads.header, fasta, target, calling, source=source)
         ordered = SortedInput.survey(run, reads.splits, source)
         assay = find_assay_of_sorted(run, calling.stated_assay, ordered.splits)
-        survey = plan_sex_survey(run, reads.header, fasta, calling)
+        survey = planned.sex_survey()
         copies = _measure_copies(run, survey, ordered) if survey else None
-        step = CallStep.prepare(*step_inputs, (), source, assay.is_amplicon, copies)
+        step = planned.step(assay.is_amplicon, copies)
         figures = Steps([step]).over_splits(run, "call", ordered.assignments(step.margin), read)
         return run.write_record({"assay": asdict(assay), **figures})
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,30 +19,23 @@ from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.core.stretches import Piece, size_of
 from seal_py.core.task import Tallies, Task
-from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.index import IndexEntries
 from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
-from seal_py.genome.contigs import lengths_in
-from seal_py.genome.copies import SexSurvey
-from seal_py.genome.known_ids import KnownIds, compile_ids
-from seal_py.genome.primers import read_primers
-from seal_py.genome.reference import Reference, compile_reference
-from seal_py.genome.sex import Copies
-from seal_py.genome.territory import Territory, check_regions, contigs_of
+from seal_py.genome.known_ids import KnownIds
+from seal_py.genome.reference import Reference
+from seal_py.genome.territory import Territory
 from seal_py.stages.steps import Interval, Pass, Step
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
-from seal_py.tools.call.consensus import check_consensus, consensus_fasta
-from seal_py.tools.call.header import sample_of, vcf_header
+from seal_py.tools.call.consensus import consensus_fasta
 from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX, CallOptions, beside_calls
 from seal_py.tools.call.uncalled import Coverage, Uncalled
 
-INDEX_EXTENSIONS = ("tbi", "csi")
 # Bytes of text that a task gathers for one work file, at least.
 PART_BYTES = 1 << 20
 
 
-class _Shared(NamedTuple):
+class Shared(NamedTuple):
     """What grows with the contigs and the targets, and so doesn't travel with every task."""
 
     territory: Territory
@@ -75,70 +68,6 @@ class CallStep(Step[Called]):
     ids: SideData | None
     shared: SideData
     is_amplicon: bool
-
-    @staticmethod
-    def check(
-        run: Run,
-        header: Header,
-        reference: str,
-        output: str,
-        options: CallOptions,
-        known_sites: Sequence[str] = (),
-        source: str | None = None,
-    ) -> None:
-        """Refuse bad inputs early, in a run that can prepare the step only after much work."""
-        VariantWriter.for_name(output, None)
-        sample_of(header, source or output)
-        codes = compile_reference(reference, known_sites)
-        contigs_of(header, Reference(codes), reference)
-        check_regions(header, options)
-        _primers(run, header, options)
-        if options.dbsnp:
-            compile_ids(str(options.dbsnp), codes)
-        if options.consensus_fasta:
-            check_consensus(Reference(codes), reference, output)
-
-    @classmethod
-    def prepare(
-        cls,
-        run: Run,
-        header: Header,
-        reference: str,
-        output: str,
-        options: CallOptions,
-        known_sites: Sequence[str] = (),
-        source: str | None = None,
-        is_amplicon: bool = False,
-        copies: Copies | None = None,
-    ) -> Self:
-        """`known_sites` are those of a recalibration, whose compiled reference is then used here
-        too. `source` names the reads in messages, and the sample if no read group does."""
-        source = source or output
-        cls.check(run, header, reference, output, options, known_sites, source)
-        writer = VariantWriter.for_name(output, run.options.compression_level)
-        sample = sample_of(header, source)
-        if not storage.is_stream(output):
-            run.outputs.reserve(output)
-            for extension in INDEX_EXTENSIONS if writer.is_compressed else ():
-                run.outputs.remove(f"{output}.{extension}")
-        codes = compile_reference(reference, known_sites)
-        territory = Territory.plan(run, header, Reference(codes), reference, options, copies)
-        ids, ranges = None, {}
-        if options.dbsnp:
-            path = compile_ids(str(options.dbsnp), codes)
-            known = KnownIds(path)
-            for note in known.notes:
-                run.note(note)
-            ids, ranges = run.share(path), known.ranges
-        id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
-        header_text, primers = (
-            vcf_header(sample, territory, options),
-            _primers(run, header, options),
-        )
-        shared = _Shared(territory, header_text, id_ranges, primers)
-        side_data = run.share_bytes("call-shared", pickle.dumps(shared))
-        shares = run.share(codes), ids, side_data
-        return cls(options, source, sample, reference, output, writer, *shares, is_amplicon)
 
     @property
     def margin(self) -> int:
@@ -202,21 +131,6 @@ class CallStep(Step[Called]):
         }
 
 
-def plan_sex_survey(
-    run: Run, header: Header, reference: str, options: CallOptions
-) -> SexSurvey | None:
-    """What measures the `copies` for `CallStep.prepare`, if the ploidy can depend on them."""
-    if options.sex_ploidy == "off" or options.ploidy == 1:
-        return None
-    return SexSurvey.plan(run, header, reference, options.intervals)
-
-
-def _primers(run: Run, header: Header, options: CallOptions) -> NDArray[np.int64]:
-    if not options.primers:
-        return np.empty((0, 3), np.int64)
-    return read_primers(str(options.primers), lengths_in(header), run.note)
-
-
 def _joined(results: Sequence[Called]) -> list[_Part | Block]:
     joined: list[_Part | Block] = []
     for piece in (piece for result in results for piece in result.pieces):
@@ -228,8 +142,8 @@ def _joined(results: Sequence[Called]) -> list[_Part | Block]:
     return joined
 
 
-def _load_shared(path: str) -> _Shared:
-    return cast(_Shared, pickle.loads(Path(path).read_bytes()))
+def _load_shared(path: str) -> Shared:
+    return cast(Shared, pickle.loads(Path(path).read_bytes()))
 
 
 class _Calling(Pass[Called]):

@@ -23,7 +23,7 @@ from seal_py.genome.territory import Territory
 from seal_py.stages.steps import WHOLE_GENOME, Interval, SortedRecords, Steps
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.step import CallStep
+from seal_py.tools.call.plan import CallPlan
 from tests.support import PROJECT, SEAL, held_at, program, run, seal, shared
 from tests.tools.call.donor import (
     Case,
@@ -72,9 +72,7 @@ def called_in_intervals(case, cuts, is_amplicon=False, **options):
 
     def plan(job):
         calling = CallOptions(gvcf=True, **options)
-        step = CallStep.prepare(
-            job, header, str(case.fasta), output, calling, is_amplicon=is_amplicon
-        )
+        step = CallPlan(job, header, str(case.fasta), output, calling).step(is_amplicon)
 
         def read(interval, task):
             needed = places.searchsorted([interval.start - step.margin, interval.end + step.margin])

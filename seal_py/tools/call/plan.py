@@ -1,0 +1,90 @@
+"""What calling needs before it sees a read, and the step that it makes once the sample is known."""
+
+import pickle
+from collections.abc import Sequence
+
+import numpy as np
+
+from seal_py.core import storage
+from seal_py.core.run import Run
+from seal_py.formats.alignments.header import Header
+from seal_py.formats.variants.writer import VariantWriter
+from seal_py.genome.contigs import lengths_in
+from seal_py.genome.copies import SexSurvey
+from seal_py.genome.known_ids import KnownIds, compile_ids
+from seal_py.genome.primers import read_primers
+from seal_py.genome.reference import Reference, compile_reference
+from seal_py.genome.sex import Copies
+from seal_py.genome.territory import Territory, check_regions, contigs_of
+from seal_py.tools.call.consensus import check_consensus
+from seal_py.tools.call.header import sample_of, vcf_header
+from seal_py.tools.call.options import CallOptions
+from seal_py.tools.call.step import CallStep, Shared
+
+INDEX_EXTENSIONS = ("tbi", "csi")
+
+
+class CallPlan:
+    """Making one refuses every bad input, so the fused run does that before it aligns."""
+
+    def __init__(
+        self,
+        run: Run,
+        header: Header,
+        fasta: str,
+        output: str,
+        options: CallOptions,
+        known_sites: Sequence[str] = (),
+        source: str | None = None,
+    ) -> None:
+        """`known_sites` are those of a recalibration, whose compiled reference is then used here
+        too. `source` names the reads in messages, and the sample if no read group does."""
+        self._run, self._header, self._fasta, self._options = run, header, fasta, options
+        self._source, self._output = source or output, output
+        self._writer = VariantWriter.for_name(output, run.options.compression_level)
+        self._sample = sample_of(header, self._source)
+        if not storage.is_stream(output):
+            run.outputs.reserve(output)
+            for extension in INDEX_EXTENSIONS if self._writer.is_compressed else ():
+                run.outputs.remove(f"{output}.{extension}")
+        self._codes = compile_reference(fasta, known_sites)
+        self._reference = Reference(self._codes)
+        contigs_of(header, self._reference, fasta)
+        check_regions(header, options)
+        if options.consensus_fasta:
+            check_consensus(self._reference, fasta, output)
+        self._ids = compile_ids(str(options.dbsnp), self._codes) if options.dbsnp else None
+        self._primers = np.empty((0, 3), np.int64)
+        if options.primers:
+            self._primers = read_primers(str(options.primers), lengths_in(header), run.note)
+
+    def sex_survey(self) -> SexSurvey | None:
+        """What measures the `copies` for `step`, if the ploidy can depend on them."""
+        if self._options.sex_ploidy == "off" or self._options.ploidy == 1:
+            return None
+        return SexSurvey.plan(self._run, self._header, self._fasta, self._options.intervals)
+
+    def step(self, is_amplicon: bool = False, copies: Copies | None = None) -> CallStep:
+        run, options = self._run, self._options
+        territory = Territory.plan(run, self._header, self._reference, self._fasta, options, copies)
+        ranges = {}
+        if self._ids:
+            known = KnownIds(self._ids)
+            for note in known.notes:
+                run.note(note)
+            ranges = known.ranges
+        id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
+        header = vcf_header(self._sample, territory, options)
+        shared = Shared(territory, header, id_ranges, self._primers)
+        return CallStep(
+            options,
+            self._source,
+            self._sample,
+            self._fasta,
+            self._output,
+            self._writer,
+            codes=run.share(self._codes),
+            ids=run.share(self._ids) if self._ids else None,
+            shared=run.share_bytes("call-shared", pickle.dumps(shared)),
+            is_amplicon=is_amplicon,
+        )
