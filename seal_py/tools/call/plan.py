@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seal_py.core import storage
 from seal_py.core.run import Run
 from seal_py.formats.alignments.header import Header
-from seal_py.formats.variants.writer import VariantWriter
 from seal_py.genome.contigs import lengths_in
 from seal_py.genome.copies import SexSurvey
 from seal_py.genome.known_ids import KnownIds, compile_ids
@@ -16,12 +14,11 @@ from seal_py.genome.primers import read_primers
 from seal_py.genome.reference import Reference, compile_reference
 from seal_py.genome.sex import Copies
 from seal_py.genome.territory import Territory, check_regions, contigs_of
+from seal_py.stages.variant_output import reserve_variants
 from seal_py.tools.call.consensus import check_consensus
 from seal_py.tools.call.header import sample_of, vcf_header
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.step import CallStep, Shared
-
-INDEX_EXTENSIONS = ("tbi", "csi")
 
 
 class CallPlan:
@@ -41,12 +38,8 @@ class CallPlan:
         too. `source` names the reads in messages, and the sample if no read group does."""
         self._run, self._header, self._fasta, self._options = run, header, fasta, options
         self._source, self._output = source or output, output
-        self._writer = VariantWriter.for_name(output, run.options.compression_level)
+        self._writer = reserve_variants(run, output)
         self._sample = sample_of(header, self._source)
-        if not storage.is_stream(output):
-            run.outputs.reserve(output)
-            for extension in INDEX_EXTENSIONS if self._writer.is_compressed else ():
-                run.outputs.remove(f"{output}.{extension}")
         self._codes = compile_reference(fasta, known_sites)
         self._reference = Reference(self._codes)
         contigs_of(header, self._reference, fasta)

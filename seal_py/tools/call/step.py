@@ -4,7 +4,6 @@ import pickle
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -17,14 +16,13 @@ from seal_py.core import storage
 from seal_py.core.batch import Column
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
-from seal_py.core.stretches import Piece, size_of
 from seal_py.core.task import Tallies, Task
-from seal_py.formats.alignments.index import IndexEntries
 from seal_py.formats.variants.writer import Encoder, Lines, VariantWriter
 from seal_py.genome.known_ids import KnownIds
 from seal_py.genome.reference import Reference
 from seal_py.genome.territory import Territory
 from seal_py.stages.steps import Interval, Pass, Step
+from seal_py.stages.variant_output import VariantPart, write_variants
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
 from seal_py.tools.call.consensus import consensus_fasta
@@ -44,13 +42,8 @@ class Shared(NamedTuple):
     primers: NDArray[np.int64]
 
 
-class _Part(NamedTuple):
-    content: Piece
-    entries: IndexEntries | None
-
-
 class Called(NamedTuple):
-    pieces: list[_Part | Block]
+    pieces: list[VariantPart | Block]
     counts: dict[str, int]
     coverage: Coverage
     edits: Lines | None
@@ -81,18 +74,13 @@ class CallStep(Step[Called]):
         territory, encoder = shared.territory, Encoder(self.writer, shared.header)
         start = encoder.start()
         parts = [
-            _Part(*encoder.part(each.as_lines(territory.names)))
+            VariantPart(*encoder.part(each.as_lines(territory.names)))
             if isinstance(each, Block)
             else each
             for each in _joined(results)
         ]
-        run.outputs.append(self.output, start, *(part.content for part in parts), self.writer.end)
-        if self.writer.is_compressed and not storage.is_stream(self.output):
-            sizes = (size_of(part.content) for part in parts)
-            offsets = list(accumulate(sizes, initial=len(start)))
-            entries = IndexEntries.join([p.entries for p in parts if p.entries], offsets[:-1])
-            extension, index = self.writer.index(entries, territory.names, territory.lengths)
-            run.outputs.append(f"{self.output}.{extension}", index)
+        lengths = dict(zip(territory.names, territory.lengths, strict=True))
+        write_variants(run, self.output, self.writer, start, parts, lengths)
         uncalled = Uncalled.of(territory, [each.coverage for each in results])
         if uncalled.low_mapq:
             run.note(uncalled.mapq_note(territory.names))
@@ -131,8 +119,8 @@ class CallStep(Step[Called]):
         }
 
 
-def _joined(results: Sequence[Called]) -> list[_Part | Block]:
-    joined: list[_Part | Block] = []
+def _joined(results: Sequence[Called]) -> list[VariantPart | Block]:
+    joined: list[VariantPart | Block] = []
     for piece in (piece for result in results for piece in result.pieces):
         last = joined[-1] if joined else None
         if isinstance(last, Block) and isinstance(piece, Block) and last.is_continued_by(piece):
@@ -156,7 +144,7 @@ class _Calling(Pass[Called]):
         settings = Settings(codes, shared.territory, pcr_free, step.is_amplicon, shared.primers)
         self._caller = Caller(settings, interval, step.options, ids)
         self._encoder = Encoder(step.writer, shared.header)
-        self._parts: list[_Part] = []
+        self._parts: list[VariantPart] = []
 
     def add(self, records: Column) -> Column:
         self._check(self._caller.add(records), records)
@@ -187,4 +175,4 @@ class _Calling(Pass[Called]):
             content, entries = self._encoder.part(as_lines(*taken))
             with self._task.create(".variants") as out:
                 out.write(content)
-            self._parts.append(_Part(out.file, entries))
+            self._parts.append(VariantPart(out.file, entries))
