@@ -100,6 +100,7 @@ def test_amplicons_keep_their_reads_and_their_hets(lab, settings):
     assert not record["counters"].get("duplicate_records")
     assert genotypes(lab.fused) == {("chr1", at): "0/1" for at in HETS}
     assert lab.call()["assay"] == record["assay"]
+    assert "\n##assay=amplicon\n" in lab.apart.read_text()
     assert lines_in(lab.apart) == lines_in(lab.fused)
 
 

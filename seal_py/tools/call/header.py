@@ -41,7 +41,7 @@ def band_bounds(options: CallOptions) -> list[int]:
     return sorted({0, *(options.gq_bands or BANDS), 100})
 
 
-def vcf_header(sample: str, territory: Territory, options: CallOptions) -> bytes:
+def vcf_header(sample: str, territory: Territory, options: CallOptions, is_amplicon: bool) -> bytes:
     fields = f"{_COMMON} {_GVCF_ONLY if options.gvcf else _VCF_ONLY}".split()
     lines = ["##fileformat=VCFv4.2"]
     if options.gvcf:
@@ -52,6 +52,8 @@ def vcf_header(sample: str, territory: Territory, options: CallOptions) -> bytes
         )
     elif not options.no_filter:
         lines += filter_lines()
+    if is_amplicon:  # Joint genotyping then leaves out the filters on strand and position.
+        lines.append("##assay=amplicon")
     lines += header_lines(*fields, *(["INFO/DB"] if options.dbsnp else []))
     contigs = zip(territory.names, territory.lengths, strict=True)
     lines += (f"##contig=<ID={name},length={length}>" for name, length in contigs)

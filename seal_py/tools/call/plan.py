@@ -67,7 +67,7 @@ class CallPlan:
                 run.note(note)
             ranges = known.ranges
         id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
-        header = vcf_header(self._sample, territory, options)
+        header = vcf_header(self._sample, territory, options, is_amplicon)
         shared = Shared(territory, header, id_ranges, self._primers)
         return CallStep(
             options,
