@@ -23,6 +23,7 @@ from seal_py.genome.territory import Territory
 from seal_py.stages.steps import WHOLE_GENOME, Interval, SortedRecords, Steps
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions
+from seal_py.tools.call.plan import CallPlan
 from tests.support import PROJECT, SEAL, held_at, program, run, seal, shared
 from tests.tools.call.donor import (
     Case,
