@@ -16,6 +16,7 @@ from seal_py.tools.markdup.options import MarkdupOptions
 @click.option(
     "--metrics", metavar="FILE", help="Picard's metrics. [default: x.duplicates.txt beside x.bam]"
 )
+@click.option("--record", metavar="JSON", help="Write the job's record, with the assay, here.")
 @flags_for(declared(MarkdupOptions))
 @click.option("-r", "--reference", metavar="REF", help="The FASTA file, for CRAM.")
 @job_options
@@ -23,6 +24,7 @@ def command(
     inputs: tuple[str, ...],
     output: str,
     metrics: str | None,
+    record: str | None,
     reference: str | None,
     options: JobOptions,
     **settings: Any,
@@ -43,6 +45,7 @@ def command(
         output,
         MarkdupOptions(**given(settings)),
         metrics=metrics,
+        record=record,
         reference=reference,
         options=options,
         command_line=command_line(),

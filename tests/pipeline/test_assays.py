@@ -7,7 +7,7 @@ import pytest
 from seal_py import api
 from seal_py.api import CallOptions, JobOptions, MarkdupOptions, SeqalOptions
 from tests.pipeline.bams import lines_in as alignments_in
-from tests.pipeline.bams import reads_in
+from tests.pipeline.bams import reads_in, record_of
 from tests.tools.call.donor import OTHER_BASE, Record, lines_in, random_bases
 
 GENOME = {
@@ -122,12 +122,15 @@ def test_the_tools_one_by_one_give_amplicons_the_fused_runs_records(lab, referen
 
     lab.align(AMPLICONS, name="aligned.bam", unsorted=True)
     marked, ordered, table, last = (tmp_path / n for n in ("m.bam", "s.bam", "t.table", "r.bam"))
-    metrics = api.markdup(lab.bam, marked, MarkdupOptions(assay="auto"))
+    metrics = api.markdup(
+        lab.bam, marked, MarkdupOptions(assay="auto"), record=tmp_path / "m.job.json"
+    )
     api.readsort(marked, ordered)
     api.recab_table(ordered, table, reference=reference, known_sites=sites, skip_few_places=True)
     rules = api.ApplyOptions(allow_missing_read_group=True)
     api.recab_apply(ordered, last, table=table, rules=rules)
     assert alignments_in(last) == fused
+    assert record_of(marked)["assay"] == record["assay"]
     assert metrics.figures()["duplication"] == record["duplication"]
     assert table.read_bytes() == (tmp_path / "x.recal.table").read_bytes()
 

@@ -1,5 +1,6 @@
 """`seal markdup`: join each template's records by name, find the duplicates, and write them out."""
 
+from dataclasses import asdict
 from functools import partial
 
 from seal_py.core import storage
@@ -25,20 +26,24 @@ def markdup(
     settings: MarkdupOptions | None = None,
     *,
     metrics: Location | None = None,
+    record: Location | None = None,
     reference: Location | None = None,
     options: JobOptions | None = None,
     command_line: str | None = None,
 ) -> DuplicationMetrics:
     """Mark the duplicates in SAM, BAM or CRAM files, and write them as one.
 
-    `metrics` is Picard's file, by default `x.duplicates.txt` beside `x.bam`. `reference` is for
-    CRAM, and `command_line` for the header's @PG line.
+    `metrics` is Picard's file, by default `x.duplicates.txt` beside `x.bam`. `record` gets the
+    job's record as JSON. `reference` is for CRAM, and `command_line` for the header's @PG line.
     """
     urls = absolutes(inputs)
     target, settings = absolute(output), settings or MarkdupOptions()
     fasta = None if reference is None else absolute(reference)
     output_format(target)
     metrics_url = _metrics_url(target, metrics)
+    record_url = None if record is None else absolute(record)
+    if record_url and (record_url in (target, metrics_url) or storage.is_stream(target)):
+        raise UsageError("--record needs a file of its own, and an output that is not a pipe.")
 
     def plan(run: Run) -> DuplicationMetrics:
         source = open_alignments(run, urls, fasta)
@@ -47,6 +52,8 @@ def markdup(
         out = AlignmentOutput(run, target, header.with_program("seal-markdup", command_line), fasta)
         if metrics_url:
             run.outputs.reserve(metrics_url)
+        if record_url:
+            run.outputs.reserve(record_url)
 
         rules = _choose_rules(source, by_coordinate, settings)
         assay = partial(find_assay, run, settings.assay, source.splits, file_records)
@@ -62,10 +69,13 @@ def markdup(
         if metrics_url:
             name = target if urls[0] == "-" or len(urls) > 1 else urls[0]
             run.outputs.append(metrics_url, found.metrics.picard_text(name))
+        if record_url:
+            run.write_record({"assay": asdict(found.assay), **found.metrics.figures()})
         return found.metrics
 
     read = [*urls, fasta] if fasta else urls
-    run = Run("markdup", options or JobOptions(), inputs=read, output=target, settings=settings)
+    options = options or JobOptions()
+    run = Run("markdup", options, inputs=read, output=target, settings=settings, record=record_url)
     return run.perform(plan)
 
 
