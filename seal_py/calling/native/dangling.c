@@ -8,6 +8,7 @@ enum {
     MAX_VERTICES = 1024,
     MAX_DELETION = 100, /* bases */
     MAX_K = 128,
+    DOMINANCE = 10, /* an edge with so many times the others' reads is as good as alone */
 };
 
 static const scoring END_SCORING = {25, -50, -110, -6};
@@ -24,15 +25,29 @@ static void append(branch *b, const graph *g, int v) {
     b->bases[b->length++] = g->vertices.items[v].base;
 }
 
+/* A vertex's only edge in or out, or NONE. A variant near an amplicon's end always dangles, with
+ * so many reads that errors fork from it all along. */
+static int sole_edge(const graph *g, const context *cx, int v, bool is_in) {
+    const vertex *at = &g->vertices.items[v];
+    int best = is_in ? at->first_in : at->first_out, all = 0;
+    if ((is_in ? at->ins : at->outs) < 2) return best;
+    if (v < g->reference_count || !cx->settings.is_amplicon) return NONE;
+    const edge *edges = g->edges.items;
+    for (int e = best; e != NONE; e = is_in ? edges[e].next_in : edges[e].next_out) {
+        all += edges[e].weight;
+        if (edges[e].weight > edges[best].weight) best = e;
+    }
+    return edges[best].weight >= DOMINANCE * (all - edges[best].weight) ? best : NONE;
+}
+
 /* Follows single edges from a loose end to a fork, and keeps what lies between the fork and the
  * weak edge that is nearest to it. Returns the edge at the fork, or NONE. */
-static int walk_to_fork(const graph *g, int v, bool is_tail, branch *b) {
+static int walk_to_fork(const graph *g, const context *cx, int v, bool is_tail, branch *b) {
     int walked[MAX_VERTICES], count = 0, e = NONE;
     for (int steps = 1;; steps++) {
-        const vertex *at = &g->vertices.items[v];
-        if (is_tail ? at->outs > 1 : v < g->reference_count) break;
-        if ((is_tail ? at->ins : at->outs) != 1 || steps == MAX_VERTICES) return NONE;
-        const edge *on = &g->edges.items[e = is_tail ? at->first_in : at->first_out];
+        if (is_tail ? sole_edge(g, cx, v, false) != e : v < g->reference_count) break;
+        if ((e = sole_edge(g, cx, v, is_tail)) == NONE || steps == MAX_VERTICES) return NONE;
+        const edge *on = &g->edges.items[e];
         if (is_weak(g, e)) count = 0;
         else walked[count++] = v;
         v = is_tail ? on->from : on->to;
@@ -73,7 +88,7 @@ static int main_successor(const graph *g, int v, int avoided) {
 
 static void join_tail(graph *g, const context *cx, arena *scratch, int end) {
     branch tail, main;
-    int fork_edge = walk_to_fork(g, end, true, &tail);
+    int fork_edge = walk_to_fork(g, cx, end, true, &tail);
     if (fork_edge == NONE || tail.vertices[0] == 0) return;
     main.count = main.length = 0;
     int wanted = lesser(tail.count + MAX_DELETION, MAX_VERTICES);
@@ -101,7 +116,7 @@ static int last_mismatch(const uint8_t *a, const uint8_t *b, int length, int k) 
 /* A head is read backwards, from the fork, and goes on into its first k-mer. */
 static void join_head(graph *g, const context *cx, arena *scratch, int start) {
     branch head, main;
-    if (walk_to_fork(g, start, false, &head) == NONE) return;
+    if (walk_to_fork(g, cx, start, false, &head) == NONE) return;
     int fork = head.vertices[0];
     if (fork == g->reference_count - 1) return;
     if (head.vertices[head.count - 1] == start)

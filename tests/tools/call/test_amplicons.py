@@ -114,6 +114,17 @@ def test_an_indel_at_the_very_end_of_an_amplicon_gives_no_other_call(tmp_path, c
     assert Case(tmp_path, REFERENCE, reads).calls(assay="amplicon") in ([], [(*change, "0/1")])
 
 
+def test_a_few_errors_do_not_hide_an_insertion_near_an_amplicons_end(tmp_path):
+    reference = random_bases(490, 2) + "AATATCTAATATAGAG" + random_bases(494, 3)
+    plain = amplified((300, 500), [], 100, reference=reference)
+    bases = reference[404:497] + "TCAGAAT"
+    changed = [replace(r, start=404, cigar="93M7S", bases=bases) for r in plain[1::2]]
+    wrong = [replace(r, bases=r.bases[:97] + "TAT") for r in plain[1:6:2]]
+    others = [replace(read, name=f"other{at}") for at, read in enumerate(changed + wrong)]
+    case = Case(tmp_path, reference, plain + others)
+    assert case.calls(assay="amplicon") == [(496, "T", "TTCAG", "0/1")]
+
+
 def test_marked_duplicates_count_in_an_amplicon_library_alone(tmp_path):
     variant = snp(REFERENCE, 350)
     marked = [replace(read, flag=read.flag | 0x400) for read in amplified(LEFT, [variant], 30)]
