@@ -1,9 +1,12 @@
 """`seal rule`, by which the Snakefile's rules act in a run's folder. It is not for users."""
 
+import shlex
 import sys
 from pathlib import Path
 
 import click
+
+from seal_py.core.secrets import masked
 
 
 @click.group("rule")
@@ -15,43 +18,31 @@ def command() -> None:
 @click.argument("rule")
 @click.argument("name")
 @click.argument("threads", type=int)
-@click.argument("words", nargs=-1)
+@click.argument("more", nargs=-1)
 @click.pass_context
-def job(context: click.Context, rule: str, name: str, threads: int, words: tuple[str, ...]) -> None:
-    """Run `seal WORDS` as a job that keeps a record."""
+def job(context: click.Context, rule: str, name: str, threads: int, more: tuple[str, ...]) -> None:
+    """Run a job of the plan, with MORE after its own flags, and keep its record."""
     from seal_py.workflow.performing import perform, without_folders
-    from seal_py.workflow.plan import Plan
-    from seal_py.workflow.records import Job
-    from seal_py.workflow.signed_urls import revealed_word
 
     seal = context.find_root().command
-    sys.argv[1:] = map(without_folders, words)  # For the @PG line, which customers see.
 
-    def invoke(plan: Plan) -> None:
-        with seal.make_context("seal", [revealed_word(w, plan.secrets) for w in words]) as inner:
+    def invoke(own: list[str]) -> None:
+        words = [*own, "-t", str(threads), *more]
+        click.echo(shlex.join(["seal", *map(masked, words)]), err=True)
+        sys.argv[1:] = map(without_folders, words)  # For the @PG line, which customers see.
+        with seal.make_context("seal", words) as inner:
             seal.invoke(inner)
 
-    perform(Path.cwd(), Job(rule, name), threads, invoke)
+    perform(rule, name, threads, invoke)
 
 
-@command.command()
-@click.argument("stem")
-def gather(stem: str) -> None:
-    """Copy in a table's files of a sample that is not aligned."""
-    from seal_py.workflow.performing import gather
-
-    gather(Path.cwd(), stem)
-
-
-@command.command("make-way")
-@click.argument("rule")
-@click.argument("name")
-def make_way(rule: str, name: str) -> None:
+@command.command("set-aside")
+@click.argument("job_id")
+def set_aside(job_id: str) -> None:
     """Move a job's old files to superseded/."""
-    from seal_py.workflow.performing import make_way
-    from seal_py.workflow.records import Job
+    from seal_py.workflow.performing import set_aside_outputs
 
-    make_way(Path.cwd(), Job(rule, name))
+    set_aside_outputs(Path.cwd(), job_id)
 
 
 @command.command()

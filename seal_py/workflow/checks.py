@@ -18,6 +18,7 @@ from seal_py.workflow.delivery import delivered_names, planned_names, refuse_oth
 from seal_py.workflow.options import SAMPLE_OPTIONS
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan
 from seal_py.workflow.records import Records
+from seal_py.workflow.scopes import logs_of
 from seal_py.workflow.superseded import claimed_by
 
 # Alignments over compressed FASTQ, at the least: a run that may fit is not refused.
@@ -33,13 +34,13 @@ def check_folder(plan: Plan, earlier: dict[str, Any] | None, records: Records) -
     output, inputs = records.output, _inputs_in(records.output, plan)
     archived = archived_folders(plan, output)
     _check_flowcells(plan, records, archived)
-    recorded = [job for job in records.jobs() if job.rule != "demux" or job.name not in archived]
+    recorded = {*records.jobs()} - {f"demux/{folder}" for folder in archived}
     ours = {*delivered_names(output, earlier), *(_REPORT_LOGS if earlier else ())}
-    for job in recorded:
-        ours |= {job.log, job.benchmark, *claimed_by(records.of(job))}
+    for job_id in recorded:
+        ours |= {*logs_of(job_id), *claimed_by(records.of(job_id))}
     wanted = {*planned_names(plan), *_REPORT_LOGS}
     for job in jobs.all_jobs(plan):
-        wanted |= {job.log, job.benchmark, *jobs.files_of(plan, job)}
+        wanted |= {job.log, job.benchmark, *job.files}
     if clash := next((name for name in inputs if name in wanted or name in ours), None):
         raise InputError(
             f"{output / clash} is an input, and the run would replace it. "
@@ -97,7 +98,7 @@ def _check_references(plan: Plan) -> list[str]:
     for reference, regions in dict.fromkeys(
         (sample.reference, regions)
         for sample in samples
-        for regions in map((vars(sample) | sample.options).get, _REGION_KEYS)
+        for regions in map(sample.settings.get, _REGION_KEYS)
     ):
         if regions:
             read_intervals(regions, contigs(reference), notes.append)

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
 from seal_py.workflow import jobs
 from seal_py.workflow.plan import Plan, file_name
-from seal_py.workflow.records import Job, MadeFile, Records, is_bulk, md5_of
+from seal_py.workflow.records import MadeFile, Records, is_bulk, md5_of
 
 _READ_IN_NAME = re.compile(r"_[RI]\d_001\.fastq\.gz$")
 
@@ -40,7 +40,7 @@ class Contents:
         return {
             name: made
             for folder in dict.fromkeys([*self.plan.flowcells, *archived])
-            for name, made in self.records.of(Job("demux", folder)).files.items()
+            for name, made in self.records.of_fastq(folder).items()
             if is_bulk(name)
             and (folder in self.plan.flowcells or made.is_at(self.records.output / name))
         }
@@ -53,7 +53,7 @@ class Contents:
                 names = self._fastq_sets[_READ_IN_NAME.sub("", file)]
                 files |= {name: self.fastq[name] for name in names}
             for job in jobs.own_jobs(self.plan, stem):
-                files |= self.records.of(job).files
+                files |= self.records.of(job.id).files
         return {name: made for name, made in files.items() if not name.startswith("steps/")}
 
     def md5(self, files: dict[str, MadeFile]) -> dict[str, str]:

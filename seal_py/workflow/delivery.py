@@ -31,7 +31,8 @@ from seal_py.workflow.plan import (
     read_record,
     record_bytes,
 )
-from seal_py.workflow.records import Job, Records, checksum_lines, is_bulk, md5_of
+from seal_py.workflow.records import Records, checksum_lines, is_bulk, md5_of
+from seal_py.workflow.scopes import Job, indexes_of
 from seal_py.workflow.status import holding_lock, sample_statuses
 from seal_py.workflow.unrecorded import records_in, verdicts_in
 
@@ -87,8 +88,8 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
     records = records_in(output, run)
     records.refresh()
     failures, lacking = _shortcomings(run, records)
-    demuxes = [Job("demux", folder) for folder in plan.flowcells]
-    whole = [job.name for job in demuxes if _is_whole(plan, job, records)]
+    demuxes = jobs.Demux.all_in(plan)
+    whole = [job.name for job in demuxes if _is_whole(job, records)]
     lacking += [f"{job.name}/ is not whole." for job in demuxes if job.name not in whole]
     figures, contents = run_figures(output, run, failures, whole), Contents(plan, records)
     if run["seal_run_format"] > 1:
@@ -104,7 +105,7 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
         own = {name: _md5(content) for name, content in delivery.written.items()}
         md5 = contents.md5(files) | {RECORD: md5_of(str(output / RECORD))} | own
         delivery.checksums[CHECKSUMS] = checksum_lines(md5)
-    unsorted = {job.name for job in demuxes if not jobs.is_current(plan, job, records)}
+    unsorted = {job.name for job in demuxes if not job.is_current(records)}
     rows = verdicts_in(delivery.written[SAMPLES_TABLE], plan)
     for project, stems in plan.projects.items():
         waits = any(unsorted.intersection(plan.samples[stem].flowcells) for stem in stems)
@@ -127,7 +128,7 @@ def planned_names(plan: Plan) -> Iterator[str]:
     yield from (f"qc/{stem}{suffix}" for stem in plan.samples for suffix in SAMPLE_SUFFIXES)
     for project, stems in plan.projects.items():
         own = (job for stem in stems for job in jobs.own_jobs(plan, stem))
-        made = [name for job in own for name in jobs.files_of(plan, job)]
+        made = [name for job in own for name in job.files]
         made += [file for s in stems for lane in plan.samples[s].lanes for file in lane.our_files]
         for place in filter(None, [CHECKSUMS, REPORT, *map(place_in_project, made)]):
             yield f"{project_folder(project)}/{place}"
@@ -149,12 +150,11 @@ def untouched_projects(earlier: Plan, plan: Plan, records: Records) -> set[str]:
 
     def is_untouched(stem: str) -> bool:
         old, new = earlier.samples[stem], plan.samples[stem]
-        if any(jobs.lost_files(job, records) for job in jobs.own_jobs(plan, stem)):
+        if any(records.lost_files(job.id) for job in jobs.own_jobs(plan, stem)):
             return False
         if _facts(earlier, old) == _facts(plan, new):  # Even if its flowcell is sorted again.
             return True
-        needed = (job for job in jobs.jobs_of(plan, stem) if job.rule != "index")
-        is_done = all(jobs.is_current(plan, job, records) for job in needed)
+        is_done = all(job.is_current(records) for job in jobs.jobs_of(plan, stem))
         return is_done and _judged_by(old) == _judged_by(new)
 
     for project, stems in plan.projects.items():
@@ -212,7 +212,7 @@ def _shortcomings(run: dict[str, Any], records: Records) -> tuple[dict[str, str]
     failures, lacking = {}, []
     for stem, status in sample_statuses(run, records).items():
         own = jobs.own_jobs(run["plan"], stem)
-        lost = [name for job in own for name in jobs.lost_files(job, records)]
+        lost = [name for job in own for name in records.lost_files(job.id)]
         if status.state == "failed":
             failures[stem] = status.reason
         elif status.state != "done" or lost:
@@ -221,9 +221,9 @@ def _shortcomings(run: dict[str, Any], records: Records) -> tuple[dict[str, str]
     return failures, lacking
 
 
-def _is_whole(plan: Plan, demux: Job, records: Records) -> bool:
-    is_made = jobs.is_current(plan, demux, records) and records.of(demux).files
-    return bool(is_made) and not jobs.lost_files(demux, records)
+def _is_whole(job: Job, records: Records) -> bool:
+    is_made = job.is_current(records) and records.of(job.id).files
+    return bool(is_made) and not records.lost_files(job.id)
 
 
 def _add_project(
@@ -299,7 +299,7 @@ def _freshen_indexes(records: Records) -> None:
     """Snakemake touches a job's outputs, and htslib warns of an index older than its file."""
     for job in records.jobs():
         for name in (files := records.of(job).files):
-            for index in files.keys() & jobs.indexes_of(name):
+            for index in files.keys() & indexes_of(name):
                 file, path = records.output / name, records.output / index
                 with suppress(OSError):
                     if path.stat().st_mtime < file.stat().st_mtime:

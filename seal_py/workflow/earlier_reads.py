@@ -12,7 +12,8 @@ from seal_py.core.errors import InputError
 from seal_py.tools.demux.run_info import UNKNOWN_RUN
 from seal_py.workflow import jobs
 from seal_py.workflow.plan import Lane, Plan
-from seal_py.workflow.records import Job, Records
+from seal_py.workflow.records import Records
+from seal_py.workflow.scopes import text_checksums
 
 _EMPTY_CRC32 = "00000000"
 _TIME_IN_VERSION = re.compile(r":\d*:")
@@ -25,7 +26,7 @@ def refuse_lost_reads(earlier: Plan, plan: Plan, records: Records, dropped: Sequ
     renamed_tables, kept_files = {lane.table for lane in kept}, {lane.files[0] for lane in kept}
     missing = [table for table in earlier.tables if table not in plan.versions]
     for stem, sample in earlier.samples.items():
-        makers = (job for job in jobs.jobs_of(earlier, stem) if job.rule != "index")
+        makers = (job.id for job in jobs.jobs_of(earlier, stem))
         if not any(each.files or each.predecessors for each in map(records.of, makers)):
             continue
         for lane in (lane for lane in sample.lanes if lane.files[0] not in kept_files):
@@ -45,7 +46,7 @@ def _lanes(plan: Plan) -> Iterable[Lane]:
 
 def _marks(lane: Lane, plan: Plan, records: Records) -> set[object]:
     """Two lanes that share any of these have the same reads, or come from the same run."""
-    marks: set[object] = {*jobs.text_checksums(lane, records)}
+    marks: set[object] = {*text_checksums(lane, records)}
     run, file = lane.run, lane.files[0]
     if lane.flowcell:
         flowcell = plan.flowcells[lane.flowcell]
@@ -57,7 +58,7 @@ def _marks(lane: Lane, plan: Plan, records: Records) -> set[object]:
 
 
 def _run_is_missing(run: str, folder: str, records: Records) -> InputError:
-    is_there = not jobs.lost_files(Job("demux", folder), records)
+    is_there = not records.lost_files(f"demux/{folder}")
     listing = records.output / folder if is_there else "the FASTQ folder's"
     return InputError(
         f"{records.output} holds the results of the run {run}, which is not among the inputs "

@@ -18,7 +18,7 @@ from seal_py.report.sample import (
 )
 from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
-from seal_py.workflow.jobs import calling_record, own_jobs
+from seal_py.workflow.jobs import Recount, own_jobs
 from seal_py.workflow.plan import Plan, Sample
 
 
@@ -61,7 +61,7 @@ def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) ->
     sample = plan.samples[stem]
     record = _record(output, plan, stem) if sample.is_aligned and not failure else {}
     metrics = output / f"bam/{stem}.duplicates.txt"
-    is_marked = record and sample.duplicates != "ignore"
+    is_marked = record and sample.is_marked
     return SampleFigures(
         sample.identity.name,
         stem,
@@ -84,16 +84,16 @@ def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
     sample = plan.samples[stem]
     record: dict[str, Any] = json.loads((output / f"bam/{stem}.job.json").read_bytes())
     if plan.mode == "steps" and sample.known_sites:
-        tables = {"before": f"bam/{stem}.recal.table", "after": plan.recount(stem)}
+        tables = {"before": f"bam/{stem}.recal.table", "after": Recount(plan, stem).outputs[0]}
         record["recalibration"] = {
             when: read_quality_counts(output / table)
             for when, table in tables.items()
             if (output / table).exists()
         }
-    if plan.mode == "steps" and sample.duplicates != "ignore":
+    if plan.mode == "steps" and sample.is_marked:
         record["umi_families"] = read_umi_families(output / f"bam/{stem}.duplicates.txt")
     if plan.mode == "steps" and sample.call:
-        calling = json.loads((output / calling_record(plan, stem)).read_bytes())
+        calling = json.loads((output / f"{plan.variants(stem)}.job.json").read_bytes())
         record |= {key: calling.get(key) for key in ("variants", "ploidy", "assay")}
     return record
 

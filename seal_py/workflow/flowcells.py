@@ -76,9 +76,9 @@ def _barcodes(demux: Plan, settings: object) -> dict[SampleFiles, list[str]]:
 def _fastq_folder(run: str, records: Records, taken: Container[str]) -> str:
     """The folder that has or had this run's reads, or else the first that is no other run's."""
     output, holders = records.output, {}
-    for job in records.jobs():
-        if job.rule == "demux" and (sources := records.of(job).reads):
-            holders[job.name] = sources[0][0].partition(" ")[0]
+    for job in records.jobs("demux"):
+        if sources := records.of(job).reads:
+            holders[job.removeprefix("demux/")] = sources[0][0].partition(" ")[0]
     holders |= {
         name: inventory.run
         for name in storage.list_names(str(output))

@@ -26,7 +26,7 @@ def version_of(url: str, is_reference: bool, earlier: str | None = None) -> str:
 
 def version_in(plan: Plan, file: str) -> str:
     """As it is now, to compare with the plan's."""
-    is_reference = any(sample.reference == file for sample in plan.samples.values())
+    is_reference = file in plan.references.values()
     return version_of(plan.secrets.get(file, file), is_reference, plan.versions[file])
 
 

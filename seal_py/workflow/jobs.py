@@ -1,181 +1,312 @@
-"""The jobs of a plan: which there are, what each writes, and whether its work still holds."""
+"""The kinds of job in a run. Each says what it is for, what it reads and writes, and its flags."""
 
-import re
-from collections import ChainMap, Counter
-from collections.abc import Mapping
-from dataclasses import replace
+import json
+import shutil
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from typing import ClassVar
 
 from seal_py.core import storage
+from seal_py.pipeline.options import ReadOptions
+from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX, CallOptions, beside_calls
+from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
-from seal_py.workflow.commands import arguments
-from seal_py.workflow.plan import CHECKSUMS, VARIANT_SUFFIXES, Lane, Plan, digest
-from seal_py.workflow.records import Job, Records, is_bulk
+from seal_py.tools.qc.options import QcOptions
+from seal_py.tools.recab.options import ApplyOptions
+from seal_py.tools.seqal.options import AlignerOptions
+from seal_py.workflow import needs
+from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan, digest
+from seal_py.workflow.records import JobRecord, Records
+from seal_py.workflow.scopes import (
+    KINDS,
+    Flags,
+    FlowcellJob,
+    Job,
+    ReadsJob,
+    ReferenceJob,
+    SampleJob,
+)
 
-# The jobs that read a sample's FASTQ or other given reads.
-FIRST_RULES = ("seqal", "align", "gather")
-_NUMBER_IN_SHEET = re.compile(r"_S\d+(?=(_L\d{3})?_R\d_001\.fastq\.gz$)")
-_INDEXES = {".bam": (".bai", ".csi"), ".cram": (".crai",), ".vcf.gz": (".tbi", ".csi")}
+__all__ = ["KINDS"]
+
+Seal = Callable[[list[str]], None]
+_ALIGNMENTS = ("bam/{name}.{format}", "bam/{name}.{format}.md5")
+_WRITING = ("reference", "compression_level")
+_COUNTING = ("reference", "known_sites", "intervals")
 
 
-def jobs_of(plan: Plan, stem: str) -> list[Job]:
-    """Those that the sample shares with others, and then its own."""
-    sample = plan.samples[stem]
-    index = [Job("index", plan.reference_key(sample.reference))] if sample.is_aligned else []
-    return [
-        *index,
-        *(Job("demux", flowcell) for flowcell in sample.flowcells),
-        *own_jobs(plan, stem),
-    ]
+class Index(ReferenceJob, rule="index"):
+    """The index lies beside its reference and serves other runs too, so only its path is ours."""
+
+    command = "index --if-missing"
+    writes = (".seal/index/{name}",)
+
+    @property
+    def flags(self) -> Flags:
+        return {"": self.plan.references[self.name]}
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.indexing(self.plan.revealed.references[self.name])
+
+    def key(self, records: Records) -> str:
+        return self.name
+
+    def run(self, seal: Seal) -> None:
+        with open(self.outputs[0], "w") as path, redirect_stdout(path):
+            super().run(seal)
 
 
-def own_jobs(plan: Plan, stem: str) -> list[Job]:
-    """In the order in which they run."""
-    sample = plan.samples[stem]
-    if not sample.is_aligned:
-        rules = ["gather"] if gathered(plan, stem) else []
-    elif plan.mode == "fused":
-        rules = ["seqal"]
-    else:
-        marking = [] if sample.duplicates == "ignore" else ["markdup"]
-        recalibrating = ["recab_table", "recab_apply", "recount"] if sample.known_sites else []
-        rules = ["align", *marking, "readsort", *recalibrating, "qc"]
-        rules += ["call"] if sample.call else []
-    return [Job(rule, stem) for rule in rules]
+class Demux(FlowcellJob, rule="demux"):
+    command = "demux -o {name}"
+    writes = ("{name}/" + CHECKSUMS,)
+
+    @property
+    def side_files(self) -> list[str]:
+        return [f"{self.name}/{name}" for name in self.flowcell.files]
+
+    @property
+    def flags(self) -> Flags:
+        flowcell, level = self.flowcell, {"compression_level": self.plan.compression_level}
+        lanes = {"lanes": ",".join(map(str, flowcell.choices.get("lanes", ()))) or None}
+        places = {"": flowcell.folder, "sample_sheet": flowcell.sample_sheet}
+        return places | flowcell.choices | lanes | level
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.demultiplexing(self.flowcell)
+
+    def key(self, records: Records) -> str:
+        places = dict.fromkeys([self.flowcell.folder, self.flowcell.sample_sheet], "")
+        return digest([self.flowcell.version, list(self.words(places))])
+
+    def text_checksums(self, output: Path) -> dict[str, str]:
+        texts = json.loads((output / self.name / DEMUX_RECORD).read_bytes())["crc32"]
+        return {f"{self.name}/{path}": crc32 for path, crc32 in texts.items()}
+
+    def sources(self, records: Records, record: JobRecord) -> list[list[str]]:
+        flowcell = self.flowcell
+        # Each of these choices may leave out base calls, which the run folder may since have lost.
+        part = [flowcell.choices.get(key) for key in ("tiles", "ignore_damaged_files")]
+        return [[f"{flowcell.run} {each} {part}"] for each in (*flowcell.lanes, *flowcell.pools)]
+
+
+class Gather(ReadsJob, rule="gather"):
+    """Copies in a table's files, for a sample that is delivered without being aligned."""
+
+    writes = (".seal/gathered/{name}",)
+    takes = ("given_reads",)
+    is_local = True
+
+    @property
+    def fits(self) -> bool:
+        return not self.sample.is_aligned and bool(self._originals)
+
+    @property
+    def side_files(self) -> list[str]:
+        names = list(map(storage.base_name, self._originals))
+        numbers = [f"{n}." * (len({*names}) < len(names)) for n in range(1, len(names) + 1)]
+        return [
+            f"fastq-given/{self.name}/{n}{name}" for n, name in zip(numbers, names, strict=True)
+        ]
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.Needs(0)
+
+    def run(self, seal: Seal) -> None:
+        """Copies, not links: the originals are the user's, who may yet change them."""
+        for file, name in zip(self._originals, self.side_files, strict=True):
+            url = self.plan.secrets.get(file, file)
+            with storage.open_read(url) as source, storage.open_write(name) as copy:
+                if storage.is_local(url):
+                    storage.keep_private(name, url)
+                shutil.copyfileobj(source, copy)
+        Path(self.outputs[0]).touch()
+
+    @property
+    def _originals(self) -> list[str]:
+        return [file for lane in self.sample.lanes if not lane.our_files for file in lane.files]
+
+
+class Aligning(ReadsJob):
+    takes: ClassVar[tuple[str | type, ...]] = (*_WRITING, ReadOptions, AlignerOptions)
+
+    @property
+    def after(self) -> list[Job]:
+        return [Index(self.plan, self.plan.reference_key(self.sample.reference))]
+
+    @property
+    def flags(self) -> Flags:
+        """Read groups get their IDs from the read names, which know the flowcell and the lane."""
+        lanes = self.sample.lanes
+        mates = [[*lane.files, ""][1] for lane in lanes]
+        # What Seal has demultiplexed needs no guess, which a sample's few reads could get wrong.
+        is_ours = all(lane.demultiplexed_as for lane in lanes)
+        return super().flags | {
+            "1": [lane.files[0] for lane in lanes],
+            "2": mates if any(mates) else None,
+            "sample": self.sample.identity.name,
+            "library": [lane.library for lane in lanes],
+            "quality_offset": 33 if is_ours else self.sample.quality_offset,
+            "read_group_field": [
+                f"{number}={tag}:{value}"
+                for number, lane in enumerate(lanes, 1)
+                for tag, value in lane.read_group.items()
+            ],
+        }
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.aligning(self.plan.revealed.samples[self.name])
+
+
+class Step(SampleJob):
+    """Step-by-step mode gives the same records as the fused job, and keeps each tool's output."""
+
+    mode = "steps"
+
+
+class Align(Aligning, Step, rule="align"):
+    command = "seqal --unsorted -o {outputs[0]}"
+    writes = ("steps/{name}.aligned.bam",)
+    may_write = ("steps/{name}.aligned.job.json",)
+
+
+class Markdup(Step, rule="markdup"):
+    where = "is_marked"
+    follows = (Align,)
+    command = "markdup {0} -o {outputs[0]} --metrics {outputs[1]} --assay=auto"
+    writes = ("steps/{name}.marked.bam", "bam/{name}.duplicates.txt")
+    takes = (DuplicateOptions, "assay", "compression_level")
+
+
+class Readsort(Step, rule="readsort"):
+    where = "is_recalibrated"
+    follows = (Markdup, Align)
+    command = "readsort {0} -o {outputs[0]}"
+    writes: ClassVar[tuple[str, ...]] = ("steps/{name}.sorted.bam",)
+    takes = _WRITING
+
+
+class ReadsortLast(Readsort, rule="readsort_last"):
+    where, unless = SampleJob.where, "is_recalibrated"
+    writes = _ALIGNMENTS
+
+
+class RecabTable(Step, rule="recab_table"):
+    where = "is_recalibrated"
+    follows = (Readsort,)
+    command = "recab table {0} -o {outputs[0]} --skip-few-places"
+    writes = ("bam/{name}.recal.table",)
+    takes = _COUNTING
+
+
+class RecabApply(Step, rule="recab_apply"):
+    where = "is_recalibrated"
+    follows = (Readsort, RecabTable)
+    command = "recab apply {0} --table {1} -o {outputs[0]} --allow-missing-read-group"
+    writes = _ALIGNMENTS
+    takes = (*_WRITING, ApplyOptions)
+
+
+class Recount(Step, rule="recount"):
+    """For the report's picture of the qualities after recalibration."""
+
+    where = "is_recalibrated"
+    follows = (RecabApply,)
+    command = RecabTable.command
+    writes = ("steps/{name}.after.table",)
+    takes = _COUNTING
+
+
+class Qc(Step, rule="qc"):
+    follows = (ReadsortLast, RecabApply, Recount)
+    command = "qc {0} -o {outputs[0]}"
+    writes = ("bam/{name}.job.json",)
+    may_write = tuple("bam/{name}." + suffix for suffix in QC_SUFFIXES)
+    takes = (*_COUNTING, QcOptions)
+
+
+class Call(Step, rule="call"):
+    where = "has_vcf"
+    follows = (ReadsortLast, RecabApply)
+    command = "call {0} -o {outputs[0]}"
+    writes = ("vcf/{name}.vcf.gz",)
+    takes = ("reference", CallOptions)
+
+    @property
+    def side_files(self) -> list[str]:
+        suffixes = [
+            UNCALLED_SUFFIX,
+            *[CONSENSUS_SUFFIX] * ("consensus_fasta" in self.sample.options),
+        ]
+        [calls] = self.outputs
+        return [f"{calls}.job.json", *(beside_calls(calls, suffix) for suffix in suffixes)]
+
+
+class CallGvcf(Call, rule="call_gvcf"):
+    where = "has_gvcf"
+    command = Call.command + " --gvcf"
+    writes = ("vcf/{name}.g.vcf.gz",)
+
+
+class Seqal(Aligning, rule="seqal"):
+    """The fused job. It takes the flags of the steps that it stands for, and writes their files."""
+
+    mode = "fused"
+    unless = "call"
+    command = "seqal -o {outputs[0]}"
+    writes: ClassVar[tuple[str, ...]] = (*_ALIGNMENTS, *Qc.writes)
+    takes = (*Aligning.takes, "assay", "primers", "call", "no_mark_duplicates")
+
+    @property
+    def side_files(self) -> list[str]:
+        files = [
+            name for step in self._steps for name in step.files if name[:4] in ("bam/", "vcf/")
+        ]
+        return [*files, *(f"bam/{Path(name).name}" for name in files)]
+
+    @property
+    def flags(self) -> Flags:
+        return reduce(or_, (step.flags for step in self._steps), super().flags)
+
+    def run(self, seal: Seal) -> None:
+        """The calls are written beside the alignments, and then moved."""
+        super().run(seal)
+        for name in (name for name in self.side_files if name.startswith("vcf/")):
+            with suppress(FileNotFoundError):
+                shutil.move(f"bam/{Path(name).name}", name)
+
+    @property
+    def _steps(self) -> list[SampleJob]:
+        kinds = (Markdup, RecabTable, RecabApply, Qc, Call, CallGvcf)
+        return [step for kind in kinds if (step := kind(self.plan, self.name)).fits]
+
+
+class SeqalVcf(Seqal, rule="seqal_vcf"):
+    where, unless = Call.where, ""
+    writes = (*Seqal.writes, *Call.writes)
+
+
+class SeqalGvcf(Seqal, rule="seqal_gvcf"):
+    where, unless = CallGvcf.where, ""
+    writes = (*Seqal.writes, *CallGvcf.writes)
 
 
 def all_jobs(plan: Plan) -> list[Job]:
-    return [
-        *(Job("index", key) for key in plan.references),
-        *(Job("demux", folder) for folder in plan.flowcells),
-        *(job for stem in plan.samples for job in own_jobs(plan, stem)),
-    ]
+    return [job for kind in KINDS.values() for job in kind.all_in(plan)]
 
 
-def gathered(plan: Plan, stem: str) -> dict[str, str]:
-    """Where each of a table's files is delivered, for a sample that is not aligned."""
-    lanes = (lane for lane in plan.samples[stem].lanes if not lane.our_files)
-    names = {file: storage.base_name(file) for lane in lanes for file in lane.files}
-    numbered = max(Counter(names.values()).values(), default=0) > 1
-    return {
-        file: f"fastq-given/{stem}/{f'{number}.' * numbered}{name}"
-        for number, (file, name) in enumerate(names.items(), 1)
-    }
+def own_jobs(plan: Plan, stem: str) -> list[Job]:
+    """A sample's jobs, in the order in which they run."""
+    kinds = (kind for kind in KINDS.values() if issubclass(kind, SampleJob))
+    return [job for kind in kinds if (job := kind(plan, stem)).is_planned]
 
 
-def called_beside(plan: Plan, stem: str) -> dict[str, str]:
-    """The fused job writes variants beside the alignments. This says where each file belongs."""
-    call = plan.samples[stem].call
-    if not call:
-        return {}
-    files = [f"bam/{stem}.{VARIANT_SUFFIXES[call]}", plan.variants(stem)]
-    return dict(zip(*([file, *indexes_of(file)] for file in files), strict=True))
-
-
-def calling_record(plan: Plan, stem: str) -> str:
-    return f"{plan.variants(stem)}.job.json"
-
-
-def indexes_of(file: str) -> list[str]:
-    """Every name that its index may have."""
-    for suffix, endings in _INDEXES.items():
-        if file.endswith(suffix):
-            return [*(file + ending for ending in endings), file.removesuffix(suffix) + endings[0]]
-    return []
-
-
-def files_of(plan: Plan, job: Job) -> list[str]:
-    """All that the job may write or remove."""
-    if job.rule == "index":
-        return []
-    if job.rule == "demux":
-        return [f"{job.name}/{name}" for name in (*plan.flowcells[job.name].files, CHECKSUMS)]
-    if job.rule == "gather":
-        return list(gathered(plan, job.name).values())
-    stem, sample = job.name, plan.samples[job.name]
-    alignments = [plan.alignments(stem), f"{plan.alignments(stem)}.md5"]
-    metrics = [] if sample.duplicates == "ignore" else [f"bam/{stem}.duplicates.txt"]
-    table = [f"bam/{stem}.recal.table"] if sample.known_sites else []
-    figures = [f"bam/{stem}.{suffix}" for suffix in ("job.json", *QC_SUFFIXES)]
-    variants = [plan.variants(stem)] if sample.call else []
-    files = {
-        "seqal": [*alignments, *figures, *metrics, *table, *variants, *called_beside(plan, stem)],
-        "align": [f"steps/{stem}.aligned.bam", f"steps/{stem}.aligned.job.json"],
-        "markdup": [f"steps/{stem}.marked.bam", *metrics],
-        "readsort": [f"steps/{stem}.sorted.bam"] if sample.known_sites else alignments,
-        "recab_table": table,
-        "recab_apply": alignments,
-        "recount": [plan.recount(stem)],
-        "qc": figures,
-        "call": [*variants, calling_record(plan, stem)] if sample.call else [],
-    }[job.rule]
-    return list(dict.fromkeys(name for file in files for name in (file, *indexes_of(file))))
-
-
-def outputs_of(plan: Plan) -> set[str]:
-    return {*plan.flowcells, *(name for job in all_jobs(plan) for name in files_of(plan, job))}
-
-
-def key_of(plan: Plan, job: Job, records: Records) -> str:
-    """Changes with anything that went into the job, but not when an input is only moved.
-
-    A flowcell's reads are known by their text: after a sheet is corrected, or a list is given in
-    place of the run, a sample with the same reads is not aligned again. So call it once the
-    sample's flowcells are demultiplexed.
-    """
-    if job.rule == "index":
-        return job.name
-    if job.rule == "demux":
-        flowcell = plan.flowcells[job.name]
-        places = dict.fromkeys([flowcell.folder, flowcell.sample_sheet], "")
-        return digest([flowcell.version, arguments(plan, job, places)])
-    sample, reads = plan.samples[job.name], {}
-    for lane in sample.lanes:
-        for file, crc32 in zip(lane.files, text_checksums(lane, records), strict=True):
-            # A file's name can say which lane it holds.
-            name = _NUMBER_IN_SHEET.sub("", storage.base_name(file))
-            reads[file] = f"{name} {crc32 or plan.versions.get(file)}"
-    lanes = sorted(sample.lanes, key=lambda lane: reads[lane.files[0]])
-    plan = replace(plan, samples={job.name: replace(sample, lanes=lanes)})
-    facts: list[object] = [sample.project, plan.format]
-    steps = own_jobs(plan, job.name)
-    for step in steps[: steps.index(job) + 1]:
-        facts.append([step.rule, arguments(plan, step, ChainMap(reads, plan.versions))])
-    return digest(facts)
-
-
-def text_checksums(lane: Lane, records: Records) -> list[str]:
-    """The CRC-32 of each of its files' text. It is empty unless a job of the run made the file."""
-    names = lane.demultiplexed_as
-    made = records.of(Job("demux", names[0].partition("/")[0])).files if names else {}
-    return [made[name].crc32 if name in made else "" for name in names or lane.files]
-
-
-def is_current(plan: Plan, job: Job, records: Records) -> bool:
-    record = records.of(job)
-    return record.state == "done" and record.key == key_of(plan, job, records)
-
-
-def lost_files(job: Job, records: Records) -> list[str]:
-    """Those of a finished job that are gone or cut. steps/ is the user's to empty."""
-    files = records.of(job).files
-    paths = {name: records.output / name for name in files if not name.startswith("steps/")}
-    return [
-        name
-        for name, path in paths.items()
-        if not (files[name].is_at(path) if is_bulk(name) else path.exists())
-    ]
-
-
-def sources_of(plan: Plan, stem: str, md5: Mapping[str, str], records: Records) -> list[list[str]]:
-    """A job's `reads`. `md5` is its `input_md5`."""
-    sources = []
-    for lane in plan.samples[stem].lanes:
-        if lane.flowcell:
-            made = records.of(Job("demux", lane.flowcell)).files
-            sums = (made.get(file) for file in lane.files)
-            sources += [[each.md5, each.crc32] if each else [] for each in sums]
-        else:
-            versions = (plan.versions[file] for file in lane.files)
-            for version, crc32 in zip(versions, text_checksums(lane, records), strict=True):
-                sources.append([md5.get(version, version), *filter(None, [crc32])])
-    return sources
+def jobs_of(plan: Plan, stem: str) -> list[Job]:
+    """Those that make a sample's files: its flowcells', and then its own."""
+    return [*(Demux(plan, each) for each in plan.samples[stem].flowcells), *own_jobs(plan, stem)]

@@ -1,17 +1,15 @@
 """Running the workflow from Python, and copying it out."""
 
-import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
+import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import yaml
 
@@ -23,12 +21,13 @@ from seal_py.core.processes import die_with_parent
 from seal_py.core.progress import Progress
 from seal_py.core.resources import granted_memory
 from seal_py.core.storage import Location, Locations
-from seal_py.workflow import WORKFLOW
+from seal_py.workflow import PLAN_VARIABLE, WORKFLOW
 from seal_py.workflow.checks import check_folder
 from seal_py.workflow.config import SCHEMA_FILE, Config, load_config, schema
 from seal_py.workflow.delivery import refuse_others_files
 from seal_py.workflow.options import FLOWCELL_OPTIONS
 from seal_py.workflow.planning import make_plan
+from seal_py.workflow.signed_urls import private_file
 from seal_py.workflow.snakemake_log import cause_in
 from seal_py.workflow.status import RunStatus, run_status
 from seal_py.workflow.unrecorded import earlier_run, records_in
@@ -64,23 +63,25 @@ def run_workflow(
     if not config.get("output") or not storage.is_local(config["output"]):
         raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")
     folder = Path(config["output"])
-    _check(config, folder)
+    # Here, a refusal leaves nothing behind.
+    plan, earlier = make_plan(config, Path.cwd(), folder), earlier_run(folder)
+    check_folder(plan, earlier, records_in(folder, earlier))
+    refuse_others_files(folder, [_LOG], [_LOG] if earlier or (folder / ".seal").exists() else [])
     chosen = any(word.split("=")[0] in _EXECUTOR_FLAGS for word in snakemake_arguments)
     where = [] if chosen and profile == "local" else _profile_arguments(profile, options)
-    (folder / ".seal").mkdir(parents=True, exist_ok=True)
-    # Only this user can read it, and it is gone afterwards, since it may hold a signed URL.
-    descriptor, config_file = tempfile.mkstemp(".yaml", "config-", folder / ".seal")
-    with open(descriptor, "w", encoding="utf-8") as file:
-        json.dump(config, file, ensure_ascii=False)
-    command = [sys.executable, "-P", "-m", _SNAKEMAKE, "--configfile", config_file, *where]
-    command += ["--directory", str(folder), "--snakefile", str(WORKFLOW / "Snakefile")]
-    command += snakemake_arguments
-    try:
-        with open_cluster(options) as cluster:
-            options = replace(options, cluster=cluster)
-            return _perform(command, folder, bool(snakemake_arguments), options)
-    finally:
-        Path(config_file).unlink(missing_ok=True)
+    stem = folder / ".seal" / f"config-{uuid.uuid4().hex}"
+    with (
+        private_file(stem.with_suffix(".yaml"), config) as config_file,
+        private_file(stem, {"plan": plan.to_json(), "secrets": plan.secrets}) as plan_file,
+        open_cluster(options) as cluster,
+    ):
+        command = [sys.executable, "-P", "-m", _SNAKEMAKE, "--configfile", config_file, *where]
+        command += ["--directory", str(folder), "--snakefile", str(WORKFLOW / "Snakefile")]
+        variables = {PLAN_VARIABLE: plan_file} | ({"SEAL_CLUSTER": cluster} if cluster else {})
+        shown = bool(snakemake_arguments)
+        return _perform(
+            [*command, *snakemake_arguments], variables, folder, shown, options.progress
+        )
 
 
 def copy_workflow(folder: Location) -> Path:
@@ -91,13 +92,6 @@ def copy_workflow(folder: Location) -> Path:
     shutil.copytree(WORKFLOW, target, dirs_exist_ok=True)
     (target / SCHEMA_FILE).write_text(yaml.safe_dump(schema(), sort_keys=False), encoding="utf-8")
     return target
-
-
-def _check(config: Config, folder: Path) -> None:
-    """The Snakefile does this too, but here a refusal leaves nothing behind."""
-    plan, earlier = make_plan(config, Path.cwd(), folder), earlier_run(folder)
-    check_folder(plan, earlier, records_in(folder, earlier))
-    refuse_others_files(folder, [_LOG], [_LOG] if earlier or (folder / ".seal").exists() else [])
 
 
 def _config(inputs: list[str], settings: Config) -> Config:
@@ -141,16 +135,24 @@ def _profile_arguments(profile: Location, options: JobOptions) -> list[str]:
 
 
 def _perform(
-    command: list[str], folder: Path, shown: bool, options: JobOptions
+    command: list[str], variables: dict[str, str], folder: Path, shown: bool, progress: Progress
 ) -> RunStatus | None:
     before = _status(folder)
     log = folder / _LOG
     log.parent.mkdir(exist_ok=True)
     with log.open("ab") as file:
         start = file.tell()
-        snakemake = _start(command, None if shown else file, options)
+        snakemake = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=None if shown else file,
+            stderr=None if shown else file,
+            env=os.environ | variables,
+            # It stops its jobs on SIGTERM, which it gets even if this process is killed.
+            preexec_fn=lambda: die_with_parent(signal.SIGTERM),
+        )
     try:
-        _follow(snakemake, folder, before, Progress() if shown else options.progress)
+        _follow(snakemake, folder, before, Progress() if shown else progress)
     finally:
         snakemake.terminate()
         snakemake.wait()
@@ -160,25 +162,10 @@ def _perform(
         raise SealError("Snakemake failed; see above." if shown else cause_in(log, start))
     if status and ran:
         for note in status.notes:
-            options.progress.note(note)
+            progress.note(note)
     elif not shown:
-        options.progress.note("Everything is up to date.")
+        progress.note("Everything is up to date.")
     return status if ran or not shown else None
-
-
-def _start(
-    command: list[str], log: IO[bytes] | None, options: JobOptions
-) -> subprocess.Popen[bytes]:
-    """Snakemake stops its jobs on SIGTERM, which it gets even if this process is killed."""
-    environment = os.environ | ({"SEAL_CLUSTER": options.cluster} if options.cluster else {})
-    return subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=log,
-        stderr=log,
-        env=environment,
-        preexec_fn=lambda: die_with_parent(signal.SIGTERM),
-    )
 
 
 def _follow(

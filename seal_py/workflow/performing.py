@@ -1,9 +1,7 @@
 """What happens around the command of each job: its record, its checksums and its old files."""
 
-import json
 import os
 import re
-import shutil
 import stat
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,67 +12,58 @@ from pathlib import Path
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError, explain_os_error
 from seal_py.core.secrets import masked
-from seal_py.workflow import jobs
 from seal_py.workflow.access import private_model, write_like
 from seal_py.workflow.contents import project_folder
 from seal_py.workflow.given import version_in
-from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan, read_record
-from seal_py.workflow.records import Job, JobRecord, MadeFile, Records, checksum_lines, md5_of
+from seal_py.workflow.jobs import KINDS
+from seal_py.workflow.plan import CHECKSUMS, read_record
+from seal_py.workflow.records import JobRecord, MadeFile, Records, checksum_lines, md5_of
+from seal_py.workflow.scopes import Job, ReadsJob
 from seal_py.workflow.signed_urls import borrowed
 from seal_py.workflow.superseded import remove_replaced, restore_same_reads, set_aside
 
 
-def make_way(output: Path, job: Job) -> None:
+def set_aside_outputs(output: Path, job_id: str) -> None:
     """Snakemake deletes a job's old outputs before it starts the job, so this comes first."""
-    set_aside(job, Records(output), read_record(output)["started"])
+    set_aside(job_id, Records(output), read_record(output)["started"])
 
 
-def perform(output: Path, job: Job, threads: int, command: Callable[[Plan], None]) -> None:
+def perform(rule: str, name: str, threads: int, seal: Callable[[list[str]], None]) -> None:
+    """Run a job of the plan in the working folder. `seal` runs a command."""
+    output = Path.cwd()
     run, records = read_record(output), Records(output)
-    plan = replace(run["plan"], secrets=borrowed(output))
-    planned = jobs.files_of(plan, job)
+    job = KINDS[rule](replace(run["plan"], secrets=borrowed(output)), name)
     record = replace(
-        set_aside(job, records, run["started"]),
+        set_aside(job.id, records, run["started"]),
         state="running",
-        key=jobs.key_of(plan, job, records),
+        key=job.key(records),
         run=run["started"],
-        unfinished=planned,
+        unfinished=job.files,
     )
-    records.put(job, record)
-    if job.rule not in ("index", "demux") and (project := plan.samples[job.name].project):
-        (output / project_folder(project) / CHECKSUMS).unlink(missing_ok=True)
-    models = _private_models(output, plan, job, planned)
+    records.put(job.id, record)
+    if job.project:
+        (output / project_folder(job.project) / CHECKSUMS).unlink(missing_ok=True)
+    models = _private_models(output, job)
     try:
         with _summing(threads) as pool, _masking(models):
-            _refuse_changed_inputs(plan, job, records)
-            summed = {plan.versions[f]: pool.submit(md5_of, f) for f in _local_reads(plan, job)}
-            command(plan)
-            files = _finish_files(output, plan, job, record, pool)
+            _refuse_changed_inputs(job, records)
+            # They are summed while the job reads them. A remote file would be fetched twice.
+            reads = job.sample.given_reads if isinstance(job, ReadsJob) else []
+            local_reads = filter(storage.is_local, reads)
+            summed = {job.plan.versions[file]: pool.submit(md5_of, file) for file in local_reads}
+            job.run(seal)
+            files = _finish_files(output, job, record, pool)
             record = replace(record, files=files, input_md5=_results(summed))
-        for name in files.keys() & models.keys():
-            storage.keep_private(output / name, models[name])
+        for file in files.keys() & models.keys():
+            storage.keep_private(output / file, models[file])
     except Exception as error:
-        left = [name for name in planned if (output / name).exists()]
-        records.put(job, replace(record, state="failed", reason=_reason(error), unfinished=left))
+        left = [file for file in record.unfinished if (output / file).exists()]
+        records.put(job.id, replace(record, state="failed", reason=_reason(error), unfinished=left))
         raise
-    record = replace(record, state="done", unfinished=[], reads=_reads(plan, job, record, records))
-    records.put(job, replace(record, predecessors=[]))
+    record = replace(record, state="done", unfinished=[], reads=job.sources(records, record))
+    records.put(job.id, replace(record, predecessors=[]))
     with suppress(OSError):  # Tidying must not fail a job that has published.
         remove_replaced(record, output)
-
-
-def gather(output: Path, stem: str) -> None:
-    """Copies, not links: the originals are the user's, who may yet change them."""
-
-    def copy_all(plan: Plan) -> None:
-        for file, name in jobs.gathered(plan, stem).items():
-            url = plan.secrets.get(file, file)
-            with storage.open_read(url) as source, storage.open_write(str(output / name)) as copy:
-                if storage.is_local(url):
-                    storage.keep_private(output / name, url)
-                shutil.copyfileobj(source, copy)
-
-    perform(output, Job("gather", stem), 1, copy_all)
 
 
 def without_folders(word: str) -> str:
@@ -102,11 +91,10 @@ def _results(futures: dict[str, Future[str]]) -> dict[str, str]:
     return {name: future.result() for name, future in futures.items()}
 
 
-def _private_models(output: Path, plan: Plan, job: Job, names: list[str]) -> dict[str, Path]:
+def _private_models(output: Path, job: Job) -> dict[str, Path]:
     """A file that is new to a sample takes after its alignments."""
-    is_shared = job.rule in ("index", "demux")
-    alignments = [] if is_shared else [f"bam/{job.name}.{kind}" for kind in ("bam", "cram")]
-    models = {name: private_model(output, name, *alignments) for name in names}
+    alignments = [f"bam/{stem}.{kind}" for stem in job.stems for kind in ("bam", "cram")]
+    models = {name: private_model(output, name, *alignments) for name in job.files}
     return {name: model for name, model in models.items() if model}
 
 
@@ -124,65 +112,28 @@ def _masking(models: dict[str, Path]) -> Iterator[None]:
         os.umask(usual)
 
 
-def _refuse_changed_inputs(plan: Plan, job: Job, records: Records) -> None:
+def _refuse_changed_inputs(job: Job, records: Records) -> None:
     """A job may wait for hours. What it makes must be of the inputs that its key stands for."""
-    if job.rule in ("index", "demux"):
-        return
-    sample = plan.samples[job.name]
-    is_first = job.rule in jobs.FIRST_RULES
-    for file in sample.given_files[0 if is_first else len(sample.given_reads) :]:
-        if version_in(plan, file) != plan.versions[file]:
+    for file in job.given_files:
+        if version_in(job.plan, file) != job.plan.versions[file]:
             raise InputError(f"{file} has changed since the run began. Run the same command again.")
-    for lane in sample.lanes if is_first else ():
-        made = records.of(Job("demux", lane.flowcell)).files if lane.flowcell else {}
-        for file in made.keys() & lane.files:
-            if not made[file].is_at(records.output / file):
-                raise InputError(f"{file} has changed since it was made. Run the command again.")
-
-
-def _local_reads(plan: Plan, job: Job) -> list[str]:
-    """They are summed while the job reads them. A remote file would be fetched twice."""
-    reads = plan.samples[job.name].given_reads if job.rule in jobs.FIRST_RULES else []
-    return [file for file in reads if storage.is_local(file)]
+    job.check(records)
 
 
 def _finish_files(
-    output: Path, plan: Plan, job: Job, record: JobRecord, pool: ThreadPoolExecutor
+    output: Path, job: Job, record: JobRecord, pool: ThreadPoolExecutor
 ) -> dict[str, MadeFile]:
-    planned, texts = record.unfinished, {}
-    moves = jobs.called_beside(plan, job.name) if job.rule == "seqal" else {}
-    for name, place in moves.items():
-        if (output / name).exists():
-            shutil.move(output / name, output / place)
-    if job.rule == "demux":
-        texts = json.loads((output / job.name / DEMUX_RECORD).read_bytes())["crc32"]
-    crc32 = {f"{job.name}/{path}": checksum for path, checksum in texts.items()}
+    """Sum them, and write each list of checksums: a file's own, or that of a folder's FASTQ."""
+    crc32 = job.text_checksums(output)
     restore_same_reads(record, crc32, output)
-    written = [name for name in planned if (output / name).exists()]
+    written = [name for name in job.files if (output / name).exists()]
     md5 = _results({name: pool.submit(md5_of, str(output / name)) for name in written})
-    listed = {}
-    if job.rule == "demux":
-        listed[f"{job.name}/{CHECKSUMS}"] = {p: md5[f"{job.name}/{p}"] for p in sorted(texts)}
-    for name in written:
-        if f"{name}.md5" in planned:
-            listed[f"{name}.md5"] = {Path(name).name: md5[name]}
-    for name, sums in listed.items():
+    for name in (name for name in job.outputs if name.endswith(".md5")):
+        listed = sorted(crc32) or [name.removesuffix(".md5")]
+        sums = {str(Path(file).relative_to(Path(name).parent)): md5[file] for file in listed}
         write_like(output / name, checksum_lines(sums), None)
         md5[name] = md5_of(str(output / name))
     return {
         name: MadeFile((output / name).stat().st_size, checksum, crc32.get(name, ""))
         for name, checksum in md5.items()
     }
-
-
-def _reads(plan: Plan, job: Job, record: JobRecord, records: Records) -> list[list[str]]:
-    if job.rule == "index":
-        return []
-    if job.rule == "demux":
-        flowcell = plan.flowcells[job.name]
-        # Each of these choices may leave out base calls, which the run folder may since have lost.
-        part = [flowcell.choices.get(key) for key in ("tiles", "ignore_damaged_files")]
-        return [[f"{flowcell.run} {each} {part}"] for each in (*flowcell.lanes, *flowcell.pools)]
-    if job.rule not in jobs.FIRST_RULES:
-        return records.of(jobs.own_jobs(plan, job.name)[0]).reads
-    return jobs.sources_of(plan, job.name, record.input_md5, records)

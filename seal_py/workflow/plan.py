@@ -24,7 +24,6 @@ RECORD_FORMAT = 3
 # In a flowcell's `output`. Importing the name from demux would slow every start of Snakemake.
 DEMUX_RECORD = "Reports/job.json"
 REPORT, SAMPLES_TABLE, CHECKSUMS = "report.html", "qc/samples.csv", "checksums.md5"
-VARIANT_SUFFIXES = {"vcf": "vcf.gz", "gvcf": "g.vcf.gz"}
 # Snakemake reads braces and commas in a name as its own, and passes it through a shell on Slurm.
 _UNFIT_FOR_FILES = re.compile(r"^[. ]|[^\w .+()@#%-]")
 
@@ -126,6 +125,32 @@ class Sample:
         return self.options.get("call")
 
     @property
+    def is_marked(self) -> bool:
+        return self.duplicates != "ignore"
+
+    @property
+    def is_recalibrated(self) -> bool:
+        return bool(self.known_sites)
+
+    @property
+    def has_vcf(self) -> bool:
+        return self.call == "vcf"
+
+    @property
+    def has_gvcf(self) -> bool:
+        return self.call == "gvcf"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """By the names of the tools' flags."""
+        return (vars(self) | self.options) | {
+            "given_reads": self.given_reads,
+            "remove_duplicates": self.duplicates == "remove",
+            "no_mark_duplicates": not self.is_marked,
+            "assay": "amplicon" if "primers" in self.options else self.options.get("assay"),
+        }
+
+    @property
     def flowcells(self) -> list[str]:
         return list(dict.fromkeys(lane.flowcell for lane in self.lanes if lane.flowcell))
 
@@ -188,11 +213,7 @@ class Plan:
         return f"bam/{stem}.{self.format}"
 
     def variants(self, stem: str) -> str:
-        return f"vcf/{stem}.{VARIANT_SUFFIXES[self.samples[stem].options['call']]}"
-
-    def recount(self, stem: str) -> str:
-        """In step-by-step mode, the table of the recalibrated file."""
-        return f"steps/{stem}.after.table"
+        return f"vcf/{stem}{'.g' * self.samples[stem].has_gvcf}.vcf.gz"
 
     def masked(self) -> Self:
         hidden = stand_ins(self.to_json())

@@ -76,7 +76,7 @@ def _with_finished_calls(plan: Plan, stems: list[str], earlier: Plan, records: R
         sample = replace(samples[stem], options=calling | samples[stem].options)
         called = replace(trial, samples={stem: sample})
         own = jobs.own_jobs(called, stem) if sample.is_aligned else []
-        if own and all(jobs.is_current(called, job, records) for job in own):
+        if own and all(job.is_current(records) for job in own):
             samples[stem] = sample
             versions |= {file: trial.versions[file] for file in sample.given_files}
     return replace(plan, samples=samples, versions=versions)
@@ -240,7 +240,7 @@ def _check_file_names(plan: Plan) -> None:
     """Such as the gVCF of the sample `a`, and the VCF of `a.g`."""
     writers: dict[str, str] = {}
     for job in jobs.all_jobs(plan):
-        for file in jobs.files_of(plan, job):
+        for file in job.files:
             if (other := writers.setdefault(file, job.name)) != job.name:
                 raise InputError(f"{other} and {job.name} would both write {file}. Rename one.")
 

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -16,21 +17,6 @@ FOLDER, _DRAFT = ".seal/jobs", ".seal/draft"
 FORMAT = 1
 # Files that take long to read again, and that no one edits.
 _BULK_SUFFIXES = (".bam", ".cram", ".gz")
-
-
-@dataclass(frozen=True)
-class Job:
-    rule: str
-    name: str
-    """Its wildcard: a sample's stem, a flowcell's folder or a reference's key."""
-
-    @property
-    def log(self) -> str:
-        return f"logs/{self.rule}/{self.name}.log"
-
-    @property
-    def benchmark(self) -> str:
-        return f"logs/{self.rule}/{self.name}.benchmark.tsv"
 
 
 @dataclass(frozen=True)
@@ -80,11 +66,13 @@ class JobRecord:
 
 @dataclass(frozen=True)
 class Records:
+    """By the jobs' IDs, such as `seqal/STEM`. They outlast the plans that the jobs were of."""
+
     output: Path
-    inferred: Mapping[Job, JobRecord] = field(default_factory=dict)
+    inferred: Mapping[str, JobRecord] = field(default_factory=dict)
     """In place of the records that an earlier Seal wrote, or that the folder lacks."""
 
-    def of(self, job: Job) -> JobRecord:
+    def of(self, job: str) -> JobRecord:
         if job in self.inferred:
             return self.inferred[job]
         path = self._path(job)
@@ -99,7 +87,7 @@ class Records:
         for folder in (self.output / FOLDER).glob("*/"):
             os.close(os.open(folder, os.O_RDONLY))
 
-    def put(self, job: Job, record: JobRecord) -> None:
+    def put(self, job: str, record: JobRecord) -> None:
         content = json.dumps({"format": FORMAT, "job": asdict(record)})
         storage.write_atomically(str(self._path(job)), content.encode())
 
@@ -117,16 +105,30 @@ class Records:
             (draft.output / FOLDER).rename(self.output / FOLDER)
             storage.remove(str(draft.output))
 
-    def remove(self, job: Job) -> None:
+    def remove(self, job: str) -> None:
         self._path(job).unlink(missing_ok=True)
 
-    def jobs(self, rule: str = "*") -> list[Job]:
+    def jobs(self, rule: str = "*") -> list[str]:
         paths = sorted((self.output / FOLDER).glob(f"{rule}/*.json"))
-        inferred = (job for job in self.inferred if rule in ("*", job.rule))
-        return list(dict.fromkeys([*inferred, *(Job(p.parent.name, p.stem) for p in paths)]))
+        inferred = (job for job in self.inferred if fnmatch(job, f"{rule}/*"))
+        return list(dict.fromkeys([*inferred, *(f"{p.parent.name}/{p.stem}" for p in paths)]))
 
-    def _path(self, job: Job) -> Path:
-        return self.output.absolute() / FOLDER / job.rule / f"{job.name}.json"
+    def of_fastq(self, name: str) -> dict[str, MadeFile]:
+        """What was demultiplexed into the folder `name`, or into the one that has that file."""
+        return self.of(f"demux/{name.partition('/')[0]}").files
+
+    def lost_files(self, job: str) -> list[str]:
+        """Those of a finished job that are gone or cut. steps/ is the user's to empty."""
+        files = self.of(job).files
+        paths = {name: self.output / name for name in files if not name.startswith("steps/")}
+        return [
+            name
+            for name, path in paths.items()
+            if not (files[name].is_at(path) if is_bulk(name) else path.exists())
+        ]
+
+    def _path(self, job: str) -> Path:
+        return self.output.absolute() / FOLDER / f"{job}.json"
 
 
 def is_bulk(name: str) -> bool:

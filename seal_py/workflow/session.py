@@ -1,5 +1,6 @@
 """One invocation of Snakemake: what its Snakefile does before, around and after the jobs."""
 
+import json
 import os
 import platform
 import shlex
@@ -24,9 +25,9 @@ from seal_py.core import storage
 from seal_py.core.errors import SealError, explain_os_error
 from seal_py.core.locks import is_locked
 from seal_py.provenance import source_commit
-from seal_py.workflow import WORKFLOW, jobs
+from seal_py.workflow import OTHER_SNAKEFILE, PLAN_VARIABLE, WORKFLOW, jobs
 from seal_py.workflow.access import hand_over, remember_access
-from seal_py.workflow.config import load_config
+from seal_py.workflow.config import Config, load_config
 from seal_py.workflow.contents import project_folder
 from seal_py.workflow.plan import (
     RECORD,
@@ -37,7 +38,8 @@ from seal_py.workflow.plan import (
     read_record,
     record_bytes,
 )
-from seal_py.workflow.records import Job, Records
+from seal_py.workflow.records import Records
+from seal_py.workflow.scopes import Job, logs_of
 from seal_py.workflow.signed_urls import borrowed, lent_to_jobs
 from seal_py.workflow.slurm import prepare_slurm_commands
 from seal_py.workflow.status import LOCK, holding_lock, run_status
@@ -45,11 +47,9 @@ from seal_py.workflow.superseded import remove_abandoned_work, set_aside
 from seal_py.workflow.unrecorded import earlier_run, records_in
 
 # Of what the Snakefile and this module expect of each other.
-SNAKEFILE_FORMAT = 2
+SNAKEFILE_FORMAT = 3
 # Holds an empty file for each job whose old outputs have been set aside.
-WAY_MADE = ".seal/way"
-# And for each sample whose files have been copied in.
-GATHERED = ".seal/gathered"
+SET_ASIDE = ".seal/set-aside"
 # Seconds for the jobs to stop by themselves.
 STOP_PATIENCE = 8
 _JOB_FUNCTIONS = str(WORKFLOW / "scripts" / "job.sh")
@@ -64,7 +64,7 @@ class Session:
     untouched: set[str] = field(default_factory=set)
     """The folders in projects/ that the run leaves as they are."""
     _config_files: Sequence[storage.Location] = ()
-    _damaged: set[Job] = field(default_factory=set)
+    _damaged: set[str] = field(default_factory=set)
     """Finished jobs that have lost files, of which Snakemake may not know."""
     _held: ExitStack = field(default_factory=ExitStack)
     _stopping: bool = False
@@ -85,30 +85,23 @@ class Session:
         """
         with _ending_on_error():
             if snakefile_format != SNAKEFILE_FORMAT:
-                raise SealError(
-                    "This Snakefile was copied from another version of Seal. Make a new copy "
-                    "with seal workflow, and move your own rules to it."
-                )
-            config = load_config(config_files, given, Path(start))
-            output = Path(config.get("output") or start)
-            if directory and output.resolve() != Path.cwd():
-                raise SealError(f"--directory is not the config's output, {output}. Drop one.")
+                raise SealError(OTHER_SNAKEFILE)
             mend_quoting()
             if is_job:  # It must not see a table that was edited since the run began.
+                output = _output_of(load_config(config_files, given, Path(start)), start, directory)
                 plan = replace(read_record(output)["plan"], secrets=borrowed(output))
                 return cls(output, plan, is_job, Records(output))
             if not (config_files or given):  # --lint and --list-rules need no config.
                 plan = Plan({}, {}, {}, "fused", "bam", None, None)
-                return cls(output, plan, is_job, Records(output))
+                return cls(Path(start), plan, is_job, Records(Path(start)))
             from seal_py.workflow.delivery import untouched_projects
-            from seal_py.workflow.planning import make_plan
 
-            plan, earlier = make_plan(config, Path(start), output), earlier_run(output)
-            records = records_in(output, earlier)
+            output, plan = _planned(config_files, given, start, directory)
+            records = records_in(output, earlier := earlier_run(output))
             if not is_locked(output / LOCK):
-                shutil.rmtree(output / WAY_MADE, ignore_errors=True)
+                shutil.rmtree(output / SET_ASIDE, ignore_errors=True)
             prepare_slurm_commands(output)
-            damaged = {job for job in jobs.all_jobs(plan) if jobs.lost_files(job, records)}
+            damaged = {job.id for job in jobs.all_jobs(plan) if records.lost_files(job.id)}
             untouched = untouched_projects(earlier["plan"], plan, records) if earlier else set()
             return cls(output, plan, is_job, records, untouched, config_files, damaged)
 
@@ -121,8 +114,8 @@ class Session:
     def version_of(self, job: Job) -> str:
         """The one parameter of a job that Snakemake watches: it runs the job when this changes."""
         self._records.refresh()
-        record, key = self._records.of(job), jobs.key_of(self.plan, job, self._records)
-        return f"{record.former_keys.get(key, key)}.{record.losses + (job in self._damaged)}"
+        record, key = self._records.of(job.id), job.key(self._records)
+        return f"{record.former_keys.get(key, key)}.{record.losses + (job.id in self._damaged)}"
 
     def begin(self) -> None:
         """Check all that can be checked, clear away what is outdated, and record the plan."""
@@ -150,8 +143,10 @@ class Session:
             self._records = Records(self.output)
             withdraw(self.output, earlier, self.plan, self.untouched)
             if earlier:
-                dropped = jobs.outputs_of(earlier["plan"]) - jobs.outputs_of(self.plan)
+                dropped = _outputs_of(earlier["plan"]) - _outputs_of(self.plan)
                 remove_abandoned_work(self.output, dropped)
+                for mark in (name for name in dropped if name.startswith(".seal/gathered/")):
+                    (self.output / mark).unlink(missing_ok=True)
                 self._hand_over_moved_samples(earlier["plan"])
             self._save(run)
             self._tidy(run["started"])
@@ -178,7 +173,7 @@ class Session:
         for stem, sample in self.plan.samples.items():
             if stem not in earlier.samples or earlier.samples[stem].project != sample.project:
                 own = jobs.own_jobs(self.plan, stem)
-                names = [name for job in own for name in jobs.files_of(self.plan, job)]
+                names = [name for job in own for name in job.files]
                 names += [f"bam/{stem}.{kind}" for kind in ("bam", "cram")]
                 names += [file for lane in sample.lanes for file in lane.archived]
                 folder = self.output / project_folder(sample.project) if sample.project else None
@@ -188,16 +183,16 @@ class Session:
         """After a sheet is corrected, a BAM under a wrong name must not go out with the rest."""
         from seal_py.workflow.checks import archived_folders
 
-        output, records, planned = self.output, Records(self.output), jobs.all_jobs(self.plan)
+        output, records = self.output, self._records
+        planned = {job.id for job in jobs.all_jobs(self.plan)}
         lanes = (lane for sample in self.plan.samples.values() for lane in sample.lanes)
         copied = (name.partition("/")[0] for lane in lanes for name in lane.copy_of)
         folders = (*archived_folders(self.plan, output), *copied)
-        kept = {*planned, *(Job("demux", name) for name in folders)}
+        kept = {*planned, *(f"demux/{name}" for name in folders)}
         for job in records.jobs():
             remember_access(output, records.of(job).files)
             if job not in kept:
-                marks = [f"{GATHERED}/{job.name}"] if job.rule == "gather" else []
-                for name in (*marks, job.log, job.benchmark):
+                for name in logs_of(job):
                     (output / name).unlink(missing_ok=True)
                 set_aside(job, records, started)
                 records.remove(job)
@@ -205,11 +200,11 @@ class Session:
             record = set_aside(job, records, started)
             records.put(job, replace(record, losses=record.losses + 1))
         self._damaged = set()
-        for job in {*planned} - {*records.jobs()}:  # Its log is ours from now on.
+        for job in planned - {*records.jobs()}:  # Its log is ours from now on.
             records.put(job, records.of(job))
-        in_use = {Path(file).name for file in self._config_files}
-        for config in (output / ".seal").glob("config-*.yaml"):  # It may hold a signed URL.
-            if config.name not in in_use:
+        in_use = {Path(file).stem for file in self._config_files}
+        for config in (output / ".seal").glob("config-*"):  # It may hold a signed URL.
+            if config.stem not in in_use:
                 config.unlink(missing_ok=True)
 
     def _save(self, run: dict[str, Any]) -> None:
@@ -221,6 +216,38 @@ class Session:
             self._stopping = True
             threading.Thread(target=_end_local_jobs, daemon=True).start()
             raise KeyboardInterrupt
+
+
+def _planned(
+    config_files: Sequence[storage.Location],
+    given: Mapping[str, Any],
+    start: str,
+    directory: storage.Location | None,
+) -> tuple[Path, Plan]:
+    """The output folder and the plan. `seal run` has made that already, and sends it along."""
+    sent = os.environ.pop(PLAN_VARIABLE, None)
+    if sent and len(config_files) == 1 and not given:
+        stored = json.loads(Path(sent).read_bytes())
+        return Path(start), replace(Plan.from_json(stored["plan"]), secrets=stored["secrets"])
+    from seal_py.workflow.planning import make_plan
+
+    config = load_config(config_files, given, Path(start))
+    output = _output_of(config, start, directory)
+    return output, make_plan(config, Path(start), output)
+
+
+def _output_of(config: Config, start: str, directory: storage.Location | None) -> Path:
+    output = Path(config.get("output") or start)
+    if directory and output.resolve() != Path.cwd():
+        raise SealError(f"--directory is not the config's output, {output}. Drop one.")
+    return output
+
+
+def _outputs_of(plan: Plan) -> set[str]:
+    return {
+        *plan.flowcells,
+        *(name for job in jobs.all_jobs(plan) for name in job.files + job.outputs),
+    }
 
 
 def _versions() -> dict[str, str]:

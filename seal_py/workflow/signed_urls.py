@@ -8,10 +8,12 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from seal_py.core import storage
 from seal_py.core.secrets import masked
 
 _FILE = ".seal/urls.json"
@@ -36,23 +38,24 @@ def substituted(content: Any, names: Mapping[str, str]) -> Any:
     return names.get(content, content)
 
 
-def revealed_word(word: str, secrets: Mapping[str, str]) -> str:
-    """A command's argument is a stand-in, or a flag, `=` and one."""
-    flag, equals, value = word.partition("=")
-    return secrets.get(word) or flag + equals + secrets.get(value, value)
-
-
 @contextmanager
-def lent_to_jobs(output: Path, secrets: Mapping[str, str]) -> Iterator[None]:
-    path = output / _FILE
+def private_file(path: Path, content: object) -> Iterator[str]:
+    """A JSON file that only this user can read, and that is gone afterwards."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     try:
-        if secrets:
-            with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                json.dump(secrets, file)
-        yield
+        with (
+            storage.naming(str(path)),
+            open(path, "x", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file,
+        ):
+            json.dump(content, file, ensure_ascii=False)
+        yield str(path)
     finally:
         path.unlink(missing_ok=True)
+
+
+def lent_to_jobs(output: Path, secrets: Mapping[str, str]) -> AbstractContextManager[str]:
+    return private_file(output / _FILE, secrets)
 
 
 def borrowed(output: Path) -> dict[str, str]:

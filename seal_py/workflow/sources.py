@@ -99,15 +99,15 @@ def check_is_file(url: str, where: str) -> None:
 def _with_origin(lane: Lane, folders: DemuxFolders, records: Records) -> Lane:
     """Notes whether a table's files are those that a run into this folder demultiplexed."""
     root, archived, copies = records.output.resolve(), [], []
-    demuxes = [job for job in records.jobs("demux") if records.of(job).files]
+    demultiplexed = [job.removeprefix("demux/") for job in records.jobs("demux")]
     origins = [folders.origin_of(file) for file in lane.files]
     for path, origin in zip((Path(file).resolve() for file in lane.files), origins, strict=True):
-        for job in demuxes:
-            files = records.of(job).files
+        for folder in demultiplexed:
+            files = records.of_fastq(folder)
             name = str(path.relative_to(root)) if path.is_relative_to(root) else ""
             if name in files and files[name].is_at(path):
                 archived.append(name)
-            elif origin and (made := files.get(name := f"{job.name}/{origin.path}")):
+            elif origin and (made := files.get(name := f"{folder}/{origin.path}")):
                 copies += [name] * (made.crc32 == origin.crc32 and made.is_at(path))
     archived, copies = (n if len(n) == len(lane.files) else [] for n in (archived, copies))
     run = origins[0].run if origins[0] else ""

@@ -15,7 +15,8 @@ from seal_py.core.locks import is_locked, locked
 from seal_py.core.storage import Location
 from seal_py.workflow import jobs
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, RECORD, REPORT, Plan, read_record
-from seal_py.workflow.records import Job, Records
+from seal_py.workflow.records import Records
+from seal_py.workflow.scopes import Job
 from seal_py.workflow.superseded import folder_for
 from seal_py.workflow.unrecorded import records_in, reported
 
@@ -126,9 +127,8 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
             project=sample.project or "",
             variants=output / plan.variants(stem) if sample.call else None,
         )
-        pending = [j for j in jobs.jobs_of(plan, stem) if state_of(j)[0] != "done"]
-        if all(job.rule == "index" for job in pending):  # The sample has no more need of it.
-            pending = []
+        own = [job for job in jobs.jobs_of(plan, stem) if state_of(job)[0] != "done"]
+        pending = [j for job in own for j in (*job.after, job) if state_of(j)[0] != "done"]
         # Shared jobs run side by side, so the first that is not done may not be the telling one.
         if job := next((j for j in pending if state_of(j)[0] != "waiting"), None):
             state, reason = state_of(job)
@@ -141,8 +141,8 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
 
 
 def _job_state(run: dict[str, Any], records: Records, job: Job) -> tuple[State, str]:
-    record = records.of(job)
-    if jobs.is_current(run["plan"], job, records):
+    record = records.of(job.id)
+    if job.is_current(records):
         return "done", ""
     if record.run != run["started"] or record.state not in ("running", "failed"):
         return "waiting", ""

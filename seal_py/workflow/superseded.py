@@ -12,12 +12,12 @@ from pathlib import Path
 from seal_py.core import storage
 from seal_py.core.work_folder import choose_work_folder
 from seal_py.workflow.access import write_like
-from seal_py.workflow.jobs import indexes_of
-from seal_py.workflow.records import Job, JobRecord, Predecessor, Records
+from seal_py.workflow.records import JobRecord, Predecessor, Records
+from seal_py.workflow.scopes import indexes_of
 
 # Compressed when set aside, or MultiQC would take them for the current run's.
 _TABLES = (".txt", ".table", ".csv", ".tsv", ".xml")
-_CALLS = re.compile(r"\.vcf\.gz(\.tbi|\.csi)?$")
+_CALLS = re.compile(r"\.(vcf\.gz(\.tbi|\.csi)?|uncalled\.bed|consensus\.fa)$")
 
 
 def claimed_by(record: JobRecord) -> list[str]:
@@ -30,7 +30,7 @@ def folder_for(started: str) -> str:
     return f"superseded/{datetime.fromisoformat(started):%Y-%m-%d_%H%M%S.%f}"
 
 
-def set_aside(job: Job, records: Records, started: str) -> JobRecord:
+def set_aside(job: str, records: Records, started: str) -> JobRecord:
     """Move the job's files away, and return its record, by which it is now waiting."""
     record, output = records.of(job), records.output
     replaceable: dict[str, str] = {}

@@ -12,7 +12,6 @@ from seal_py.formats.tables import from_text
 from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
 from seal_py.workflow import jobs
 from seal_py.workflow.plan import (
-    CHECKSUMS,
     DEMUX_RECORD,
     RECORD,
     REPORT,
@@ -20,7 +19,8 @@ from seal_py.workflow.plan import (
     Plan,
     read_record,
 )
-from seal_py.workflow.records import FOLDER, Job, JobRecord, MadeFile, Records, is_bulk, md5_of
+from seal_py.workflow.records import FOLDER, JobRecord, MadeFile, Records, is_bulk, md5_of
+from seal_py.workflow.scopes import Job
 
 
 def earlier_run(output: Path) -> dict[str, Any] | None:
@@ -29,7 +29,7 @@ def earlier_run(output: Path) -> dict[str, Any] | None:
 
 def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False) -> Records:
     """Inferred from the files if need be. Small files then have checksums only if `summed`."""
-    inferred: dict[Job, JobRecord] = {}
+    inferred: dict[str, JobRecord] = {}
     records = Records(output, inferred)
     if not run:
         return records
@@ -38,19 +38,19 @@ def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False
     plan: Plan = run["plan"]
     failures = _failures(output, plan)
     for job in jobs.all_jobs(plan):
-        files = _files(output, plan, job, summed)
+        files = _files(output, job, summed)
         if run["seal_run_format"] == 1:  # It had no such files, so these are the user's.
             files = {name: made for name, made in files.items() if not name.endswith(QC_SUFFIXES)}
-        record = JobRecord("done", jobs.key_of(plan, job, records), run["started"], files=files)
-        if job.rule == "demux" and f"{job.name}/{CHECKSUMS}" not in files:
+        record = JobRecord("done", job.key(records), run["started"], files=files)
+        if isinstance(job, jobs.Demux) and job.outputs[0] not in files:
             record = replace(record, state="done" if not files else "waiting")
-        elif job.rule not in ("index", "demux"):
-            record = replace(record, reads=jobs.sources_of(plan, job.name, {}, records))
+        elif job.stems:
+            record = replace(record, reads=job.sources(records, record))
             if job.name in failures:
                 record = replace(record, state="failed", reason=failures[job.name])
-            elif not _is_finished(output, plan, job.name):
+            elif not all(_is_finished(output, plan, stem) for stem in job.stems):
                 record = replace(record, state="waiting")
-        inferred[job] = record
+        inferred[job.id] = record
     return records
 
 
@@ -70,18 +70,18 @@ def verdicts_in(table: bytes, plan: Plan) -> dict[str, dict[str, str]]:
     return dict(zip(plan.samples, rows, strict=True))
 
 
-def _with_new_keys(run: dict[str, Any], records: Records) -> dict[Job, JobRecord]:
+def _with_new_keys(run: dict[str, Any], records: Records) -> dict[str, JobRecord]:
     """The records of the samples' jobs that are known to have been done as `run` plans them."""
     plan, found = run["plan"], {}
     rows = reported(records.output, plan)
     for stem in plan.samples:
         is_delivered = stem in rows and rows[stem]["verdict"] != "failed"
         for job in jobs.own_jobs(plan, stem):
-            record = records.of(job)
+            record = records.of(job.id)
             is_current = is_delivered or record.run == run["started"]
             if record.state == "done" and is_current and not record.former_keys:
-                key = jobs.key_of(plan, job, records)
-                found[job] = replace(record, key=key, former_keys={key: record.key})
+                key = job.key(records)
+                found[job.id] = replace(record, key=key, former_keys={key: record.key})
     return found
 
 
@@ -94,7 +94,7 @@ def _is_finished(output: Path, plan: Plan, stem: str) -> bool:
     """After a partial run, the alignments may be those of an earlier plan."""
     sample = plan.samples[stem]
     if not sample.is_aligned:
-        return all((output / name).exists() for name in jobs.gathered(plan, stem).values())
+        return all((output / name).exists() for name in jobs.Gather(plan, stem).files)
     name = f"bam/{stem}.job.json" if plan.mode == "fused" else f"steps/{stem}.aligned.job.json"
     needed = [plan.alignments(stem), f"{plan.alignments(stem)}.md5", f"bam/{stem}.job.json"]
     if not all((output / file).exists() for file in needed):
@@ -107,15 +107,12 @@ def _is_finished(output: Path, plan: Plan, stem: str) -> bool:
     return True
 
 
-def _files(output: Path, plan: Plan, job: Job, summed: bool) -> dict[str, MadeFile]:
-    names, crc32 = jobs.files_of(plan, job), {}
-    if job.rule == "demux":
-        with suppress(FileNotFoundError):
-            record = json.loads((output / job.name / DEMUX_RECORD).read_bytes())
-            crc32 = {f"{job.name}/{path}": text for path, text in record["crc32"].items()}
+def _files(output: Path, job: Job, summed: bool) -> dict[str, MadeFile]:
+    names, crc32 = job.files, {}
+    with suppress(FileNotFoundError):
+        if crc32 := job.text_checksums(output):
             reports = (output / job.name / DEMUX_RECORD).parent.iterdir()
-            names += [f"{job.name}/{path}" for path in record["files"]]
-            names += [str(path.relative_to(output)) for path in reports]
+            names += [*crc32, *(str(path.relative_to(output)) for path in reports)]
     present = [name for name in names if (output / name).is_file()]
     md5 = {
         str(Path(name).parent / line[34:]): line[:32]

@@ -35,10 +35,9 @@ exec(text.replace("    dbsnp:", field + "    dbsnp:"), vars(module))
 from seal_py.cli import call, run, seqal
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.workflow.options import FILE_KEYS, REFERENCE_FILES
-from seal_py.workflow.commands import arguments
 from seal_py.workflow.config import load_config
 from seal_py.workflow.planning import make_plan
-from seal_py.workflow.records import Job
+from seal_py.workflow.jobs import Align, Call, SeqalVcf
 
 here = Path.cwd()
 plan = make_plan(load_config(["config.yaml"], {}, here), here, here / "out")
@@ -50,8 +49,8 @@ print(json.dumps({
     "inputs": SeqalOptions.from_flags(call="vcf", noisy_regions="one.bed").files,
     "is_a_file": ["noisy_regions" in keys for keys in (FILE_KEYS, REFERENCE_FILES)],
     "words": {
-        f"{rule} {stem}": [word for word in arguments(plan, Job(rule, stem)) if "noisy" in word]
-        for rule in ("seqal", "align", "call") for stem in plan.samples
+        f"{job.rule} {job.name}": [word for word in job.words({}) if "noisy" in word]
+        for job in (kind(plan, stem) for kind in (SeqalVcf, Align, Call) for stem in plan.samples)
     },
 }))
 """

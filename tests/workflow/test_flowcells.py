@@ -8,10 +8,9 @@ import pytest
 from seal_py.core.errors import InputError, SealError
 from seal_py.tools.demux.barcodes import reverse_complement
 from seal_py.workflow.checks import check_inputs
-from seal_py.workflow.commands import arguments
 from seal_py.workflow.config import load_config
+from seal_py.workflow.jobs import Demux
 from seal_py.workflow.planning import make_plan
-from seal_py.workflow.records import Job
 from tests.support import run, shared
 from tests.workflow.runs import (
     ODD,
@@ -220,7 +219,7 @@ def test_a_new_preparation_is_a_library_of_its_own(lab):
 def test_a_runs_entry_gives_demux_its_flags(lab):
     sequence(lab, "first", SAMPLES)
     entry = {"folder": "first", "mismatches": "0", "lanes": "1", "ignore_damaged_files": "No"}
-    words = arguments(plan_of(lab, runs=[entry | {"i5": "As-Read"}]), Job("demux", "fastq"))
+    words = list(Demux(plan_of(lab, runs=[entry | {"i5": "As-Read"}]), "fastq").words({}))
     assert words[2:] == ["--mismatches=0", "--lanes=1", "--i5=as-read"]
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from seal_py.core.errors import InputError
-from seal_py.workflow.records import Job, Records
+from seal_py.workflow.records import Records
 from seal_py.workflow.status import run_status
 from tests.cluster.clusters import wait_until
 from tests.support import held_at, run, seal
@@ -35,7 +35,7 @@ def aligning(lab):
     def has_begun():
         with suppress(InputError):
             status = run_status(lab / "out")
-            is_aligning = Records(lab / "out").of(Job("seqal", "a")).run == status.started
+            is_aligning = Records(lab / "out").of("seqal/a").run == status.started
             return is_aligning and status.started != before and status.samples[0].state == "running"
 
     before = run_status(lab / "out").started if (lab / "out/run.json").exists() else None

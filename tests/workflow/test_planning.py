@@ -10,17 +10,18 @@ from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity, fastq_list, told_apart
 from seal_py.formats.tables import table_bytes
 from seal_py.report.thresholds import DEFAULT_THRESHOLDS
-from seal_py.workflow import commands, needs
+from seal_py.workflow import jobs, needs
 from seal_py.workflow.config import load_config, schema
 from seal_py.workflow.planning import make_plan
-from seal_py.workflow.records import Job
 
 CLEAN = "sample,fastq_1,fastq_2,lane\n007,a1,a2,1\n007,b1,b2,2\nx.y_z,c1,c2,1\n"
 NAMES = st.sampled_from(["x", "P", "P.x", "NA", "None", "-1", "=A1+7", "007", "a,b"])
 
 
 def words(plan, stem, rule="seqal"):
-    return set(commands.arguments(plan, Job(rule, stem)))
+    if rule in ("seqal", "call") and plan.samples[stem].call == "gvcf":
+        rule += "_gvcf"
+    return set(jobs.KINDS[rule](plan, stem).words({}))
 
 
 @pytest.fixture
@@ -271,7 +272,7 @@ def test_each_key_reaches_the_fused_job_and_its_own_step(plan, tmp_path):
             word.split("=")[0][2:].replace("-", "_") for word in words(made, "007", step) & fused
         }
         assert flags & set(everything) == set(keys)
-    assert "--gvcf" in words(made, "007", "call")
+    assert [job.kind for job in jobs.own_jobs(made, "007")] == ["seqal_gvcf"]
 
 
 def test_a_rows_read_group_adds_to_the_configs(plan):

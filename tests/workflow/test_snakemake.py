@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from snakemake.api import Workflow
 from snakemake_interface_executor_plugins import utils
 
@@ -44,10 +45,14 @@ def test_slurms_commands_keep_their_configuration_and_see_hidden_partitions(tmp_
     )
 
 
-def test_a_copy_from_another_version_is_refused_with_advice(tmp_path):
+@pytest.mark.parametrize(
+    "edit",
+    [("snakefile_format=3,", ""), ("import re\n", "from seal_py.workflow import commands\n")],
+)
+def test_a_copy_from_another_version_is_refused_with_advice(tmp_path, edit):
     subprocess.run(["cp", "-r", WORKFLOW, tmp_path / "old"], check=True)
     common = tmp_path / "old/rules/common.smk"
-    common.write_text(common.read_text().replace("snakefile_format=2,", ""))
+    common.write_text(common.read_text().replace(*edit))
     done = subprocess.run([*SNAKEMAKE, "-n"], cwd=tmp_path / "old", capture_output=True, text=True)
     assert "Make a new copy with seal workflow" in done.stderr
 

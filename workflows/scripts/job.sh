@@ -5,16 +5,12 @@ SPILLS=$SCRATCH
 
 seal() { "$PYTHON" -P -m seal_py "$@" ${SPILLS:+"--work-dir=$SPILLS"}; }
 
-# recorded RULE NAME THREADS WORDS… is `seal WORDS…` as a job of the plan: it keeps a record of its
-# state and files, and sums those files.
-recorded() { seal rule job -- "$@"; }
-
-# Snakemake deletes a job's old outputs before it starts the job. This saves those of the rule $1
-# for the sample $2. On a first run there are none, and Python need not start.
-make_way() {
-    for file in bam/"$2".{bam,cram} vcf/"$2".{,g.}vcf.gz; do
+# Snakemake deletes a job's old outputs before it starts the job. This saves those of the job $1,
+# which follow it. On a first run there are none, and Python need not start.
+set_aside_outputs() {
+    for file in "${@:2}"; do
         if [[ -e $file ]]; then
-            SPILLS= seal rule make-way -- "$1" "$2"
+            SPILLS= seal rule set-aside -- "$1"
             return
         fi
     done
@@ -40,7 +36,7 @@ finish() {
     if [[ $ON_NODE && $SPILLS == "$SCRATCH"/seal-* ]]; then rm -rf "$SPILLS" || true; fi
 }
 
-# Read the index that the file $1 names, in order, or it would cross the network a page at a time.
+# If the file $1 names an index, read that in order, or it would cross the network a page at a time.
 warm() {
-    if [[ $ON_NODE ]]; then cat "$(<"$1")" >/dev/null || true; fi
+    if [[ $ON_NODE && $1 == .seal/index/* ]]; then cat "$(<"$1")" >/dev/null || true; fi
 }

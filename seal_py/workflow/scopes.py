@@ -1,0 +1,287 @@
+"""What a job of the workflow is, and the scopes that one can have. `jobs.py` has the kinds."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+from seal_py.core import storage
+from seal_py.core.declarations import offered
+from seal_py.core.errors import InputError
+from seal_py.workflow import needs
+from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest
+from seal_py.workflow.records import JobRecord, Records
+
+Flags = dict[str, object]
+"""By their names in the config. The name of the positional arguments is empty."""
+
+KINDS: dict[str, type["Job"]] = {}
+"""By the names of their Snakemake rules, in the order in which a sample goes through them."""
+
+_NUMBER_IN_SHEET = re.compile(r"_S\d+(?=(_L\d{3})?_R\d_001\.fastq\.gz$)")
+_INDEXES = {".bam": (".bai", ".csi"), ".cram": (".crai",), ".vcf.gz": (".tbi", ".csi")}
+
+
+@dataclass(frozen=True)
+class Job:
+    """One `seal` command of a plan. A subclass with a `rule` is a kind, and gets a Snakemake rule.
+
+    A subclass of a kind is a variant with other outputs. It shares the kind's records and logs.
+    """
+
+    plan: Plan = field(compare=False, repr=False)
+    name: str
+    """What its scope has one job for: a reference's key, a flowcell's folder, a sample's stem."""
+    kind: ClassVar[str]
+    """The name of its Snakemake rule."""
+    rule: ClassVar[str]
+    """That of the kind that it is a variant of, or else its own."""
+    wildcard: ClassVar[str]
+    command: ClassVar[str]
+    """`{0}` is the first output of the first job in `after`, and `{outputs[0]}` its own."""
+    writes: ClassVar[tuple[str, ...]]
+    """The files that Snakemake knows of, by the job's `{name}` and the run's `{format}`."""
+    may_write: ClassVar[tuple[str, ...]] = ()
+    is_local: ClassVar[bool] = False
+    """Too small to be sent to a cluster."""
+
+    def __init_subclass__(cls, rule: str = "") -> None:
+        if rule:
+            KINDS[rule], cls.kind, cls.rule = cls, rule, getattr(cls, "rule", rule)
+
+    @classmethod
+    def all_in(cls, plan: Plan) -> list[Self]:
+        raise NotImplementedError
+
+    @property
+    def outputs(self) -> list[str]:
+        return [file.format(name=self.name, format=self.plan.format) for file in self.writes]
+
+    @property
+    def side_files(self) -> list[str]:
+        return [file.format(name=self.name) for file in self.may_write]
+
+    @property
+    def after(self) -> list["Job"]:
+        """The jobs whose outputs it reads."""
+        return []
+
+    @property
+    def flags(self) -> Flags:
+        raise NotImplementedError
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.Needs(0)
+
+    @property
+    def stems(self) -> list[str]:
+        """The samples that its files are about."""
+        return []
+
+    @property
+    def project(self) -> str | None:
+        """The one that all its samples are in, and that its files are delivered to."""
+        projects = {self.plan.samples[stem].project for stem in self.stems}
+        return projects.pop() if len(projects) == 1 else None
+
+    @property
+    def id(self) -> str:
+        return f"{self.rule}/{self.name}"
+
+    @property
+    def log(self) -> str:
+        return logs_of(self.id)[0]
+
+    @property
+    def benchmark(self) -> str:
+        return logs_of(self.id)[1]
+
+    @property
+    def files(self) -> list[str]:
+        """All that it may write or remove, apart from Seal's hidden ones."""
+        own = (name for name in (*self.outputs, *self.side_files) if not name.startswith(".seal/"))
+        return list(dict.fromkeys(name for file in own for name in (file, *indexes_of(file))))
+
+    @property
+    def given_files(self) -> list[str]:
+        """The user's files that its flags name."""
+        return [item for _, item in _items(self.flags) if item in self.plan.versions]
+
+    def words(self, names: Mapping[str, str]) -> Iterator[str]:
+        """Its flags as arguments. `names` gives other text for the user's files."""
+        for key, item in _items(self.flags):
+            flag, text = f"--{key.replace('_', '-')}", names.get(item or "", item or "")
+            if item is None or len(key) > 1:
+                yield flag if item is None else f"{flag}={text}"
+            else:
+                yield from [f"-{key}", text] if key else [text]
+
+    def key(self, records: Records) -> str:
+        """Changes with anything that went into the job, but not when an input is only moved."""
+        return self._key(records, {})
+
+    def _key(self, records: Records, reads: Mapping[str, str]) -> str:
+        earlier = [job.key(records) for job in self.after if job.stems]
+        projects = [self.plan.samples[stem].project for stem in self.stems]
+        words = list(self.words(ChainMap(dict(reads), self.plan.versions)))
+        return digest([self.rule, self.outputs, words, earlier, projects])
+
+    def is_current(self, records: Records) -> bool:
+        record = records.of(self.id)
+        return record.state == "done" and record.key == self.key(records)
+
+    def check(self, records: Records) -> None:
+        """Refuse to start on inputs that the key does not stand for."""
+
+    def run(self, seal: Callable[[list[str]], None]) -> None:
+        """Do the work, in the output folder. `seal` runs a command."""
+        inputs = [job.outputs[0] for job in self.after]
+        own = (
+            word.format(*inputs, outputs=self.outputs, name=self.name)
+            for word in self.command.split()
+        )
+        seal([*own, *self.words(self.plan.secrets)])
+
+    def text_checksums(self, output: Path) -> dict[str, str]:
+        """The CRC-32 of the text of each FASTQ file that it has just written."""
+        return {}
+
+    def sources(self, records: Records, record: JobRecord) -> list[list[str]]:
+        """For each source of the reads in its files, the checksums by which that is known."""
+        return [source for job in self.after for source in records.of(job.id).reads]
+
+
+class ReferenceJob(Job):
+    """Once in a run for each reference."""
+
+    wildcard = "key"
+
+    @classmethod
+    def all_in(cls, plan: Plan) -> list[Self]:
+        return [cls(plan, key) for key in plan.references]
+
+
+class FlowcellJob(Job):
+    wildcard = "flowcell"
+
+    @classmethod
+    def all_in(cls, plan: Plan) -> list[Self]:
+        return [cls(plan, folder) for folder in plan.flowcells]
+
+    @property
+    def flowcell(self) -> Flowcell:
+        return self.plan.flowcells[self.name]
+
+
+class SampleJob(Job):
+    wildcard = "sample"
+    mode: ClassVar[str | None] = None
+    where: ClassVar[str] = "is_aligned"
+    unless: ClassVar[str] = ""
+    """It is for the samples that have the one attribute of `Sample`, and lack the other."""
+    follows: ClassVar[tuple[type["SampleJob"], ...]] = ()
+    """It reads from the sample's jobs of these kinds."""
+    takes: ClassVar[tuple[str | type, ...]] = ()
+    """The settings that are its flags: by their names, or all that a class of options declares."""
+
+    @classmethod
+    def all_in(cls, plan: Plan) -> list[Self]:
+        return [job for stem in plan.samples if (job := cls(plan, stem)).is_planned]
+
+    @property
+    def sample(self) -> Sample:
+        return self.plan.samples[self.name]
+
+    @property
+    def stems(self) -> list[str]:
+        return [self.name]
+
+    @property
+    def fits(self) -> bool:
+        return getattr(self.sample, self.where) and not getattr(self.sample, self.unless, False)
+
+    @property
+    def is_planned(self) -> bool:
+        return self.mode in (None, self.plan.mode) and self.fits
+
+    @property
+    def after(self) -> list[Job]:
+        return [job for kind in self.follows if (job := kind(self.plan, self.name)).is_planned]
+
+    @property
+    def flags(self) -> Flags:
+        settings = self.sample.settings | {"compression_level": self.plan.compression_level}
+        names = (
+            n for each in self.takes for n in ([each] if isinstance(each, str) else offered(each))
+        )
+        return {name: settings.get(name) for name in names}
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.refining(self.plan.revealed.samples[self.name])
+
+
+class ReadsJob(SampleJob):
+    """A sample's first job, which reads its lanes."""
+
+    def key(self, records: Records) -> str:
+        """Demultiplexed reads are known by their text, wherever they lie and however the sheet
+        numbers them. So call it once the sample's flowcells are demultiplexed."""
+        reads = {}
+        for lane in self.sample.lanes:
+            for file, crc32 in zip(lane.files, text_checksums(lane, records), strict=True):
+                # A file's name can say which lane it holds.
+                name = _NUMBER_IN_SHEET.sub("", storage.base_name(file))
+                reads[file] = f"{name} {crc32 or self.plan.versions.get(file)}"
+        lanes = sorted(self.sample.lanes, key=lambda lane: reads[lane.files[0]])
+        plan = replace(self.plan, samples={self.name: replace(self.sample, lanes=lanes)})
+        return replace(self, plan=plan)._key(records, reads)
+
+    def check(self, records: Records) -> None:
+        for lane in (lane for lane in self.sample.lanes if lane.flowcell):
+            made = records.of_fastq(lane.files[0])
+            for file in made.keys() & lane.files:
+                if not made[file].is_at(records.output / file):
+                    raise InputError(
+                        f"{file} has changed since it was made. Run the command again."
+                    )
+
+    def sources(self, records: Records, record: JobRecord) -> list[list[str]]:
+        sources = []
+        for lane in self.sample.lanes:
+            made = records.of_fastq(lane.files[0]) if lane.flowcell else {}
+            for file, crc32 in zip(lane.files, text_checksums(lane, records), strict=True):
+                version = self.plan.versions.get(file, "")
+                md5 = made[file].md5 if file in made else record.input_md5.get(version, version)
+                sources.append(list(filter(None, [md5, crc32])))
+        return sources
+
+
+def logs_of(job_id: str) -> tuple[str, str]:
+    return f"logs/{job_id}.log", f"logs/{job_id}.benchmark.tsv"
+
+
+def indexes_of(file: str) -> list[str]:
+    """Every name that its index may have."""
+    for suffix, endings in _INDEXES.items():
+        if file.endswith(suffix):
+            return [*(file + ending for ending in endings), file.removesuffix(suffix) + endings[0]]
+    return []
+
+
+def text_checksums(lane: Lane, records: Records) -> list[str]:
+    """The CRC-32 of each of its files' text. It is empty unless a job of the run made the file."""
+    names = lane.demultiplexed_as
+    made = records.of_fastq(names[0]) if names else {}
+    return [made[name].crc32 if name in made else "" for name in names or lane.files]
+
+
+def _items(flags: Flags) -> Iterable[tuple[str, str | None]]:
+    """Each use of a flag, with its value if it takes one."""
+    for key, value in flags.items():
+        for item in value if isinstance(value, list) else [value]:
+            if item is not None and item is not False:
+                yield key, None if item is True else str(item)
