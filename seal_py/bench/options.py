@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seal_py.bench.catalogue import SUITES
+from seal_py.core.declarations import option
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.resources import granted_cores
 
@@ -13,34 +14,34 @@ from seal_py.core.resources import granted_cores
 class BenchOptions:
     suites: Sequence[str] = ("speed",)
     """Names in SUITES, or `all`."""
-    scale: float = 1.0
-    """Multiplies the size of all simulated data. The targets are set for 1."""
+    scale: float = option(1.0, "Multiplies the size of all simulated data.", "X")
     threads: int = field(default_factory=granted_cores)
-    repeats: int = 3
-    """Runs of each short command. The median counts."""
-    reference: str | None = None
-    first: str | None = None
-    second: str | None = None
-    """With `first`, reads to time in place of the simulated 2×150 set."""
-    known_sites: str | None = None
-    truth: str | None = None
-    confident: str | None = None
-    """The true variants of those reads, as VCF, and a BED file of where they are known."""
-    sequenced: str | None = None
-    """A BED file of where to call from those reads, if not everywhere."""
-    real: str | None = None
-    """A folder of real reads, laid out as `RealSample` says."""
-    hard: str | None = None
-    """A folder of real reads that lie far from their reference, for `aligners`."""
-    baseline: str | None = None
-    """Another version's `seal` program, to time beside this one."""
-    clusters: Sequence[str] = ()
-    """For `scaling`, smallest first. The default is local clusters of one core a node."""
-    dataset_share: float = 0.004
-    """How much of B3, MR1, MR3 and MR8 to make, before `scale`."""
-    node_cores: int = 8
-    network_gbits: float = 10.0
-    """These two describe a node in the projection."""
+    repeats: int = option(3, "Runs of each short command. The median counts.")
+    reference: str | None = option(
+        None, "Your own, in place of chrX.", "REF", flags=("--reference", "-r")
+    )
+    first: str | None = option(None, "Your reads, in place of the 2×150 set.", "R1", flags=("-1",))
+    second: str | None = option(None, "Their mates.", "R2", flags=("-2",))
+    known_sites: str | None = option(None, "To recalibrate your own reads.", "VCF")
+    truth: str | None = option(None, "The true variants of your own reads.", "VCF")
+    confident: str | None = option(None, "Where that truth is known.", "BED")
+    sequenced: str | None = option(
+        None, "Call your reads only here.", "BED", flags=("--intervals",)
+    )
+    real: str | None = option(
+        None,
+        "A small real sample for aligners, variants and calling: *R1.fastq.gz, *R2.fastq.gz, "
+        "ref.fa.gz, truth.vcf.gz and confident.bed.",
+        "DIR",
+    )
+    hard: str | None = option(None, "Real reads far from their reference, for aligners.", "DIR")
+    baseline: str | None = option(None, "Another version's seal program, to time too.", "SEAL")
+    clusters: Sequence[str] = option(
+        (), "For scaling, smallest first. [default: local:1, ...]", "WHERE", flags=("--cluster",)
+    )
+    dataset_share: float = option(0.004, "How much of B3, MR1, MR3 and MR8 to run.", "X")
+    node_cores: int = option(8, "Of a node in the projection.")
+    network_gbits: float = option(10.0, "Of a node in the projection.", "X")
 
     def __post_init__(self) -> None:
         for name in self.suites:
