@@ -17,7 +17,8 @@ import yaml
 
 from seal_py.core import storage
 from seal_py.core.declarations import Option, declared
-from seal_py.core.errors import InputError
+from seal_py.core.errors import InputError, UsageError
+from seal_py.pipeline.options import ReadOptions
 from seal_py.report.thresholds import DEFAULT_THRESHOLDS
 from seal_py.workflow import WORKFLOW
 from seal_py.workflow.options import FLOWCELL_OPTIONS, RUN_OPTIONS, SAMPLE_OPTIONS, SampleSettings
@@ -174,8 +175,13 @@ def _typed(value: Any, rule: Config, at: list[Any], folders: list[Path]) -> Any:
         for key in rule.get("required", ()):
             if not typed.get(key):
                 raise InputError(f"{_where(at)} has no {key}. Give one.")
-        is_of_samples = "duplicates" in rule.get("properties", ())
-        return _respelt(typed, _where(at)) if is_of_samples else typed
+        if "duplicates" not in rule.get("properties", ()):
+            return typed
+        try:
+            ReadOptions.among(typed)  # Or a wrong platform would show only when its job starts.
+        except UsageError as error:
+            raise InputError(f"{_where(at)}: {error}") from None
+        return _respelt(typed, _where(at))
     if isinstance(value, dict | list):
         raise InputError(f"{_where(at)} takes one value.")
     text = str(value).strip()

@@ -187,7 +187,10 @@ def _settings(where: str, cells: dict[str, str], folders: list[Path]) -> dict[st
         for key, cell in cells.items()
         if key.startswith(("min_", "max_")) and key not in texts
     }
-    return sample_settings(texts | ({"thresholds": limits} if limits else {}), where, folders)
+    try:
+        return sample_settings(texts | ({"thresholds": limits} if limits else {}), where, folders)
+    except InputError as error:
+        raise InputError(f"{error} If the column is not meant for Seal, rename it.") from None
 
 
 def _threshold(where: str, text: str) -> tuple[str, str]:

@@ -57,6 +57,7 @@ def test_a_cell_means_what_the_key_does_in_a_config(settings, tmp_path, column, 
     [
         ("ploidy", "3", "row 2: ploidy can't be '3'. Choose from: 1, 2"),
         ("duplicates", "ignor", "row 2: duplicates can't be 'ignor'. Did you mean 'ignore'"),
+        ("Platform", "NovaSeq", "row 2: SAM knows no platform 'NovaSeq'.* rename it"),
         ("pcr_free", "maybe", "row 2: pcr_free can't be 'maybe'"),
         ("min_reads", "12.000", "'12.000', which may have decimals or thousands"),
         ("optical_distance", "2,500", "'2,500', which may have decimals or thousands"),
