@@ -53,8 +53,10 @@ static inline int least_weight(const graph *g, int v) {
     return lesser(g->least_weights[start], g->least_weights[lesser(start + g->k, last)]);
 }
 
+/* Most are errors of one read, which no model trusts. */
 static inline bool is_weak(const graph *g, int e) {
-    return g->edges.items[e].weight < least_weight(g, g->edges.items[e].from);
+    int weight = g->edges.items[e].weight;
+    return weight < 2 || weight < least_weight(g, g->edges.items[e].from);
 }
 
 static inline void add_edge(graph *g, int from, int to, int weight) {

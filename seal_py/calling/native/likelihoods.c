@@ -9,6 +9,7 @@ enum {
     FITTING_MISMATCHES = 3,
     SEED_LENGTH = 8,
     NEAR_BLOCK = 16, /* bases from a read within which it may lie on a haplotype's block */
+    RECENT_READS = 4, /* that a read is compared with, as most around a SNP are equal */
     BATCH_READS = 64, /* that are weighed at a time */
     /* A region with more reads times haplotypes is sampled, to about this depth. */
     MAX_LIKELIHOODS = 1 << 23, SAMPLED_DEPTH = 2000,
@@ -25,10 +26,19 @@ typedef struct {
     int pair; /* whose likelihood is this one's too */
 } placement;
 
+/* A read that has been placed on every haplotype. */
+typedef struct {
+    const alignment *path;
+    const placement *placements;
+    int first_pair, end_pair;
+} placed_read;
+
 typedef struct {
     region *region;
     const uint8_t **padded; /* each haplotype's bases, between zeros */
     LIST(hmm_pair) pairs;
+    placed_read recent[RECENT_READS];
+    int placed;
 } weigher;
 
 static void pad_haplotypes(weigher *w, int padding) {
@@ -81,20 +91,43 @@ static placement place(const weigher *w, const alignment *read, int h) {
     return best;
 }
 
-static hmm_pair describe_read(region *r, const short_read *read) {
-    int length = read->path.length;
-    float *errors = TAKE(&r->scratch, float, 2 * length), *gap_rates = errors + length;
-    for (int i = 0; i < length; i++) {
+static const float *errors_of(region *r, const short_read *read) {
+    float *errors = TAKE(&r->scratch, float, read->path.length);
+    for (int i = 0; i < read->path.length; i++) {
         int quality = lesser(read->qualities[i], read->mapq);
         errors[i] = r->context->errors[quality < TRUSTED_QUALITY ? DOUBTED_QUALITY : quality];
     }
-    fill_gap_rates(r->context, read->path.bases, length, gap_rates);
-    return (hmm_pair){read->path.bases, errors, gap_rates, .length = length};
+    return errors;
+}
+
+static bool is_equal(const alignment *a, const alignment *b) {
+    return a->span.start == b->span.start && a->length == b->length && !a->gap_count &&
+           !b->gap_count && common_prefix(a->bases, b->bases, a->length) == a->length;
+}
+
+static void repeat_pairs(weigher *w, const placed_read *equal, const short_read *read,
+                         placement *placements) {
+    region *r = w->region;
+    for (int h = 0; h < r->haplotypes.count; h++) {
+        placements[h] = equal->placements[h];
+        placements[h].pair += w->pairs.count - equal->first_pair;
+    }
+    const float *errors = errors_of(r, read);
+    for (int i = equal->first_pair; i < equal->end_pair; i++) {
+        hmm_pair pair = w->pairs.items[i];
+        pair.errors = errors;
+        *PUSH(&r->scratch, w->pairs) = pair;
+    }
 }
 
 static void add_pairs(weigher *w, const short_read *read, placement *placements) {
+    for (int i = 0; i < lesser(w->placed, RECENT_READS); i++)
+        if (is_equal(w->recent[i].path, &read->path))
+            return repeat_pairs(w, &w->recent[i], read, placements);
     region *r = w->region;
-    hmm_pair pair = describe_read(r, read);
+    float *gap_rates = TAKE(&r->scratch, float, read->path.length);
+    fill_gap_rates(r->context, read->path.bases, read->path.length, gap_rates);
+    hmm_pair pair = {read->path.bases, errors_of(r, read), gap_rates, .length = read->path.length};
     int first = w->pairs.count, width = pair.length + 2 * HMM_REACH;
     int mismatches[MAX_HAPLOTYPES]; /* of each of this read's pairs */
     for (int h = 0; h < r->haplotypes.count; h++) {
@@ -109,6 +142,8 @@ static void add_pairs(weigher *w, const short_read *read, placement *placements)
         mismatches[p->pair - first] = p->mismatches;
         *PUSH(&r->scratch, w->pairs) = pair;
     }
+    w->recent[w->placed++ % RECENT_READS] =
+        (placed_read){&read->path, placements, first, w->pairs.count};
 }
 
 /* Among haplotypes that a read can't tell apart, it goes to the reference, or the simplest. */
@@ -162,13 +197,12 @@ static void thin_reads(region *r) {
 static int choose_evidence(region *r) {
     int distant = 0, longest = 0;
     r->evidence.items = TAKE(&r->arena, evidence, r->reads.count);
-    for (int i = 0; i < r->reads.count; i++) {
-        short_read read = r->reads.items[i];
-        clip_read(&read, r->padded);
-        if (read.path.length < LEAST_READ_LENGTH) continue;
-        longest = greater(longest, read.path.length);
-        if (read.has_distant_mate) r->reads.items[distant++] = read;
-        else r->evidence.items[r->evidence.count++] = (evidence){read};
+    FOR_EACH(read, r->reads) {
+        clip_read(read, r->padded);
+        if (read->path.length < LEAST_READ_LENGTH) continue;
+        longest = greater(longest, read->path.length);
+        if (read->has_distant_mate) r->reads.items[distant++] = *read;
+        else r->evidence.items[r->evidence.count++].read = *read;
     }
     r->reads.count = distant;
     return longest;

@@ -49,7 +49,8 @@ static void spell_out(const context *cx, const alignment *path, uint8_t *bases, 
     for (int i = 0; i < length; i++) mark_unknown(bases + i, qualities + i);
 }
 
-mapped_read store_unpack(read_store *store, const context *cx, const sampled_record *sampled) {
+void store_unpack(read_store *store, const context *cx, const sampled_record *sampled,
+                  mapped_read *read) {
     const bam_record *r = sampled->record;
     arena *arena = &store->arenas[store->filling];
     gap *gaps = TAKE(arena, gap, r->cigar_count / 2);
@@ -59,15 +60,15 @@ mapped_read store_unpack(read_store *store, const context *cx, const sampled_rec
     alignment path = follow_cigar(r, bases, gaps);
     if (has_odd_bases(bases, r->length)) spell_out(cx, &path, bases, qualities, r->length);
     int before = (int)(path.bases - bases);
-    mapped_read read = {
-        path, qualities + before, {before, r->length - before - path.length},
-        .insert = r->template_length <= SHORT_INSERT ? without_adapter(r, path.span) : path.span,
-        .evidence = {INT32_MIN, INT32_MAX}, .copies = sampled->copies,
-    };
-    if (path.length < r->length && has_clear_insert(r, path.span))
-        read.restored[0] = lesser(before, MAX_RESTORED), read.restored[1] = read.clipped[1];
-    if (path.length < r->length || cx->settings.primer_count) find_primers(cx, r, &read);
-    return read;
+    read->path = path, read->qualities = qualities + before, read->copies = sampled->copies;
+    read->clipped[0] = before, read->clipped[1] = r->length - before - path.length;
+    bool restores = path.length < r->length && has_clear_insert(r, path.span);
+    read->restored[0] = restores * lesser(before, MAX_RESTORED);
+    read->restored[1] = restores * read->clipped[1];
+    read->insert = r->template_length <= SHORT_INSERT ? without_adapter(r, path.span) : path.span;
+    read->has_clipped_primer[0] = read->has_clipped_primer[1] = false;
+    read->evidence = (span){INT32_MIN, INT32_MAX};
+    if (path.length < r->length || cx->settings.primer_count) find_primers(cx, r, read);
 }
 
 static int hard_clip(uint32_t op) {
@@ -115,16 +116,16 @@ short_read *store_add(read_store *store, const context *cx, const sampled_record
     int hard_before = hard_clip(bam_cigar(r)[0]),
         hard_after = hard_clip(bam_cigar(r)[r->cigar_count - 1]);
     short_read *read = PUSH(NULL, store->reads);
-    *read = (short_read){
-        .path = mapped->path, .qualities = (uint8_t *)mapped->qualities,
-        .mapped = {r->position, mapped->path.span.end},
-        .clipped_before = hard_before + mapped->clipped[0],
-        .full_length = hard_before + r->length + hard_after,
-        .copies = sampled->copies, .awaited = -1, .hash = name_hash(r), .mapq = r->mapq,
-        .sample = sampled->sample, .is_reverse = r->flag & BAM_REVERSE,
-        .has_distant_mate = has_mapped_mate(r) && r->mate_contig != r->contig,
-    };
-    if (mapped->restored[0] | mapped->restored[1]) restore_soft_clips(read, mapped->restored);
+    /* Field by field, as clearing the whole first costs more than all the rest. */
+    read->path = mapped->path, read->qualities = (uint8_t *)mapped->qualities;
+    read->mapped = (span){r->position, mapped->path.span.end};
+    read->clipped_before = hard_before + mapped->clipped[0];
+    read->full_length = hard_before + r->length + hard_after;
+    read->copies = sampled->copies, read->awaited = -1, read->hash = name_hash(r);
+    read->primer_bases[0] = read->primer_bases[1] = 0;
+    read->mapq = r->mapq, read->sample = sampled->sample, read->is_reverse = r->flag & BAM_REVERSE;
+    read->has_distant_mate = has_mapped_mate(r) && r->mate_contig != r->contig;
+    if (mapped->restored[0] || mapped->restored[1]) restore_soft_clips(read, mapped->restored);
     clip_poor_ends(read);
     clip_read(read, common_span(without_adapter(r, read->path.span), (span){0, cx->contig_length}));
     if (!read->path.length) {

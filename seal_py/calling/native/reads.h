@@ -85,7 +85,8 @@ typedef struct {
 } read_store;
 
 /* Makes a copy, which `store_add` must be given next. */
-mapped_read store_unpack(read_store *store, const context *cx, const sampled_record *sampled);
+void store_unpack(read_store *store, const context *cx, const sampled_record *sampled,
+                  mapped_read *read);
 /* NULL if nothing is left of it. */
 short_read *store_add(read_store *store, const context *cx, const sampled_record *sampled,
                       const mapped_read *mapped);

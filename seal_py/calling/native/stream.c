@@ -180,7 +180,8 @@ static void start_stretch(stream *s, const bam_record *first) {
 
 static void add_read(stream *s, const sampled_record *sampled) {
     const bam_record *r = sampled->record;
-    mapped_read mapped = store_unpack(&s->store, &s->context, sampled);
+    mapped_read mapped;
+    store_unpack(&s->store, &s->context, sampled, &mapped);
     s->reach = greater(s->reach, mapped.path.span.end + mapped.clipped[1]);
     activity_add(&s->activity, &s->context, &mapped, sampled->sample);
     short_read *read = store_add(&s->store, &s->context, sampled, &mapped);
