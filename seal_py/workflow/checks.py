@@ -1,6 +1,7 @@
 """What is checked before any job starts, beyond the tables and sheets that planning has read."""
 
 import shutil
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,12 @@ from seal_py.core.secrets import masked
 from seal_py.formats.fasta import read_fasta
 from seal_py.genome.intervals import read_intervals
 from seal_py.genome.known_sites import check_known_sites
+from seal_py.genome.primers import read_primers
+from seal_py.genome.sex_ploidy import read_haploid_regions, read_ploidy_regions
 from seal_py.tools.seqal.index_file import read_summary
 from seal_py.tools.seqal.indexing import SUFFIX as INDEX_SUFFIX
 from seal_py.workflow import jobs, needs
 from seal_py.workflow.delivery import delivered_names, planned_names, refuse_others_files
-from seal_py.workflow.options import SAMPLE_OPTIONS
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan
 from seal_py.workflow.records import Records
 from seal_py.workflow.scopes import logs_of
@@ -25,7 +27,12 @@ from seal_py.workflow.superseded import claimed_by
 OUTPUT_RATIO = {"bam": 0.8, "cram": 0.4}
 # BAM files that step-by-step mode keeps beside the last.
 STEP_FILES = 2
-_REGION_KEYS = [key for key, each in SAMPLE_OPTIONS.items() if each.metavar == "BED"]
+_REGION_READERS: dict[str, Callable[[str, dict[str, int], Callable[[str], None]], object]] = {
+    "intervals": read_intervals,
+    "haploid_regions": read_haploid_regions,
+    "ploidy_regions": read_ploidy_regions,
+    "primers": read_primers,
+}
 _REPORT_LOGS = ("logs/report.log", "logs/report.benchmark.tsv")
 
 
@@ -95,13 +102,12 @@ def _check_references(plan: Plan) -> list[str]:
     ):
         if sites:
             check_known_sites(reference, sites)
-    for reference, regions in dict.fromkeys(
-        (sample.reference, regions)
-        for sample in samples
-        for regions in map(sample.settings.get, _REGION_KEYS)
-    ):
-        if regions:
-            read_intervals(regions, contigs(reference), notes.append)
+    for key, read in _REGION_READERS.items():
+        for reference, url in dict.fromkeys(
+            (each.reference, each.settings.get(key)) for each in samples
+        ):
+            if url:
+                read(url, contigs(reference), notes.append)
     return list(map(masked, notes))
 
 

@@ -3,6 +3,7 @@
 import csv
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from seal_py.report.sample import (
 )
 from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
-from seal_py.workflow.jobs import Recount, own_jobs
+from seal_py.workflow.jobs import Markdup, Recount, own_jobs
 from seal_py.workflow.plan import Plan, Sample
 
 
@@ -90,7 +91,12 @@ def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
             for when, table in tables.items()
             if (output / table).exists()
         }
+    if plan.mode == "steps" and (stated := sample.settings["assay"]) in ("shotgun", "amplicon"):
+        record["assay"] = {"kind": stated, "stated": True}
     if plan.mode == "steps" and sample.is_marked:
+        with suppress(FileNotFoundError):  # steps/ may have been emptied.
+            marking = json.loads((output / Markdup(plan, stem).side_files[0]).read_bytes())
+            record["assay"] = marking["assay"]
         record["umi_families"] = read_umi_families(output / f"bam/{stem}.duplicates.txt")
     if plan.mode == "steps" and sample.call:
         calling = json.loads((output / f"{plan.variants(stem)}.job.json").read_bytes())

@@ -179,8 +179,12 @@ class Align(Aligning, Step, rule="align"):
 class Markdup(Step, rule="markdup"):
     where = "is_marked"
     follows = (Align,)
-    command = "markdup {0} -o {outputs[0]} --metrics {outputs[1]} --assay=auto"
+    command = (
+        "markdup {0} -o {outputs[0]} --metrics {outputs[1]} --record steps/{name}.marked.job.json "
+        "--assay=auto"
+    )
     writes = ("steps/{name}.marked.bam", "bam/{name}.duplicates.txt")
+    may_write = ("steps/{name}.marked.job.json",)
     takes = (DuplicateOptions, "assay", "compression_level")
 
 

@@ -147,7 +147,7 @@ class Sample:
             "given_reads": self.given_reads,
             "remove_duplicates": self.duplicates == "remove",
             "no_mark_duplicates": not self.is_marked,
-            "assay": "amplicon" if "primers" in self.options else self.options.get("assay"),
+            "assay": self.options.get("assay", "amplicon" if "primers" in self.options else None),
         }
 
     @property

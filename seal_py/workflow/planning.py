@@ -6,8 +6,9 @@ from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.declarations import offered
-from seal_py.core.errors import InputError
+from seal_py.core.errors import InputError, UsageError
 from seal_py.formats.sniff import kind_of_reads
+from seal_py.pipeline.options import FUSED_OPTIONS, SeqalOptions
 from seal_py.report.thresholds import unmeasurable
 from seal_py.tools.call.options import CallOptions
 from seal_py.workflow import jobs
@@ -15,7 +16,7 @@ from seal_py.workflow.config import Config, overlaid, schema, suggestion
 from seal_py.workflow.earlier_reads import refuse_lost_reads
 from seal_py.workflow.given import version_of
 from seal_py.workflow.options import REFERENCE_FILES
-from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample
+from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest
 from seal_py.workflow.records import Records
 from seal_py.workflow.sample_fields import sex_of
 from seal_py.workflow.sources import Source, by_stem, check_is_file, run_sources, table_sources
@@ -62,6 +63,7 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
         unstated = [stem for stem, rows in groups.items() if not _settings(config, rows)["call"]]
         plan = _with_finished_calls(plan, unstated, earlier["plan"], records)
     _check_file_names(plan)
+    _check_options(plan)
     return plan
 
 
@@ -234,6 +236,20 @@ def _check_read_groups(samples: Iterable[Sample]) -> None:
                     "read_group column, with another in each row."
                 )
             ids.add(group)
+
+
+def _check_options(plan: Plan) -> None:
+    """Those that can't go together are refused now, and not by each sample's job."""
+    stems = {digest(each.options): stem for stem, each in plan.samples.items() if each.is_aligned}
+    for stem in stems.values():
+        flags = jobs.Seqal(plan, stem).flags
+        given = {key: flags[key] for key in FUSED_OPTIONS if flags.get(key) not in (None, [])}
+        try:
+            SeqalOptions.from_flags(plan.samples[stem].call, **given)
+        except UsageError as error:
+            raise InputError(
+                f"For the sample {plan.samples[stem].identity.name}: {error}"
+            ) from None
 
 
 def _check_file_names(plan: Plan) -> None:

@@ -194,6 +194,7 @@ def test_a_file_name_never_leaves_the_folder_or_reaches_a_shell(plan):
         (CLEAN, {"per_sample": {"007": {"read_group": "ID:x"}}}, "Two read groups would have ID:x"),
         (CLEAN, {"thresholds": {"min_on_target_percent": 50}}, "can't be measured for 007"),
         ("sample,fastq_1\na,a1\n", {"thresholds": {"min_properly_paired_percent": 5}}, "measured"),
+        (CLEAN, {"primers": "bed", "assay": "shotgun"}, "sample x.y_z: --primers is for amplicons"),
         (CLEAN, {"reference": None}, "007 has no reference"),
         (CLEAN, {"known_sites": "absent.vcf"}, "absent.vcf does not exist"),
     ],
