@@ -1,6 +1,6 @@
 /* Assembly fails in long repeats, and loses a variant in the last bases that any read has. Where
  * the aligner plainly shows one that no haplotype has, it is put into the likeliest haplotypes.
- * Many at once in plain sequence are more often reads from elsewhere, and are left out. */
+ * In an ordinary region, many at once are more often reads from elsewhere, and are left out. */
 #include "region.h"
 
 enum {
@@ -104,7 +104,8 @@ void add_piled_haplotypes(region *r, const activity *activity) {
         find_snps(r, &missed, at);
         find_indel(r, &missed, at + 1);
     }
-    if (missed.count > MOST_MISSED && !r->is_repeat && !r->context->settings.is_amplicon) return;
+    bool is_ordinary = !r->is_repeat && !r->is_deep && !r->context->settings.is_amplicon;
+    if (is_ordinary && missed.count > MOST_MISSED) return;
     FOR_EACH(e, missed)
         if (e->reads >= LEAST_READS) put_into_likeliest(r, *e);
 }

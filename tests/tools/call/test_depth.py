@@ -80,6 +80,12 @@ def test_what_a_few_deep_reads_end_in_is_no_allele(tmp_path):
     assert Case(tmp_path, reference, reads).calls() == []
 
 
+def test_a_cluster_that_assembly_misses_is_called_from_a_deep_pile(tmp_path):
+    cluster = [snp(REFERENCE, position) for position in (498, 499, 500)]
+    case = Case(tmp_path, REFERENCE, [read_at(401, cluster)] * 300)
+    assert case.calls(ploidy=1) == [(*variant, "1") for variant in cluster]
+
+
 def test_a_deep_pile_costs_the_site_beside_it_nothing(tmp_path):
     shallow = diploid(REFERENCE, [SNP], span=(400, 600))
     deep = tiled(REFERENCE, step=1, span=(300, 490)) * 60
