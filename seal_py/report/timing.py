@@ -4,18 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-# A stage or rule goes under the first word of its name.
+# A stage or rule goes under its name, or else under the first word of it.
 TITLES = {
     "demux": "Demultiplex",
-    "stage": "Prepare the reads",
-    "inspect": "Prepare the reads",
-    "collate": "Prepare the reads",
-    "input": "Prepare the reads",
+    **dict.fromkeys(
+        ["stage", "inspect", "collate", "input", "survey", "index", "count-reads", "gather"],
+        "Prepare the reads",
+    ),
     "align": "Align",
-    "duplicates": "Find duplicates",
-    "duplicate": "Find duplicates",
-    "molecules": "Find duplicates",
-    "molecule": "Find duplicates",
+    **dict.fromkeys(["duplicates", "duplicate", "molecules", "molecule"], "Find duplicates"),
+    **dict.fromkeys(["probe", "starts", "piles"], "Look for amplicons"),
     "markdup": "Mark duplicates",
     "readsort": "Sort",
     "count": "Count errors",
@@ -43,7 +41,7 @@ class StageTime:
 def stage_times(record: dict[str, Any], pairs: int) -> list[StageTime]:
     """The times of the stages in a job's record."""
     times = (
-        StageTime(stage["name"].split("-")[0], 0, stage["wall_seconds"], stage["cpu_seconds"])
+        StageTime(stage["name"], 0, stage["wall_seconds"], stage["cpu_seconds"])
         for stage in record["stages"]
     )
     return [replace(time, pairs=pairs) for time in summed_by_stage(times)]
@@ -52,7 +50,8 @@ def stage_times(record: dict[str, Any], pairs: int) -> list[StageTime]:
 def summed_by_stage(times: Iterable[StageTime]) -> list[StageTime]:
     stages: dict[str, list[StageTime]] = {}
     for time in times:
-        stages.setdefault(TITLES.get(time.name, time.name), []).append(time)
+        word = time.name.partition("-")[0]
+        stages.setdefault(TITLES.get(time.name, TITLES.get(word, word)), []).append(time)
     return [
         StageTime(
             name,

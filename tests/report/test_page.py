@@ -168,6 +168,13 @@ def test_the_parts_of_a_stage_count_its_pairs_once():
     assert [time.pairs_per_second for time in stage_times(record, 100)] == [25, 50]
 
 
+def test_a_stage_that_counts_reads_is_not_taken_for_recalibration():
+    names = ["survey-gzip", "count-reads", "count"]
+    record = {"stages": [{"name": name, "wall_seconds": 2, "cpu_seconds": 3} for name in names]}
+    found = [(time.name, time.wall_seconds) for time in stage_times(record, 100)]
+    assert found == [("Prepare the reads", 4), ("Count errors", 2)]
+
+
 @pytest.mark.parametrize("high", [0, 0.003, 0.3, 1, 7.4, 100, 601, 20_000])
 def test_an_axis_holds_its_values_between_few_ticks(high):
     axis = Axis.spanning("", 0, high, upright=False)
