@@ -91,9 +91,9 @@ def evidence_of(reads: Reads) -> NDArray[np.int32]:
     mates = list(map(batch_of, reads.lanes[0]))
     first, second = (*mates, None)[:2]
     assert first is not None
-    inserts = second and estimate_inserts(index, *(m.slice(0, SAMPLE_TEMPLATES) for m in mates))
+    inserts = estimate_inserts(index, *(m.slice(0, SAMPLE_TEMPLATES) for m in mates))
     evidence = np.zeros((reads.count, _native.EVIDENCE_INTS), np.int32)
-    align(index, first, second, inserts or None, "", evidence=evidence)
+    align(index, first, second, inserts, "", evidence=evidence)
     return evidence
 
 

@@ -65,6 +65,7 @@ cdef extern from "tools/seqal/native/aligner.h" nogil:
         pass
     ctypedef struct insert_sizes:
         int median, spread_below, spread_above, low, high, divergence
+        bint diverged
     ctypedef struct aligner_options:
         bint soft_clip_supplementary, split_as_secondary
     ctypedef struct read_batch:

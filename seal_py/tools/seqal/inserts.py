@@ -1,4 +1,4 @@
-"""A library's insert sizes, from the quartiles of a sample."""
+"""A library's insert sizes, from the quartiles of a sample, and its distance from the reference."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,9 @@ class InsertSizes:
     high: int = 1000
     """Proper pairs have sizes from `low` to `high`."""
     divergence: int = 0
-    """Points that the usual pair loses in 100 bases: 25 if it is 5% from the reference."""
+    """Points that the usual read loses in 100 bases: 25 if it is 5% from the reference."""
+    diverged: bool = False
+    """Whether reads that fit poorly get a harder search."""
 
     def __post_init__(self) -> None:
         if not (0 < self.high <= MAX_INSERT_SIZE and min(self.spread_below, self.spread_above) > 0):

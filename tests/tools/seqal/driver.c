@@ -6,7 +6,7 @@
 
 #include "tools/seqal/native/aligner.h"
 
-enum { FILES = 5, BYTES_PER_PAIR = 1 << 14, RECORDS_PER_PAIR = 16 };
+enum { FILES = 5, NUMBERS = 17, BYTES_PER_PAIR = 1 << 14, RECORDS_PER_PAIR = 16 };
 
 static uint8_t *read_file(const char *path) {
     FILE *file = fopen(path, "rb");
@@ -22,10 +22,10 @@ static uint8_t *read_file(const char *path) {
 int main(int argc, char **argv) {
     static uint8_t *files[FILES];
     static output out;
-    int64_t n[16];
-    if (argc != 1 + FILES + 16) return 2;
+    int64_t n[NUMBERS];
+    if (argc != 1 + FILES + NUMBERS) return 2;
     for (int i = 0; i < FILES; i++) files[i] = read_file(argv[1 + i]);
-    for (int i = 0; i < 16; i++) n[i] = atoll(argv[1 + FILES + i]);
+    for (int i = 0; i < NUMBERS; i++) n[i] = atoll(argv[1 + FILES + i]);
 
     void *at[8];
     for (int i = 0; i < 8; i++) at[i] = files[0] + n[i];
@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
         .genome = &genome, .table = &table, .kernels = fastest_kernels(),
         .reads = {{files[1], (read_fields *)files[2]}, {files[3], (read_fields *)files[4]}},
         .read_count = 2, .template_count = pairs,
-        .inserts = {n[10], n[11], n[12], n[13], n[14], n[15]}, .read_group = "lane",
+        .inserts = {n[10], n[11], n[12], n[13], n[14], n[15], n[16]}, .read_group = "lane",
     };
     out.data = malloc(out.capacity = pairs * BYTES_PER_PAIR);
     out.ends = malloc((out.max_count = pairs * RECORDS_PER_PAIR) * sizeof *out.ends);

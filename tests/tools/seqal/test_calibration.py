@@ -36,7 +36,7 @@ def test_no_band_has_more_errors_than_it_claims(reference, tmp_path, length, mat
 
     reads = [reads_in(file) for file in files[:mates]]
     sample = [each.slice(0, 2000) for each in reads]
-    inserts = estimate_inserts(reference.index, *sample) if mates == 2 else None
+    inserts = estimate_inserts(reference.index, *sample)
     placed, _ = placements.read_in_order(reference.bam(*reads, inserts=inserts), len(truth))
     wrong = ~placements.are_right(placed, truth)
     assert wrong.sum() > 50 and (placed["mapq"] >= 20).mean() > 0.8

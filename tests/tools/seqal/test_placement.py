@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -231,6 +232,70 @@ def test_a_near_equal_place_is_listed_with_its_edits(reference):
     assert record.get_tag("XA") == "cousins,+2501,150M,1;"
 
 
+@pytest.mark.parametrize(
+    ("copy", "alignment"),
+    [
+        (mutate(ONE[:150], 12, 30, 40, 65, 85), "150M,5"),
+        (mutate(ONE[:100], 10, 35) + "TT" + ONE[100:150], "100M2D50M,4"),
+        (ONE[:125] + reverse_complement(ONE[125:150])[::-1], "125M25S,0"),
+    ],
+)
+def test_a_place_too_poor_to_change_mapq_is_listed_too(tmp_path, copy, alignment):
+    reference = Reference.of(tmp_path, one=ONE[:1000], copy=TWO[:300] + copy + TWO[300:600])
+    first, _ = reference.align(*ends(ONE[:400], 150))
+    assert (place(first), first.mapping_quality) == (("one", 0, "150M"), 60)
+    assert first.get_tag("XA") == f"copy,+301,{alignment};"
+    assert first.get_tag("XS") >= 120
+
+
+def test_poorer_copies_do_not_keep_a_close_one_from_being_listed(tmp_path):
+    poorer = {f"far{i}": mutate(ONE[:150], *range(30 + i, 100, 14)) for i in range(6)}
+    reference = Reference.of(tmp_path, one=ONE[:1000], near=mutate(ONE[:150], 75), **poorer)
+    [record] = reference.align(ONE[:150])
+    assert record.get_tag("XA").startswith("near,+1,150M,1;")
+
+
+def family(unit, copies, changes, seed):
+    rng = random.Random(seed)
+    return "".join(
+        mutate(unit, *rng.sample(range(len(unit)), changes)) + dna(50, f"{seed} {i}")
+        for i in range(copies)
+    )
+
+
+def test_a_split_read_in_a_repeat_is_as_sure_as_its_parts(tmp_path):
+    repeats = family(COUSIN[:90], 300, 6, seed=1)
+    reference = Reference.of(tmp_path, repeats=repeats, two=TWO)
+    parts = [repeats[start : start + 90] for start in range(0, len(repeats), 140)]
+    whole = reference.records(reads_of(parts))
+    split = reference.records(reads_of([part + TWO[200:260] for part in parts]))
+    assert [record.is_supplementary for record in split] == [False, True] * 300
+    assert all(record.mapping_quality >= 20 for record in whole)
+    assert all(record.mapping_quality >= 20 for record in split)
+
+
+def test_a_part_that_an_error_leads_to_one_copy_of_many_is_not_sure(tmp_path):
+    """It is one mismatch from 300 copies, and two seeds away from the only one that is seen."""
+    unit = COUSIN[:56]
+    decoy = mutate(unit, 8, 28)
+    reference = Reference.of(tmp_path, one=ONE, repeats=family(unit, 300, 0, seed=2) + decoy)
+    _, part = reference.align(ONE[2000:2094] + mutate(unit, 8))
+    assert part.mapping_quality < 20
+
+
+def test_a_pair_among_hundreds_of_close_copies_is_placed_at_its_own_but_not_surely(tmp_path):
+    repeats = family(TWIN[:400], 400, 1, seed=3)
+    reference = Reference.of(tmp_path, repeats=repeats)
+    records = reference.records(
+        *map(
+            reads_of,
+            zip(*(ends(repeats[i : i + 400], 150) for i in range(0, 45_000, 450)), strict=True),
+        )
+    )
+    assert all(record.is_proper_pair and record.get_tag("NM") == 0 for record in records)
+    assert max(record.mapping_quality for record in records) < 20
+
+
 def right_and_sure(records, starts):
     unclipped = np.array([record.pos - record.query_alignment_start for record in records])
     return np.mean((abs(unclipped - starts) < 20) & [r.mapping_quality >= 20 for r in records])
@@ -260,6 +325,25 @@ def test_a_diverged_sample_is_noticed_and_placed_surely(reference):
     assert inserts.divergence == pytest.approx(5 * 12, abs=8)
     records = [r for r in reference.records(*mates, inserts) if not r.is_supplementary]
     assert right_and_sure(records[::2], starts) > 0.98
+
+
+@pytest.mark.parametrize("mates", [1, 2])
+@pytest.mark.parametrize(("far_percent", "diverged"), [(1, False), (13, True)])
+def test_a_far_stretch_of_a_close_sample_is_searched_for_harder(
+    reference, mates, far_percent, diverged
+):
+    rng, starts = random.Random(1), range(0, 19_000, 9)
+    near = mutate(ONE[:15_000], *rng.sample(range(15_000), 150))
+    sample = near + mutate(ONE[15_000:], *rng.sample(range(5000), 50 * far_percent))
+    pairs = [ends(sample[start : start + 200], 72) for start in starts]
+    reads = list(map(reads_of, zip(*pairs, strict=True)))[:mates]
+    inserts = estimate_inserts(reference.index, *reads)
+    assert (inserts.divergence <= 7, inserts.diverged) == (True, diverged)
+    usual, chosen = (
+        right_and_sure(reference.records(*reads, inserts=each)[::mates], starts)
+        for each in (replace(inserts, diverged=False), inserts)
+    )
+    assert chosen >= usual + 0.01 * diverged
 
 
 def test_errors_in_a_tail_of_no_quality_cost_no_mapq(reference):
@@ -298,7 +382,7 @@ def test_a_small_genomes_filter_hides_no_near_seed(tmp_path_factory):
     reads = [mutate(ONE[at : at + 36], at % 36) for at in range(0, 10_000, 7)]
     both_strands = reads_of([*reads, *map(reverse_complement, reads)])
     small, large = (
-        Reference.of(tmp_path_factory.mktemp("stems"), one=ONE, gap="N" * size)
+        Reference.of(tmp_path_factory.mktemp("filter"), one=ONE, gap="N" * size)
         for size in (1, 17 << 20)
     )
     places = list(map(place, small.records(both_strands)))

@@ -10,7 +10,7 @@ import pysam
 import pytest
 
 from seal_py.core.batch import Column
-from seal_py.tools.seqal import align, estimate_inserts
+from seal_py.tools.seqal import InsertSizes, align, estimate_inserts
 from seal_py.tools.seqal.index_file import read_summary
 from tests.support import PROJECT, program, run, shared
 from tests.tools.seqal.helpers import INSERTS, Reference, reads_in
@@ -70,9 +70,10 @@ def test_a_single_read_among_pairs_is_aligned_as_if_alone(awkward):
     ]
     assert list(records_of(mixed, 0, 300)) == list(Column.concatenate(expected))
     paired = (replace(reads, fields=reads.fields[fields["name_length"] > 0]) for reads in mixed[1:])
-    assert estimate_inserts(reference.index, *mixed[1:]) == estimate_inserts(
-        reference.index, *paired
+    among_singles, alone = (
+        estimate_inserts(reference.index, *each) for each in (mixed[1:], paired)
     )
+    assert astuple(among_singles)[:5] == astuple(alone)[:5] != astuple(InsertSizes())[:5]
 
 
 def test_every_record_carries_its_own_reads_tags(awkward):
@@ -110,7 +111,8 @@ def drive(command, awkward, folder):
         array.tofile(path)
     summary = read_summary(reference.index_path)
     numbers = [*summary.sections, summary.shard_table, summary.shard_count, len(mates[0])]
-    arguments = [*command, reference.index_path, *paths, *numbers, *astuple(INSERTS)]
+    sizes = map(int, astuple(INSERTS))
+    arguments = [*command, reference.index_path, *paths, *numbers, *sizes]
     done = subprocess.run(list(map(str, arguments)), capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     return done.stderr.decode(), done.stdout

@@ -9,7 +9,8 @@ typedef struct {
     int median;
     int spread_below, spread_above; /* standard deviations: libraries are skewed */
     int low, high;                  /* a proper pair's sizes; mates are sought up to `high` */
-    int divergence;                 /* see penalties.c: that of the usual pair */
+    int divergence;                 /* see penalties.c: that of the usual read */
+    bool diverged;                  /* whether reads that fit poorly get a harder search */
 } insert_sizes;
 
 /* AlignerOptions in options.py. */

@@ -9,13 +9,14 @@ enum {
     MAX_INSERTION = 56, /* bases; the rest of the widest band allows deletions of 103 */
     NARROW_BAND = 32,   /* diagonals: a whole number of vectors, so that all kernels fill alike */
     MAX_SHORT_INSERTION = 14,
+    MAX_TARGET = MAX_READ + MAX_BAND,
     SHIFT_PATIENCE = 3, /* new mismatches, at which a gap is moved no further */
 };
 
 typedef struct {
     const uint8_t *query;
-    uint8_t padding[MAX_INSERTION], target[MAX_READ + MAX_BAND + KERNEL_SLACK];
-    int length, target_length, fetched;
+    uint8_t padding[MAX_INSERTION], target[MAX_TARGET + KERNEL_SLACK];
+    int length, target_length;
     bool long_gaps;
     /* The result. Its operations run from the far end back to the anchor. */
     int cost, read_used, target_used, op_count;
@@ -29,57 +30,41 @@ static int append_op(uint32_t *ops, int count, int kind, int length) {
     return count;
 }
 
-/* Unpacks the target up to its first `count` codes. Past the contig's end nothing matches. */
+/* Unpacks the first `count` codes of the target. Past the contig's end nothing matches. */
 static void fetch_target(const search *s, const hit *h, bool leftward, int count, extension *e) {
-    int inside = min_int(count, e->target_length);
+    int64_t edge = h->diagonal + (leftward ? h->anchor_start : h->anchor_end);
+    e->target_length = min_int64(leftward ? edge - h->contig->start : h->contig->end - edge, count);
+    uint64_t words[MAX_TARGET / BASES_PER_WORD + 1];
     const uint64_t *packed = s->genome->packed;
-    int64_t edge = h->diagonal + (leftward ? h->anchor_start - BASES_PER_WORD : h->anchor_end);
-    for (; e->fetched < inside; e->fetched += BASES_PER_WORD) {
-        int i = e->fetched;
-        uint64_t bases = leftward ? reverse_complement_word(bases_at(packed, edge - i))
-                                  : bases_at(packed, edge + i);
-        for (int j = 0; j < BASES_PER_WORD; j += 8)
-            store_word(e->target + i + j, unpack_eight(bases >> 2 * j));
-    }
-    if (inside < count) memset(e->target + inside, NO_BASE, count - inside);
-}
-
-static void extend_without_gaps(extension *e) {
-    int rows = min_int(e->length, e->target_length), cost = 0;
-    e->cost = clip_cost(e->length), e->read_used = 0;
-    for (int row = 0; row <= rows && cost < e->cost; row++) {
-        uint64_t unlike;
-        while (!(unlike = load_word(e->query + row) ^ load_word(e->target + row)) && row < rows)
-            row += 8;
-        row = row < rows ? min_int(row + __builtin_ctzll(unlike) / 8, rows) : rows;
-        int total = cost + clip_cost(e->length - row);
-        if (total < e->cost) e->cost = total, e->read_used = row;
-        cost += substitution_cost(e->query[row]);
-    }
-    e->target_used = e->read_used;
-    e->op_count = append_op(e->ops, 0, CIGAR_MATCH, e->read_used);
+    int word_count = (count + BASES_PER_WORD - 1) / BASES_PER_WORD;
+    if (leftward)
+        for (int i = 0; i < word_count; i++)
+            words[i] = reverse_complement_word(bases_at(packed, edge -= BASES_PER_WORD));
+    else
+        for (int i = 0; i < word_count; i++) words[i] = bases_at(packed, edge + i * BASES_PER_WORD);
+    memset(e->padding, NO_BASE, sizeof e->padding);
+    s->kernels->unpack(words, word_count, e->target);
+    if (e->target_length < count)
+        memset(e->target + e->target_length, NO_BASE, count - e->target_length);
 }
 
 static void start_extension(const search *s, const hit *h, bool leftward, extension *e) {
     const query *q = s->reads[h->mate];
     e->length = leftward ? h->anchor_start : q->length - h->anchor_end;
     e->query = q->codes[h->reverse != leftward] + q->length - e->length;
-    int64_t room = leftward ? h->diagonal + h->anchor_start - h->contig->start
-                            : h->contig->end - h->diagonal - h->anchor_end;
-    e->target_length = min_int64(room, MAX_READ + MAX_BAND);
-    e->fetched = 0;
-    fetch_target(s, h, leftward, e->length, e);
-    extend_without_gaps(e);
+    e->cost = h->ungapped[leftward].cost;
+    e->target_used = e->read_used = h->ungapped[leftward].bases;
+    e->op_count = append_op(e->ops, 0, CIGAR_MATCH, e->read_used);
 }
 
 /* The length of the gap that ends in a cell: positive for a deletion, negative for an insertion. */
 static int gap_before(const band *b, int row, int lane) {
     int opened = b->costs[row][lane] - GAP_OPEN_COST;
     for (int length = 1;; length++) {
-        if (length <= lane && b->costs[row][lane - length] + length * DELETED_BASE_COST == opened)
+        if (length <= lane && b->costs[row][lane - length] + length * DELETED_BASE_COST <= opened)
             return length;
         if (length <= row && lane + length < b->width &&
-            b->costs[row - length][lane + length] + length * INSERTED_BASE_COST == opened)
+            b->costs[row - length][lane + length] + length * INSERTED_BASE_COST <= opened)
             return -length;
     }
 }
@@ -115,6 +100,20 @@ static void trace_back(const band *b, extension *e) {
     }
 }
 
+/* Whether a diagonal outside the narrow band matches well enough to pay for a gap that leads to
+ * it. Most clips are adapter or another locus, and this is a tenth of the work of a wide band. */
+static bool may_have_long_gap(const search *s, const band *b) {
+    uint8_t scores[MAX_BAND + KERNEL_SLACK], most = 0;
+    s->kernels->score_lanes(b, scores);
+    memset(scores + max_int(b->origin - MAX_SHORT_INSERTION, 0), 0, NARROW_BAND);
+    for (uint8_t lane = 0, origin = b->origin; lane < b->width; lane++) {
+        uint8_t length = lane < origin ? origin - lane : lane - origin;
+        uint8_t gain = scores[lane] > length ? scores[lane] - length : 0;
+        most = gain > most ? gain : most;
+    }
+    return most > GAP_OPEN_COST;
+}
+
 /* Replaces the extension if gaps bring its cost below both its own and `bound`. */
 static void extend_with_gaps(search *s, hit *h, bool leftward, int bound, extension *e) {
     band b = {e->query, e->target, e->length, .costs = s->band_costs, min_int(bound, e->cost)};
@@ -122,17 +121,11 @@ static void extend_with_gaps(search *s, hit *h, bool leftward, int bound, extens
     if (for_bases < DELETED_BASE_COST) return;
     b.origin = min_int(for_bases / INSERTED_BASE_COST, MAX_INSERTION);
     b.width = min_int(b.origin + 1 + for_bases / DELETED_BASE_COST, MAX_BAND);
-    if (!e->long_gaps && b.width > NARROW_BAND) {
-        b.origin = min_int(b.origin, MAX_SHORT_INSERTION), b.width = NARROW_BAND;
-        h->narrowed = true;
-    }
-    memset(e->padding, NO_BASE, sizeof e->padding);
     fetch_target(s, h, leftward, b.rows + (b.width + 31) / 32 * 32 - b.origin, e);
-
-    memset(b.costs[0], UNREACHABLE, BAND_STRIDE);
-    b.costs[0][b.origin] = 0;
-    for (int lane = b.origin + 1; lane < b.width; lane++)
-        b.costs[0][lane] = GAP_OPEN_COST + (lane - b.origin) * DELETED_BASE_COST;
+    if (b.width > NARROW_BAND && !(e->long_gaps && may_have_long_gap(s, &b))) {
+        b.origin = min_int(b.origin, MAX_SHORT_INSERTION), b.width = NARROW_BAND;
+        h->narrowed |= !e->long_gaps;
+    }
     s->kernels->fill_band(&b);
     s->band_cells += (b.rows_filled + 8) * ((b.width + 31) / 32 * 32);
     if (b.end_row) trace_back(&b, e);

@@ -13,21 +13,21 @@ static bool starts_run(const uint8_t *letters, int64_t i) {
 
 int64_t pack_contig(const uint8_t *letters, int64_t length, uint64_t *packed) {
     const kernel_set *kernels = fastest_kernels();
-    uint8_t codes[BASES_PER_WORD + KERNEL_SLACK];
+    uint8_t codes[2][BASES_PER_WORD + KERNEL_SLACK];
     int64_t runs = 0;
     for (int64_t start = 0; start < length; start += BASES_PER_WORD) {
         int count = min_int64(length - start, BASES_PER_WORD);
-        memset(codes, 'A', BASES_PER_WORD);
-        memcpy(codes, letters + start, count);
-        if (kernels->encode(codes, BASES_PER_WORD)) {
+        uint64_t words[2][1 + KERNEL_SLACK / sizeof(uint64_t)], *word = words[0];
+        strand own = {codes[0], words[0]}, other = {codes[1], words[1]};
+        if (kernels->encode(letters + start, count, own, other)) {
             /* Noise, so that no read matches a run of N for long. */
             uint64_t noise = mix(start + length);
             for (int i = 0; i < count; i++) {
                 runs += starts_run(letters, start + i);
-                if (codes[i] == UNKNOWN_BASE) codes[i] = noise >> 2 * i & 3;
+                if (codes[0][i] == UNKNOWN_BASE) *word |= noise & 3ull << 2 * i;
             }
         }
-        *packed++ = pack_word(codes, 0);
+        *packed++ = *word & first_bases(count);
     }
     return runs;
 }

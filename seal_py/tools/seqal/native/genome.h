@@ -27,9 +27,13 @@ typedef struct {
     const int64_t *name_offsets;
 } genome;
 
+static inline const int64_t *block_of(const stretches *all, int64_t position) {
+    return all->first_in_block + (position >> GENOME_BLOCK_BITS);
+}
+
 /* The first stretch that ends after `position`. */
 static inline const stretch *stretch_from(const stretches *all, int64_t position) {
-    const int64_t *block = all->first_in_block + (position >> GENOME_BLOCK_BITS);
+    const int64_t *block = block_of(all, position);
     int64_t low = block[0], high = block[1];
     while (low < high) {
         int64_t middle = (low + high) / 2;
@@ -39,17 +43,37 @@ static inline const stretch *stretch_from(const stretches *all, int64_t position
     return all->items + low;
 }
 
-/* A look-up in a human index misses the caches and the TLB, and takes some 300 ns. A CPU drops the
- * prefetches that it has no room for: those past a dozen, or two dozen if they are for the second
- * cache, as these are. So ask for each line once, and for few at a time. */
-static inline void prefetch(const void *address) { __builtin_prefetch(address, 0, 2); }
+static inline void prefetch(const void *address) { __builtin_prefetch(address); }
+
+/* A look-up in a human index misses the caches and the TLB, and takes some 300 ns. Even a prefetch
+ * holds the CPU up while the page tables are walked, but dozens of walks can go on at once. So
+ * addresses are gathered, and then asked for in one tight loop. */
+enum { CACHE_LINE = 64, BURST_LINES = 128 };
+
+typedef struct {
+    int count;
+    const void *lines[BURST_LINES + 1];
+} burst;
+
+static inline void prefetch_burst(burst *b) {
+    for (int i = 0; i < b->count; i++) prefetch(b->lines[i]);
+    b->count = 0;
+}
+
+/* The one or two lines that hold the bytes at `first` and `last`. */
+static inline void add_to_burst(burst *b, const void *first, const void *last) {
+    if (b->count >= BURST_LINES) prefetch_burst(b);
+    b->lines[b->count] = first, b->lines[b->count + 1] = last;
+    b->count += 1 + (((uintptr_t)first ^ (uintptr_t)last) >= CACHE_LINE);
+}
+
+static inline void add_to_burst_if(burst *b, const void *address, bool wanted) {
+    if (b->count >= BURST_LINES) prefetch_burst(b);
+    b->lines[b->count] = address, b->count += wanted;
+}
 
 static inline const uint64_t *word_of(const genome *genome, uint64_t position) {
     return genome->packed + position / BASES_PER_WORD;
-}
-
-static inline void prefetch_stretches(const stretches *all, uint64_t position) {
-    prefetch(all->first_in_block + (position >> GENOME_BLOCK_BITS));
 }
 
 /* Packs upper-case letters into whole words. Returns how many ambiguous runs they have. */

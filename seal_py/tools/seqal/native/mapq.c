@@ -9,6 +9,9 @@
 enum {
     UNPAIRED_PENALTY = UNPAIRED_COST * PHRED_PER_POINT,
     NARROW_MARGIN_MAPQ = 41, /* allows for a dozen places that are two mismatches worse */
+    /* Where rivals went unexamined as there were so many, and for each point gained since. */
+    CROWDED_MAPQ = 8,
+    CROWDED_PHRED_PER_POINT = 2,
     LONG_GAP_CLIP = 20,      /* bases; fewer could not pay for a gap that is not short */
 };
 
@@ -123,6 +126,7 @@ static int weigh_primary(const search *s, const options *o, piece *p, int penalt
     double right = 1, wrong = weigh_rivals(s, p, apart);
     if (s->margin == NARROW_MARGIN) wrong += weight_of(NARROW_MARGIN_MAPQ);
     wrong += weight_of(p->hit->penalty + chance_penalty(p->hit) + apart);
+    wrong += weight_of(CROWDED_MAPQ + (s->crowded_cost - s->best.cost) * CROWDED_PHRED_PER_POINT);
     if (s->neglected_cost <= s->best.cost + s->margin)
         wrong += weight_of((s->neglected_cost - s->best.cost) * PHRED_PER_POINT);
     for (const pair *other = o->pairs; other < o->pairs + o->pair_count; other++) {
@@ -135,24 +139,20 @@ static int weigh_primary(const search *s, const options *o, piece *p, int penalt
     return phred_of(wrong / (right + wrong));
 }
 
-static void set_mapqs(search *s, const options *o, int penalty) {
+/* It is called again for a split read, whose other parts account for its clip. */
+void set_primary_mapqs(search *s) {
     hit **chosen = s->chosen.hits;
     const piece *pieces[2] = {s->pieces[0], s->pieces[1]};
-    int rivals[2];
-    for (int mate = 0; mate < 2; mate++) {
-        s->piece_counts[mate] = chosen[mate] != NULL;
-        s->pieces[mate][0] = (piece){chosen[mate]};
-        if (chosen[mate]) rivals[mate] = weigh_primary(s, o, s->pieces[mate], penalty);
-    }
     evidence e;
     if (s->chosen.paired) {
         int size = llabs(fragment_end(s, chosen[0]) - fragment_end(s, chosen[1]));
-        e = gather_evidence(s, pieces, 2, size);
+        e = gather_evidence(s, pieces, 2, size, s->places_weighed);
     }
     for (int mate = 0; mate < 2; mate++) {
         if (!chosen[mate]) continue;
-        if (!s->chosen.paired) e = gather_evidence(s, pieces + mate, 1, MAX_READ);
-        e.rivals = rivals[mate], e.cut_short = s->out_of_cells[mate];
+        if (!s->chosen.paired)
+            e = gather_evidence(s, pieces + mate, 1, MAX_READ, s->places_weighed);
+        e.rivals = pieces[mate]->rivals, e.cut_short = s->out_of_cells[mate];
         e.unpaired = chosen[!mate] && !s->chosen.paired;
         s->pieces[mate][0].mapq = mapq_from(&FITTED_MODEL, &e);
         if (s->evidence) s->evidence[mate] = e;
@@ -179,7 +179,14 @@ static void weigh_hits(search *s) {
     set_penalties(s);
     choose_alone(s, &o);
     list_pairs(s, &o);
-    set_mapqs(s, &o, choose_placement(s, &o));
+    int penalty = choose_placement(s, &o);
+    for (int mate = 0; mate < 2; mate++) {
+        piece *p = s->pieces[mate];
+        *p = (piece){s->chosen.hits[mate]}, s->piece_counts[mate] = p->hit != NULL;
+        if (p->hit) p->rivals = weigh_primary(s, &o, p, penalty);
+    }
+    s->places_weighed = places_seen(s);
+    set_primary_mapqs(s);
 }
 
 void choose_primaries(search *s) {
@@ -188,14 +195,16 @@ void choose_primaries(search *s) {
     polish(s, s->chosen.hits[0]), polish(s, s->chosen.hits[1]);
 }
 
-piece weigh_supplementary(search *s, const hit *h) {
+void add_supplementary(search *s, const hit *h) {
     piece p = {h};
     for (hit *each = s->hits; each < s->hits + s->hit_count; each++)
         if (each->measured) each->penalty = (each->cost - handicap(s, each)) * PHRED_PER_POINT;
     double wrong = weigh_rivals(s, &p, -h->penalty) + weight_of(chance_penalty(h));
-    evidence e = gather_evidence(s, &(const piece *){&p}, 1, MAX_READ);
+    evidence e = gather_evidence(s, &(const piece *){&p}, 1, MAX_READ, places_seen(s));
     e.clipped = 0; /* The other pieces account for the rest of the read. */
     e.rivals = phred_of(wrong / (1 + wrong));
+    /* One seed may have led here by an error, while common seeds that were not taken lead home. */
+    if (e.support < 2 && !e.rarity && points_lost(h)) e.lead = 0;
     p.mapq = mapq_from(&FITTED_MODEL, &e);
-    return p;
+    s->pieces[h->mate][s->piece_counts[h->mate]++] = p;
 }

@@ -10,7 +10,7 @@
 #include "search.h"
 
 enum {
-    BATCH = 16,       /* look-ups that memory is asked for at once */
+    BATCH = 48,       /* look-ups that memory is asked for at once */
     MAX_OVERHANG = 3, /* bases of a seed beyond the end of the read: 64 look-ups */
     SHORT_READ = 50,  /* bases; a shorter read has so few seeds that every change is tried */
     /* In a sample that is close to its reference, a read that no seed places is nearly always
@@ -22,21 +22,14 @@ enum {
 };
 
 typedef struct {
-    seed seeds[2 * BATCH];
-    unsigned started, finished;
-    int places_left, first_change, last_change;
+    seed seeds[BATCH];
+    int count, places_left, first_change, last_change, mate;
 } lookups;
 
-static inline void start_lookup(const search *s, lookups *l, seed_hash hashed, int offset) {
-    seed *seed = l->seeds + l->started++ % (2 * BATCH);
-    seed->probe = start_probe(s->table, hashed.hash);
-    seed->offset = offset, seed->flipped = hashed.flipped;
-}
-
-/* All but the last `waiting`. */
-static void finish_lookups(search *s, int mate, lookups *l, int waiting) {
-    while (l->finished + waiting < l->started) {
-        seed *seed = l->seeds + l->finished++ % (2 * BATCH);
+static void finish_lookups(search *s, lookups *l) {
+    int mate = l->mate;
+    prefetch_burst(&s->lines);
+    for (seed *seed = l->seeds; l->count; seed++, l->count--) {
         seed->found = finish_probe(seed->probe);
         int count = seed->found.count, first = s->hit_count;
         if (!count) continue;
@@ -52,7 +45,14 @@ static void finish_lookups(search *s, int mate, lookups *l, int waiting) {
     }
 }
 
-static inline void change_base(const search *s, lookups *l, uint64_t bases, int offset, int at) {
+static inline void start_lookup(search *s, lookups *l, seed_hash hashed, int offset) {
+    seed *seed = l->seeds + l->count++;
+    seed->probe = start_probe(s->table, hashed.hash, &s->lines);
+    seed->offset = offset, seed->flipped = hashed.flipped;
+    if (l->count == BATCH) finish_lookups(s, l);
+}
+
+static inline void change_base(search *s, lookups *l, uint64_t bases, int offset, int at) {
     uint64_t other = reverse_complement_seed(bases);
     int shift = 2 * at, other_shift = 2 * (SEED_LENGTH - 1 - at);
     for (int change = l->first_change; change <= l->last_change; change++) {
@@ -76,7 +76,6 @@ static void change_seeds(search *s, int mate, lookups *l, int depth) {
         if (head & (all | (depth < after))) change_base(s, l, bases, offset, depth);
         if (tail & (all | (depth < before)))
             change_base(s, l, bases, offset, SEED_LENGTH - 1 - depth);
-        finish_lookups(s, mate, l, BATCH);
     }
 }
 
@@ -93,7 +92,6 @@ static void overhang(search *s, int mate, lookups *l, bool reverse, int beyond) 
         seed_hash hashed = hash_strands(bases, reverse_complement_seed(bases));
         hashed.flipped ^= reverse;
         start_lookup(s, l, hashed, reverse ? q->length - SEED_LENGTH + beyond : -beyond);
-        finish_lookups(s, mate, l, BATCH);
     }
 }
 
@@ -102,10 +100,10 @@ void add_near_places(search *s, int mate, int depth) {
     int length = s->reads[mate]->length;
     bool thorough = length < SHORT_READ || is_diverged(s);
     lookups l;
-    l.started = l.finished = 0, l.places_left = MAX_NEAR_PLACES;
+    l.count = 0, l.mate = mate, l.places_left = MAX_NEAR_PLACES;
     l.first_change = thorough ? 1 : TRANSITION, l.last_change = thorough ? 3 : TRANSITION;
     if (thorough || depth < TRANSITION_DEPTH) change_seeds(s, mate, &l, depth);
     for (int strand = 0; strand < 2 && depth < MAX_OVERHANG && length >= SEED_LENGTH; strand++)
         overhang(s, mate, &l, strand, depth + 1);
-    finish_lookups(s, mate, &l, 0);
+    finish_lookups(s, &l);
 }

@@ -3,6 +3,8 @@
  * A placement costs the sum of its hits' costs, and a little for an odd insert size or
  * UNPAIRED_COST for none. Gaps are tried and mates are sought only for hits whose floor could
  * still bring a placement within the margin of the best. */
+#include <stdlib.h>
+
 #include "search.h"
 
 enum {
@@ -19,6 +21,8 @@ enum {
     BASES_PER_POOR_POINT = 6, /* a fit is poor from 3% of mismatches */
     FRAGMENTARY_SCORE = 50,   /* a microsatellite or a repeat's end gives as much */
     BASES_PER_CHEAP_POINT = 8, /* see cheap_cost: a band of 31 diagonals for 150 bases */
+    MAX_CLOSE_RIVALS = 16,     /* placements one mismatch behind the best: MAPQ 13 */
+    TIE_WEIGHT = 4,            /* as how many of those an equal one counts */
     FEW_TO_SORT = 12,          /* hits; with more, comparisons are mispredicted too often */
     /* Phred. Real libraries have heavier tails than a normal distribution. */
     MAX_INSERT_PENALTY = 40,
@@ -52,7 +56,10 @@ static void update_best(search *s) {
     else s->best = (placement){{s->best_alone[0], s->best_alone[1]}, cost, false};
 }
 
-static int highest_useful_cost(const search *s) { return s->best.cost + s->margin; }
+/* How far behind the best a placement is still pursued. */
+static int slack(const search *s) { return s->close_rivals < MAX_CLOSE_RIVALS ? s->margin : 0; }
+
+static int highest_useful_cost(const search *s) { return s->best.cost + slack(s); }
 
 /* What a read costs in the best placement. */
 static int known_cost(const search *s, int mate) {
@@ -61,7 +68,7 @@ static int known_cost(const search *s, int mate) {
 
 /* A read is not taken from its best place for a far worse one, however well the mate fits there. */
 int highest_read_cost(const search *s, int mate) {
-    return known_cost(s, mate) + s->margin + (s->best.paired ? 0 : unpaired_cost(s));
+    return known_cost(s, mate) + slack(s) + (s->best.paired ? 0 : unpaired_cost(s));
 }
 
 static void note_alone(search *s, hit *h) {
@@ -84,6 +91,7 @@ static void note_pair(search *s, hit *h, hit *mate) {
     if (h->cost + mate->cost >= s->best_pair.cost) return;
     int cost = pair_cost(s, h, mate);
     if (cost >= s->best_pair.cost) return;
+    if (cost < s->best_pair.cost - 1) s->close_rivals = 0;
     s->best_pair.hits[h->mate] = h, s->best_pair.hits[mate->mate] = mate;
     s->best_pair.cost = cost;
     update_best(s);
@@ -140,13 +148,6 @@ static bool is_clean(const hit *h) {
     return points_lost(h) <= 2 * MISMATCH_COST && h->peak >= MIN_SCORE + 2 * MISMATCH_COST;
 }
 
-/* Whether another hit's alignment runs through this one's anchor, where gaps would only find the
- * same alignment again. */
-static bool is_crossed(const hit *h) {
-    int middle = (h->anchor_start + h->anchor_end) / 2;
-    return h->crossed_start <= middle && middle < h->crossed_end;
-}
-
 /* Tries gaps if they could matter with a mate that costs `mate_cost`, perhaps at `partner`. */
 static void refine(search *s, hit *h, int mate_cost, const hit *partner) {
     int highest = highest_useful_cost(s) - mate_cost;
@@ -176,17 +177,28 @@ static int refine_pairs(search *s, hit *h) {
     return least;
 }
 
-static void search_beside(search *s, hit *h, bool closely) {
+/* Returns the least cost of a pair that `h` is then in. */
+static int search_beside(search *s, hit *h, bool closely) {
     int first = s->hit_count;
-    rescue_mate(s, h, closely);
+    rescue_mate(s, h, highest_useful_cost(s) - h->floor, closely);
     for (int i = first; i < s->hit_count; i++) admit_hit(s, s->hits + i);
-    refine_pairs(s, h);
+    return refine_pairs(s, h);
 }
 
 /* What a read is likely to cost, at best, in a place that is not yet among its hits. It differs
  * from there in every taken seed, and its errors count against it wherever it goes. */
 static int unseen_cost(const search *s, int mate) {
     return max_int(known_cost(s, mate), MISMATCH_COST * disjoint_seeds_taken(s->reads[mate]));
+}
+
+/* Once many placements come close to the best, MAPQ will be low whatever else is found, and only
+ * one that is as good or better is worth pursuing. */
+static void note_rival(search *s, const hit *h, int cost) {
+    const hit *best = s->best.hits[h->mate];
+    if (!s->best.paired || llabs(h->diagonal - best->diagonal) <= s->inserts.high) return;
+    int behind = cost - s->best.cost;
+    s->close_rivals += behind < MISMATCH_COST - 1 ? TIE_WEIGHT : behind < CHEAPEST_GAP;
+    if (s->close_rivals >= MAX_CLOSE_RIVALS) s->crowded_cost = s->best.cost;
 }
 
 static void pursue(search *s, hit *h) {
@@ -202,7 +214,7 @@ static void pursue(search *s, hit *h) {
     int unseen = unseen_cost(s, mate);
     refine(s, h, unseen, NULL);
     if (h->peak < MIN_PAIRED_SCORE || h->cost + unseen > highest_useful_cost(s)) return;
-    if (may_rescue(s, h)) search_beside(s, h, false);
+    if (may_rescue(s, h)) note_rival(s, h, search_beside(s, h, false));
     else if (s->seeding && s->rescues_left > 0) h->postponed = true;
     else if (s->rescues_left > 0 || seed_support(s, s->best.hits[mate]) < SURE_SUPPORT)
         s->neglected_cost = min_int(s->neglected_cost, h->cost + unseen);
@@ -234,7 +246,7 @@ static void sort_by_insertion(uint32_t *keys, int count) {
 static bool has_work_left(const search *s, const hit *h) {
     if (h->postponed) return true;
     return s->best.paired && h != s->best.hits[h->mate] && !h->searched_beside &&
-           h->cost <= known_cost(s, h->mate) + s->margin;
+           h->cost <= known_cost(s, h->mate) + slack(s);
 }
 
 /* Pursues some hits cheapest first, which tightens the bound soonest. */
@@ -253,6 +265,7 @@ static void pursue_all(search *s, int first, int end, bool again) {
 
 /* Measures and pursues the new hits, and those that they lead to. */
 void settle_hits(search *s) {
+    prefetch_burst(&s->lines);
     while (s->settled_count < s->hit_count) {
         int first = s->settled_count, end = s->settled_count = s->hit_count;
         for (int i = first; i < end; i++)
@@ -305,6 +318,7 @@ void finish_search(search *s) {
         search_beside(s, other, false);
         settle_hits(s);
     }
+    s->close_rivals = 0;
 }
 
 /* What decides between equal places. */
@@ -319,13 +333,16 @@ uint64_t hash_name(const query *q) {
 void start_search(search *s) {
     clear_hits(s);
     s->rescues_left = MAX_RESCUES, s->band_cells = 0;
+    s->close_rivals = 0, s->crowded_cost = NO_PLACEMENT;
     s->margin = MARGIN, s->seeding = true, s->divergence = 0;
     s->out_of_cells[0] = s->out_of_cells[1] = false;
     s->neglected_cost = NO_PLACEMENT;
     s->second_cost[0] = s->second_cost[1] = NO_PLACEMENT;
     s->sifted_out[0] = s->sifted_out[1] = 0;
+    s->near_miss_counts[0] = s->near_miss_counts[1] = 0;
     s->best_alone[0] = s->best_alone[1] = NULL;
     s->best_pair = (placement){.cost = NO_PLACEMENT, .paired = true};
     update_best(s);
-    for (int i = 0; i < 4; i++) s->words[i / 2][i % 2].current = false;
+    for (int i = 0; i < 4; i++)
+        s->words[i / 2][i % 2].current = s->tiles[i / 2][i % 2].current = false;
 }

@@ -1,23 +1,25 @@
 /* From the places where a seed occurs to hits. */
 #include "search.h"
 
-enum { PREFETCH_DISTANCE = 10 }; /* places: enough work to cover a cache miss */
+enum {
+    PLACES_AT_ONCE = 48, /* that memory is asked for */
+    SIDE_BY_SIDE = 16,   /* candidates whose costs one vector holds */
+    LIST_AHEAD = 100,    /* places: a seed with more is seldom taken */
+    /* For XA, a word at the edge of what matches may cost this much, and three words that are
+     * unlike the genome rule a place out. */
+    EDGE_COST_FOR_XA = 4 * MISMATCH_COST,
+    UNLIKE_WORDS_FOR_XA = 3,
+};
 
-static inline void prefetch_diagonal(const genome *genome, const query *q, int64_t diagonal) {
-    prefetch(word_of(genome, diagonal));
-    prefetch(word_of(genome, diagonal + q->length) + 1);
+static inline void want_diagonal(const genome *genome, const query *q, int64_t diagonal,
+                                 burst *lines) {
+    add_to_burst(lines, word_of(genome, diagonal), word_of(genome, diagonal + q->length) + 1);
 }
 
-typedef struct {
-    int64_t diagonal;
-    int offset; /* of the seed */
-    bool reverse;
-} candidate;
-
 static inline candidate candidate_at(const query *q, const seed *seed, uint64_t place) {
-    bool reverse = (place & 1) != seed->flipped;
-    int offset = reverse ? q->length - SEED_LENGTH - seed->offset : seed->offset;
-    return (candidate){(int64_t)(place >> 1) - offset, offset, reverse};
+    int reverse = (place & 1) ^ seed->flipped;
+    int offset = seed->offset + (-reverse & (q->length - SEED_LENGTH - 2 * seed->offset));
+    return (candidate){(int64_t)(place >> 1) - offset, offset, .reverse = reverse};
 }
 
 static hit *add_candidate(search *s, int mate, candidate c) {
@@ -35,41 +37,102 @@ void add_places(search *s, int mate, const seed *seed) {
     const query *q = s->reads[mate];
     for (int i = 0; i < seed->found.count; i++) {
         const hit *h = add_candidate(s, mate, candidate_at(q, seed, place_of(seed, i)));
-        if (h) prefetch_diagonal(s->genome, q, h->diagonal);
+        if (h) want_diagonal(s->genome, q, h->diagonal, &s->lines);
     }
 }
 
-/* Asks for what the first seeds' hits will need. Most of them are one hit. */
-void prefetch_places(const genome *genome, const query *q) {
+/* Takes the seeds that have one place or none. Most of them point to the same. */
+void take_unique_seeds(search *s, int mate) {
+    query *q = s->reads[mate];
+    for (int i = 0; i < q->unique_count; i++) add_candidate(s, mate, q->unique[i]);
+    for (int word = 0; word * 64 + SEED_LENGTH <= q->length && s->hit_count < MAX_HITS; word++)
+        q->taken[word] |= q->unique_starts[word];
+    q->supported = NULL;
+}
+
+/* Ends the look-up of the seeds, lists the places of the unique ones, and adds to `lines` what
+ * all will need next. No CPU could guess which are unique, so nothing branches. */
+void finish_probes(const genome *genome, query *q, burst *lines) {
+    int count = 0;
     int64_t last = 0;
-    for (const seed *seed = q->seeds; seed < q->seeds + q->seed_count; seed++) {
-        if (seed->found.count > 1) prefetch(seed->probe.lists + seed->found.value);
-        if (seed->found.count != 1) continue;
-        int64_t diagonal = candidate_at(q, seed, seed->found.value).diagonal;
-        if (diagonal != last) prefetch_diagonal(genome, q, last = diagonal);
+    memset(q->unique_starts, 0, sizeof q->unique_starts);
+    for (seed *seed = q->seeds, *end = seed + q->seed_count; seed < end; seed++) {
+        slot found = seed->found = finish_probe(seed->probe);
+        candidate c = q->unique[count] = candidate_at(q, seed, found.value);
+        int64_t key = 2 * c.diagonal + c.reverse;
+        count += (found.count == 1) & (key != last), last = found.count == 1 ? key : last;
+        q->unique_starts[seed->offset / 64] |= (uint64_t)(found.count <= 1) << seed->offset % 64;
+        add_to_burst_if(lines, seed->probe.lists + found.value, found.count - 2u < LIST_AHEAD);
     }
-    prefetch_stretches(&genome->contigs, last), prefetch_stretches(&genome->ambiguous, last);
+    q->unique_count = count;
+    for (int i = 0; i < count; i++) want_diagonal(genome, q, q->unique[i].diagonal, lines);
+    if (count) add_to_burst_if(lines, block_of(&genome->ambiguous, q->unique[0].diagonal), true);
 }
 
-/* A low estimate of a candidate's cost with gaps, from the mismatches in each word of bases. A
- * word that is unlike the genome may lie beyond a gap, and so may part of a word beside it or at
- * the read's end. Such words count for little, and an N for nothing. */
-static inline int rough_cost(const search *s, const query *q, candidate c) {
-    int cost = 0, last_cost = 0;
-    bool after_unlike = true;
-    for (int from = 0; from < q->length; from += BASES_PER_WORD) {
-        int length = min_int(q->length - from, BASES_PER_WORD);
-        uint64_t bits = differing_bases(q->packed[c.reverse][from / BASES_PER_WORD],
-                                        bases_at(s->genome->packed, c.diagonal + from));
-        if (q->has_unknown) bits &= ~q->unknown[c.reverse][from / BASES_PER_WORD];
-        int mismatches = count_bases(bits & first_bases(length));
-        bool unlike = 2 * mismatches >= length;
-        cost += unlike ? min_int(last_cost, CHEAPEST_GAP) : last_cost;
-        last_cost = unlike ? 0 : mismatches * MISMATCH_COST;
-        if (after_unlike) last_cost = min_int(last_cost, CHEAPEST_GAP);
-        after_unlike = unlike;
+/* Lists the candidates from `first` on, as many as go at once, and asks memory for them. */
+static int list_candidates(search *s, const query *q, const seed *seed, int first, int end,
+                           candidate *all) {
+    int count = min_int(end - first, PLACES_AT_ONCE);
+    for (int i = 0; i < count; i++) {
+        all[i] = candidate_at(q, seed, place_of(seed, first + i));
+        want_diagonal(s->genome, q, all[i].diagonal, &s->lines);
     }
-    return cost + min_int(last_cost, CHEAPEST_GAP);
+    prefetch_burst(&s->lines);
+    return count;
+}
+
+/* For each word of the read and each candidate. An N is no mismatch. */
+static inline __attribute__((always_inline)) void count_mismatches(
+    const search *s, const query *q, const candidate *all, int count, bool has_unknown,
+    uint8_t (*mismatches)[PLACES_AT_ONCE]) {
+    int last = (q->length - 1) / BASES_PER_WORD;
+    uint64_t last_bases = first_bases(q->length - last * BASES_PER_WORD);
+    for (int i = 0; i < count; i++) {
+        const uint64_t *read = q->packed[all[i].reverse], *unknown = q->unknown[all[i].reverse];
+        const uint64_t *genome = word_of(s->genome, all[i].diagonal);
+        uint64_t shift = (uint64_t)all[i].diagonal % BASES_PER_WORD, bits = 0;
+        for (int word = 0; word <= last; word++) {
+            bits = differing_bases(read[word], bases_at(genome + word, shift));
+            if (has_unknown) bits &= ~unknown[word];
+            mismatches[word][i] = count_bases(bits);
+        }
+        mismatches[last][i] = count_bases(bits & last_bases);
+    }
+}
+
+static inline int16_t cheaper(int16_t a, int16_t b) { return a < b ? a : b; }
+
+/* Sets each candidate's rough cost: a low estimate of its cost with gaps. A word that is unlike
+ * the genome may lie beyond a gap, and counts as `unlike_cost`. So may part of a word beside it or
+ * at the read's end, which counts as `edge_cost` at most. Compilers make vector code of this. */
+static void estimate_costs(const search *s, const query *q, candidate *all, int count,
+                           int16_t edge_cost, int16_t unlike_cost) {
+    uint8_t mismatches[READ_WORDS][PLACES_AT_ONCE];
+    if (q->has_unknown) count_mismatches(s, q, all, count, true, mismatches);
+    else count_mismatches(s, q, all, count, false, mismatches);
+    for (int first = 0; first < count; first += SIDE_BY_SIDE) {
+        int16_t costs[SIDE_BY_SIDE] = {0}, last[SIDE_BY_SIDE] = {0}, most[SIDE_BY_SIDE];
+        for (int i = 0; i < SIDE_BY_SIDE; i++) most[i] = edge_cost;
+        for (int word = 0, left = q->length; left > 0; word++, left -= BASES_PER_WORD) {
+            int16_t half = (min_int(left, BASES_PER_WORD) + 1) / 2;
+#pragma GCC unroll 1
+            for (int i = 0; i < SIDE_BY_SIDE; i++) {
+                int16_t here = mismatches[word][first + i], like = -(here < half);
+                int16_t limit = (like & INT16_MAX) | edge_cost;
+                costs[i] += cheaper(last[i], limit) + (~like & unlike_cost);
+                last[i] = cheaper(here * MISMATCH_COST & like, most[i]), most[i] = limit;
+            }
+        }
+        for (int i = 0; i < min_int(count - first, SIDE_BY_SIDE); i++)
+            all[first + i].rough_cost = costs[i] + cheaper(last[i], edge_cost);
+    }
+}
+
+static void sift_out(search *s, int mate, candidate c, int highest_cost) {
+    int *count = s->near_miss_counts + mate;
+    int for_xa = s->reads[mate]->length * (100 - NEAR_EQUAL_PERCENT) / 100 - MARGIN;
+    s->sifted_out[mate]++, s->near_misses[mate][*count] = c;
+    *count += (*count < MAX_NEAR_MISSES) & (c.rough_cost <= highest_cost + for_xa);
 }
 
 /* Most places of a common seed are far worse than the best so far, and never become hits. Those
@@ -77,13 +140,52 @@ static inline int rough_cost(const search *s, const query *q, candidate c) {
 void sift_places(search *s, int mate, const seed *seed, int first, int end) {
     const query *q = s->reads[mate];
     int highest = highest_read_cost(s, mate);
-    for (int i = first, ahead = first; i < end; i++) {
-        for (; ahead < min_int(i + PREFETCH_DISTANCE, end); ahead++)
-            prefetch_diagonal(s->genome, q, candidate_at(q, seed, place_of(seed, ahead)).diagonal);
-        candidate c = candidate_at(q, seed, place_of(seed, i));
-        int rough = rough_cost(s, q, c);
-        s->sifted_out[mate] += rough > highest;
-        hit *h = rough <= highest ? add_candidate(s, mate, c) : NULL;
-        if (h) admit_hit(s, h), highest = highest_read_cost(s, mate);
+    for (candidate all[PLACES_AT_ONCE]; first < end; first += PLACES_AT_ONCE) {
+        int count = list_candidates(s, q, seed, first, end, all);
+        estimate_costs(s, q, all, count, CHEAPEST_GAP, 0);
+        for (candidate *c = all; c < all + count; c++) {
+            hit *h = NULL;
+            if (c->rough_cost > highest) sift_out(s, mate, *c, highest);
+            else h = add_candidate(s, mate, *c);
+            if (h) admit_hit(s, h), highest = highest_read_cost(s, mate);
+        }
     }
+}
+
+/* Adds the places at which `sample` of the read matches too, but for a third of its bases. */
+void add_places_like(search *s, int mate, const seed *seed, span sample) {
+    const query *q = s->reads[mate];
+    int length = sample.end - sample.start, offsets[2] = {sample.start, q->length - sample.end};
+    candidate all[PLACES_AT_ONCE];
+    for (int first = 0, end = seed->found.count; first < end; first += PLACES_AT_ONCE) {
+        int count = list_candidates(s, q, seed, first, end, all);
+        for (candidate *c = all; c < all + count; c++) {
+            int at = offsets[c->reverse];
+            uint64_t bits = mismatches_at(q, c->reverse, at, s->genome, c->diagonal + at, length);
+            if (3 * count_bases(bits) <= length) add_candidate(s, mate, *c);
+        }
+    }
+}
+
+/* For a read that is placed already: the hits are measured, but take no part in the search. */
+static void add_copies(search *s, int mate, candidate *all, int count, int highest_cost) {
+    estimate_costs(s, s->reads[mate], all, count, EDGE_COST_FOR_XA,
+                   highest_cost / UNLIKE_WORDS_FOR_XA + 1);
+    for (candidate *c = all; c < all + count; c++) {
+        hit *h = c->rough_cost <= highest_cost ? add_candidate(s, mate, *c) : NULL;
+        if (h) measure_hit(s, h);
+    }
+}
+
+void add_copies_from_seed(search *s, int mate, const seed *seed, int highest_cost) {
+    candidate all[PLACES_AT_ONCE];
+    for (int first = 0, end = seed->found.count; first < end; first += PLACES_AT_ONCE) {
+        int count = list_candidates(s, s->reads[mate], seed, first, end, all);
+        add_copies(s, mate, all, count, highest_cost);
+    }
+}
+
+void add_copies_from_near_misses(search *s, int mate, int highest_cost) {
+    if (s->near_miss_counts[mate])
+        add_copies(s, mate, s->near_misses[mate], s->near_miss_counts[mate], highest_cost);
 }

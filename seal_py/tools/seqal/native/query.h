@@ -30,13 +30,22 @@ typedef struct {
     bool flipped;
 } seed;
 
+/* A place that a seed points to. */
+typedef struct {
+    int64_t diagonal;
+    int16_t offset; /* of the seed */
+    int16_t rough_cost;
+    bool reverse;
+} candidate;
+
 typedef struct {
     const uint8_t *name, *qualities; /* Phred+33, as sequenced */
     const uint8_t *tags;
-    int length, name_length, tags_length, seed_count;
+    int length, name_length, tags_length, seed_count, unique_count;
     bool failed_qc, has_unknown, has_all_seeds;
     uint64_t seed_starts[READ_BIT_WORDS];
     uint64_t taken[READ_BIT_WORDS]; /* starts of the seeds whose every place is among the hits */
+    uint64_t unique_starts[READ_BIT_WORDS]; /* those of the seeds with one place or none */
     const struct hit *supported;    /* the hit whose support was last counted, while that holds */
     int support;
     /* [0] is the read as sequenced and [1] its reverse complement. */
@@ -44,26 +53,30 @@ typedef struct {
     uint64_t unknown[2][READ_WORDS]; /* the low bit of each N; only set if `has_unknown` */
     uint8_t codes[2][READ_BYTES];
     seed seeds[MAX_READ];
+    candidate unique[MAX_READ]; /* where those point */
 } query;
 
 STAGE void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row);
 /* Starts to look up a few seeds that do not overlap, spread along the read. */
-STAGE void probe_first_seeds(query *q, const seed_table *table);
+STAGE void probe_first_seeds(query *q, const seed_table *table, burst *lines);
 /* Starts to look up every seed, in place of the first few. */
-STAGE void probe_all_seeds(query *q, const seed_table *table);
-STAGE void finish_probes(query *q);
+STAGE void probe_all_seeds(query *q, const seed_table *table, burst *lines);
 
 static inline bool has_bit(const uint64_t *bits, int i) { return bits[i / 64] >> i % 64 & 1; }
 static inline void set_bit(uint64_t *bits, int i) { bits[i / 64] |= 1ull << i % 64; }
 
-/* The first seed start in `starts` at or after `from`, or -1. */
-static inline int next_start(const query *q, const uint64_t *starts, int from) {
-    int last = q->length - SEED_LENGTH;
+/* The first set bit at or after `from`, in the words up to that of bit `last`, or -1. */
+static inline int next_bit(const uint64_t *bits, int from, int last) {
     for (; from <= last; from = (from | 63) + 1) {
-        uint64_t bits = starts[from / 64] >> from % 64;
-        if (bits) return from + __builtin_ctzll(bits);
+        uint64_t rest = bits[from / 64] >> from % 64;
+        if (rest) return from + __builtin_ctzll(rest);
     }
     return -1;
+}
+
+/* The first seed start in `starts` at or after `from`, or -1. */
+static inline int next_start(const query *q, const uint64_t *starts, int from) {
+    return next_bit(starts, from, q->length - SEED_LENGTH);
 }
 
 /* The low bit of each of `count` bases (or the first 32) that does not match the genome. */

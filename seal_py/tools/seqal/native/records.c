@@ -5,7 +5,7 @@
 enum {
     MAX_OPS = MAX_CIGAR + 2,
     MAX_OP_TEXT = 5,
-    CHUNK = 16, /* bytes that are converted at once */
+    CHUNK = 16, /* bytes that are copied at once */
     MAX_NUMBERS_TEXT = 32, /* of an SA or XA entry, apart from its name and CIGAR */
     FIXED_RECORD_BYTES = 128,
 };
@@ -74,6 +74,10 @@ static uint64_t ambiguous_bases(const genome *genome, int64_t position, int coun
 static void compare_with_genome(const search *s, const hit *h, description *d) {
     const query *q = s->reads[h->mate];
     bool ambiguous = stretch_from(&s->genome->ambiguous, h->start)->start < h->end;
+    if (h->score == q->length && !ambiguous) {
+        d->edits = 0, d->score = h->score, d->md_length = put_decimal(d->md, q->length) - d->md;
+        return;
+    }
     int64_t position = h->start;
     int offset = 0, matched = 0;
     uint8_t *md = d->md;
@@ -122,46 +126,18 @@ static void describe(const search *s, const hit *h, description *d) {
     compare_with_genome(s, h, d);
 }
 
-/* A, C, G and T are bits 0 to 3 of a nibble. Compilers make vector code of this. */
-static inline void put_base_pairs(uint8_t *restrict to, const uint8_t *restrict codes) {
-    uint8_t bits[2 * CHUNK];
-    for (int i = 0; i < 2 * CHUNK; i++)
-        bits[i] = codes[i] + 1 + (codes[i] == 2) + (codes[i] == 3 ? 4 : 0);
-    for (int i = 0; i < CHUNK; i++) to[i] = bits[2 * i] << 4 | (bits[2 * i + 1] & 15);
-}
-
-static uint8_t *put_bases(uint8_t *to, const query *q, bool reverse, span part) {
-    static const uint8_t NIBBLES[5] = {1, 2, 4, 8, 15};
+static uint8_t *put_bases(uint8_t *to, const search *s, const uint8_t *codes, span part) {
     int count = part.end - part.start, size = (count + 1) / 2;
-    const uint8_t *codes = q->codes[reverse] + part.start;
-    if (q->has_unknown) {
-        for (int i = 0; i < size; i++)
-            to[i] = NIBBLES[codes[2 * i]] << 4 | NIBBLES[2 * i + 1 < count ? codes[2 * i + 1] : 0];
-    } else {
-        /* It writes past the end, where the qualities and tags then go. */
-        for (int i = 0; i < size; i += CHUNK) put_base_pairs(to + i, codes + 2 * i);
-    }
+    /* It writes past the end, where the qualities and tags then go. */
+    s->kernels->to_nibbles(codes + part.start, count, to);
     if (count % 2) to[size - 1] &= 0xf0;
     return to + size;
 }
 
-static inline void put_chunk(uint8_t *restrict to, const uint8_t *restrict from, bool reverse) {
-    if (reverse)
-        for (int i = 0; i < CHUNK; i++) to[i] = from[-1 - i] - '!';
-    else
-        for (int i = 0; i < CHUNK; i++) to[i] = from[i] - '!';
-}
-
-static uint8_t *put_qualities(uint8_t *to, const query *q, bool reverse, span part) {
-    const uint8_t *from = q->qualities + (reverse ? q->length - part.start : part.start);
-    int count = part.end - part.start;
-    if (count < CHUNK)
-        for (int i = 0; i < count; i++) to[i] = from[reverse ? -1 - i : i] - '!';
-    else
-        for (int i = 0; i < count; i += CHUNK) {
-            int at = min_int(i, count - CHUNK); /* The last overlaps the one before. */
-            put_chunk(to + at, reverse ? from - at : from + at, reverse);
-        }
+static uint8_t *put_qualities(uint8_t *to, const search *s, const query *q, bool reverse,
+                              span part) {
+    int first = reverse ? q->length - part.end : part.start, count = part.end - part.start;
+    s->kernels->to_phred(q->qualities + first, count, reverse, to);
     return to + count;
 }
 
@@ -287,7 +263,7 @@ static void write_record(const search *s, record_source r, const char *read_grou
             op = cigar_op(CIGAR_HARD_CLIP, cigar_length(op));
         to = put_bytes(to, &op, sizeof op);
     }
-    to = put_qualities(put_bases(to, q, reverse, kept), q, reverse, kept);
+    to = put_qualities(put_bases(to, s, q->codes[reverse], kept), s, q, reverse, kept);
     /* First, as every later step looks for it. */
     to = put_bytes(put_bytes(to, "RGZ", 3), read_group, read_group_length + 1);
     to = put_alignment_tags(to, s, r);

@@ -2,7 +2,10 @@
  *
  * Every fourth 10-mer of the stretch is looked up among all the read's 10-mers, which finds any
  * exact match of 13 bases; a close search looks up every one. The diagonals with the most matches
- * become hits. */
+ * become hits.
+ *
+ * Mostly the read must fit well to matter. It is then cut into more tiles than it can have edits,
+ * so that some match exactly, and seeking only those is several times quicker. */
 #include "search.h"
 
 enum {
@@ -10,6 +13,8 @@ enum {
     WORD_STEP = 4,      /* a byte of the packed genome */
     VOTES_PER_RESCUE = 256, /* a microsatellite casts thousands, which count as more effort */
     MAX_DIAGONALS = 12, /* that become hits */
+    TILE_LENGTH = 2 * SIEVE_NIBBLES + WORD_STEP - 1, /* holds whole bytes for any alignment */
+    MAX_TILES = 8,      /* a bit for each */
     MAX_WINDOW = MAX_INSERT + 2 * WORD_STEP,
 };
 
@@ -74,7 +79,87 @@ static int votes_needed(const diagonal_votes *tally) {
     }
 }
 
-void rescue_mate(search *s, hit *h, bool closely) {
+static int tile_count(const query *q) { return min_int(q->length / TILE_LENGTH, MAX_TILES); }
+
+static void fill_tile_sieve(tile_sieve *sieve, const uint64_t *packed, int count, int spacing) {
+    memset(sieve->tables, 0, sizeof sieve->tables), sieve->current = true;
+    for (int tile = 0; tile < count; tile++) {
+        uint64_t bases = bases_at(packed, tile * spacing);
+        for (int shift = 0; shift < WORD_STEP; shift++)
+            for (int n = 0; n < SIEVE_NIBBLES; n++)
+                sieve->tables[n][bases >> (2 * shift + 4 * n) & 15] |= 1 << tile;
+    }
+}
+
+/* The diagonals on which tiles match. */
+typedef struct {
+    struct {
+        int diagonal, offset, tiles;
+    } items[MAX_DIAGONALS];
+    int count;
+} tile_matches;
+
+static bool add_tile_match(tile_matches *matches, int diagonal, int offset) {
+    int i = 0;
+    while (i < matches->count && matches->items[i].diagonal != diagonal) i++;
+    if (i == MAX_DIAGONALS) return false;
+    if (i == matches->count) {
+        matches->items[i].diagonal = diagonal, matches->items[i].offset = offset;
+        matches->items[matches->count++].tiles = 0;
+    }
+    matches->items[i].tiles++;
+    return true;
+}
+
+/* False if they match on too many diagonals, as in a microsatellite. */
+static bool match_tiles(search *s, int mate, bool reverse, int64_t start, int length,
+                        tile_matches *matches) {
+    const query *q = s->reads[mate];
+    tile_sieve *sieve = &s->tiles[mate][reverse];
+    int spacing = q->length / tile_count(q), count = length / WORD_STEP - SIEVE_NIBBLES / 2 + 1;
+    if (!sieve->current) fill_tile_sieve(sieve, q->packed[reverse], tile_count(q), spacing);
+    const uint8_t *window = (const uint8_t *)s->genome->packed + start / WORD_STEP;
+    uint8_t tiles[MAX_WINDOW / WORD_STEP + KERNEL_SLACK];
+    uint64_t any[MAX_WINDOW / WORD_STEP / 64 + 2];
+    s->kernels->sieve(window, max_int(count, 0), sieve->tables, tiles, any);
+    matches->count = 0;
+    for (int at = 0; (at = next_bit(any, at, count - 1)) >= 0 && at < count; at++)
+        for (unsigned left = tiles[at]; left; left &= left - 1) {
+            int offset = __builtin_ctz(left) * spacing;
+            uint64_t bases = bases_at(q->packed[reverse], offset);
+            unsigned shifts = 0;
+            for (int shift = 0; shift < WORD_STEP; shift++)
+                shifts |= !(uint32_t)(bases >> 2 * shift ^ load_word(window + at)) << shift;
+            for (; shifts; shifts &= shifts - 1) {
+                int exact = offset + __builtin_ctz(shifts);
+                if (!add_tile_match(matches, at * WORD_STEP - exact, exact)) return false;
+            }
+        }
+    return true;
+}
+
+static void add_rescued(search *s, int mate, bool reverse, int64_t diagonal, int offset) {
+    hit *found = add_hit(s, mate, reverse, diagonal);
+    if (found) found->anchor_start = offset, found->rescued = true;
+}
+
+/* False if tiles can't be relied on. */
+static bool rescue_by_tiles(search *s, int mate, bool reverse, int64_t start, int length,
+                            int highest_cost) {
+    const query *q = s->reads[mate];
+    int exact = tile_count(q) - max_int(highest_cost, 0) / MISMATCH_COST;
+    tile_matches matches;
+    if (exact < 1 || q->has_unknown || !match_tiles(s, mate, reverse, start, length, &matches))
+        return false;
+    s->rescues_left--;
+    for (int i = 0; i < matches.count; i++)
+        if (2 * matches.items[i].tiles >= exact) /* A gap shares them between two diagonals. */
+            add_rescued(s, mate, reverse, start + matches.items[i].diagonal,
+                        matches.items[i].offset);
+    return true;
+}
+
+void rescue_mate(search *s, hit *h, int highest_cost, bool closely) {
     int mate = !h->mate;
     bool reverse = !h->reverse;
     const query *q = s->reads[mate];
@@ -85,6 +170,7 @@ void rescue_mate(search *s, hit *h, bool closely) {
     if (end - start < WORD_LENGTH) return;
     for (int64_t position = start; position < end + 256; position += 256)
         prefetch(word_of(s->genome, position));
+    if (!closely && rescue_by_tiles(s, mate, reverse, start, end - start, highest_cost)) return;
 
     word_table *table = &s->words[mate][reverse];
     if (!table->current) fill_word_table(table, q->packed[reverse], q->length);
@@ -94,8 +180,8 @@ void rescue_mate(search *s, hit *h, bool closely) {
     int needed = votes_needed(&tally);
     for (int i = 0, elected = 0; i < tally.count && elected < MAX_DIAGONALS; i++) {
         if (tally.votes[tally.voted[i].diagonal] < needed) continue;
-        hit *found = add_hit(s, mate, reverse, start - MAX_READ + tally.voted[i].diagonal);
-        if (found) found->anchor_start = tally.voted[i].offset, found->rescued = true;
+        int64_t diagonal = start - MAX_READ + tally.voted[i].diagonal;
+        add_rescued(s, mate, reverse, diagonal, tally.voted[i].offset);
         elected++;
     }
 }

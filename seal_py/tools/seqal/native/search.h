@@ -34,6 +34,8 @@ enum {
     PHRED_PER_POINT = 5,
     USUAL_DIVERGENCE = 15, /* see penalties.c: errors and variants alone seldom give more */
 
+    MIN_CLIP = 20, /* bases; a part that scores MIN_SCORE may share the rest with the primary */
+
     NO_PLACEMENT = INT16_MAX, /* as a cost */
 
     MAX_HITS = 4096,
@@ -42,14 +44,23 @@ enum {
     MAX_PARTS = 4,       /* of a split read */
     MAX_PIECES = MAX_PARTS + 1, /* records of one read: one more is for an ALT contig */
     MAX_OTHER_PLACES = 5,
+    NEAR_EQUAL_PERCENT = 80, /* of a read's own score: XA lists such places, as in bwa mem */
+    MAX_NEAR_MISSES = 16,
     HIT_BINS = 4096,
     HIT_BIN_BITS = 10,   /* diagonals in a bin: most windows for a mate touch two bins */
     RESCUE_BUCKETS = 4096,
+    REGIONS = 512,   /* see contig_at */
+    REGION_BITS = 23, /* of a position: a human genome then has fewer regions than that */
 };
 
 typedef struct {
     int start, end;
 } span;
+
+/* How an alignment goes on from one end of its anchor: over so many bases, and then clipped. */
+typedef struct {
+    int16_t bases, cost;
+} reach;
 
 typedef struct hit {
     int64_t diagonal;   /* the genome position under offset 0, going by the seed */
@@ -60,6 +71,7 @@ typedef struct hit {
     int16_t cigar_count;
     int16_t read_start, read_end;
     int16_t anchor_start, anchor_end; /* the longest exact match on the diagonal */
+    reach ungapped[2];                /* to the right of that, and to the left */
     int16_t crossed_start, crossed_end; /* where another hit's gaps lead along this diagonal */
     int16_t score;
     int16_t peak;  /* the score without ends that are kept only as a clip would cost more */
@@ -86,6 +98,7 @@ typedef struct {
 typedef struct {
     const hit *hit;
     int mapq, rival_score, other_count;
+    int rivals; /* as in `evidence` */
     const hit *others[MAX_OTHER_PLACES + 1]; /* for XA, and room for one too many */
 } piece;
 
@@ -95,6 +108,12 @@ typedef struct {
     int count;
     bool current;
 } word_table;
+
+/* Stretches of one strand of a read that do not overlap, as `sieve` in kernels.h seeks them. */
+typedef struct {
+    uint8_t tables[SIEVE_NIBBLES][16];
+    bool current;
+} tile_sieve;
 
 typedef struct {
     const genome *genome;
@@ -111,6 +130,8 @@ typedef struct {
     bool plain;                           /* see admit_plain_hits */
     bool seeding;                         /* whether better hits may yet come */
     int neglected_cost; /* the least that a pair might cost, of those there was no time to seek */
+    int close_rivals;   /* see note_rival */
+    int crowded_cost;   /* that of the best placement when it last had too many */
     bool out_of_cells[2]; /* whether a read has a rival that there was no time to try gaps for */
     int sifted_out[2];    /* places that did not become hits */
     hit *best_alone[2];
@@ -118,29 +139,39 @@ typedef struct {
     placement best_pair, best; /* so far, by cost */
 
     int divergence; /* see penalties.c */
+    int places_weighed; /* those seen when the placement was chosen */
     placement chosen;
     piece pieces[2][MAX_PIECES]; /* the result: each read's primary, then its supplementaries */
     int piece_counts[2];
     evidence *evidence; /* where that of the primaries is wanted, or NULL */
 
+    candidate near_misses[2][MAX_NEAR_MISSES + 1]; /* sifted out, but perhaps good enough for XA */
+    int near_miss_counts[2];
+    burst lines; /* what new hits will need, until it is asked for */
+    const stretch *last_contigs[REGIONS];
     hit *bins[HIT_BINS];
     hit hits[MAX_HITS];
     uint32_t cigars[CIGAR_POOL];
     word_table words[2][2];
+    tile_sieve tiles[2][2];
     uint8_t band_costs[MAX_READ + 1][BAND_STRIDE];
 } search;
 
 /* seeding.c */
 STAGE void find_placement(search *s);
-STAGE void seed_part(search *s, int mate, int start, int end);
+STAGE void seed_part(search *s, int mate, span part, int shared);
 
 /* near_seeds.c */
 STAGE void add_near_places(search *s, int mate, int depth);
 
 /* places.c */
-STAGE void prefetch_places(const genome *genome, const query *q);
+STAGE void finish_probes(const genome *genome, query *q, burst *lines);
+STAGE void take_unique_seeds(search *s, int mate);
 STAGE void add_places(search *s, int mate, const seed *seed);
 STAGE void sift_places(search *s, int mate, const seed *seed, int first, int end);
+STAGE void add_places_like(search *s, int mate, const seed *seed, span sample);
+STAGE void add_copies_from_seed(search *s, int mate, const seed *seed, int highest_cost);
+STAGE void add_copies_from_near_misses(search *s, int mate, int highest_cost);
 
 /* support.c */
 STAGE int next_support(const search *s, const hit *h, int from);
@@ -156,9 +187,9 @@ STAGE hit *add_hit(search *s, int mate, bool reverse, int64_t diagonal);
 STAGE int hits_beside(search *s, const hit *h, hit **mates);
 
 /* ungapped.c, gapped.c, rescue.c */
-STAGE void measure_hit(const search *s, hit *h);
+STAGE void measure_hit(search *s, hit *h);
 STAGE void try_gaps(search *s, hit *h, int highest_cost, bool long_gaps);
-STAGE void rescue_mate(search *s, hit *h, bool closely);
+STAGE void rescue_mate(search *s, hit *h, int highest_cost, bool closely);
 
 /* pairing.c */
 STAGE uint64_t hash_name(const query *q);
@@ -176,12 +207,14 @@ STAGE int points_unexplained(const search *s, const hit *h);
 STAGE void set_penalties(search *s);
 
 /* evidence.c, mapq.c, split.c, alternatives.c, records.c */
-STAGE evidence gather_evidence(const search *s, const piece *const *pieces, int count, int room);
+STAGE evidence gather_evidence(const search *s, const piece *const *pieces, int count, int room,
+                               int places);
 STAGE void choose_primaries(search *s);
-STAGE piece weigh_supplementary(search *s, const hit *h);
-STAGE void add_supplementaries(search *s, int mate);
+STAGE void set_primary_mapqs(search *s);
+STAGE void add_supplementary(search *s, const hit *h);
+STAGE void split_reads(search *s);
 STAGE void add_alt_piece(search *s, int mate);
-STAGE void list_other_places(const search *s, piece *p);
+STAGE void list_other_places(search *s, piece *p);
 STAGE int64_t most_record_bytes(const search *s, int read_group_length);
 STAGE void write_records(const search *s, const char *read_group, int read_group_length,
                          output *out);
@@ -202,8 +235,8 @@ static inline int points_lost(const hit *h) {
     return h ? h->read_end - h->read_start - h->score : 0;
 }
 
-/* Whether the whole sample is far from the reference, so that a poor fit is no bad sign. */
-static inline bool is_diverged(const search *s) { return s->inserts.divergence > USUAL_DIVERGENCE; }
+/* Whether much of the sample is far from the reference, so that a poor fit is no bad sign. */
+static inline bool is_diverged(const search *s) { return s->inserts.diverged; }
 
 static inline int places_seen(const search *s) {
     return s->hit_count + s->sifted_out[0] + s->sifted_out[1];
@@ -222,6 +255,13 @@ static inline bool same_place(const hit *a, const hit *b) {
     return a->reverse == b->reverse &&
            (first_diagonal(a) == first_diagonal(b) || last_diagonal(a) == last_diagonal(b) ||
             first_diagonal(a) == last_diagonal(b) || last_diagonal(a) == first_diagonal(b));
+}
+
+/* Whether another hit's alignment runs through this one's anchor, where gaps would only find the
+ * same alignment again. */
+static inline bool is_crossed(const hit *h) {
+    int middle = (h->anchor_start + h->anchor_end) / 2;
+    return h->crossed_start <= middle && middle < h->crossed_end;
 }
 
 static inline bool lies_in(const seed *seed, span part) {

@@ -53,11 +53,11 @@ typedef struct {
     uint16_t key;
 } probe;
 
-static inline probe start_probe(const seed_table *table, uint64_t hash) {
+static inline probe start_probe(const seed_table *table, uint64_t hash, burst *lines) {
     const shard *shard = table->shards + shard_of(hash, table->shard_count);
     uint64_t key = key_of(hash_in_shard(hash), shard->homes);
     const slot *home = (const slot *)(table->file + shard->slots) + (key >> KEY_EXTRA_BITS);
-    prefetch(home), prefetch(home + USUAL_WALK);
+    add_to_burst(lines, home, home + USUAL_WALK);
     return (probe){home, table->file + shard->lists, key};
 }
 

@@ -97,12 +97,14 @@ static void look_up_all_seeds(search *s, const int budgets[2]) {
     bool wanted[2];
     for (int mate = 0; mate < 2; mate++) {
         wanted[mate] = budgets[mate] && !s->reads[mate]->has_all_seeds;
-        if (wanted[mate]) probe_all_seeds(s->reads[mate], s->table);
+        if (wanted[mate]) probe_all_seeds(s->reads[mate], s->table, &s->lines);
     }
+    prefetch_burst(&s->lines);
     for (int mate = 0; mate < 2; mate++)
-        if (wanted[mate]) finish_probes(s->reads[mate]);
+        if (wanted[mate]) finish_probes(s->genome, s->reads[mate], &s->lines);
+    prefetch_burst(&s->lines);
     for (int mate = 0; mate < 2; mate++)
-        if (wanted[mate]) take_rare_seeds(s, mate, whole(s->reads[mate]), 1);
+        if (wanted[mate]) take_unique_seeds(s, mate);
 }
 
 /* A read that has only seeds too common to take gets a sample of the rarest one's places. */
@@ -167,48 +169,39 @@ static void try_near_seeds(search *s) {
         }
 }
 
-static void take_first_seeds(search *s, int most) {
-    for (int mate = 0; mate < s->read_count; mate++)
-        take_rare_seeds(s, mate, whole(s->reads[mate]), most);
-}
-
-/* A read that its mate has placed may have a few equal places elsewhere, which XA lists. */
-static void find_near_equals(search *s, int mate) {
-    const query *q = s->reads[mate];
-    for (const seed *seed = q->seeds; seed < q->seeds + q->seed_count; seed++) {
-        if (seed->found.count > MAX_OTHER_PLACES + 1 || has_bit(q->taken, seed->offset)) continue;
-        if (seed_support(s, s->best.hits[mate]) >= 2) return;
-        take_seed(s, mate, seed), settle_hits(s);
-    }
-}
-
 void find_placement(search *s) {
     int budgets[2];
-    take_first_seeds(s, 1);
+    for (int mate = 0; mate < s->read_count; mate++) take_unique_seeds(s, mate);
     if ((s->plain = admit_plain_hits(s))) return;
     s->name_hash = hash_name(s->reads[0]);
     settle_hits(s);
     if (judge_doubt(s, budgets)) {
-        take_first_seeds(s, RARE_PLACES);
+        for (int mate = 0; mate < s->read_count; mate++)
+            take_rare_seeds(s, mate, whole(s->reads[mate]), RARE_PLACES);
         settle_hits(s);
         take_seeds_by_rarity(s);
         try_near_seeds(s);
     }
-    for (int mate = 0; mate < s->read_count; mate++) find_near_equals(s, mate);
     finish_search(s);
 }
 
-/* Adds the hits of the rarest seeds in part of a read. */
-void seed_part(search *s, int mate, int start, int end) {
+/* Adds the hits of the rarest seeds in part of a read, or up to `shared` bases outside it. Those
+ * outside mostly lead to copies of what is placed already, so the part itself must match too. */
+void seed_part(search *s, int mate, span part, int shared) {
     query *q = s->reads[mate];
-    span part = {start, end};
-    if (!q->has_all_seeds) probe_all_seeds(q, s->table), finish_probes(q);
-    take_rare_seeds(s, mate, part, RARE_PLACES);
+    span wider = {part.start - shared, part.end + shared};
+    if (!q->has_all_seeds) {
+        probe_all_seeds(q, s->table, &s->lines), prefetch_burst(&s->lines);
+        finish_probes(s->genome, q, &s->lines), prefetch_burst(&s->lines);
+    }
+    take_rare_seeds(s, mate, wider, RARE_PLACES);
     for (int left = MAX_PLACES_FOR_PART, taken = 0; taken < SURE_SUPPORT; taken++) {
         choice next = {.weight = INT_MAX};
-        choose_seed(s, mate, part, NULL, left, &next);
+        choose_seed(s, mate, wider, NULL, left, &next);
         if (!next.seed) break;
-        take_seed(s, mate, next.seed);
+        int nearest = max_int(min_int(next.seed->offset, part.end - MIN_CLIP), part.start);
+        add_places_like(s, mate, next.seed, (span){nearest, nearest + MIN_CLIP});
+        mark_taken(s, mate, next.seed);
         left -= next.seed->found.count;
     }
 }

@@ -16,9 +16,9 @@ static inline void mark_seeds(const kernel_set *kernels, const uint8_t *codes, i
     int starts = max_int(length - SEED_LENGTH + 1, 0);
     kernels->mark_syncmers(codes, length, scratch, seeds);
     for (int word = 0; word * 64 < starts; word++) {
-        uint64_t here = seeds[word], next = seeds[word + 1], any = here;
-        for (int i = 1; i < SYNCMERS; i++) any |= here >> i | next << (64 - i);
-        seeds[word] = here >> SYNCMERS / 2 | next << (64 - SYNCMERS / 2) | ~any;
+        unsigned __int128 here = seeds[word] | (unsigned __int128)seeds[word + 1] << 64, any = here;
+        any |= any >> 1, any |= any >> 2, any |= any >> 4, any |= any >> (SYNCMERS - 8);
+        seeds[word] = here >> SYNCMERS / 2 | ~any;
     }
     seeds[starts / 64] &= (1ull << starts % 64) - 1;
 }

@@ -2,7 +2,6 @@
 #include "search.h"
 
 enum {
-    MIN_CLIP = 20, /* bases; a part that scores MIN_SCORE may share the rest with the primary */
     MAX_SHARED = 24, /* bases of the primary in which a part's seed may end */
     MAX_GAPPED_PARTS = 6,
 };
@@ -26,6 +25,7 @@ static bool is_new_part(const search *s, const hit *h) {
 /* A gap that joins a part to the primary costs less than clipping the primary's bases, but here
  * the part is wanted alone. */
 static void measure_parts(search *s, int mate) {
+    prefetch_burst(&s->lines);
     for (hit *h = s->hits; h < s->hits + s->hit_count; h++) {
         if (h->mate != mate || h == s->pieces[mate][0].hit) continue;
         if (h->measured && (!h->cigar || is_new_part(s, h))) continue;
@@ -61,7 +61,7 @@ static void rank_pieces(piece *pieces, int count) {
     for (int i = 1; i < count; i++) pieces[i].mapq = min_int(pieces[i].mapq, pieces[0].mapq);
 }
 
-void add_supplementaries(search *s, int mate) {
+static void add_supplementaries(search *s, int mate) {
     if (!s->piece_counts[mate]) return;
     const hit *primary = s->pieces[mate][0].hit;
     span aligned = sequenced_span(s, primary);
@@ -69,8 +69,8 @@ void add_supplementaries(search *s, int mate) {
     bool head = aligned.start >= MIN_CLIP;
     bool tail = length - aligned.end >= MIN_CLIP && !reads_into_adapter(s, primary);
     if (!head && !tail) return;
-    if (head) seed_part(s, mate, 0, aligned.start + MAX_SHARED);
-    if (tail) seed_part(s, mate, aligned.end - MAX_SHARED, length);
+    if (head) seed_part(s, mate, (span){0, aligned.start}, MAX_SHARED);
+    if (tail) seed_part(s, mate, (span){aligned.end, length}, MAX_SHARED);
 
     measure_parts(s, mate);
     hit *h;
@@ -78,6 +78,13 @@ void add_supplementaries(search *s, int mate) {
         try_gaps_within_part(s, h);
     while (s->piece_counts[mate] < MAX_PARTS && (h = best_new_part(s, mate, false)) &&
            h->score >= MIN_SCORE)
-        s->pieces[mate][s->piece_counts[mate]++] = weigh_supplementary(s, h);
-    rank_pieces(s->pieces[mate], s->piece_counts[mate]);
+        add_supplementary(s, h);
+}
+
+void split_reads(search *s) {
+    for (int mate = 0; mate < s->read_count; mate++) add_supplementaries(s, mate);
+    if (s->piece_counts[0] < 2 && s->piece_counts[1] < 2) return;
+    set_primary_mapqs(s);
+    for (int mate = 0; mate < s->read_count; mate++)
+        rank_pieces(s->pieces[mate], s->piece_counts[mate]);
 }

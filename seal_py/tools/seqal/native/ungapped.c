@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     mark start, end; /* of the best local alignment */
     mark last;
-    span anchor;
+    mark anchor; /* where the longest exact match starts */
+    int anchor_length;
 } walk;
 
 /* The walk keeps its records as sort keys, so that it needs no branch: mismatches fall at random,
@@ -28,6 +29,10 @@ static inline int64_t segment_key(int32_t start, mark end) {
     return score * (1ll << 48) | (int64_t)(MAX_READ - end.offset) << 32 | (uint32_t)start;
 }
 
+static inline int64_t run_key(mark start, int end) {
+    return (int64_t)((end - start.offset) << 16 | start.offset) << 32 | (uint32_t)start.score;
+}
+
 static inline int cost_of_bits(uint64_t mismatches, uint64_t unknown) {
     int cost = count_bases(mismatches) * MISMATCH_COST;
     if (unknown) cost -= count_bases(mismatches & unknown) * (MISMATCH_COST - UNKNOWN_COST);
@@ -36,9 +41,9 @@ static inline int cost_of_bits(uint64_t mismatches, uint64_t unknown) {
 
 static walk walk_diagonal(const search *s, const hit *h, span inside) {
     const query *q = s->reads[h->mate];
-    int cost = 0, run_start = inside.start, longest = 0;
-    int32_t lowest = start_key((mark){run_start, run_start});
-    int64_t best = 0;
+    mark run = {inside.start, inside.start};
+    int32_t cost = 0, lowest = start_key(run);
+    int64_t best = 0, longest = 0;
     for (int from = inside.start; from < inside.end; from += BASES_PER_WORD) {
         uint64_t bits =
             mismatches_at(q, h->reverse, from, s->genome, h->diagonal + from, inside.end - from);
@@ -53,18 +58,19 @@ static walk walk_diagonal(const search *s, const hit *h, span inside) {
             int offset = from + __builtin_ctzll(left) / 2;
             int before = cost + cost_of_bits(bits & (bit - 1), unknown);
             best = max_int64(best, segment_key(lowest, (mark){offset, offset - before}));
-            longest = max_int(longest, ((offset - run_start) << 16 | run_start) & -!(late & bit));
-            before += unknown & bit ? UNKNOWN_COST : MISMATCH_COST, run_start = offset + 1;
-            lowest = min_int(lowest, start_key((mark){run_start, run_start - before}));
+            longest = max_int64(longest, run_key(run, offset) & -(int64_t)!(late & bit));
+            before += unknown & bit ? UNKNOWN_COST : MISMATCH_COST;
+            run = (mark){offset + 1, offset + 1 - before};
+            lowest = min_int(lowest, start_key(run));
         }
         cost += cost_of_bits(bits, unknown);
     }
     mark last = {inside.end, inside.end - cost};
     best = max_int64(best, segment_key(lowest, last));
-    longest = max_int(longest, (inside.end - run_start) << 16 | run_start);
+    longest = max_int64(longest, run_key(run, inside.end));
     mark start = start_of((int32_t)best);
     mark end = {MAX_READ - (best >> 32 & 65535), start.score + (best >> 48)};
-    return (walk){start, end, last, {longest & 65535, (longest & 65535) + (longest >> 16)}};
+    return (walk){start, end, last, {longest >> 32 & 65535, (int32_t)longest}, longest >> 48};
 }
 
 static int cost_before(mark m) { return m.offset - m.score; }
@@ -84,10 +90,23 @@ static tail judge_tail(int length, int cost, int rate, bool leaves_contig) {
     return (tail){cost, floor, clipped};
 }
 
+/* Now and then the anchor lies outside the best alignment, which then says nothing of one side. */
+static reach reach_of(int bases, int cost, int room) {
+    return bases > 0 && cost < clip_cost(room) ? (reach){bases, cost} : (reach){0, clip_cost(room)};
+}
+
+/* A large genome's table of contigs does not stay in the caches, but each region's last does. */
+static const stretch *contig_at(search *s, int64_t position) {
+    const stretch **last = s->last_contigs + (uint64_t)position / (1 << REGION_BITS) % REGIONS;
+    if (!*last || position < (*last)->start || position >= (*last)->end)
+        *last = stretch_from(&s->genome->contigs, position);
+    return *last;
+}
+
 /* `h->anchor_start` comes in as an offset that is known to lie in the contig. */
-void measure_hit(const search *s, hit *h) {
+void measure_hit(search *s, hit *h) {
     int length = s->reads[h->mate]->length;
-    h->contig = stretch_from(&s->genome->contigs, h->diagonal + h->anchor_start);
+    h->contig = contig_at(s, h->diagonal + h->anchor_start);
     span inside = {max_int64(h->contig->start - h->diagonal, 0),
                    min_int64(h->contig->end - h->diagonal, length)};
     walk w = walk_diagonal(s, h, inside);
@@ -101,8 +120,12 @@ void measure_hit(const search *s, hit *h) {
     h->read_start = left.clipped ? w.start.offset : 0;
     h->read_end = right.clipped ? w.end.offset : length;
     h->start = h->diagonal + h->read_start, h->end = h->diagonal + h->read_end;
-    h->anchor_start = w.anchor.start, h->anchor_end = w.anchor.end;
+    h->anchor_start = w.anchor.offset, h->anchor_end = w.anchor.offset + w.anchor_length;
     h->cost = left.cost + core + right.cost;
+    int to_the_left = left.cost + cost_before(w.anchor) - cost_before(w.start);
+    h->ungapped[true] = reach_of(h->anchor_start - h->read_start, to_the_left, h->anchor_start);
+    h->ungapped[false] =
+        reach_of(h->read_end - h->anchor_end, h->cost - to_the_left, length - h->anchor_end);
     h->score = length - h->cost + CLIP_COST * (left.clipped + right.clipped);
     h->peak = w.end.score - w.start.score;
     h->floor = h->cost += handicap(s, h);
