@@ -7,6 +7,7 @@ from typing import Any
 
 from seal_py.bench.measure import Command, Cost
 from seal_py.bench.reads import Reads
+from seal_py.bench.results import Figure, Target
 from seal_py.bench.session import SEAL, Bench
 
 BWA = "bwa mem"
@@ -94,7 +95,7 @@ def with_peer(bench: Bench, name: str, reads: Reads, **more: Any) -> Aligned | N
     return Aligned(bench.time(f"{reads.name}: {name}", command, output=sam, **more), sam)
 
 
-def with_seal(bench: Bench, reads: Reads, baseline: str | None = None) -> Aligned:
+def with_seal(bench: Bench, reads: Reads, baseline: str | None = None, **more: Any) -> Aligned:
     """Alignment alone, as the peers give it. `baseline` is another version's program."""
     who = "the baseline" if baseline else "Seal"
     bam = bench.work / f"{reads.name}.{who}.unsorted.bam"
@@ -102,7 +103,12 @@ def with_seal(bench: Bench, reads: Reads, baseline: str | None = None) -> Aligne
     command = bench.seal("seqal", *reads.arguments, *flags)
     if baseline:
         command = [baseline, *command[len(SEAL) :]]
-    return Aligned(bench.time(f"{reads.name}: {who}, alignment alone", command), bam)
+    return Aligned(bench.time(f"{reads.name}: {who}, alignment alone", command, **more), bam)
+
+
+def speed_figure(name: str, other: str, value: float | None, target: Target | None) -> Figure:
+    basis = "Seal's reads per CPU second over the other's, for the whole command"
+    return Figure(f"{name}: speed against {other}", value, "×", target, basis=basis)
 
 
 def finished_by_seal(

@@ -26,10 +26,12 @@ from seal_py.simulate.pairs import Library, Sequencer
 
 # From Debian's gasic-examples and ragout-examples.
 VIRUS = Path("/usr/share/doc/gasic/examples/genomes/dwv.fasta.gz")
+VIRUS_GENOMES = ("dwv", "vdv1", "vdv1dwv5", "vdv1dwv9")
 VIRUS_READS = Path("/usr/share/doc/gasic/examples/reads/SRR059298_subset.fastq.gz")
 E_COLI = Path("/usr/share/doc/ragout/examples/E.Coli/references/MG1655-K12.fasta.gz")
 # Pairs in a set, at most: enough to tell shares a tenth of a point apart.
 PAIRS = 20_000
+ALL_VIRUS_PAIRS = 50_000
 # Of a diverged genome's differences, as between humans or between bacterial strains.
 INDEL_SHARE = 0.1
 SEED = 16
@@ -57,6 +59,16 @@ def real_sets(bench: Bench) -> Iterator[Reads]:
     if _exists(bench, fasta := hard.with_name("lanes") / "ref.fa.gz", "lanes, beside --hard"):
         lanes = [_lane(first) for first in sorted(fasta.parent.glob("*_R1*.fastq.gz"))]
         yield _taken(bench, "Q2 tails", reference_from(bench, fasta), lanes)
+
+
+def virus_sets(bench: Bench) -> Iterator[Reads]:
+    """All the virus's reads on each of its relatives' genomes, as pairs and as single reads."""
+    for name in VIRUS_GENOMES if VIRUS.exists() else ():
+        reference = reference_from(bench, VIRUS.with_name(f"{name}.fasta.gz"))
+        lane = (VIRUS_READS, VIRUS_READS)
+        pairs = _taken(bench, f"{name}, pairs", reference, [lane], most=ALL_VIRUS_PAIRS)
+        yield pairs
+        yield replace(pairs, name=f"{name}, single reads", lanes=[pairs.lanes[0][1:]])
 
 
 def simulated_sets(bench: Bench, seed: int = SEED) -> Iterator[Reads]:
@@ -107,6 +119,7 @@ def _taken(
     reference: Reference,
     lanes: Sequence[Sequence[Path]],
     length: int | None = None,
+    most: int = PAIRS,
 ) -> Reads:
     """The first reads of real lanes, cut to `length`. A file named twice is interleaved."""
 
@@ -121,7 +134,7 @@ def _taken(
     def make(folder: Path, pairs: int) -> None:
         _write(folder, list(islice(chain.from_iterable(map(templates, lanes)), pairs)))
 
-    reads = _cached(bench, name, reference, fingerprint(*chain(*lanes)), make)
+    reads = _cached(bench, name, reference, fingerprint(*chain(*lanes)), make, most)
     return replace(reads, origin=f"from {lanes[0][0].name}")
 
 
@@ -195,9 +208,14 @@ def _write(folder: Path, templates: Sequence[Template]) -> None:
 
 
 def _cached(
-    bench: Bench, name: str, reference: Reference, source: str, make: Callable[[Path, int], None]
+    bench: Bench,
+    name: str,
+    reference: Reference,
+    source: str,
+    make: Callable[[Path, int], None],
+    most: int = PAIRS,
 ) -> Reads:
-    pairs = bench.options.scaled(PAIRS, LEAST_PAIRS)
+    pairs = bench.options.scaled(most, LEAST_PAIRS)
     key = f"{reference.name}-{''.join(filter(str.isalnum, name))}-{source}-{pairs}"
     folder = bench.cached(key, lambda to: make(to, pairs))
     return given(bench, name, reference, tuple(sorted(folder.glob("R?.fastq.gz"))))

@@ -84,11 +84,22 @@ def read_in_order(path: Path, count: int) -> Scored:
     placed, scores = np.zeros(count, PLACEMENT), np.zeros(count, np.int64)
     with pysam.AlignmentFile(str(path)) as file:
         contigs = [contig_key(name) for name in file.references]
-        primaries = (each for each in file if not (each.is_secondary or each.is_supplementary))
-        for row, record in enumerate(islice(primaries, count)):
+        for row, record in enumerate(_primaries(file, count)):
             if not record.is_unmapped:
                 placed[row], scores[row] = _placement(record, contigs), _score(record)
     return placed, scores
+
+
+def list_other_places(path: Path, count: int) -> NDArray[np.bool_]:
+    """Whether each of the first `count` reads has an XA tag."""
+    with pysam.AlignmentFile(str(path)) as file:
+        return np.array([record.has_tag("XA") for record in _primaries(file, count)], bool)
+
+
+def _primaries(file: pysam.AlignmentFile, count: int) -> Iterator[pysam.AlignedSegment]:
+    return islice(
+        (each for each in file if not (each.is_secondary or each.is_supplementary)), count
+    )
 
 
 def _placement(record: pysam.AlignedSegment, contigs: list[int]) -> tuple[int, ...]:

@@ -61,6 +61,7 @@ def test_aligners_are_scored_against_the_truth(folder):
     assert max(wrong.values()) < 3
     for name in ("real 2x25", "real 1x36", "HLA", "Q2 tails"):
         assert values[f"{name}: mapped, against bwa mem's count"] > 98
+    assert values["2x150: reads with XA from bwa mem that have it from Seal"] > 75
     for name in ("8% divergent", "short inserts", "MHC haplotypes"):
         assert values[f"{name}: the same, less bwa mem's share"] > -2
     cpu = cpu_seconds(record)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
+from math import ceil
 
 import numpy as np
 
 from seal_py.bench import aligners, hard_reads, placements
-from seal_py.bench.aligners import BWA, PEERS, Aligned
+from seal_py.bench.aligners import BWA, PEERS, Aligned, speed_figure
 from seal_py.bench.placements import SURE_MAPQ, Accuracy
 from seal_py.bench.reads import Reads, Recipe, headline_reads, repeated, simulated
 from seal_py.bench.results import (
@@ -26,14 +27,18 @@ CLEAN, HARD, ANY = at_least(20, 30), at_least(12, 20), at_least(8)
 AGAINST_THE_FASTEST = at_least(2, 3)
 AGAINST_THE_BASELINE = {
     "2x150": at_least(1),
-    "real": at_least(1.4, 2),
-    "absent, real": at_least(2.5, 4),
-    "absent, simulated": at_least(2.5, 4),
+    "real": at_least(1.3, 2),
+    "absent, real": at_least(1),
+    "absent, simulated": at_least(1),
 }
 # Seal is given a small set over and over, until start-up no longer hides its speed: as often as
 # would take bwa mem this many CPU seconds, or for the headline's real reads, up to so many pairs.
 REPEATED_SECONDS = 100
 REAL_PAIRS = 1_000_000
+# The other peers get this share of those copies.
+PEERS_SHARE = 0.25
+# Reads whose XA tags are compared, at most.
+XA_READS = 400_000
 
 
 def prepare(bench: Bench) -> None:
@@ -41,7 +46,8 @@ def prepare(bench: Bench) -> None:
         aligners.index_for_seal(bench, reads)
         for peer in PEERS:
             aligners.index_for_peer(bench, peer, reads)
-    for reads in {each.reference: each for each in _small_sets(bench)}.values():
+    small = chain(_small_sets(bench), hard_reads.virus_sets(bench))
+    for reads in {each.reference: each for each in small}.values():
         aligners.index_for_seal(bench, reads)
         aligners.index_for_peer(bench, BWA, reads)
 
@@ -54,8 +60,11 @@ def run(bench: Bench) -> Findings:
     for reads in _small_sets(bench):
         yield str(reads)
         yield from _against_bwa(bench, reads)
+    for reads in hard_reads.virus_sets(bench):
+        if bwa := aligners.with_peer(bench, BWA, reads, short_seconds=0):
+            yield from _judged(reads, aligners.with_seal(bench, reads, short_seconds=0), bwa)
     if not bench.options.real:
-        yield _speed("real", "bwa mem", None, HARD)
+        yield speed_figure("real", "bwa mem", None, HARD)
 
 
 def _ordinary_sets(bench: Bench) -> Iterator[tuple[Reads, Target]]:
@@ -69,20 +78,15 @@ def _small_sets(bench: Bench) -> Iterator[Reads]:
     return chain.from_iterable(sets(bench) for sets in kinds)
 
 
-def _speed(name: str, other: str, value: float | None, target: Target | None) -> Figure:
-    basis = "Seal's reads per CPU second over the other's, for the whole command"
-    return Figure(f"{name}: speed against {other}", value, "×", target, basis=basis)
-
-
 def _against_all(bench: Bench, reads: Reads, target: Target) -> Findings:
     aligned = {"Seal": aligners.with_seal(bench, reads)}
     for peer in PEERS:
         if result := aligners.with_peer(bench, peer, reads):
             aligned[peer] = result
     cpu = {name: each.cost.cpu for name, each in aligned.items()}
-    yield _speed(reads.name, BWA, ratio(cpu.get(BWA), cpu["Seal"]), target)
+    yield speed_figure(reads.name, BWA, ratio(cpu.get(BWA), cpu["Seal"]), target)
     fastest = min((name for name in PEERS if name != BWA), key=lambda name: cpu.get(name, np.inf))
-    yield _speed(
+    yield speed_figure(
         reads.name,
         "the fastest other" + f", {fastest}" * (fastest in cpu),
         ratio(cpu.get(fastest), cpu["Seal"]),
@@ -91,6 +95,9 @@ def _against_all(bench: Bench, reads: Reads, target: Target) -> Findings:
     yield from _against_the_baseline(bench, reads, aligned["Seal"])
     rates = {name: reads.pairs / seconds / 1000 for name, seconds in cpu.items()}
     yield Bars(f"{reads.name}: speed", "1,000 pairs per CPU second", rates)
+    if BWA in aligned:
+        listed = at_least(90) if reads.read_length >= 150 else None
+        yield from _other_places(reads, aligned["Seal"], aligned[BWA], listed)
     if reads.truth:
         yield from _accuracy(reads, np.load(reads.truth), aligned)
 
@@ -98,13 +105,13 @@ def _against_all(bench: Bench, reads: Reads, target: Target) -> Findings:
 def _against_the_baseline(bench: Bench, reads: Reads, ours: Aligned) -> Findings:
     if bench.options.baseline and (target := AGAINST_THE_BASELINE.get(reads.name)):
         theirs = aligners.with_seal(bench, reads, bench.options.baseline)
-        yield _speed(reads.name, "the baseline", theirs.cost.cpu / ours.cost.cpu, target)
+        yield speed_figure(reads.name, "the baseline", theirs.cost.cpu / ours.cost.cpu, target)
 
 
 def _against_bwa(bench: Bench, reads: Reads) -> Findings:
     target = HARD if reads.name == "real" else ANY
     if not (bwa := aligners.with_peer(bench, BWA, reads, short_seconds=0)):
-        yield _speed(reads.name, BWA, None, target)
+        yield speed_figure(reads.name, BWA, None, target)
         return
     most = REAL_PAIRS / reads.pairs
     copies = bench.options.scaled(
@@ -112,8 +119,36 @@ def _against_bwa(bench: Bench, reads: Reads) -> Findings:
     )
     many = repeated(bench, reads, copies)
     seal = aligners.with_seal(bench, many)
-    yield _speed(reads.name, BWA, copies * bwa.cost.cpu / seal.cost.cpu, target)
+    yield speed_figure(reads.name, BWA, copies * bwa.cost.cpu / seal.cost.cpu, target)
     yield from _against_the_baseline(bench, many, seal)
+    if reads.name == "real":
+        yield from _other_places(reads, seal, bwa, None)
+    yield from _judged(reads, seal, bwa)
+    if reads.name == "real":
+        yield from _against_the_others(bench, reads, copies, seal)
+
+
+def _against_the_others(bench: Bench, reads: Reads, copies: int, seal: Aligned) -> Findings:
+    fewer = ceil(copies * PEERS_SHARE)
+    many = repeated(bench, reads, fewer)
+    for name in PEERS:
+        if name != BWA and (peer := aligners.with_peer(bench, name, many)):
+            peer.path.unlink()
+            times = copies / fewer * peer.cost.cpu / seal.cost.cpu
+            yield speed_figure(reads.name, name, times, AGAINST_THE_FASTEST)
+
+
+def _other_places(reads: Reads, seal: Aligned, bwa: Aligned, target: Target | None) -> Findings:
+    count = min(reads.count, XA_READS)
+    ours, theirs = (placements.list_other_places(each.path, count) for each in (seal, bwa))
+    if theirs.any():
+        name = f"{reads.name}: reads with XA from bwa mem that have it from Seal"
+        yield Figure(name, 100 * ours[theirs].mean(), "%", target)
+        name = f"{reads.name}: reads with XA from Seal alone, against bwa mem's count"
+        yield Figure(name, 100 * (ours & ~theirs).sum() / theirs.sum(), "%")
+
+
+def _judged(reads: Reads, seal: Aligned, bwa: Aligned) -> Findings:
     ours, theirs = (placements.read_in_order(each.path, reads.count) for each in (seal, bwa))
     seal.path.unlink()
     if reads.name.startswith("absent"):

@@ -43,6 +43,10 @@ def run(bench: Bench) -> Findings:
     yield Figure("The same, against the small genome", share, "%", at_least(40, 60))
     share = 100 * aligned[small.name].cost.cpu / aligned[large.name].cost.cpu
     yield Figure("The same for the whole command", share, "%")
+    if bench.options.baseline:
+        theirs = aligners.with_seal(bench, large, bench.options.baseline)
+        times = theirs.cost.cpu / aligned[large.name].cost.cpu
+        yield aligners.speed_figure(large.name, "the baseline", times, at_least(1.4))
     yield Bars("Align stage", "1,000 pairs per CPU second", {n: r / 1000 for n, r in rates.items()})
 
     placed = placements.read(aligned[large.name].path, large.pairs)
