@@ -101,6 +101,17 @@ static bool is_targeted(const context *cx, int64_t position) {
     return target && target->start <= locus_of(cx->contig, position);
 }
 
+static void smooth(activity *a, int64_t position, float chance) {
+    float *restrict chances = a->chances + position - SMOOTHING_REACH;
+    for (int i = 0; i <= 2 * SMOOTHING_REACH; i++) chances[i] += chance * a->bell[i];
+}
+
+void activity_mark(activity *a, const context *cx, int64_t position) {
+    if (!is_targeted(cx, position)) return;
+    a->sites[0][position].evidence = cx->model->active_evidence;
+    smooth(a, position, 1);
+}
+
 static void spread(activity *a, const model *model, int64_t position) {
     const activity_site *site = &a->sites[0][position];
     float evidence[MAX_SAMPLES];
@@ -108,8 +119,7 @@ static void spread(activity *a, const model *model, int64_t position) {
     float chance = model->chance_of_variant(evidence);
     if (site->clipped_bases > LEAST_CLIP * site->clipped_reads)
         chance *= 2 * lesser(site->clipped_bases / site->clipped_reads, MOST_CLIP) + 1;
-    float *restrict chances = a->chances + position - SMOOTHING_REACH;
-    for (int i = 0; i <= 2 * SMOOTHING_REACH; i++) chances[i] += chance * a->bell[i];
+    smooth(a, position, chance);
 }
 
 /* The first sample comes last, so that the others' evidence is whole when the model is asked. */

@@ -11,7 +11,7 @@ typedef struct {
     int32_t clipped_reads, clipped_bases; /* with a soft clip here, and their good bases */
 } activity_site;
 
-typedef struct {
+struct activity {
     activity_site *sites[MAX_SAMPLES]; /* by position, like `chances` */
     float *chances;
     float bell[2 * SMOOTHING_REACH + 1];
@@ -20,13 +20,15 @@ typedef struct {
     int64_t divided; /* positions before it are in a region, or in none */
     int64_t active_since; /* where the row of regions that ends at `divided` began */
     int64_t compared, mismatches; /* bases, and good ones that differ from a known reference base */
-} activity;
+};
 
 void activity_init(activity *activity);
 void activity_restart(activity *activity, int64_t position);
 void activity_add(activity *activity, const context *cx, const mapped_read *read, int sample);
 /* Takes back what a read's plain bases told against a variant at some positions. */
 void activity_forget(activity *activity, const short_read *read, span positions);
+/* Makes a position active, if it is in a target. */
+void activity_mark(activity *activity, const context *cx, int64_t position);
 /* All reads that start before `frontier` must have been added. */
 void activity_score(activity *activity, const context *cx, int64_t frontier);
 /* The next region that starts before `limit`, and its target; or NULL. Positions must have been

@@ -2,18 +2,6 @@
 
 #include "ranks.h"
 
-/* Which of some alleles a read is of, or NONE if it can't tell. Without `numbers`, of all. */
-static int supported_allele(const double *row, const int *numbers, int count) {
-    int best = 0;
-    double most = 0, next_most = 0;
-    for (int a = 0; a < count; a++) {
-        double likelihood = row[numbers ? numbers[a] : a];
-        if (likelihood > most) next_most = most, most = likelihood, best = a;
-        else if (likelihood > next_most) next_most = likelihood;
-    }
-    return most > next_most * INFORMATIVE_RATIO ? best : NONE;
-}
-
 typedef struct {
     two_samples base_qualities, mapqs, positions;
 } ranked;
@@ -25,10 +13,8 @@ static void rank_read(ranked *ranks, const evidence *e, span variant, int side) 
         samples_add(&ranks->positions, side, 0, read->copies);
     if (!overlap(read->path.span, (span){variant.start, variant.start + 1})) return;
     bool is_deleted;
-    int index = index_at(&read->path, variant.start, &is_deleted),
-        before = read->clipped_before + index;
-    samples_add(&ranks->positions, side, lesser(before, read->full_length - 1 - before),
-                read->copies);
+    int index = index_at(&read->path, variant.start, &is_deleted);
+    samples_add(&ranks->positions, side, distance_from_end(read, index), read->copies);
     if (!is_deleted)
         samples_add(&ranks->base_qualities, side, read->qualities[index], read->copies);
 }

@@ -44,7 +44,7 @@ static void sample_pieces(assembler *a) {
     a->least_weights = TAKE(&r->arena, int, a->reference.length);
     for (int i = 0; i < a->reference.length; i++) {
         int depth = lesser(depths[r->padded.start + i], model->assembled_depth);
-        r->is_deep |= depth == model->assembled_depth;
+        r->is_deep |= depth >= model->counted_depth;
         a->least_weights[i] = greater(model->least_branch_reads, depth * model->least_branch_share);
     }
 }
@@ -70,6 +70,8 @@ static bool assemble_with(assembler *a, int k) {
         r->is_repeat |= k >= LONG_K;
         return false;
     }
+    const model *model = r->context->model;
+    if (model->weaken_errors) model->weaken_errors(model->state, &g);
     prune_weak_chains(&g, a->least_weights);
     bool has_branches = g.edges.count >= g.reference_count;
     if ((has_branches && has_cycle(&g)) || (k < LAST_K && is_mostly_repeats(&g))) return false;

@@ -64,11 +64,18 @@ typedef struct {
 typedef struct region region;
 typedef struct short_read short_read;
 typedef struct context context;
+typedef struct activity activity;
+typedef struct graph graph;
+typedef struct mapped_read mapped_read;
+typedef struct sampled_record sampled_record;
 
 /* What sets one caller apart from another. Each hook gets `state`, and may `fail`. */
 typedef struct {
     int sample_count;
-    int least_mapq;
+    int least_mapq, least_length;
+    /* Mutect2's ways: a read counts wherever its mate lies; mates that differ keep their qualities,
+     * since the model weighs them as one fragment; and neighbouring SNPs are one event. */
+    bool weighs_fragments, joins_snps;
     int unmerged_reads; /* with one start; if there are more, equal ones are merged */
 
     /* Activity. A sample's evidence at a position is the sum of its bases' weights: `plain_weight`
@@ -76,11 +83,18 @@ typedef struct {
      * another (1). Where the first sample's is `active_evidence` or less, the model is asked. */
     float plain_weight, doubtful_weights[2][256], active_evidence;
     float (*chance_of_variant)(const float *evidence);
+    /* Or the model keeps its own pile, and calls `activity_mark` for the positions that it finds
+     * active. These take the place of `activity_add` and `activity_score`. */
+    void (*pile_read)(void *state, activity *activity, mapped_read *, const sampled_record *);
+    void (*score_pile)(void *state, activity *activity, int64_t frontier);
 
     /* The graph is built from a sample of this depth. A branch needs so many of its reads on one
      * of its edges, and this share of them, or it is taken for an error. */
     int assembled_depth, least_branch_reads;
     float least_branch_share;
+    int counted_depth; /* from which no good read is left out, so that depths can be counted by */
+    /* If not NULL, it first takes the weight off the edges that it holds to be errors. */
+    void (*weaken_errors)(void *state, graph *graph);
 
     void *state;
     void (*call_region)(void *state, region *region);

@@ -22,7 +22,7 @@ typedef struct {
     int from, to, next_out, next_in, weight;
 } edge;
 
-typedef struct {
+struct graph {
     arena *arena;
     int k, reference_count;
     const uint8_t *reference;
@@ -32,7 +32,7 @@ typedef struct {
     int slot_count, repeated_count;
     int offset; /* of the vertices that are being added */
     const int *least_weights; /* of an edge that is not weak, for each base of the reference */
-} graph;
+};
 
 #define FOR_OUT_EDGES(e, g, v) \
     for (int e = (g)->vertices.items[v].first_out; e != NONE; e = (g)->edges.items[e].next_out)
@@ -57,6 +57,16 @@ static inline int least_weight(const graph *g, int v) {
 static inline bool is_weak(const graph *g, int e) {
     int weight = g->edges.items[e].weight;
     return weight < 2 || weight < least_weight(g, g->edges.items[e].from);
+}
+
+static inline bool is_inside_chain(const graph *g, int v) {
+    return v >= g->reference_count && g->vertices.items[v].ins == 1 &&
+           g->vertices.items[v].outs == 1;
+}
+
+static inline int next_in_chain(const graph *g, int e) {
+    int v = g->edges.items[e].to;
+    return is_inside_chain(g, v) ? g->vertices.items[v].first_out : NONE;
 }
 
 static inline void add_edge(graph *g, int from, int to, int weight) {

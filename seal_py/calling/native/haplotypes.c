@@ -67,8 +67,11 @@ static int count_unknown(const uint8_t *bases, int length) {
 typedef LIST(event) event_list;
 
 static void add_snp(region *r, event_list *events, int64_t position, const uint8_t *base) {
-    if (is_known(*base) && is_known(r->context->reference[position]))
-        *PUSH(&r->arena, *events) = (event){position, 1, {base, 1}};
+    if (!is_known(*base) || !is_known(r->context->reference[position])) return;
+    event *last = events->count ? &events->items[events->count - 1] : NULL;
+    if (last && r->context->model->joins_snps && last->allele.bases + last->replaced == base)
+        last->replaced++, last->allele.length++;
+    else *PUSH(&r->arena, *events) = (event){position, 1, {base, 1}};
 }
 
 /* Where the reference doesn't know the base before the gap, neither does the allele. */

@@ -20,6 +20,7 @@ enum {
 
 /* A read may be misplaced, so no haplotype is less likely for it than this share of the best. */
 #define MISPLACED 3.1622776601683795e-5
+#define SHARED_GAP_RATE 0.01f
 
 typedef struct {
     int diagonal, mismatches;
@@ -31,6 +32,7 @@ typedef struct {
     const alignment *path;
     const placement *placements;
     int first_pair, end_pair;
+    const float *gap_rates;
 } placed_read;
 
 typedef struct {
@@ -100,6 +102,18 @@ static const float *errors_of(region *r, const short_read *read) {
     return errors;
 }
 
+/* A slip in PCR is in both mates, so each gets half the say against one, as with a wrong base. */
+static const float *shared_gap_rates(region *r, const short_read *read, const float *alone) {
+    if (!r->context->model->weighs_fragments || !read->shared[1]) return alone;
+    float *rates = TAKE(&r->scratch, float, read->path.length);
+    memcpy(rates, alone, read->path.length * sizeof *rates);
+    alignment shared = read->path;
+    clip(&shared, (span){read->shared[0], read->shared[1]});
+    for (int i = shared.bases - read->path.bases, end = i + shared.length; i < end; i++)
+        rates[i] = rates[i] > SHARED_GAP_RATE ? rates[i] : SHARED_GAP_RATE;
+    return rates;
+}
+
 static bool is_equal(const alignment *a, const alignment *b) {
     return a->span.start == b->span.start && a->length == b->length && !a->gap_count &&
            !b->gap_count && common_prefix(a->bases, b->bases, a->length) == a->length;
@@ -113,9 +127,10 @@ static void repeat_pairs(weigher *w, const placed_read *equal, const short_read 
         placements[h].pair += w->pairs.count - equal->first_pair;
     }
     const float *errors = errors_of(r, read);
+    const float *gap_rates = shared_gap_rates(r, read, equal->gap_rates);
     for (int i = equal->first_pair; i < equal->end_pair; i++) {
         hmm_pair pair = w->pairs.items[i];
-        pair.errors = errors;
+        pair.errors = errors, pair.gap_rates = gap_rates;
         *PUSH(&r->scratch, w->pairs) = pair;
     }
 }
@@ -127,7 +142,8 @@ static void add_pairs(weigher *w, const short_read *read, placement *placements)
     region *r = w->region;
     float *gap_rates = TAKE(&r->scratch, float, read->path.length);
     fill_gap_rates(r->context, read->path.bases, read->path.length, gap_rates);
-    hmm_pair pair = {read->path.bases, errors_of(r, read), gap_rates, .length = read->path.length};
+    hmm_pair pair = {read->path.bases, errors_of(r, read), shared_gap_rates(r, read, gap_rates),
+                     .length = read->path.length};
     int first = w->pairs.count, width = pair.length + 2 * HMM_REACH;
     int mismatches[MAX_HAPLOTYPES]; /* of each of this read's pairs */
     for (int h = 0; h < r->haplotypes.count; h++) {
@@ -143,7 +159,7 @@ static void add_pairs(weigher *w, const short_read *read, placement *placements)
         *PUSH(&r->scratch, w->pairs) = pair;
     }
     w->recent[w->placed++ % RECENT_READS] =
-        (placed_read){&read->path, placements, first, w->pairs.count};
+        (placed_read){&read->path, placements, first, w->pairs.count, gap_rates};
 }
 
 /* Among haplotypes that a read can't tell apart, it goes to the reference, or the simplest. */

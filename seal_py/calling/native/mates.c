@@ -24,8 +24,11 @@ static void reconcile(const context *cx, short_read *left, short_read *right) {
     uint8_t *restrict first = left->qualities + offset, *restrict second = right->qualities;
     bool is_shifted = cx->settings.is_amplicon &&
                       cx->kernels->count_mismatches(ours, theirs, count) > MAX_CONFLICTS;
+    uint8_t in_conflict = is_shifted ? OVERLAP_QUALITY : cx->model->weighs_fragments ? 255 : 0;
+    left->shared[0] = right->shared[0] = right->path.span.start;
+    left->shared[1] = right->shared[1] = lesser(left->path.span.end, right->path.span.end);
     for (int i = 0; i < count; i++) {
-        uint8_t most = (ours[i] == theirs[i]) | is_shifted ? OVERLAP_QUALITY : 0;
+        uint8_t most = ours[i] == theirs[i] ? OVERLAP_QUALITY : in_conflict;
         first[i] = first[i] < most ? first[i] : most;
         second[i] = second[i] < most ? second[i] : most;
     }
@@ -55,6 +58,7 @@ void presume_mate(short_read *read, const bam_record *r) {
     span both = {r->mate_position, (int64_t)r->mate_position + r->length};
     both = common_span(both, read->path.span);
     if (both.start >= both.end) return;
+    read->shared[0] = both.start, read->shared[1] = both.end;
     short_read part = *read;
     clip_read(&part, both);
     for (int i = 0; i < part.path.length; i++)

@@ -8,6 +8,11 @@ static inline bool has_mapped_mate(const bam_record *r) {
            r->mate_position >= 0;
 }
 
+/* Whether its molecule came from the reverse strand. */
+static inline bool is_f2r1(const bam_record *r) {
+    return !(r->flag & BAM_REVERSE) == !(r->flag & BAM_FIRST);
+}
+
 /* Whether the mates face each other, so that the template's length can be trusted. */
 static inline bool has_clear_insert(const bam_record *r, span read) {
     if (!r->template_length || !has_mapped_mate(r)) return false;

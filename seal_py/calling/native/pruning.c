@@ -1,16 +1,6 @@
 /* Taking sequencing errors out of the graph, and judging what is left. */
 #include "graph.h"
 
-static bool is_inside_chain(const graph *g, int v) {
-    return v >= g->reference_count && g->vertices.items[v].ins == 1 &&
-           g->vertices.items[v].outs == 1;
-}
-
-static int next_in_chain(const graph *g, int e) {
-    int v = g->edges.items[e].to;
-    return is_inside_chain(g, v) ? g->vertices.items[v].first_out : NONE;
-}
-
 static int previous_in_chain(const graph *g, int e) {
     int v = g->edges.items[e].from;
     return is_inside_chain(g, v) ? g->vertices.items[v].first_in : NONE;

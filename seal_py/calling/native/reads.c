@@ -124,7 +124,10 @@ short_read *store_add(read_store *store, const context *cx, const sampled_record
     read->copies = sampled->copies, read->awaited = -1, read->hash = name_hash(r);
     read->primer_bases[0] = read->primer_bases[1] = 0;
     read->mapq = r->mapq, read->sample = sampled->sample, read->is_reverse = r->flag & BAM_REVERSE;
-    read->has_distant_mate = has_mapped_mate(r) && r->mate_contig != r->contig;
+    read->has_distant_mate =
+        has_mapped_mate(r) && r->mate_contig != r->contig && !cx->model->weighs_fragments;
+    read->is_f2r1 = is_f2r1(r), read->shared[0] = read->shared[1] = 0;
+    read->fragment_length = lesser(llabs(r->template_length), INT32_MAX);
     if (mapped->restored[0] || mapped->restored[1]) restore_soft_clips(read, mapped->restored);
     clip_poor_ends(read);
     clip_read(read, common_span(without_adapter(r, read->path.span), (span){0, cx->contig_length}));

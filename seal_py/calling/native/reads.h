@@ -19,7 +19,9 @@ struct short_read {
     int16_t primer_bases[2];
     uint8_t insets[2]; /* bases of its amplicon beyond each end, as it was stored; 255 at most */
     uint8_t mapq, sample;
-    bool is_reverse, has_distant_mate;
+    bool is_reverse, has_distant_mate, is_f2r1;
+    int32_t fragment_length;
+    int32_t shared[2]; /* the start and end of the positions that its mate has too */
 };
 
 static inline bool has_primer(const short_read *read) {
@@ -60,7 +62,7 @@ static inline void clip_read(short_read *read, span kept) {
 }
 
 /* A read as the aligner gave it. */
-typedef struct {
+struct mapped_read {
     alignment path; /* without its soft clips */
     const uint8_t *qualities;
     int clipped[2]; /* soft-clipped bases before and after it */
@@ -69,7 +71,7 @@ typedef struct {
     bool has_clipped_primer[2];
     span evidence; /* the positions between its primers */
     int copies;
-} mapped_read;
+};
 
 enum { NAME_SLOTS = 1 << 13 };
 

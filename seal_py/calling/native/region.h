@@ -41,7 +41,7 @@ struct region {
     const target_row *target;
     const int *depths; /* of `reads` as they were assembled */
     bool is_repeat; /* whether its reference holds a long k-mer twice */
-    bool is_deep; /* whether it was assembled from a sample */
+    bool is_deep; /* whether it reaches the model's `counted_depth` */
     LIST(short_read) reads;
     LIST(haplotype) haplotypes;
     LIST(evidence) evidence;

@@ -57,7 +57,8 @@ bool is_usable(const context *cx, const bam_record *r) {
     if (contig->offset < 0) fail(CALL_UNKNOWN_CONTIG);
     if (r->length > MAX_READ_LENGTH) fail(CALL_LONG_READ);
     if (bam_qualities(r)[0] == NO_QUALITY) fail(CALL_NO_QUALITIES);
-    return r->position < contig->length && has_good_cigar(r);
+    return r->position < contig->length && r->length >= cx->model->least_length &&
+           has_good_cigar(r);
 }
 
 /* What a read is judged by, apart from its CIGAR, bases and qualities. */
@@ -66,11 +67,12 @@ typedef struct {
 } read_key;
 
 /* Of a mate that is too far to overlap, only its side matters. */
-static read_key key_of(const bam_record *r, int sample) {
+static read_key key_of(const context *cx, const bam_record *r, int sample) {
+    int flags = BAM_PAIRED | BAM_MATE_UNMAPPED | BAM_REVERSE | BAM_MATE_REVERSE;
+    if (cx->model->weighs_fragments) flags |= BAM_FIRST;
     int64_t far = 2 * r->length, offset = (int64_t)r->mate_position - r->position;
     return (read_key){
-        r->flag & (BAM_PAIRED | BAM_MATE_UNMAPPED | BAM_REVERSE | BAM_MATE_REVERSE), r->mapq,
-        sample, r->length, r->cigar_count, r->mate_contig,
+        r->flag & flags, r->mapq, sample, r->length, r->cigar_count, r->mate_contig,
         greater(-r->length, lesser(offset, r->length)),
         greater(-far, lesser(r->template_length, far)),
     };
@@ -86,8 +88,9 @@ static uint32_t hash_of_read(const bam_record *r, const read_key *key) {
     return hash ^ hash_of((const uint8_t *)bam_cigar(r), sequence_bytes(r));
 }
 
-static bool is_equal(const sampled_record *kept, const bam_record *r, const read_key *key) {
-    read_key theirs = key_of(kept->record, kept->sample);
+static bool is_equal(const context *cx, const sampled_record *kept, const bam_record *r,
+                     const read_key *key) {
+    read_key theirs = key_of(cx, kept->record, kept->sample);
     return !memcmp(key, &theirs, sizeof theirs) &&
            !memcmp(bam_cigar(r), bam_cigar(kept->record), sequence_bytes(r));
 }
@@ -117,12 +120,12 @@ static bool follows_last(start_group *group, const bam_record *r, int sample) {
 }
 
 static void merge(start_group *group, const context *cx, const bam_record *r, int sample) {
-    read_key key = key_of(r, sample);
+    read_key key = key_of(cx, r, sample);
     uint32_t hash = hash_of_read(r, &key);
     int *slot = &group->merger->slots[hash % SLOTS];
     for (int at = *slot; at; at = group->records.items[at - 1].next) {
         sampled_record *kept = &group->records.items[at - 1];
-        if (kept->hash == hash && is_equal(kept, r, &key)) return add_copy(group, cx, kept, r);
+        if (kept->hash == hash && is_equal(cx, kept, r, &key)) return add_copy(group, cx, kept, r);
     }
     if (follows_last(group, r, sample)) return;
     *PUSH(NULL, group->records) = (sampled_record){r, 1, sample, hash, *slot, 1};

@@ -8,7 +8,7 @@
 #include "context.h"
 #include "formats/bam_record.h"
 
-typedef struct {
+struct sampled_record {
     const bam_record *record;
     int copies;
     uint8_t sample;
@@ -17,7 +17,7 @@ typedef struct {
     int next; /* with the same slot */
     int summed; /* reads whose qualities are in the sums, which one read alone doesn't need */
     uint32_t *quality_sums;
-} sampled_record;
+};
 
 enum { RECENT_STARTS = 64 };
 

@@ -150,7 +150,8 @@ static void check_reference(const activity *a) {
 static void advance(stream *s, int64_t frontier) {
     check_reference(&s->activity);
     frontier = finish_reads(s, frontier);
-    activity_score(&s->activity, &s->context, frontier);
+    if (s->model->score_pile) s->model->score_pile(s->model->state, &s->activity, frontier);
+    else activity_score(&s->activity, &s->context, frontier);
     call_regions(s, frontier - MAX_RESTORED - MAX_REGION - MAX_OVERHANG - REGION_PADDING);
     int64_t needed = s->activity.divided - MAX_OVERHANG - REGION_PADDING - s->store.longest_span;
     int done = store_find(&s->store, needed);
@@ -183,7 +184,8 @@ static void add_read(stream *s, const sampled_record *sampled) {
     mapped_read mapped;
     store_unpack(&s->store, &s->context, sampled, &mapped);
     s->reach = greater(s->reach, mapped.path.span.end + mapped.clipped[1]);
-    activity_add(&s->activity, &s->context, &mapped, sampled->sample);
+    if (s->model->pile_read) s->model->pile_read(s->model->state, &s->activity, &mapped, sampled);
+    else activity_add(&s->activity, &s->context, &mapped, sampled->sample);
     short_read *read = store_add(&s->store, &s->context, sampled, &mapped);
     if (!read) return;
     if (has_mapped_mate(r) && !read->has_distant_mate) {

@@ -2,11 +2,8 @@
 
 from itertools import pairwise
 
-from seal_py import __version__
 from seal_py.calling.fields import filter_lines, header_lines
-from seal_py.core import storage
-from seal_py.core.errors import InputError
-from seal_py.formats.alignments.header import Header, encode
+from seal_py.calling.header import header_text
 from seal_py.genome.territory import Territory
 from seal_py.tools.call.options import CallOptions
 
@@ -20,20 +17,6 @@ _COMMON = (
 )
 _VCF_ONLY = "INFO/AC INFO/AF INFO/AN INFO/FS INFO/MQ INFO/QD INFO/SOR"
 _GVCF_ONLY = "FORMAT/MIN_DP FORMAT/SB INFO/END INFO/RAW_MQandDP"
-_COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
-
-
-def sample_of(header: Header, source: str) -> str:
-    """The read groups' one sample. Without any, the name of the file `source`."""
-    samples = sorted({group["SM"] for group in header.read_groups if group.get("SM")})
-    if len(samples) > 1:
-        listed = ", ".join(samples[:3]) + (", ..." if len(samples) > 3 else "")
-        raise InputError(
-            f"{source} holds {len(samples)} samples ({listed}), but Seal calls one at a time. "
-            "Part them with samtools split, or mend the read groups' SM."
-        )
-    name = samples[0] if samples else storage.base_name(source).partition(".")[0]
-    return " ".join(name.split()) if name.strip("- ") else "sample"
 
 
 def band_bounds(options: CallOptions) -> list[int]:
@@ -43,7 +26,7 @@ def band_bounds(options: CallOptions) -> list[int]:
 
 def vcf_header(sample: str, territory: Territory, options: CallOptions, is_amplicon: bool) -> bytes:
     fields = f"{_COMMON} {_GVCF_ONLY if options.gvcf else _VCF_ONLY}".split()
-    lines = ["##fileformat=VCFv4.2"]
+    lines = []
     if options.gvcf:
         lines.append('##ALT=<ID=NON_REF,Description="Any allele that REF and ALT do not list">')
         lines += (
@@ -55,7 +38,5 @@ def vcf_header(sample: str, territory: Territory, options: CallOptions, is_ampli
     if is_amplicon:  # Joint genotyping then leaves out the filters on strand and position.
         lines.append("##assay=amplicon")
     lines += header_lines(*fields, *(["INFO/DB"] if options.dbsnp else []))
-    contigs = zip(territory.names, territory.lengths, strict=True)
-    lines += (f"##contig=<ID={name},length={length}>" for name, length in contigs)
-    lines += [f"##source=seal call {__version__}", "\t".join([*_COLUMNS, sample])]
-    return encode("\n".join(lines) + "\n")
+    lengths = dict(zip(territory.names, territory.lengths, strict=True))
+    return header_text("call", lines, lengths, [sample])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from seal_py.calling.header import sample_of
 from seal_py.core.run import Run
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.contigs import lengths_in
@@ -16,7 +17,7 @@ from seal_py.genome.sex import Copies
 from seal_py.genome.territory import Territory, check_regions, contigs_of
 from seal_py.stages.variant_output import reserve_variants
 from seal_py.tools.call.consensus import check_consensus
-from seal_py.tools.call.header import sample_of, vcf_header
+from seal_py.tools.call.header import vcf_header
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.step import CallStep, Shared
 

@@ -23,6 +23,7 @@ model germline_model(base_weight weights[2][256]) {
         .sample_count = 1, .least_mapq = LEAST_MAPQ, .plain_weight = PLAIN_HET,
         .active_evidence = ACTIVE_EVIDENCE, .chance_of_variant = chance_of_variant,
         .unmerged_reads = UNMERGED_READS, .assembled_depth = ASSEMBLED_DEPTH,
+        .counted_depth = ASSEMBLED_DEPTH,
         .least_branch_reads = LEAST_BRANCH_READS, .least_branch_share = LEAST_BRANCH_SHARE,
     };
     for (int differs = 0; differs < 2; differs++)
