@@ -12,7 +12,7 @@ from seal_py.core.options import JobOptions
 @PROFILE
 @job_options
 def command(folder: str, profile: str, options: JobOptions) -> None:
-    """Simulate a small flowcell in DIR, then take it to BAMs and a report.
+    """Simulate a small flowcell in DIR, then take it to BAMs, a trio's VCF and a report.
 
     \b
     Example:

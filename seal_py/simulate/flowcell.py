@@ -1,5 +1,6 @@
 """A run folder with its sample sheet, and what each of its clusters really is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -8,12 +9,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from seal_py.core.batch import Bytes
+from seal_py.core.batch import Bytes, Offsets
 from seal_py.core.errors import UsageError
 from seal_py.formats.tables import table_bytes
 from seal_py.simulate.genome import LETTERS, Genome, to_codes
 from seal_py.simulate.pairs import FRAGMENT, PAIRS_AT_ONCE, Library, Sequencer
 from seal_py.simulate.run_files import BclLane, CbclLane, write_filter, write_positions
+from seal_py.simulate.trio import Haplotype
 
 INSTRUMENT = "SIM01"
 # What an index read runs into after a short index.
@@ -84,8 +86,35 @@ class FlowcellTruth:
         ]
 
 
-def write_flowcell(folder: str | Path, genome: Genome, flowcell: Flowcell) -> FlowcellTruth:
-    """Write a run folder, with its sheet as `SampleSheet.csv`."""
+class _People:
+    """Reads each sample's fragments from its own haplotypes, where they lie in the reference."""
+
+    def __init__(self, reference: Genome, haplotypes: Sequence[Haplotype], flowcell: Flowcell):
+        codes = np.concatenate([each.genome.codes for each in haplotypes])
+        starts = np.cumsum([0, *(len(each.genome.codes) for each in haplotypes)])
+        self._reference, pool = reference, Genome(("pool",), starts[[0, -1]], codes)
+        self._places = np.stack([each.places for each in haplotypes]) + starts[:-1, None]
+        self.sequencer = Sequencer(pool, flowcell.library, flowcell.seed + 1)
+
+    def in_pool(
+        self, fragments: NDArray[np.void], samples: NDArray[np.int32], originals: Offsets
+    ) -> NDArray[np.void]:
+        own = 2 * samples + self.sequencer.random.integers(0, 2, len(samples))[originals]
+        offsets, moved = self._reference.offsets, fragments.copy()
+        starts = self._places[own, offsets[fragments["contig"]] + fragments["start"]]
+        last = self._places[own, offsets[fragments["contig"] + 1]] - fragments["length"]
+        moved["contig"], moved["start"] = 0, np.minimum(starts, last)
+        return moved
+
+
+def write_flowcell(
+    folder: str | Path, genome: Genome, flowcell: Flowcell, haplotypes: Sequence[Haplotype] = ()
+) -> FlowcellTruth:
+    """Write a run folder, with its sheet as `SampleSheet.csv`.
+
+    With two `haplotypes` for each sample, the reads are theirs, and `genome` is the reference.
+    """
+    people = _People(genome, haplotypes, flowcell) if haplotypes else None
     folder = Path(folder)
     sequencer = Sequencer(genome, flowcell.library, flowcell.seed)
     # The last pair of indexes is the strays'.
@@ -101,7 +130,7 @@ def write_flowcell(folder: str | Path, genome: Genome, flowcell: Flowcell) -> Fl
         writer = CbclLane(calls_folder) if cbcl else BclLane(calls_folder, flowcell.format)
         for tile, clusters in zip(_tile_numbers(flowcell), tiles, strict=True):
             clusters["lane"], clusters["tile"], clusters["x"], clusters["y"] = lane, tile, x, y
-            calls = _sequence_tile(clusters, flowcell, indexes, sequencer)
+            calls = _sequence_tile(clusters, flowcell, indexes, sequencer, people)
             writer.add(lane, tile, calls, clusters["passes"])
             write_filter(calls_folder / f"s_{lane}_{tile}.filter", clusters["passes"])
             name = "s.locs" if cbcl else f"L{lane:03d}/s_{lane}_{tile}.locs"
@@ -137,7 +166,11 @@ def _distant_indexes(flowcell: Flowcell, random: np.random.Generator) -> Bytes:
 
 
 def _sequence_tile(
-    clusters: NDArray[np.void], flowcell: Flowcell, indexes: Bytes, sequencer: Sequencer
+    clusters: NDArray[np.void],
+    flowcell: Flowcell,
+    indexes: Bytes,
+    sequencer: Sequencer,
+    people: _People | None,
 ) -> Bytes:
     """Fill in the clusters' truth, and return their calls, with a row for each cycle."""
     random, length = sequencer.random, flowcell.index_length
@@ -155,13 +188,15 @@ def _sequence_tile(
         samples[random.random(len(part)) < flowcell.stray_rate] = STRAY
         part["sample"] = samples[originals]
         part["passes"] = random.random(len(part)) < flowcell.pass_rate
-        reads = [sequencer.read(fragments, 0)]
+        source = people.sequencer if people else sequencer
+        fragments = people.in_pool(fragments, part["sample"], originals) if people else fragments
+        reads = [source.read(fragments, 0)]
         for index in as_read:
             codes = index[part["sample"]]
             reads.append(sequencer.call(codes))
             wrong = (reads[-1] == 0) | (reads[-1] % 4 != codes)
             part["index_errors"] = np.maximum(part["index_errors"], wrong[:, :length].sum(axis=1))
-        reads.append(sequencer.read(fragments, 1))
+        reads.append(source.read(fragments, 1))
         calls[:, start : start + len(part)] = np.hstack(reads).T
     return calls
 

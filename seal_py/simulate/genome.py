@@ -56,6 +56,14 @@ class Genome:
             if len(rest):
                 file.write(rest.tobytes().translate(letters) + b"\n")
 
+    def vcf_header(self, definitions: str = "") -> str:
+        contigs = zip(self.names, np.diff(self.offsets), strict=True)
+        return (
+            f"##fileformat=VCFv4.2\n{definitions}"
+            + "".join(f"##contig=<ID={name},length={length}>\n" for name, length in contigs)
+            + "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+        )
+
     def locate(self, places: Offsets) -> tuple[NDArray[np.intp], Offsets]:
         """The contig of each place in `codes`, and the position in it, from 0."""
         contigs = np.searchsorted(self.offsets, places, "right") - 1
@@ -87,10 +95,7 @@ class Variants:
     def write_vcf(self, path: str | Path) -> None:
         genome = self.reference
         with open(path, "w") as file:
-            file.write("##fileformat=VCFv4.2\n")
-            for name, length in zip(genome.names, np.diff(genome.offsets), strict=True):
-                file.write(f"##contig=<ID={name},length={length}>\n")
-            file.write("#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n")
+            file.write(genome.vcf_header())
             for contig, position, old, new in zip(
                 *genome.locate(self.places),
                 genome.codes[self.places],

@@ -62,7 +62,7 @@ def check_folder(plan: Plan, earlier: dict[str, Any] | None, records: Records) -
 def check_inputs(plan: Plan, output: Path) -> list[str]:
     """Returns notes for the user."""
     _check_room(plan.revealed, output)
-    return _check_references(plan.revealed)
+    return [*plan.notes, *_check_references(plan.revealed)]
 
 
 def archived_folders(plan: Plan, output: Path) -> set[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -11,6 +11,7 @@ from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
 from seal_py.workflow import jobs
 from seal_py.workflow.plan import Plan, file_name
 from seal_py.workflow.records import MadeFile, Records, is_bulk, md5_of
+from seal_py.workflow.scopes import Job
 
 _READ_IN_NAME = re.compile(r"_[RI]\d_001\.fastq\.gz$")
 
@@ -45,9 +46,15 @@ class Contents:
             and (folder in self.plan.flowcells or made.is_at(self.records.output / name))
         }
 
-    def of_samples(self, stems: Iterable[str]) -> dict[str, MadeFile]:
-        """Their FASTQ files, with any of index reads, and what their own jobs made."""
+    @cached_property
+    def whole_groups(self) -> list[Job]:
+        return [job for job in jobs.group_jobs(self.plan) if job.is_whole(self.records)]
+
+    def of_samples(self, stems: Collection[str]) -> dict[str, MadeFile]:
+        """Their FASTQ files, with any of index reads, and what was made of no other samples."""
         files: dict[str, MadeFile] = {}
+        for job in (job for job in self.whole_groups if job.stems[0] in stems):
+            files |= self.records.of(job.id).files if {*job.stems} <= {*stems} else {}
         for stem in stems:
             for file in (file for lane in self.plan.samples[stem].lanes for file in lane.our_files):
                 names = self._fastq_sets[_READ_IN_NAME.sub("", file)]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -89,9 +90,14 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
     records.refresh()
     failures, lacking = _shortcomings(run, records)
     demuxes = jobs.Demux.all_in(plan)
-    whole = [job.name for job in demuxes if _is_whole(job, records)]
+    whole = [job.name for job in demuxes if job.is_whole(records)]
     lacking += [f"{job.name}/ is not whole." for job in demuxes if job.name not in whole]
-    figures, contents = run_figures(output, run, failures, whole), Contents(plan, records)
+    contents = Contents(plan, records)
+    waiting = [job for job in jobs.group_jobs(plan) if job not in contents.whole_groups]
+    lacking += [
+        f"{job.outputs[0]}: {_NOT_MADE}" for job in waiting if not failures.keys() & job.stems
+    ]
+    figures = run_figures(output, run, failures, whole, contents.whole_groups)
     if run["seal_run_format"] > 1:
         inputs = input_checksums(plan, records, run["inputs"])
         run = run | {"inputs": inputs, "lane_findings": figures.lane_findings}
@@ -115,8 +121,9 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
         delivery.verdicts[project_folder(project)] = digest({stem: rows[stem] for stem in stems})
         finished = (stem for stem in stems if stem not in failures)
         ready = [stem for stem in finished if {*plan.samples[stem].flowcells} <= {*whole}]
+        is_whole = ready == stems and all(job.project != project for job in waiting)
         page = project_page(figures, project).encode()
-        _add_project(delivery, project_folder(project), page, contents, ready, ready == stems)
+        _add_project(delivery, project_folder(project), page, contents, ready, is_whole)
     _freshen_indexes(records)
     _replace_delivery(output, run, delivery)
     return lacking
@@ -126,9 +133,9 @@ def planned_names(plan: Plan) -> Iterator[str]:
     """What a delivery may write, as far as that is known before the jobs."""
     yield from (CHECKSUMS, *RUN_FILES)
     yield from (f"qc/{stem}{suffix}" for stem in plan.samples for suffix in SAMPLE_SUFFIXES)
+    by_project = _jobs_by_project(plan)
     for project, stems in plan.projects.items():
-        own = (job for stem in stems for job in jobs.own_jobs(plan, stem))
-        made = [name for job in own for name in job.files]
+        made = [name for job in by_project[project] for name in job.files]
         made += [file for s in stems for lane in plan.samples[s].lanes for file in lane.our_files]
         for place in filter(None, [CHECKSUMS, REPORT, *map(place_in_project, made)]):
             yield f"{project_folder(project)}/{place}"
@@ -144,14 +151,15 @@ def delivered_names(output: Path, run: dict[str, Any] | None) -> list[str]:
     return list(planned_names(run["plan"])) if run else []
 
 
-def untouched_projects(earlier: Plan, plan: Plan, records: Records) -> set[str]:
+def untouched_projects(run: dict[str, Any], plan: Plan, records: Records) -> set[str]:
     """The folders in projects/ that are whole, and in which `plan` will change nothing."""
-    contents, found = Contents(plan, records), set()
+    earlier, contents, found = run["plan"], Contents(plan, records), set()
+    delivered = delivered_names(records.output, run)
+    incomplete = {_folder_of(name) for name in delivered if not (records.output / name).exists()}
+    old_jobs, new_jobs = _jobs_by_project(earlier), _jobs_by_project(plan)
 
     def is_untouched(stem: str) -> bool:
         old, new = earlier.samples[stem], plan.samples[stem]
-        if any(records.lost_files(job.id) for job in jobs.own_jobs(plan, stem)):
-            return False
         if _facts(earlier, old) == _facts(plan, new):  # Even if its flowcell is sorted again.
             return True
         is_done = all(job.is_current(records) for job in jobs.jobs_of(plan, stem))
@@ -159,13 +167,27 @@ def untouched_projects(earlier: Plan, plan: Plan, records: Records) -> set[str]:
 
     for project, stems in plan.projects.items():
         folder = records.output / project_folder(project)
-        if {*stems} != {*earlier.projects.get(project, ())} or not (folder / CHECKSUMS).exists():
+        own = {job: {*job.stems} for job in new_jobs[project]}
+        if (
+            not (folder / CHECKSUMS).exists()
+            or project_folder(project) in incomplete
+            or {*stems} != {*earlier.projects.get(project, ())}
+            or own != {job: {*job.stems} for job in old_jobs[project]}
+            or any(records.lost_files(job.id) for job in own)
+        ):
             continue
         files = contents.of_samples(stems)
         links = {p: files[n] for n in files if is_bulk(n) and (p := place_in_project(n))}
-        is_whole = (folder / REPORT).exists() and all(m.is_at(folder / p) for p, m in links.items())
+        is_whole = all(made.is_at(folder / place) for place, made in links.items())
         if is_whole and all(map(is_untouched, stems)):
             found.add(project_folder(project))
+    return found
+
+
+def _jobs_by_project(plan: Plan) -> defaultdict[str | None, list[Job]]:
+    found = defaultdict(list)
+    for job in jobs.all_jobs(plan):
+        found[job.project].append(job)
     return found
 
 
@@ -176,7 +198,8 @@ def _facts(plan: Plan, sample: Sample) -> object:
 
 def _judged_by(sample: Sample) -> object:
     fastq = {file for lane in sample.lanes for file in lane.our_files}
-    return fastq, sample.is_aligned, sample.call, sample.thresholds, sample.sex, sample.individual
+    stated = sample.sex, sample.individual, sample.father, sample.mother, sample.family
+    return fastq, sample.is_aligned, sample.call, sample.thresholds, stated
 
 
 def withdraw(
@@ -219,11 +242,6 @@ def _shortcomings(run: dict[str, Any], records: Records) -> tuple[dict[str, str]
             failures[stem] = f"{lost[0]} has been removed or changed." if lost else _NOT_MADE
             lacking.append(f"{status.name}: {failures[stem]}")
     return failures, lacking
-
-
-def _is_whole(job: Job, records: Records) -> bool:
-    is_made = job.is_current(records) and records.of(job.id).files
-    return bool(is_made) and not records.lost_files(job.id)
 
 
 def _add_project(

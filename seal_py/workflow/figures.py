@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from seal_py.report.cohort import CohortFigures
 from seal_py.report.flowcell import read_flowcell_figures
 from seal_py.report.run import RunFigures
 from seal_py.report.sample import (
@@ -19,14 +20,22 @@ from seal_py.report.sample import (
 )
 from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
-from seal_py.workflow.jobs import Markdup, Recount, own_jobs
+from seal_py.workflow.jobs import Genotype, Markdup, Recount, own_jobs
 from seal_py.workflow.plan import Plan, Sample
+from seal_py.workflow.scopes import Job
 
 
 def run_figures(
-    output: Path, run: dict[str, Any], failures: Mapping[str, str], folders: list[str]
+    output: Path,
+    run: dict[str, Any],
+    failures: Mapping[str, str],
+    folders: list[str],
+    groups: list[Job],
 ) -> RunFigures:
-    """A run's figures. `failures` are by stem, and `folders` are the demultiplexed flowcells'."""
+    """A run's figures. `failures` are by stem, and `folders` are the demultiplexed flowcells'.
+
+    `groups` are the finished jobs of groups of samples.
+    """
     plan: Plan = run["plan"]
     samples = [_sample_figures(output, plan, stem, failures.get(stem)) for stem in plan.samples]
     ids = {folder: plan.flowcells[folder].id for folder in folders} | _archived_ids(output, plan)
@@ -43,7 +52,16 @@ def run_figures(
         versions=run["versions"],
         mode=plan.mode,
         notes=run["notes"],
+        cohorts=[_cohort_figures(output, job) for job in groups if isinstance(job, Genotype)],
     )
+
+
+def _cohort_figures(output: Path, job: Genotype) -> CohortFigures:
+    samples = {stem: job.plan.samples[stem] for stem in job.stems}
+    first = samples[job.stems[0]]
+    record = json.loads((output / job.side_files[0]).read_bytes())
+    stems = {sample.name_in_vcf: stem for stem, sample in samples.items()}
+    return CohortFigures.of(first.cohort or first.project or "", record["cohort"], stems)
 
 
 def _archived_ids(output: Path, plan: Plan) -> dict[str, str]:
@@ -75,6 +93,8 @@ def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) ->
         sample=sample.name,
         sex=sample.sex,
         individual=sample.individual,
+        father=sample.father,
+        mother=sample.mother,
         aligned=sample.is_aligned,
         fingerprint=output / f"bam/{stem}.{FINGERPRINT_SUFFIX}" if record else None,
     )

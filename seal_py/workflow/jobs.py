@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from seal_py.core import storage
+from seal_py.formats.pedigree import pedigree_text
 from seal_py.pipeline.options import ReadOptions
 from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX, CallOptions, beside_calls
 from seal_py.tools.markdup.options import DuplicateOptions
@@ -18,12 +19,14 @@ from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.recab.options import ApplyOptions
 from seal_py.tools.seqal.options import AlignerOptions
 from seal_py.workflow import needs
+from seal_py.workflow.families import COHORT_SETTINGS, pedigree_of
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan, digest
 from seal_py.workflow.records import JobRecord, Records
 from seal_py.workflow.scopes import (
     KINDS,
     Flags,
     FlowcellJob,
+    GroupJob,
     Job,
     ReadsJob,
     ReferenceJob,
@@ -301,8 +304,50 @@ class SeqalGvcf(Seqal, rule="seqal_gvcf"):
     writes = (*Seqal.writes, *CallGvcf.writes)
 
 
+class Genotype(GroupJob, rule="genotype"):
+    command = "genotype -o {outputs[0]}"
+    writes = ("vcf/{name}.vcf.gz",)
+    may_write = ("vcf/{name}.vcf.gz.job.json",)
+
+    @classmethod
+    def groups_in(cls, plan: Plan) -> dict[str, list[str]]:
+        return plan.cohorts
+
+    @property
+    def after(self) -> list[Job]:
+        kind = SeqalGvcf if self.plan.mode == "fused" else CallGvcf
+        return [kind(self.plan, stem) for stem in sorted(self.stems)]
+
+    @property
+    def flags(self) -> Flags:
+        settings = self.plan.samples[self.stems[0]].settings
+        return {key: settings.get(key) for key in COHORT_SETTINGS} | {
+            "": sorted(map(self.plan.variants, self.stems)),
+            "pedigree": f".seal/pedigrees/{self.name}.ped" if self._pedigree else None,
+        }
+
+    def key(self, records: Records) -> str:
+        return digest([super().key(records), self._pedigree])
+
+    def run(self, seal: Seal) -> None:
+        if path := self.flags["pedigree"]:
+            storage.write_atomically(str(path), self._pedigree.encode())
+        super().run(seal)
+
+    @property
+    def _pedigree(self) -> str:
+        """Of the cohort alone. It is empty unless that has a parent and a child."""
+        people = pedigree_of({stem: self.plan.samples[stem] for stem in sorted(self.stems)})
+        return pedigree_text(people) if any(p.father or p.mother for p in people.values()) else ""
+
+
 def all_jobs(plan: Plan) -> list[Job]:
     return [job for kind in KINDS.values() for job in kind.all_in(plan)]
+
+
+def group_jobs(plan: Plan) -> list[Job]:
+    kinds = (kind for kind in KINDS.values() if issubclass(kind, GroupJob))
+    return [job for kind in kinds for job in kind.all_in(plan)]
 
 
 def own_jobs(plan: Plan, stem: str) -> list[Job]:

@@ -1,6 +1,7 @@
 """Threads, memory, disk and time for a job, from the size of its input."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from seal_py.core import storage
@@ -76,10 +77,13 @@ def refining(sample: Sample) -> Needs:
     return Needs(read_bytes(sample), RECALIBRATION_BYTES * _bases(sample.reference))
 
 
+def of_files(files: Iterable[str]) -> Needs:
+    """Of those that exist so far."""
+    return Needs(sum(_compressed_size(file) for file in files if storage.exists(file)))
+
+
 def read_bytes(sample: Sample) -> int:
-    """Of those files that exist so far."""
-    files = (file for lane in sample.lanes for file in lane.files)
-    return sum(_compressed_size(file) for file in files if storage.exists(file))
+    return of_files(file for lane in sample.lanes for file in lane.files).size
 
 
 def _bases(reference: str) -> int:

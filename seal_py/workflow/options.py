@@ -19,6 +19,7 @@ class RunSettings:
         "fused", "steps runs each tool by itself and keeps its output."
     )
     format: Literal["bam", "cram"] = option("bam", "The alignments' format.")
+    pedigree: Location | None = option(None, "The samples' parents and sexes.", "PED")
     drop: Sequence[str] = option(
         (), "A run's ID or a table that this folder had, and whose reads are now left out.", "NAME"
     )
@@ -38,7 +39,13 @@ class SampleSettings:
         None, "The reference FASTA.", "REF", flags=("--reference", "-r")
     )
     duplicates: Literal["mark", "remove", "ignore"] = option("mark", "What to do with duplicates.")
-    call: Literal["vcf", "gvcf", "none"] | None = option(None, "Also call variants, into vcf/.")
+    call: Literal["vcf", "gvcf", "joint", "none"] | None = option(
+        None, "Also call variants, into vcf/. joint gives gVCFs, and one VCF for each project."
+    )
+    cohort: str | None = option(None, "The same for samples to genotype together.", alone=True)
+    father: str | None = option(None, "The name of the father's sample.", alone=True)
+    mother: str | None = option(None, "The name of the mother's sample.", alone=True)
+    family: str | None = option(None, "The family's name.", alone=True)
     individual: str | None = option(None, "The same for samples that should match.", alone=True)
     sex: str | None = option(None, "female, male or unknown.", alone=True)
 

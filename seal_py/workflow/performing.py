@@ -54,8 +54,12 @@ def perform(rule: str, name: str, threads: int, seal: Callable[[list[str]], None
             job.run(seal)
             files = _finish_files(output, job, record, pool)
             record = replace(record, files=files, input_md5=_results(summed))
+        is_shared = len({job.plan.samples[stem].project for stem in job.stems}) > 1
         for file in files.keys() & models.keys():
-            storage.keep_private(output / file, models[file])
+            if is_shared:  # One customer's group must not read another's genotypes.
+                (output / file).chmod(stat.S_IRUSR | stat.S_IWUSR)
+            else:
+                storage.keep_private(output / file, models[file])
     except Exception as error:
         left = [file for file in record.unfinished if (output / file).exists()]
         records.put(job.id, replace(record, state="failed", reason=_reason(error), unfinished=left))

@@ -111,10 +111,20 @@ class Sample:
     individual: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
     """The other flags of `seal seqal` that are set, by their keys in the config."""
+    father: str | None = None
+    """The stem of a sample of the run, as is the mother."""
+    mother: str | None = None
+    family: str | None = None
+    cohort: str | None = None
+    """Where it is not the project's."""
 
     @property
     def identity(self) -> Identity:
         return Identity(self.name, self.project or "", has_namesake=self.has_namesake)
+
+    @property
+    def name_in_vcf(self) -> str:
+        return self.lanes[0].read_group.get("SM", self.identity.name)
 
     @property
     def is_aligned(self) -> bool:
@@ -138,16 +148,18 @@ class Sample:
 
     @property
     def has_gvcf(self) -> bool:
-        return self.call == "gvcf"
+        return self.call in ("gvcf", "joint")
 
     @property
     def settings(self) -> dict[str, Any]:
         """By the names of the tools' flags."""
+        stated = self.options.get("assay")
         return (vars(self) | self.options) | {
+            "call": "gvcf" if self.has_gvcf else self.call,
             "given_reads": self.given_reads,
             "remove_duplicates": self.duplicates == "remove",
             "no_mark_duplicates": not self.is_marked,
-            "assay": self.options.get("assay", "amplicon" if "primers" in self.options else None),
+            "assay": "amplicon" if "primers" in self.options and stated != "shotgun" else stated,
         }
 
     @property
@@ -182,6 +194,8 @@ class Plan:
     format: str
     compression_level: int | None
     scratch: str | None
+    pedigree: str | None = None
+    notes: list[str] = field(default_factory=list)
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     """The URL that each masked one in the plan stands for. They are never put on record."""
 
@@ -203,10 +217,25 @@ class Plan:
                 stems.setdefault(sample.project, []).append(stem)
         return stems
 
+    @cached_property
+    def cohorts(self) -> dict[str, list[str]]:
+        """The stems of the samples that are genotyped together, by the stem of their VCF."""
+        stems: dict[str, list[str]] = {}
+        spellings: dict[str, str] = {}
+        for stem, sample in self.samples.items():
+            if sample.call == "joint":
+                name = f"{file_name(sample.cohort or sample.project or '')}.joint".removeprefix(".")
+                stems.setdefault(spellings.setdefault(name.casefold(), name), []).append(stem)
+        return stems
+
     @property
     def tables(self) -> list[str]:
         sheets = (flowcell.sample_sheet for flowcell in self.flowcells.values())
-        others = {*sheets, *(file for each in self.samples.values() for file in each.given_files)}
+        others = {
+            *sheets,
+            self.pedigree,
+            *(file for each in self.samples.values() for file in each.given_files),
+        }
         return [file for file in self.versions if file not in others]
 
     def alignments(self, stem: str) -> str:

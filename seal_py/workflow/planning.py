@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.declarations import offered
@@ -14,12 +15,21 @@ from seal_py.tools.call.options import CallOptions
 from seal_py.workflow import jobs
 from seal_py.workflow.config import Config, overlaid, schema, suggestion
 from seal_py.workflow.earlier_reads import refuse_lost_reads
+from seal_py.workflow.families import check_cohorts, with_parents
 from seal_py.workflow.given import version_of
 from seal_py.workflow.options import REFERENCE_FILES
 from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest
 from seal_py.workflow.records import Records
 from seal_py.workflow.sample_fields import sex_of
-from seal_py.workflow.sources import Source, by_stem, check_is_file, run_sources, table_sources
+from seal_py.workflow.scopes import Job
+from seal_py.workflow.sources import (
+    MAX_NAME_BYTES,
+    Source,
+    by_stem,
+    check_is_file,
+    run_sources,
+    table_sources,
+)
 from seal_py.workflow.unrecorded import earlier_run, records_in
 
 # All that can be judged of a sample that is not aligned.
@@ -44,9 +54,12 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
     _check_override_names(config, [rows[0] for rows in groups.values()])
     samples = {stem: _sample(config, rows) for stem, rows in groups.items()}
     _check_read_groups(samples.values())
+    notes: list[str] = []
+    samples = with_parents(samples, pedigree := config.get("pedigree"), notes)
     lists = [
         *(flowcell.sample_sheet for flowcell in flowcells.values()),
         *config.get("samples", []),
+        *filter(None, [pedigree]),
     ]
     plan = Plan(
         flowcells,
@@ -56,12 +69,15 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
         config["format"],
         config.get("compression_level"),
         config.get("scratch"),
+        pedigree,
+        notes,
     )
     plan = plan.masked()
     if earlier:
         refuse_lost_reads(earlier["plan"], plan, records, config.get("drop", []))
         unstated = [stem for stem, rows in groups.items() if not _settings(config, rows)["call"]]
         plan = _with_finished_calls(plan, unstated, earlier["plan"], records)
+    check_cohorts(plan)
     _check_file_names(plan)
     _check_options(plan)
     return plan
@@ -120,6 +136,8 @@ def _sample(config: Config, rows: list[Source]) -> Sample:
         has_namesake=identity.has_namesake,
         sex=stated_sex and sex_of(stated_sex, where),
         individual=settings.pop("individual"),
+        cohort=_cohort(settings.pop("cohort"), where),
+        **{key: _unless_nobody(settings.pop(key)) for key in ("father", "mother", "family")},
     )
     if not settings.pop("align"):
         return sample
@@ -141,6 +159,17 @@ def _sample(config: Config, rows: list[Source]) -> Sample:
     )
     _check_thresholds(sample, is_paired=set(kinds) != {"single"})
     return sample
+
+
+def _cohort(name: str | None, where: str) -> str | None:
+    if name and len(name.encode()) > MAX_NAME_BYTES:
+        raise InputError(f"{where}: a cohort's name may take at most {MAX_NAME_BYTES} bytes.")
+    return name
+
+
+def _unless_nobody(name: str | None) -> Any:
+    """A PED file's way to say that, which tables take over."""
+    return None if name in ("0", "0.0", ".") else name
 
 
 def _settings(config: Config, rows: list[Source]) -> Config:
@@ -245,7 +274,7 @@ def _check_options(plan: Plan) -> None:
         flags = jobs.Seqal(plan, stem).flags
         given = {key: flags[key] for key in FUSED_OPTIONS if flags.get(key) not in (None, [])}
         try:
-            SeqalOptions.from_flags(plan.samples[stem].call, **given)
+            SeqalOptions.from_flags(plan.samples[stem].settings["call"], **given)
         except UsageError as error:
             raise InputError(
                 f"For the sample {plan.samples[stem].identity.name}: {error}"
@@ -254,11 +283,13 @@ def _check_options(plan: Plan) -> None:
 
 def _check_file_names(plan: Plan) -> None:
     """Such as the gVCF of the sample `a`, and the VCF of `a.g`."""
-    writers: dict[str, str] = {}
+    writers: dict[str, Job] = {}
     for job in jobs.all_jobs(plan):
         for file in job.files:
-            if (other := writers.setdefault(file, job.name)) != job.name:
-                raise InputError(f"{other} and {job.name} would both write {file}. Rename one.")
+            if (other := writers.setdefault(file, job)) != job:
+                raise InputError(
+                    f"{other.name} and {job.name} would both write {file}. Rename one."
+                )
 
 
 def _versions(

@@ -33,7 +33,8 @@ class Job:
 
     plan: Plan = field(compare=False, repr=False)
     name: str
-    """What its scope has one job for: a reference's key, a flowcell's folder, a sample's stem."""
+    """What its scope has one job for: a reference's key, a flowcell's folder, a sample's stem,
+    or a group's name."""
     kind: ClassVar[str]
     """The name of its Snakemake rule."""
     rule: ClassVar[str]
@@ -125,13 +126,18 @@ class Job:
 
     def _key(self, records: Records, reads: Mapping[str, str]) -> str:
         earlier = [job.key(records) for job in self.after if job.stems]
-        projects = [self.plan.samples[stem].project for stem in self.stems]
+        projects = [self.plan.samples[stem].project for stem in sorted(self.stems)]
         words = list(self.words(ChainMap(dict(reads), self.plan.versions)))
         return digest([self.rule, self.outputs, words, earlier, projects])
 
     def is_current(self, records: Records) -> bool:
         record = records.of(self.id)
         return record.state == "done" and record.key == self.key(records)
+
+    def is_whole(self, records: Records) -> bool:
+        """Whether its files can be delivered."""
+        is_made = self.is_current(records) and records.of(self.id).files
+        return bool(is_made) and not records.lost_files(self.id)
 
     def check(self, records: Records) -> None:
         """Refuse to start on inputs that the key does not stand for."""
@@ -258,6 +264,29 @@ class ReadsJob(SampleJob):
                 md5 = made[file].md5 if file in made else record.input_md5.get(version, version)
                 sources.append(list(filter(None, [md5, crc32])))
         return sources
+
+
+class GroupJob(Job):
+    """For samples that are analysed together. It waits for all of them."""
+
+    wildcard = "group"
+
+    @classmethod
+    def groups_in(cls, plan: Plan) -> dict[str, list[str]]:
+        """The stems of each group's samples, by its name."""
+        raise NotImplementedError
+
+    @classmethod
+    def all_in(cls, plan: Plan) -> list[Self]:
+        return [cls(plan, name) for name in cls.groups_in(plan)]
+
+    @property
+    def stems(self) -> list[str]:
+        return self.groups_in(self.plan)[self.name]
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.of_files(job.outputs[-1] for job in self.after)
 
 
 def logs_of(job_id: str) -> tuple[str, str]:

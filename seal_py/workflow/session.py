@@ -102,7 +102,7 @@ class Session:
                 shutil.rmtree(output / SET_ASIDE, ignore_errors=True)
             prepare_slurm_commands(output)
             damaged = {job.id for job in jobs.all_jobs(plan) if records.lost_files(job.id)}
-            untouched = untouched_projects(earlier["plan"], plan, records) if earlier else set()
+            untouched = untouched_projects(earlier, plan, records) if earlier else set()
             return cls(output, plan, is_job, records, untouched, config_files, damaged)
 
     def shell_prefix(self) -> str:
@@ -164,20 +164,26 @@ class Session:
             self._save(run)
             if not self._stopping:
                 write_delivery(self.output, run)
-            for sample in run_status(self.output).samples:
-                if sample.state == "failed":
-                    print(f"{sample.name} failed: {sample.reason}", file=sys.stderr)
+            status = run_status(self.output)
+            for sample in (sample for sample in status.samples if sample.state == "failed"):
+                print(f"{sample.name} failed: {sample.reason}", file=sys.stderr)
+            for group in (group for group in status.groups if group.state == "failed"):
+                print(f"Error: {group.reason}", file=sys.stderr)
 
     def _hand_over_moved_samples(self, earlier: Plan) -> None:
         """Whoever could read a sample's files has no right to those of its new project."""
+        owners = {job.name: job.project for job in jobs.all_jobs(earlier) if job.stems}
+        owners |= {stem: sample.project for stem, sample in earlier.samples.items()}
+        moved = [
+            (job.name, job.project, job.files) for job in jobs.all_jobs(self.plan) if job.stems
+        ]
         for stem, sample in self.plan.samples.items():
-            if stem not in earlier.samples or earlier.samples[stem].project != sample.project:
-                own = jobs.own_jobs(self.plan, stem)
-                names = [name for job in own for name in job.files]
-                names += [f"bam/{stem}.{kind}" for kind in ("bam", "cram")]
-                names += [file for lane in sample.lanes for file in lane.archived]
-                folder = self.output / project_folder(sample.project) if sample.project else None
-                hand_over(self.output, names, folder)
+            archived = (file for lane in sample.lanes for file in lane.archived)
+            moved.append((stem, sample.project, [f"bam/{stem}.bam", f"bam/{stem}.cram", *archived]))
+        for name, project, files in moved:
+            if owners.get(name, "") != project:
+                folder = self.output / project_folder(project) if project else None
+                hand_over(self.output, files, folder)
 
     def _tidy(self, started: str) -> None:
         """After a sheet is corrected, a BAM under a wrong name must not go out with the rest."""

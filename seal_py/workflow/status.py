@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -44,6 +44,17 @@ class SampleStatus:
 
 
 @dataclass(frozen=True)
+class GroupStatus:
+    """Of samples that are called together, such as a cohort."""
+
+    name: str
+    state: State
+    variants: Path
+    reason: str = ""
+    """Why it failed, or which failed samples it waits for."""
+
+
+@dataclass(frozen=True)
 class RunStatus:
     folder: Path
     started: str
@@ -52,6 +63,7 @@ class RunStatus:
     samples: list[SampleStatus]
     report: Path | None
     notes: list[str]
+    groups: list[GroupStatus] = field(default_factory=list)
 
     def count(self, state: State) -> int:
         return sum(sample.state == state for sample in self.samples)
@@ -101,7 +113,9 @@ def run_status(output: Location) -> RunStatus:
         run["state"] = "running"
     elif run["state"] == "running":
         run["state"] = "stopped"
-    plan, samples = run["plan"], sample_statuses(run, records_in(output, run))
+    plan, records = run["plan"], records_in(output, run)
+    samples = sample_statuses(run, records)
+    groups = [_group_status(run, records, job, samples) for job in jobs.group_jobs(plan)]
     for stem, row in reported(output, plan).items():
         sample = samples[stem]
         if sample.state in ("done", "failed"):
@@ -111,7 +125,9 @@ def run_status(output: Location) -> RunStatus:
     notes = [*run["notes"], *_superseded_notes(output, run["started"])]
     notes += (f"In {lane}: {finding}" for lane, finding in run.get("lane_findings", {}).items())
     notes += _flowcell_notes(output, plan) if report else ()
-    return RunStatus(output, run["started"], run["state"], list(samples.values()), report, notes)
+    notes += (group.reason for group in groups if group.reason)
+    statuses = list(samples.values())
+    return RunStatus(output, run["started"], run["state"], statuses, report, notes, groups)
 
 
 def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleStatus]:
@@ -138,6 +154,17 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
             status = replace(status, state="waiting")
         statuses[stem] = status
     return statuses
+
+
+def _group_status(
+    run: dict[str, Any], records: Records, job: Job, samples: dict[str, SampleStatus]
+) -> GroupStatus:
+    (state, reason), file = _job_state(run, records, job), job.outputs[0]
+    if failed := [samples[stem].name for stem in job.stems if samples[stem].state == "failed"]:
+        state, reason = "waiting", f"{file} waits for {', '.join(failed[:5])}, which failed."
+    elif state == "failed":
+        reason = f"{file} could not be made: {reason} See {records.output / job.log}."
+    return GroupStatus(job.name, state, records.output / file, reason)
 
 
 def _job_state(run: dict[str, Any], records: Records, job: Job) -> tuple[State, str]:

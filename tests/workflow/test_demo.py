@@ -5,6 +5,7 @@ import pysam
 import pytest
 
 from seal_py.provenance import source_commit
+from seal_py.simulate import Genome, Trio
 from seal_py.workflow.demo import FLOWCELL, simulate_inputs
 from seal_py.workflow.status import list_runs
 from tests.report.browser import open_report
@@ -40,7 +41,9 @@ def test_each_bam_holds_its_samples_reads_at_their_true_places(demo, truth, samp
         assert read.get_tag("RG") == f"{FLOWCELL.id}.{lane}.{sample}"
         assert (read.reference_id, read.is_reverse) == (contig, reverse == read.is_read1)
         true_start = start + length - read.query_length if read.is_reverse else start
-        assert abs(read.reference_start - read.query_alignment_start - true_start) <= 5
+        assert (
+            abs(read.reference_start - read.query_alignment_start - true_start) <= 20
+        )  # For indels.
     groups = read_groups(demo / f"bam/{sample}.bam")
     assert [(group["SM"], group["LB"]) for group in groups] == [(sample, sample)] * FLOWCELL.lanes
 
@@ -62,17 +65,22 @@ def test_the_delivery_has_checksums_and_a_record(demo):
     assert (status.state, status.share, status.report) == ("done", 1, demo / "report.html")
 
 
-def test_the_demo_calls_its_donors_variants(demo):
-    def places(path):
-        with pysam.VariantFile(path) as file:
-            return {(variant.contig, variant.pos) for variant in file}, list(file.header.samples)
-
-    (called, samples), (true, _) = map(
-        places, [demo / "vcf/alpha.vcf.gz", demo / "input/known-sites.vcf"]
-    )
-    assert samples == ["alpha"]
-    assert len(called & true) > 0.9 * len(true)
-    assert (demo / "vcf/alpha.vcf.gz.tbi").exists()
+def test_the_demo_ends_in_its_trios_genotypes_with_the_childs_new_variants_marked(demo):
+    trio = Trio.random(Genome.random())
+    true = dict(zip(trio.sites(), trio.carried.sum(axis=1).T.tolist(), strict=True))
+    with pysam.VariantFile(demo / "vcf/joint.vcf.gz") as file:
+        assert tuple(file.header.samples) == FLOWCELL.samples
+        calls = {(each.contig, each.pos, *each.alleles): each for each in file}
+    genotypes = {
+        site: [own["GT"].count(1) for own in each.samples.values()] for site, each in calls.items()
+    }
+    assert calls.keys() <= true.keys()
+    for is_snp in (True, False):
+        sites = [s for s in true if any(true[s]) and (len(s[2]) == len(s[3])) == is_snp]
+        assert sum(genotypes.get(site) == true[site] for site in sites) > 0.97 * len(sites) > 50
+    new = {site for site, frequency in zip(true, trio.frequencies, strict=True) if not frequency}
+    assert {site for site, each in calls.items() if "hiConfDeNovo" in each.info} == new
+    assert (demo / "vcf/alpha.g.vcf.gz.tbi").exists()
     assert not list(demo.glob("bam/*.vcf*"))
 
 
@@ -98,7 +106,7 @@ def test_the_report_opens_with_the_verdicts_and_shows_the_true_figures(demo, tru
         passing = (truth.clusters["passes"] & (truth.clusters["lane"] == 2)).sum()
         assert f"{passing:,}" in page.inner_text(".lanes tbody tr:nth-child(2)")
         assert "+".join(truth.indexes[0]) not in page.inner_text(".barcodes")
-        assert page.locator("figure").count() == FLOWCELL.lanes + 13
+        assert page.locator("figure").count() == FLOWCELL.lanes + 17
         assert page.locator("circle.flagged").count() and page.locator("circle.plain").count()
         assert {"Demultiplex", "Align"} <= set(page.locator("#time th").all_inner_texts())
 
@@ -125,7 +133,7 @@ def test_slurm_runs_the_demo_to_the_same_records(demo, tmp_path):
         command = ["run", demo / "input/config.yaml", "-o", output, "--profile", "slurm"]
         seal(*command, "--work-dir", scratch, "--", *quick, env=environment)
         jobs = run("squeue", "--noheader", "--states=all", "--format=%T", env=environment)
-    assert jobs.split() == ["COMPLETED"] * (2 + len(FLOWCELL.samples))
+    assert jobs.split() == ["COMPLETED"] * (3 + len(FLOWCELL.samples))
     assert scratch.stat().st_mtime_ns > untouched
     assert not list(scratch.iterdir())
     for sample in FLOWCELL.samples:

@@ -12,6 +12,7 @@ import shutil
 import time
 from contextlib import suppress
 
+import pysam
 import pytest
 import yaml
 
@@ -50,7 +51,7 @@ class Lab:
         self.reads = [write_reads(folder, genome, f"r{n}", 30, seed=n) for n in range(3)]
         self.table = [["t", *self.reads[0], "P"]]
         self.config = {"runs": [{"folder": "run"}], "reference": "ref.fa"}
-        self.whole_mate = None
+        self.whole_mate, self.cohort = None, ""
         self.finished_reads, self.finished_calls = set(), set()
         for name in NOTES:
             (self.out / name).parent.mkdir(parents=True, exist_ok=True)
@@ -117,13 +118,17 @@ class Lab:
         self.toggle(self.config, "duplicates", "ignore")
 
     def edit_calling(self):
-        self.toggle(self.config, "call", self.random.choice(["vcf", "gvcf"]))
+        self.toggle(self.config, "call", self.random.choice(["vcf", "gvcf", "joint"]))
 
     def edit_calling_to_another_kind(self):
-        self.config["call"] = self.random.choice(["vcf", "gvcf", "none"])
+        self.config["call"] = self.random.choice(["vcf", "gvcf", "joint", "joint", "none"])
 
     def edit_what_is_aligned(self):
         self.toggle(self.config, "per_sample", {"t": {"align": False}})
+
+    def edit_the_tables_cohort(self):
+        """That of project P, whichever project its samples are in."""
+        self.cohort = "" if self.cohort else "P"
 
     def edit_thresholds(self):
         self.toggle(self.config, "thresholds", {"min_reads": 10})
@@ -155,8 +160,9 @@ class Lab:
     def save(self):
         write_sheet(self.folder / "run", self.sheet)
         write_sheet(self.folder / "top-up", [["a", *self.top_up, "P"]])
-        rows = [*self.table, ["z", *self.reads[2], "Z"]]
-        write_table(self.folder / "table.csv", rows, ["sample", "fastq_1", "fastq_2", "project"])
+        rows = [*([*row, self.cohort] for row in self.table), ["z", *self.reads[2], "Z"]]
+        columns = ["sample", "fastq_1", "fastq_2", "project", "cohort"]
+        write_table(self.folder / "table.csv", rows, columns)
 
     def command(self, output, **changes):
         config = {**self.config, "samples": "table.csv", **changes}
@@ -218,9 +224,11 @@ class Lab:
         present = [reads(path) for path in paths if path.suffix == ".bam"]
         assert all(any(each <= other for other in present) for each in self.finished_reads)
         assert self.finished_calls <= {path.name for path in paths}
-        done = [each for each in run_status(self.out).samples if each.state == "done"]
+        status = run_status(self.out)
+        done = [each for each in status.samples if each.state == "done"]
         self.finished_reads |= {reads(each.alignments) for each in done if each.alignments}
         self.finished_calls |= {each.variants.name for each in done if each.variants}
+        self.finished_calls |= {e.variants.name for e in status.groups if e.state == "done"}
 
     def what_z_depends_on(self):
         keys = ("duplicates", "call", "thresholds")
@@ -251,6 +259,10 @@ def delivery(output):
         return path.read_text() if path.name in ("samples.csv", "pairs.csv") else None
 
     check_sums(output)
+    samples = read_record(output)["plan"].samples.values()
+    for calls in output.glob("projects/*/vcf/*.vcf.gz"):
+        own = {each.identity.name for each in samples if each.project == calls.parents[1].name}
+        assert set(pysam.VariantFile(calls).header.samples) <= own
     names = (str(path.relative_to(output)) for path in output.rglob("*") if path.is_file())
     left_out = (".", "logs/", "superseded/", *NOTES)
     return {name: content(output / name) for name in names if not name.startswith(left_out)}

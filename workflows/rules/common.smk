@@ -56,9 +56,8 @@ def replaced_job(wildcards):
 
 def once_demultiplexed(job):
     """Only a sample's reads can tell whether its jobs are to run."""
-    for stem in job.stems:
-        for flowcell in plan.samples[stem].flowcells:
-            checkpoints.demux.get(flowcell=flowcell)
+    for flowcell in {each for stem in job.stems for each in plan.samples[stem].flowcells}:
+        checkpoints.demux.get(flowcell=flowcell)
     return job
 
 
