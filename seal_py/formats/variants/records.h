@@ -15,7 +15,7 @@
 enum { VCF_CHROM, VCF_POS, VCF_ID, VCF_REF, VCF_ALT, VCF_QUAL, VCF_FILTER, VCF_INFO, VCF_FORMAT,
        VCF_SAMPLES, VCF_FIELDS };
 enum {
-    VCF_SLACK = 64, /* bytes after a line that must be readable */
+    VCF_SLACK = 128, /* bytes after a line that must be readable */
     VCF_MAX_DIGITS = 18,
 };
 
@@ -70,23 +70,27 @@ static inline bool vcf_passes(const vcf_record *record) {
     return !filter.size || vcf_is(filter, ".") || vcf_is(filter, "PASS");
 }
 
-/* A bit for each tab among 64 bytes. */
-static inline uint64_t vcf_tabs(const char *text) {
-    uint64_t tabs = 0;
-    for (int i = 0; i < 64; i += 16) {
+typedef uint8_t vcf_bytes __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* A bit for each of so many bytes, a multiple of 16, that lies from `low` to `high`. */
+static inline uint64_t vcf_find(const char *text, int count, uint8_t low, uint8_t high) {
+    uint64_t bits = 0;
+    for (int i = 0; i < count; i += 16) {
+        vcf_bytes above = *(const vcf_bytes *)(text + i) - low;
+        vcf_bytes found = (vcf_bytes)(above <= (uint8_t)(high - low));
 #if defined(__SSE2__)
-        __m128i found = _mm_cmpeq_epi8(_mm_loadu_si128((void *)(text + i)), _mm_set1_epi8('\t'));
-        tabs |= (uint64_t)_mm_movemask_epi8(found) << i;
+        bits |= (uint64_t)_mm_movemask_epi8((__m128i)found) << i;
 #elif defined(__ARM_NEON)
-        uint8x16_t found = vceqq_u8(vld1q_u8((void *)(text + i)), vdupq_n_u8('\t'));
-        found &= vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
-        tabs |= (uint64_t)(vaddv_u8(vget_low_u8(found)) | vaddv_u8(vget_high_u8(found)) << 8) << i;
+        uint8x16_t set = (uint8x16_t)found & vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
+        bits |= (uint64_t)(vaddv_u8(vget_low_u8(set)) | vaddv_u8(vget_high_u8(set)) << 8) << i;
 #else
-        for (int j = i; j < i + 16; j++) tabs |= (uint64_t)(text[j] == '\t') << j;
+        for (int j = 0; j < 16; j++) bits |= (uint64_t)(found[j] & 1) << (i + j);
 #endif
     }
-    return tabs;
+    return bits;
 }
+
+static inline uint64_t vcf_tabs(const char *text) { return vcf_find(text, 64, '\t', '\t'); }
 
 /* Fills in all but the contig. Returns what is wrong with the line, or NULL. */
 static inline const char *vcf_split(vcf_text line, vcf_record *record) {

@@ -16,6 +16,8 @@ from seal_py.formats.variants.reader import batches
 
 # Bytes. A human genome's index has a hundredth of this.
 MAX_INDEX_BYTES = 1 << 30
+# Bytes inflated at a time: they and their copy fit in the L2 cache.
+_PIECE_BYTES = 3 << 17
 _IN_BLOCK = 0xFFFF
 
 
@@ -108,7 +110,7 @@ def _content(url: str, span: Span) -> Iterator[Bytes]:
         )
         if not blocks:
             raise InputError(f"{url} does not fit its index at byte {start:,}. Remove the index.")
-        for piece in blocks.pieces(bgzf.PIECE_BYTES):
+        for piece in blocks.pieces(_PIECE_BYTES):
             content = piece.inflate()
             if piece.end > last:
                 block = piece.offsets.searchsorted(last - piece.start)

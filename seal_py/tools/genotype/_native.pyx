@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from seal_py.core.buffers cimport address
-from seal_py.formats.variants._records cimport Records, vcf_record
+from seal_py.formats.variants._records cimport Records, vcf_record, vcf_text
 
 import numpy as np
 
@@ -39,6 +39,7 @@ cdef extern from "tools/genotype/native/tracker.h" nogil:
         buffer tracks, windows, ends, long_blocks
 
     const char *tracker_add(tracker *, const vcf_record *)
+    int64_t tracker_add_usual(tracker *, vcf_text, vcf_text *)
     void tracker_end_contig(tracker *)
     bint tracker_has_failed(const tracker *)
     void tracker_free(tracker *)
@@ -152,6 +153,7 @@ cdef class Tracker:
                         fault = self.enter(batch)
                 if not fault and self.state.contig >= 0:
                     fault = tracker_add(self.state, &batch.record)
+                    batch.lines += tracker_add_usual(self.state, batch.contig, &batch.rest)
         if fault:
             place = f"{decode(batch.contigs[batch.record.contig])}:{batch.record.start + 1}"
             raise InputError(f"{self.source}, at {place}: {fault.decode()}.")

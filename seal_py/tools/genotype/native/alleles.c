@@ -65,7 +65,7 @@ static void choose_candidates(site *s) {
     allele *merged = (allele *)s->merged.data;
     int count = s->merged.size / sizeof *merged, most = MOST_ALTERNATES;
     while (genotype_count(most + 1, s->highest_ploidy) > MOST_GENOTYPES) most--;
-    if (count > most) {
+    if ((s->has_too_many = count > most)) {
         for (int i = 0; i < s->carrier_count; i++) add_support(s, s->people[s->carriers[i]].record);
         for (int kept = 0; kept < most; kept++) {
             allele *best = merged;

@@ -52,7 +52,8 @@ static int weigh_people(site *s) {
     if (!phreds) return -1;
     for (person *p = s->people; p < s->people + s->sample_count; p++) {
         p->phreds = fill_phreds(s, p, phreds) ? phreds : NULL;
-        if (!p->phreds) continue;
+        /* GATK drops the likelihoods of samples without reads as it drops alleles. */
+        if (!p->phreds || (p->is_blank && s->has_too_many)) continue;
         s->usable[usable++] = (sample_likelihoods){phreds, p->ploidy};
         phreds += counts[p->ploidy];
     }

@@ -55,6 +55,7 @@ typedef struct site {
     int *carriers; /* the samples that have a full record here */
 
     int merged_length; /* of the longest REF that starts here */
+    bool has_too_many; /* alleles, so that some were left out */
     int allele_count;
     allele alleles[MOST_ALLELES]; /* from 1 on */
     double quality, expected_counts[MOST_ALLELES];

@@ -2,6 +2,7 @@
 
 #include "calling/native/numbers.h"
 #include "genome/reference.h"
+#include "usual_block.h"
 
 enum { LONG_WINDOWS = 32 }; /* a block that covers so many is kept apart */
 
@@ -55,11 +56,7 @@ static void cover(tracker *t, holder *h, int64_t start, int64_t end) {
 static inline void cover_until(tracker *t, int64_t locus) {
     holder *latest = &t->latest;
     int64_t end = lesser(latest->end, locus);
-    if (latest->start == t->covered && latest->entry.kind != FULL_RECORD && t->window >= 0 &&
-        t->covered < end && end <= t->window + t->width) {
-        latest->entry.end = (t->covered = end) - t->window;
-        *next_entry(t) = latest->entry;
-    } else cover(t, latest, latest->start, end);
+    cover(t, latest, latest->start, end);
     if (end < locus && end < t->farthest.end)
         cover(t, &t->farthest, end, lesser(t->farthest.end, locus));
 }
@@ -108,6 +105,39 @@ const char *tracker_add(tracker *t, const vcf_record *line) {
     if (entry.kind == FULL_RECORD) SWAP(latest->record, t->parsed);
     latest->start = start, latest->end = end, latest->entry = entry, latest->copied_to = -1;
     return NULL;
+}
+
+int64_t tracker_add_usual(tracker *t, vcf_text contig, vcf_text *lines) {
+    holder *latest = &t->latest;
+    int64_t first = locus_of(t->contig, 0), count = 0, next = latest->end - first;
+    int64_t stop = lesser(t->own.end - first, t->contig_length);
+    if (latest->entry.kind == FULL_RECORD || next <= 0 || t->last_start != latest->start) return 0;
+    int digits = 1;
+    for (int64_t bound = 10; next + 1 >= bound; bound *= 10) digits++;
+    uint64_t name = 0, mask = contig.size < 8 ? (1ull << 8 * contig.size) - 1 : ~0ull;
+    memcpy(&name, contig.start, lesser(contig.size, 8));
+
+    const char *at = lines->start, *lines_end = at + lines->size;
+    track_entry held = latest->entry, entry;
+    int64_t held_start = latest->start - first, start, end;
+    /* While blocks follow on in the open track, each is written as soon as the next is seen. */
+    int64_t window = t->window - first, window_end = t->window >= 0 && t->covered == latest->start ? window + t->width : 0;
+    track_entry *out = t->entries + t->head.entry_count;
+    while (lines_end - at > contig.size && (word_at(at) & mask) == name && at[contig.size] == '\t' &&
+           (contig.size <= 8 || !memcmp(at, contig.start, contig.size))) {
+        const char *after = take_usual_block(at + contig.size + 1, digits, &start, &end, &entry);
+        if (!after || start != next || end > stop) break;
+        if (next <= window_end) {
+            held.end = next - window, *out++ = held;
+        } else if (first + next > t->own.start) break;
+        at = after, count++, held = entry, held_start = start, next = end;
+    }
+    if (out > t->entries + t->head.entry_count) t->covered = first + held_start;
+    t->head.entry_count = out - t->entries;
+    t->last_start = latest->start = first + held_start, latest->end = first + next;
+    latest->entry = held;
+    *lines = (vcf_text){at, lines_end - at};
+    return count;
 }
 
 void tracker_end_contig(tracker *t) {

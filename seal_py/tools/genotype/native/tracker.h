@@ -40,6 +40,8 @@ typedef struct {
 
 /* Returns what is wrong with the record, or NULL. */
 const char *tracker_add(tracker *t, const vcf_record *line);
+/* Takes the usual blocks that follow on from the last record off `lines`, and returns how many. */
+int64_t tracker_add_usual(tracker *t, vcf_text contig, vcf_text *lines);
 /* After a contig's last record. */
 void tracker_end_contig(tracker *t);
 bool tracker_has_failed(const tracker *t);
