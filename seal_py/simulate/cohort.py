@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, groupby
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from seal_py.calling.fields import FIELDS, header_lines
 from seal_py.core.batch import Column, Offsets
@@ -216,7 +217,13 @@ class _Sample:
         depths = np.add.reduceat(self.depths, starts) // (ends - starts)
         per_read = self.random.uniform(25, 70, len(starts)).clip(max=45)
         more = [np.maximum(one, (least * per_read).astype(int))] * (self.ploidy - 1)
-        columns = [starts + 1, self.letters[starts], ends, depths, one.clip(max=99)]
+        columns: list[NDArray[Any]] = [
+            starts + 1,
+            self.letters[starts],
+            ends,
+            depths,
+            one.clip(max=99),
+        ]
         line = f"{CONTIG}\t%d\t.\t%c\t<NON_REF>\t.\t.\tEND=%d\tGT:DP:GQ"
         called = "/".join("0" * self.ploidy)
         if reblocked:

@@ -13,7 +13,7 @@ from seal_py.simulate.cohort import CONTIG, Population
 
 # People and bases. GATK takes minutes over the first; the second outweighs Seal's start-up.
 AGAINST_GATK, AGAINST_INFLATING = (500, 50_000), (500, 400_000)
-GROWING, GROWING_BASES = (100, 1_000, 10_000), 10_000
+GROWING, GROWING_BASES = (100, 1_000, 10_000), 5_000
 MEMORY, OPEN_FILES = 256 << 20, 256
 LEAST_PEOPLE, LEAST_BASES = 3, 2_000
 QUALITY_TOLERANCE = 0.01
@@ -69,12 +69,15 @@ def _described(folder: Path) -> str:
     )
 
 
-def _by_seal(bench: Bench, folder: Path, *flags: object) -> tuple[Cost, Path]:
+def _by_seal(bench: Bench, folder: Path, memory: str | None = None) -> tuple[Cost, Path]:
     output = bench.work / f"{folder.name}.vcf.gz"
     inputs = ("--list", folder / "list.txt", "-r", folder / "ref.fa")
-    command = bench.seal("genotype", *inputs, "-o", output, *flags)
+    command = bench.seal(
+        "genotype", *inputs, "-o", output, *(["--memory", memory] if memory else [])
+    )
     limited = ["sh", "-c", f'ulimit -n {OPEN_FILES} && exec "$@"', "sh", *command]
-    return bench.time(f"{folder.name}: seal genotype", limited, probe=family_usage), output
+    label = f"{folder.name}: seal genotype{f', {memory}' if memory else ''}"
+    return bench.time(label, limited, probe=family_usage), output
 
 
 def _inflating(folder: Path) -> float:
@@ -132,7 +135,7 @@ def read_calls(vcf: Path) -> Calls:
     calls: Calls = {}
     with pysam.VariantFile(str(vcf)) as records:
         for each in records:
-            genotypes = [sorted(map(str, sample.alleles)) for sample in each.samples.values()]
+            genotypes = [sorted(map(str, sample.alleles or ())) for sample in each.samples.values()]
             calls[each.pos, (str(each.ref), *sorted(each.alts or ()))] = each.qual or 0, genotypes
     return calls
 
@@ -153,7 +156,7 @@ def _growth(bench: Bench) -> Findings:
     yield f"Growing cohorts, with --memory {MEMORY >> 20}M and at most {OPEN_FILES} open files."
     rates = []
     for folder in (_cohort(bench, people, GROWING_BASES) for people in GROWING):
-        cost, output = _by_seal(bench, folder, "--memory", MEMORY)
+        cost, output = _by_seal(bench, folder, f"{MEMORY >> 20}M")
         gvcfs = _gvcfs(folder)
         rates.append(cost.cpu / sum(path.stat().st_size for path in (*gvcfs, output)))
         yield Figure(f"{len(gvcfs):,} people: CPU time", cost.cpu, "s")

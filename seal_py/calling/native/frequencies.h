@@ -27,6 +27,7 @@ enum {
 typedef struct {
     const int *phreds; /* of each genotype in VCF's order, with a least of 0 */
     int ploidy;
+    int others; /* further samples that have just the same */
 } sample_likelihoods;
 
 typedef struct {
@@ -105,7 +106,7 @@ add_counts(const site_likelihoods *site, const genotype_priors *p, int count, do
         const int *phreds = site->samples[s].phreds;
         double total = 0;
         for (int i = 0; i < count; i++) total += likelihood_at(phreds[i]) * p->priors[i];
-        double scale = 1 / total;
+        double scale = (1 + site->samples[s].others) / total;
         for (int i = 0; i < count; i++) shares[i] += likelihood_at(phreds[i]) * scale;
     }
     genotype g = {0};
@@ -125,7 +126,7 @@ static inline double phred_without(const int *phreds, const genotype_priors *p, 
     return least + phred_of(sum);
 }
 
-/* In phred, the chance that no sample of a ploidy has any of `alleles`, which has a bit for each. */
+/* In phred, the chance that no sample of a ploidy has any of `alleles`, a bit for each. */
 __attribute__((always_inline)) static inline double
 absence_of(const site_likelihoods *site, const genotype_priors *p, int count, int alleles) {
     double phred = 0, product = 1;
@@ -137,8 +138,11 @@ absence_of(const site_likelihoods *site, const genotype_priors *p, int count, in
             double weight = likelihood_at(phreds[i]) * p->priors[i];
             total += weight, without += p->holds[i] & alleles ? 0 : weight;
         }
-        if (without > SAFE_PROBABILITY) product *= without / total;
-        else phred += phred_without(phreds, p, alleles) - phred_of(total);
+        int times = 1 + site->samples[s].others;
+        if (without <= SAFE_PROBABILITY)
+            phred += times * (phred_without(phreds, p, alleles) - phred_of(total));
+        else if (times > 1) phred += times * phred_of(without / total);
+        else product *= without / total;
         if (product < SAFE_PROBABILITY) phred += phred_of(product), product = 1;
     }
     return fmax(phred + phred_of(product), 0);

@@ -83,7 +83,10 @@ class VariantIndex:
         if end and 0 <= size - (end >> 16) <= 2 * bgzf.MAX_BLOCK_BYTES:
             try:
                 last = bgzf.Blocks.find(storage.read_range(url, end >> 16, size), url, end >> 16)
-                fits = last.end == size and last.content_size == end & _IN_BLOCK
+                rest = last.inflate()[end & _IN_BLOCK :].tobytes()
+                fits = (
+                    last.end == size and last.content_size >= end & _IN_BLOCK and not rest.strip()
+                )
             except InputError:
                 fits = False
         if not fits or (end and not has_records):

@@ -33,11 +33,12 @@ cdef extern from "tools/genotype/native/tracker.h" nogil:
 
     ctypedef struct tracker:
         interval own
-        int64_t width, contig, contig_offset, contig_length, longest, window
+        int64_t width, contig, contig_offset, contig_length, longest, window, last_start
         const uint8_t *reference
         uint32_t sample
         buffer tracks, windows, ends, long_blocks
 
+    int64_t contig_of(int64_t)
     const char *tracker_add(tracker *, const vcf_record *)
     int64_t tracker_add_usual(tracker *, vcf_text, vcf_text *)
     void tracker_end_contig(tracker *)
@@ -134,10 +135,13 @@ cdef class Tracker:
 
     def tracks(self, uint32_t sample, str source, batches):
         self.state.sample, self.source, self.entered = sample, source, -1
+        is_on_one_contig = contig_of(self.state.own.start) == contig_of(self.state.own.end)
         for batch in batches:
             self.add(batch)
             if self.state.windows.size:
                 yield self.take_tracks()
+            if is_on_one_contig and self.state.last_start >= self.state.own.end:
+                break  # An index's spans may go on for some megabases.
         tracker_end_contig(self.state)
         yield self.take_tracks()
 

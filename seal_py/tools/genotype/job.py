@@ -98,4 +98,5 @@ def _round(
     reach = partial(back_by, max(each.longest for each in tracked.values), mapper.width)
     called = run.reduce_ranges(f"sites-{number}", tracked.shuffled[MAIN], reducer, reach=reach)
     run.free(f"tracks-{number}")
+    tracked.shuffled.clear()  # The spills' indexes would add up over the rounds.
     return called

@@ -43,6 +43,8 @@ WINDOW_AREA = 1 << 20
 USUAL_LEAST_WINDOW, LEAST_WINDOW = 512, 32
 # Bytes that a track may take for each base: an entry, and room to grow.
 TRACK_BYTES = 16
+# Bytes that the plan and the job's record take for each gVCF.
+SAMPLE_BYTES = 4 << 10
 
 
 class SampleSpan(NamedTuple):
@@ -69,6 +71,7 @@ class GvcfSplit(Split):
 
 def window_width(run: Run, samples: int) -> int:
     """Bases. All samples' tracks of one window are in memory at once."""
+    run.set_aside(SAMPLE_BYTES * samples, f"{samples:,} gVCFs")
     fitting = run.budget.memory // (4 * TRACK_BYTES * samples)
     width = min(max(WINDOW_AREA // samples, USUAL_LEAST_WINDOW), fitting, WIDEST_WINDOW)
     return run.remember("window", lambda: 1 << max(width, LEAST_WINDOW).bit_length() - 1)
@@ -82,6 +85,7 @@ def rounds_of_splits(
     locate = _Locate(reference, intervals, targets is not None)
     spans = np.concatenate(run.map("locate", in_batches(gvcfs, run), locate).values)
     sizes = (spans[..., 1] >> 16) - (spans[..., 0] >> 16) + 1
+    run.set_aside(3 * spans.nbytes, "their intervals' places")
 
     slots, budget = run.executor.slots, run.budget
     even = int(sizes.sum()) // (FEWEST_SPLITS_PER_SLOT * slots)

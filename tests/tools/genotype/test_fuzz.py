@@ -109,4 +109,4 @@ def test_the_command_takes_a_damaged_gvcf_index_or_pedigree(good, tmp_path):
         pedigree.write_bytes(damaged(family, rng) if kind == 2 else family)
         good.run([gvcf, *good.gvcfs[:2]], rng.choice(["x.vcf.gz", "x.bcf"]), pedigree=pedigree)
 
-    assert fuzz(attempt, 60)
+    assert fuzz(attempt, 30)

@@ -102,6 +102,22 @@ def test_phase_is_kept_with_the_variant_on_its_side(people):
     ]
 
 
+def test_two_variant_alleles_keep_their_sides_when_they_are_numbered_anew(people):
+    phreds, phase = "900,400,380,410,0,390,900,400,410,900", {"PGT": "0|1", "PID": "x", "PS": 101}
+    both = call(101, "A>T,G", "1|2", phreds, "0,9,8,0", **phase)
+    (site,) = people.sites(a=[SNP], b=[both])
+    assert (site.alleles, site.genotypes[1]) == ("A>G,T", "2|1")
+
+
+def test_positions_of_nine_digits_are_read_in_usual_blocks(people):
+    start, people.contigs = 99_999_990, {"c": 100_000_100}
+    people.fasta.write_bytes(b">c\n" + b"N" * people.contigs["c"] + b"\n")
+    places = range(start, start + 40, 2)
+    blocks = [block(each, each + 1, depth=1 + each - start) for each in places]
+    sites = people.sites(a=blocks, b=[call(each, "N>AT") for each in places])
+    assert [site.samples[0].split(":")[2] for site in sites] == [*map(str, range(1, 41, 2))]
+
+
 def test_any_ploidy_is_genotyped(people):
     (site,) = people.sites(
         a=[call(101, "A>G", "1", "500,0,500", "0,15,0")],

@@ -51,8 +51,8 @@ static void add_support(site *s, const full_record *r) {
     int best = 0, count = genotype_count(r->allele_count, r->ploidy);
     for (int i = 1; i < count; i++)
         if (phreds[i] < phreds[best]) best = i;
-    int lead = phreds[0] - phreds[best];
-    for (int copy = r->ploidy, number = r->allele_count, last = 0; copy > 0; copy--, last = number) {
+    int lead = phreds[0] - phreds[best], number = r->allele_count;
+    for (int copy = r->ploidy, last = 0; copy > 0; copy--, last = number) {
         while (genotype_count(number, copy) > best) number--;
         best -= genotype_count(number, copy);
         if (!number || number == last) continue;

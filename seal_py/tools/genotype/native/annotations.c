@@ -57,7 +57,8 @@ static void add_strands(site *s) {
         const int32_t *its = p->record->strands;
         if (p->is_blank || its[0] < 0) continue;
         int64_t reads = (int64_t)its[0] + its[1] + its[2] + its[3];
-        for (int j = 0; j < 4; j++) all[j] += its[j], tested[j] += its[j] * (reads >= LEAST_TESTED_READS);
+        for (int j = 0; j < 4; j++)
+            all[j] += its[j], tested[j] += its[j] * (reads >= LEAST_TESTED_READS);
         total += reads, s->notes.has_strands = true;
     }
     int64_t divisor = 1 + (total >> 30);
@@ -126,25 +127,28 @@ static void test_equilibrium(site *s, const uint8_t *is_founder) {
     double sums[3] = {0};
     for (int i = 0; i < s->sample_count; i++) {
         const person *p = &s->people[i];
-        if (!is_founder[i] || p->ploidy != 2 || p->is_blank || !p->phreds) continue;
+        if (!is_founder[i] || p->ploidy != 2 || p->is_blank || !(p->phreds || p->is_called))
+            continue;
         double chances[3];
-        if (p->has_phreds) zygosity(s, p, chances);
+        if (p->phreds) zygosity(s, p, chances);
         else chances[1] = likelihood_at(p->quality), chances[0] = 1 - chances[1], chances[2] = 0;
         for (int j = 0; j < 3; j++) sums[j] += chances[j];
-        counts[0] += chances[0] >= 0.5 || !p->has_phreds;
-        counts[1] += chances[1] >= 0.5 && chances[1] != chances[0] && p->has_phreds;
+        counts[0] += chances[0] >= 0.5 || !p->phreds;
+        counts[1] += chances[1] >= 0.5 && chances[1] != chances[0] && p->phreds;
         counts[2] += chances[2] >= 0.5 && chances[2] != chances[1];
         called += p->is_called, people++;
     }
     double share = (2 * sums[0] + sums[1]) / (2 * (sums[0] + sums[1] + sums[2]));
     double expected = 2 * share * (1 - share) * people;
     s->notes.excess_hets = called ? excess_hets(counts) : NAN;
-    s->notes.inbreeding = people >= LEAST_FOR_INBREEDING && expected > 0 ? 1 - sums[1] / expected : NAN;
+    s->notes.inbreeding =
+        people >= LEAST_FOR_INBREEDING && expected > 0 ? 1 - sums[1] / expected : NAN;
 }
 
 void annotate(site *s, const cohort *c) {
     s->notes = (annotations){0};
     combine_info(s), add_strands(s), test_equilibrium(s, c->is_founder);
     int64_t depth = variant_depth(s);
-    s->notes.quality_by_depth = depth ? quality_by_depth(s->quality, depth, position_of(s->locus)) : NAN;
+    s->notes.quality_by_depth =
+        depth ? quality_by_depth(s->quality, depth, position_of(s->locus)) : NAN;
 }

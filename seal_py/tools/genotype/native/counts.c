@@ -1,7 +1,7 @@
 /* The report's figures, over the sites that pass. `*` is its deletion's, and counts there alone. */
 #include "site.h"
 
-static bool is_snp(const allele *a) { return a->replaced == 1 && a->length == 1 && !is_spanning(a); }
+static bool is_snp(const allele *a) { return a->replaced == 1 && a->length == 1; }
 
 static bool is_transition(const allele *a) {
     int sum = a->bases[0] + *text_in(a->source, a->source->reference);
@@ -17,7 +17,8 @@ static void count_variant(const site *s, const person *p, int64_t *counts) {
         is_variant = true, counts[SINGLETONS] += s->counts[number] == 1;
         if (is_snp(a)) counts[is_transition(a) ? TRANSITIONS : TRANSVERSIONS]++;
     }
-    if (is_variant) counts[p->ploidy == 1 ? HAPLOID : is_homozygous(p) ? HOMOZYGOUS : HETEROZYGOUS]++;
+    if (is_variant)
+        counts[p->ploidy == 1 ? HAPLOID : is_homozygous(p) ? HOMOZYGOUS : HETEROZYGOUS]++;
 }
 
 void count_site(const site *s, const cohort *c) {

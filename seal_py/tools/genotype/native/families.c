@@ -1,4 +1,4 @@
-/* What the pedigree says of a site: de novo calls, by GATK's PossibleDeNovo, and Mendelian errors. */
+/* The pedigree at a site: de novo calls, by GATK's PossibleDeNovo, and Mendelian errors. */
 #include "site.h"
 
 enum {
@@ -38,8 +38,9 @@ static int confidence(const site *s, const cohort *c, const trio *t) {
 }
 
 void find_de_novo(site *s, const cohort *c) {
-    bool is_rare = s->allele_count == 2 && (s->counts[1] < COMMON_COPIES ||
-                                            (int64_t)s->counts[1] * SAMPLES_FOR_A_COPY < s->sample_count);
+    int64_t copies = s->counts[1];
+    bool is_rare = s->allele_count == 2 &&
+                   (copies < COMMON_COPIES || copies * SAMPLES_FOR_A_COPY < s->sample_count);
     for (int i = 0; i < c->trio_count; i++)
         s->de_novo[i] = is_rare ? confidence(s, c, &c->trios[i]) : NOT_DE_NOVO;
 }

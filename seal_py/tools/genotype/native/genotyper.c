@@ -6,6 +6,8 @@ bool genotyper_init(genotyper *g) {
     size_t count = s->sample_count = g->cohort.sample_count;
     return (s->people = calloc(count, sizeof *s->people)) &&
            (s->carriers = calloc(count, sizeof *s->carriers)) &&
+           (s->block_counts = calloc(BLOCK_KINDS, sizeof *s->block_counts)) &&
+           (s->block_kinds = calloc(count + 1, sizeof *s->block_kinds)) &&
            (s->cursors = calloc(count, sizeof *s->cursors)) &&
            (s->long_blocks = calloc(count, sizeof *s->long_blocks)) &&
            (s->usable = calloc(count, sizeof *s->usable)) &&
@@ -19,7 +21,7 @@ void genotyper_free(genotyper *g) {
     if (!s) return;
     free(s->people), free(s->carriers), free(s->cursors), free(s->long_blocks), free(s->usable);
     free(s->values), free(s->de_novo), free(s->phreds.data), free(s->merged.data);
-    free(s->table.data), free(s);
+    free(s->table.data), free(s->block_counts), free(s->block_kinds), free(s);
 }
 
 /* For the samples that have no track here. */
@@ -57,28 +59,51 @@ void open_window(genotyper *g) {
     }
 }
 
-/* Gives each person what their track has at the site. */
+static void add_carrier(site *s, int sample) {
+    const cursor *at = &s->cursors[sample];
+    person *p = &s->people[sample];
+    const full_record *r = p->record = (const full_record *)(at->records + at->entry->offset);
+    p->ploidy = r->ploidy, p->is_blank = r->has_no_reads, p->depth = r->depth;
+    s->depth += r->site_depth >= 0 ? r->site_depth : greater(r->depth, 0);
+    s->highest_ploidy = greater(s->highest_ploidy, r->ploidy);
+    s->carriers[s->carrier_count++] = sample;
+}
+
+/* Moves every track to the site, lists the carriers and counts the blocks. In a large cohort nearly
+ * every base has somebody's candidate, and most sites go no further than their frequencies. */
 static void read_tracks(site *s, int offset) {
+    int *counts = s->block_counts, *kinds = s->block_kinds, kind_count = 0;
+    for (int i = 0; i < s->block_kind_count; i++) counts[kinds[i]] = 0;
+    s->depth = s->carrier_count = s->blank_counts[1] = s->blank_counts[2] = 0;
+    s->highest_ploidy = 2;
     int64_t depth = 0;
-    int carrier_count = 0, highest_ploidy = 2;
-    for (int i = 0; i < s->sample_count; i++) {
-        const track_entry *entry = s->cursors[i].entry;
+    cursor *cursors = s->cursors;
+    for (int i = 0, count = s->sample_count; i < count; i++) {
+        const track_entry *entry = cursors[i].entry;
+        entry += entry->end <= offset;
         while (entry->end <= offset) entry++;
-        s->cursors[i].entry = entry;
-        person *p = &s->people[i];
-        if (entry->kind != FULL_RECORD) {
-            p->record = NULL, p->block = *entry, p->ploidy = entry->kind;
-            p->is_blank = entry->kind == NOTHING || entry->depth == UNSAID;
-            depth += p->depth = p->is_blank ? 0 : entry->depth;
+        track_entry block = *(cursors[i].entry = entry);
+        if (block.kind == FULL_RECORD) {
+            add_carrier(s, i);
             continue;
         }
-        const full_record *r = p->record = (const full_record *)(s->cursors[i].records + entry->offset);
-        p->ploidy = r->ploidy, p->is_blank = r->has_no_reads, p->depth = r->depth;
-        depth += r->site_depth >= 0 ? r->site_depth : greater(r->depth, 0);
-        highest_ploidy = greater(highest_ploidy, r->ploidy);
-        s->carriers[carrier_count++] = i;
+        int kind = kind_of_block(block);
+        if (block.depth != UNSAID) depth += block.depth;
+        else s->blank_counts[block.kind] += kind == block.kind << 16;
+        kinds[kind_count] = kind, kind_count += !counts[kind]++;
     }
-    s->depth = depth, s->carrier_count = carrier_count, s->highest_ploidy = highest_ploidy;
+    s->depth += depth, s->block_kind_count = kind_count;
+}
+
+static void add_blocks(site *s) {
+    for (int i = 0; i < s->sample_count; i++) {
+        const track_entry *entry = s->cursors[i].entry;
+        if (entry->kind == FULL_RECORD) continue;
+        person *p = &s->people[i];
+        p->record = NULL, p->block = *entry, p->ploidy = entry->kind;
+        p->is_blank = entry->kind == NOTHING || entry->depth == UNSAID;
+        p->depth = p->is_blank ? 0 : entry->depth;
+    }
 }
 
 static bool call_site(genotyper *g, int offset) {
@@ -93,6 +118,7 @@ static bool call_site(genotyper *g, int offset) {
         g->deleted_until = greater(g->deleted_until, s->locus + 1 + deleted);
     }
     if (s->allele_count == 1 || s->locus < c->own.start) return true;
+    add_blocks(s);
     if (!call_genotypes(s)) return false;
     if (s->allele_count == 1 || !overlaps(c->targets, s->locus, s->locus + replaced_by(s)))
         return true;

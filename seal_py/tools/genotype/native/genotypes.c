@@ -1,18 +1,18 @@
-/* GenotypeGVCFs' model. The cohort's frequencies decide which alleles are real, and QUAL. A sample's
- * genotype is then the likeliest by its own reads alone. */
+/* GenotypeGVCFs' model. The cohort's frequencies decide which alleles are real, and QUAL. A
+ * sample's genotype is then the likeliest by its own reads alone. */
 #include "site.h"
 
 /* In phred: an allele is real if its absence is less likely than this. */
 #define CALLED_QUALITY (30 + 1e-9)
-/* A block without PL is taken to rule out two copies of an allele by so many times its GQ. */
-enum { HOMOZYGOUS_FACTOR = 10 };
 
-static inline void spread_phreds(int allele_count, int ploidy, int one, int two, int *phreds) {
+/* A block's likelihoods hold for every allele. Returns where they end. */
+static int *spread_phreds(int allele_count, int ploidy, int one, int two, int *phreds) {
     *phreds++ = 0;
     for (int a = 1; a < allele_count; a++) {
         *phreds++ = one;
         for (int b = 1; ploidy == 2 && b <= a; b++) *phreds++ = two;
     }
+    return phreds;
 }
 
 static bool calls_only_reference(const full_record *r) {
@@ -21,47 +21,61 @@ static bool calls_only_reference(const full_record *r) {
     return true;
 }
 
-/* Returns whether the sample says anything of the frequencies. */
-static inline bool fill_phreds(const site *s, person *p, int *phreds) {
-    const full_record *r = p->record;
-    p->has_phreds = r ? r->phreds : p->ploidy && p->block.phreds[1] != UNSAID;
-    if (r && p->has_phreds) {
+static int *room_for_phreds(site *s, size_t blocks) {
+    size_t room = blocks * genotype_count(s->allele_count, 2);
+    for (int i = 0; i < s->carrier_count; i++)
+        room += genotype_count(s->allele_count, s->people[s->carriers[i]].ploidy);
+    return buffer_room(&s->phreds, room * sizeof(int));
+}
+
+/* Gives the carriers likelihoods for the site's alleles. Returns where those end. */
+static int *weigh_carriers(site *s, int *phreds) {
+    for (int i = 0; i < s->carrier_count; i++) {
+        person *p = &s->people[s->carriers[i]];
+        p->phreds = p->record->phreds ? phreds : NULL;
+        if (!p->phreds) continue;
         int own[MOST_ALLELES];
-        match_alleles(s, r, own);
-        pick_phreds(numbers_in(r, r->phreds), own, s->allele_count, p->ploidy, phreds);
-    } else if (p->has_phreds) {
-        spread_phreds(s->allele_count, p->ploidy, p->block.phreds[0], p->block.phreds[1], phreds);
-    } else {
-        p->quality = r ? r->quality : p->block.phreds[0];
-        if (p->ploidy != 2 || p->quality <= 0 || (r && !calls_only_reference(r))) return false;
-        int one = lesser(p->quality, NEGLIGIBLE_PHRED);
-        spread_phreds(s->allele_count, 2, one, HOMOZYGOUS_FACTOR * one, phreds);
+        match_alleles(s, p->record, own);
+        const int *given = numbers_in(p->record, p->record->phreds);
+        pick_phreds(given, own, s->allele_count, p->ploidy, phreds);
+        phreds += genotype_count(s->allele_count, p->ploidy);
+    }
+    return phreds;
+}
+
+static int *add_kind(site *s, int kind, int count, int *phreds, site_likelihoods *all) {
+    int ploidy = kind >> 16, one = kind >> 8 & 255, two = kind & 255;
+    if (!ploidy || count <= 0) return phreds;
+    s->usable[all->sample_count++] = (sample_likelihoods){phreds, ploidy, count - 1};
+    return spread_phreds(s->allele_count, ploidy, one, two, phreds);
+}
+
+/* GATK drops the likelihoods of samples without reads when it drops alleles for being too many. */
+static bool gather_likelihoods(site *s, site_likelihoods *all) {
+    int *phreds = room_for_phreds(s, s->block_kind_count + s->carrier_count);
+    if (!phreds) return false;
+    phreds = weigh_carriers(s, phreds);
+    for (int i = 0; i < s->carrier_count; i++) {
+        const person *p = &s->people[s->carriers[i]];
+        if (p->is_blank && s->has_too_many) continue;
+        if (p->phreds) {
+            s->usable[all->sample_count++] = (sample_likelihoods){p->phreds, p->ploidy};
+        } else if (p->ploidy == 2 && p->record->quality > 0 && calls_only_reference(p->record)) {
+            int quality = lesser(p->record->quality, SURE_PHRED);
+            track_entry block = {0, DIPLOID_BLOCK, 0, {{quality, UNSAID}}};
+            phreds = add_kind(s, kind_of_block(block), 1, phreds, all);
+        }
+    }
+    for (int i = 0; i < s->block_kind_count; i++) {
+        int kind = s->block_kinds[i], count = s->block_counts[kind];
+        if (s->has_too_many && !(kind & 0xffff)) count -= s->blank_counts[kind >> 16];
+        phreds = add_kind(s, kind, count, phreds, all);
     }
     return true;
 }
 
-/* Gives each person likelihoods for the site's alleles. Returns how many have any, or -1. */
-static int weigh_people(site *s) {
-    int counts[MOST_PLOIDY + 1] = {0}, usable = 0;
-    for (int ploidy = 0; ploidy <= s->highest_ploidy; ploidy++)
-        counts[ploidy] = genotype_count(s->allele_count, ploidy);
-    size_t room = (size_t)s->sample_count * counts[2];
-    for (int i = 0; s->highest_ploidy > 2 && i < s->carrier_count; i++)
-        room += counts[s->people[s->carriers[i]].ploidy];
-    int *phreds = buffer_room(&s->phreds, room * sizeof *phreds);
-    if (!phreds) return -1;
-    for (person *p = s->people; p < s->people + s->sample_count; p++) {
-        p->phreds = fill_phreds(s, p, phreds) ? phreds : NULL;
-        /* GATK drops the likelihoods of samples without reads as it drops alleles. */
-        if (!p->phreds || (p->is_blank && s->has_too_many)) continue;
-        s->usable[usable++] = (sample_likelihoods){phreds, p->ploidy};
-        phreds += counts[p->ploidy];
-    }
-    return usable;
-}
-
-/* Keeps the alleles that have a bit in `wanted`, unless that is only `*`. Returns whether the
- * people must be weighed again. */
+/* Keeps the alleles that have a bit in `wanted`, unless that is only `*`. Returns whether some
+ * went and some are left. */
 static bool keep_alleles(site *s, int wanted) {
     int count = 1, before = s->allele_count;
     for (int a = 1; a < before; a++) {
@@ -76,8 +90,8 @@ static bool keep_alleles(site *s, int wanted) {
 bool choose_alleles(site *s, bool is_deleted) {
     keep_alleles(s, ~0);
     if (s->allele_count == 1) return true;
-    site_likelihoods all = {s->allele_count, weigh_people(s), 0, {REFERENCE_PRIOR}, s->usable};
-    if (all.sample_count < 0) return false;
+    site_likelihoods all = {s->allele_count, 0, 0, {REFERENCE_PRIOR}, s->usable};
+    if (!gather_likelihoods(s, &all)) return false;
     for (int a = 1; a < s->allele_count; a++) {
         const allele *each = &s->alleles[a];
         if (is_spanning(each)) all.spanning = a;
@@ -90,11 +104,12 @@ bool choose_alleles(site *s, bool is_deleted) {
     int real = 0;
     for (int a = 1; a < s->allele_count && s->quality >= CALLED_QUALITY; a++)
         real |= (found.absence[a] > CALLED_QUALITY && (a != all.spanning || is_deleted)) << a;
-    return !keep_alleles(s, real) || weigh_people(s) >= 0;
+    keep_alleles(s, real);
+    return true;
 }
 
-/* The gVCF's own genotype, for a sample whose likelihoods can't tell. Alleles that the site has lost
- * become the reference. */
+/* The gVCF's own genotype, for a sample whose likelihoods can't tell. Alleles that the site has
+ * lost become the reference. */
 static void keep_genotype(const site *s, person *p) {
     const full_record *r = p->record;
     p->is_called = r->quality || (r->phreds && numbers_in(r, r->phreds)[0]);
@@ -110,14 +125,9 @@ static void keep_genotype(const site *s, person *p) {
     }
 }
 
-static inline void call_person(const site *s, person *p) {
+static void call_carrier(const site *s, person *p) {
     memset(&p->genotype, 0, sizeof p->genotype);
-    if (p->is_blank) {
-        p->is_called = false;
-    } else if (!p->record) {
-        int one = p->block.phreds[0], two = p->ploidy == 2 ? p->block.phreds[1] : one;
-        p->quality = lesser(lesser(one, two), MOST_QUALITY), p->is_called = p->quality;
-    } else if (p->has_phreds) {
+    if (p->phreds) {
         int best = 0, next_least = INT32_MAX, count = genotype_count(s->allele_count, p->ploidy);
         int64_t sum = 0;
         while (p->phreds[best]) best++;
@@ -130,24 +140,39 @@ static inline void call_person(const site *s, person *p) {
         p->quality = lesser(p->record->quality, MOST_QUALITY);
         keep_genotype(s, p);
     }
-    if (!p->depth && is_reference(p)) p->is_called = false;
+    if (p->is_blank || (!p->depth && is_reference(p))) p->is_called = false;
+}
+
+static void call_blocks(site *s, int *phreds) {
+    int copies = 0, allele_count = s->allele_count;
+    for (person *p = s->people; p < s->people + s->sample_count; p++) {
+        if (p->record) continue;
+        int one = p->block.phreds[0], two = p->block.phreds[1];
+        p->phreds = p->ploidy && two != UNSAID ? phreds : NULL;
+        if (p->phreds) phreds = spread_phreds(allele_count, p->ploidy, one, two, phreds);
+        p->quality = lesser(lesser(one, p->ploidy == 2 ? two : one), MOST_QUALITY);
+        p->is_called = p->depth && p->quality, copies += p->is_called * p->ploidy;
+        p->genotype.alleles[0] = p->genotype.alleles[1] = 0;
+    }
+    s->called_copies += copies;
 }
 
 bool call_genotypes(site *s) {
-    for (;;) {
+    int *phreds, held;
+    do {
+        if (!(phreds = room_for_phreds(s, s->sample_count))) return false;
+        phreds = weigh_carriers(s, phreds);
         memset(s->counts, 0, sizeof s->counts);
-        s->called_copies = 0;
-        for (person *p = s->people; p < s->people + s->sample_count; p++) {
-            call_person(s, p);
-            s->called_copies += p->is_called * p->ploidy;
-            for (int copy = 0; p->record && p->is_called && copy < p->ploidy; copy++)
-                s->counts[p->genotype.alleles[copy]]++;
+        s->called_copies = held = 0;
+        for (int i = 0; i < s->carrier_count; i++) {
+            person *p = &s->people[s->carriers[i]];
+            call_carrier(s, p);
+            for (int copy = 0; p->is_called && copy < p->ploidy; copy++, s->called_copies++)
+                s->counts[p->genotype.alleles[copy]]++, held |= 1 << p->genotype.alleles[copy];
         }
-        int held = 0;
-        for (int a = 1; a < s->allele_count; a++) held |= !!s->counts[a] << a;
-        if (!keep_alleles(s, held)) return true;
-        if (weigh_people(s) < 0) return false;
-    }
+    } while (keep_alleles(s, held));
+    call_blocks(s, phreds);
+    return true;
 }
 
 bool allele_depths(const site *s, const person *p, int *depths) {

@@ -14,7 +14,8 @@ static char *put_text(char *at, const char *text, size_t size) {
 }
 
 static char *put_name(char *at, names list, int64_t number) {
-    return put_text(at, list.text + list.offsets[number], list.offsets[number + 1] - list.offsets[number]);
+    const int64_t *offsets = list.offsets + number;
+    return put_text(at, list.text + offsets[0], offsets[1] - offsets[0]);
 }
 
 /* The record with the longest REF that the alleles need. */
@@ -82,7 +83,8 @@ static char *put_figure(char *at, const char *key, double value, int decimals) {
     return isnan(value) ? at : PUT(put_decimal(stpcpy(at, key), value, decimals), ";");
 }
 
-static char *put_children(char *start, const char *key, int wanted, const site *s, const cohort *c) {
+static char *put_children(char *start, const char *key, int wanted, const site *s,
+                          const cohort *c) {
     char *at = start;
     for (int i = 0; i < c->trio_count; i++)
         if (s->de_novo[i] == wanted)
@@ -116,11 +118,19 @@ static char *put_info(char *at, const site *s, const cohort *c, bool is_known) {
 
 static bool has_phase(const person *p) { return p->record && p->record->phase_id && !p->is_blank; }
 
-static inline char *put_genotype(char *at, const person *p) {
+/* Whether a phased genotype's higher allele comes first. Some gVCFs say so only in PGT. */
+static bool has_higher_first(const site *s, const person *p) {
+    const full_record *r = p->record;
+    if (!p->genotype.alleles[0]) return !memcmp(r->phased_genotype, "10", 2);
+    int own[MOST_ALLELES];
+    match_alleles(s, r, own);
+    return own[p->genotype.alleles[1]] == *numbers_in(r, r->genotype);
+}
+
+static inline char *put_genotype(char *at, const site *s, const person *p) {
     if (!p->ploidy) return PUT(at, "./.");
-    /* PGT says which side the variant is on. */
     bool is_phased = has_phase(p) && p->record->is_phased && p->ploidy == 2;
-    bool is_turned = is_phased && !memcmp(p->record->phased_genotype, "10", 2) && !p->genotype.alleles[0];
+    bool is_turned = is_phased && has_higher_first(s, p);
     for (int copy = 0; copy < p->ploidy; copy++) {
         *at++ = p->is_called ? '0' + p->genotype.alleles[copy ^ is_turned] : '.';
         *at++ = is_phased ? '|' : '/';
@@ -141,13 +151,14 @@ static char *put_phase(char *at, const person *p) {
 }
 
 static inline char *put_person(char *at, const site *s, const person *p, bool with_phase) {
-    at = put_genotype(PUT(at, "\t"), p);
+    at = put_genotype(PUT(at, "\t"), s, p);
     if (p->is_blank) return at;
     int depths[MOST_ALLELES];
-    at = allele_depths(s, p, depths) ? put_numbers(PUT(at, ":"), depths, s->allele_count) : PUT(at, ":.");
+    if (allele_depths(s, p, depths)) at = put_numbers(PUT(at, ":"), depths, s->allele_count);
+    else at = PUT(at, ":.");
     at = put_known(put_known(at, p->depth), p->quality);
     if (with_phase) at = has_phase(p) ? put_phase(at, p) : PUT(at, ":.:.");
-    if (p->has_phreds)
+    if (p->phreds)
         at = put_numbers(PUT(at, ":"), p->phreds, genotype_count(s->allele_count, p->ploidy));
     else at = PUT(at, ":.");
     if (has_phase(p)) at = put_known(at, p->record->phase_set);
@@ -156,7 +167,8 @@ static inline char *put_person(char *at, const site *s, const person *p, bool wi
 }
 
 static size_t person_bytes(const site *s, int ploidy) {
-    return 2 * ploidy + NUMBER_BYTES * (s->allele_count + genotype_count(s->allele_count, ploidy) + 5);
+    int numbers = s->allele_count + genotype_count(s->allele_count, ploidy) + 5;
+    return 2 * ploidy + NUMBER_BYTES * numbers;
 }
 
 bool write_line(site *s, genotyper *g) {

@@ -11,7 +11,9 @@ enum {
 };
 
 static int key_of(vcf_text name) {
-    static const char *const NAMES[] = {"GT", "AD", "DP", "GQ", "MIN_DP", "PGT", "PID", "PL", "PS", "SB"};
+    static const char *const NAMES[] = {
+        "GT", "AD", "DP", "GQ", "MIN_DP", "PGT", "PID", "PL", "PS", "SB",
+    };
     int key = 0;
     while (key < OTHER_KEY && !vcf_is(name, NAMES[key])) key++;
     return key;
@@ -39,8 +41,8 @@ static inline unsigned take_small_number(const char **at) {
 }
 
 bool parse_block(const vcf_record *line, format_keys *format, track_entry *entry) {
-    if (!is_any_other_allele(line->fields[VCF_ALT]) || !learn_format(format, line->fields[VCF_FORMAT]))
-        return false;
+    if (!is_any_other_allele(line->fields[VCF_ALT])) return false;
+    if (!learn_format(format, line->fields[VCF_FORMAT])) return false;
     const char *at = line->fields[VCF_SAMPLES].start, *end = at + line->fields[VCF_SAMPLES].size;
     if (format->count < 2 || format->keys[0] != GT) return false;
     int ploidy = at[1] == ':' ? 1 : 2;
@@ -139,7 +141,8 @@ static const char *parse_alleles(full_record *r, const vcf_record *line) {
         if (is_any_other_allele(text)) r->other = a;
         if (!parse_allele(r, text, &r->alleles[a])) return "ALT is not bases";
     }
-    return r->other ? NULL : "ALT lacks <NON_REF>, so this is no gVCF. Make one with seal call --gvcf";
+    if (!r->other) return "ALT lacks <NON_REF>, so this is no gVCF. Make one with seal call --gvcf";
+    return NULL;
 }
 
 static const char *parse_genotype(full_record *r, vcf_text text) {

@@ -34,10 +34,21 @@ typedef struct {
     track_entry block;
     int depth, quality; /* may be UNKNOWN */
     uint8_t ploidy; /* 0 if the gVCF says nothing of the site */
-    bool has_phreds; /* its own, and not made up from GQ */
     bool is_blank, is_called;
     genotype genotype;
 } person;
+
+/* Most samples are in a reference block, and blocks with the same likelihoods are weighed once. Two
+ * likelihoods are the same for that if both are so unlikely that no frequency could raise them. */
+enum { SURE_PHRED = 200, BLOCK_KINDS = 3 << 16 };
+
+/* A block's ploidy and its two likelihoods, a byte each. 0 if it says nothing of frequencies. */
+static inline int kind_of_block(track_entry block) {
+    /* One without PL is taken to rule out two copies of an allele by ten times its GQ. */
+    int one = block.phreds[0], two = block.phreds[1] == UNSAID ? 10 * one : block.phreds[1];
+    if (block.phreds[1] == UNSAID && (!one || block.kind != DIPLOID_BLOCK)) return 0;
+    return block.kind << 16 | lesser(one, SURE_PHRED) << 8 | lesser(two, SURE_PHRED);
+}
 
 /* NAN where there is none. */
 typedef struct {
@@ -53,6 +64,9 @@ typedef struct site {
     int sample_count, carrier_count, highest_ploidy;
     person *people;
     int *carriers; /* the samples that have a full record here */
+
+    int *block_counts; /* by kind */
+    int *block_kinds, block_kind_count, blank_counts[3]; /* those without reads, by ploidy */
 
     int merged_length; /* of the longest REF that starts here */
     bool has_too_many; /* alleles, so that some were left out */

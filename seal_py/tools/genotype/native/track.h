@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-    MOST_WINDOW = 1 << 13, /* bases; a window's width is a power of two, and it starts at a multiple */
+    MOST_WINDOW = 1 << 13, /* bases; a window's width is a power of two that divides its start */
     UNKNOWN = -1,
     UNSAID = UINT16_MAX,
 };

@@ -121,9 +121,11 @@ int64_t tracker_add_usual(tracker *t, vcf_text contig, vcf_text *lines) {
     track_entry held = latest->entry, entry;
     int64_t held_start = latest->start - first, start, end;
     /* While blocks follow on in the open track, each is written as soon as the next is seen. */
-    int64_t window = t->window - first, window_end = t->window >= 0 && t->covered == latest->start ? window + t->width : 0;
+    int64_t window = t->window - first;
+    int64_t window_end = t->window >= 0 && t->covered == latest->start ? window + t->width : 0;
     track_entry *out = t->entries + t->head.entry_count;
-    while (lines_end - at > contig.size && (word_at(at) & mask) == name && at[contig.size] == '\t' &&
+    while (lines_end - at > contig.size && at[contig.size] == '\t' &&
+           (word_at(at) & mask) == name &&
            (contig.size <= 8 || !memcmp(at, contig.start, contig.size))) {
         const char *after = take_usual_block(at + contig.size + 1, digits, &start, &end, &entry);
         if (!after || start != next || end > stop) break;
