@@ -18,7 +18,7 @@ def identity_findings(
     for parentage in comparison.parentages:
         yield from _pedigree(parentage)
     for sample in samples:
-        for finding in (*_sex(sample, comparison), *_lanes(sample)):
+        for finding in (*_sex(sample, comparison), *_lanes(sample), *_absent_parents(sample)):
             yield sample, finding
 
 
@@ -55,6 +55,13 @@ def _lanes(sample: Judged) -> Iterator[Finding]:
     if pairs := [f"{p['a']} and {p['b']}" for p in lanes if p["relation"] in DIFFERENT]:
         text, named = "Its lanes are of different people.", f"These differ: {some(pairs, '; ')}."
         yield Finding("lanes_differ", "lanes", WRONG_PERSON, text, named)
+
+
+def _absent_parents(sample: Judged) -> Iterator[Finding]:
+    for role in sample.figures.absent_parents:
+        text = f"Its stated {role} could not be confirmed: the run has no such sample."
+        advice = "Correct the name, or leave out a parent who was not sequenced."
+        yield Finding("parent_unchecked", role, UNCHECKED, text, advice)
 
 
 def _pedigree(parentage: Parentage) -> Iterator[tuple[Judged, Finding]]:

@@ -1,5 +1,6 @@
 """What is known of one sample: what was asked for, and what its jobs have recorded."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +32,8 @@ class SampleFigures:
     father: str | None = None
     """The stem of a sample of the run, as is the mother."""
     mother: str | None = None
+    absent_parents: Sequence[str] = ()
+    """`father` or `mother`, where one is stated but is no sample of the run."""
 
     def figure(self, *keys: str) -> Any:
         """What the record has under these keys, one inside the other. An older one has less."""

@@ -123,3 +123,8 @@ def test_a_stated_father_is_checked_and_the_mother_is_not_blamed(of, father, dep
 def test_a_parent_that_failed_leaves_the_child_unchecked(of):
     run = run_of([of(KID, "child", mother="mum"), sample("mum", failure="Cut short.")])
     assert reasons(run) == {"child": ["parent_unchecked"], "mum": ["failed"]}
+
+
+def test_a_parent_who_is_not_in_the_run_leaves_the_child_unchecked():
+    (row,) = table(run_of([sample("child", absent_parents=["father"])]))
+    assert (row["verdict"], row["reason_codes"]) == ("check", "parent_unchecked")
