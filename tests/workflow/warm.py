@@ -35,7 +35,7 @@ os._exit((server.recv(1) or b"\\x89")[0])
 """
 _PRELOADED = [
     *(f"seal_py.cli.{name}" for name in ("main", "run", "rule", "seqal", "demux", "index")),
-    *("seal_py.api", "seal_py.workflow.session", "seal_py.workflow.performing"),
+    *("smart_open", "seal_py.api", "seal_py.workflow.session", "seal_py.workflow.performing"),
     *("snakemake.cli", "snakemake.workflow", "snakemake.executors.local", "snakemake.benchmark"),
 ]
 
