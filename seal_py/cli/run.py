@@ -11,6 +11,8 @@ from seal_py.workflow.options import FLOWCELL_OPTIONS, RUN_OPTIONS, SAMPLE_OPTIO
 if TYPE_CHECKING:
     from seal_py.workflow.status import RunStatus
 
+# Of the cohorts' files, in the summary.
+MAX_LISTED = 5
 PROFILE = click.option(
     "--profile",
     default="local",
@@ -62,6 +64,8 @@ def summarize(status: "RunStatus") -> None:
     for title, name in [("Alignments:", "bam"), ("Variants:", "vcf"), ("Projects:", "projects")]:
         if any((status.folder / name).glob("*")):
             click.echo(f"{title:11} {status.folder / name}")
+    for group in [group for group in status.groups if group.state == "done"][:MAX_LISTED]:
+        click.echo(f"Joint VCF:  {group.variants}")
     if status.report:
         click.echo(f"Report:     {status.report}")
     causes: dict[tuple[str, object], list[str]] = {}

@@ -30,6 +30,8 @@ def refuse_lost_reads(earlier: Plan, plan: Plan, records: Records, dropped: Sequ
         if not any(each.files or each.predecessors for each in map(records.of, makers)):
             continue
         for lane in (lane for lane in sample.lanes if lane.files[0] not in kept_files):
+            if lane.run in dropped:
+                continue
             if lane.flowcell:
                 flowcell = earlier.flowcells[lane.flowcell]
                 if not {flowcell.run, flowcell.id} & {*dropped}:
@@ -59,12 +61,11 @@ def _marks(lane: Lane, plan: Plan, records: Records) -> set[object]:
 
 def _run_is_missing(run: str, folder: str, records: Records) -> InputError:
     is_there = not records.lost_files(f"demux/{folder}")
-    listing = records.output / folder if is_there else "the FASTQ folder's"
+    place = f"{records.output / folder}/" if is_there else "a copy of its FASTQ folder's "
     return InputError(
         f"{records.output} holds the results of the run {run}, which is not among the inputs "
-        f"now. To add to them, give its run folder too, or else {listing}{'/' if is_there else ' '}"
-        f"Reports/fastq_list.csv. To go on without its reads, add --drop {run}. "
-        "Or choose another output."
+        f"now. To add to them, give its run folder too, or else {place}Reports/fastq_list.csv. "
+        f"To go on without its reads, add --drop {run}. Or choose another output."
     )
 
 

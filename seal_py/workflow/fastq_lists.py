@@ -56,7 +56,7 @@ class DemuxFolders:
 
 def listed_rows(url: str, table: Table, folders: DemuxFolders) -> list[TableRow]:
     """With their files' present places, their projects and their libraries."""
-    if key_of(CHECKSUM_COLUMN) in table.rows[0].cells:
+    if {key_of(CHECKSUM_COLUMN), key_of(FOLDER_COLUMN)} & {*table.rows[0].cells}:
         rows = [_found_by_checksum(url, row, folders) for row in table.rows]
     else:
         rows = _moved_with(url, table.rows, folders)

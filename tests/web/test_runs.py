@@ -10,8 +10,10 @@ from playwright.sync_api import expect
 from seal_py.simulate import Genome
 from seal_py.workflow.plan import RECORD
 from tests.script.jobs import write
+from tests.support import PROJECT, run
 from tests.web.browsing import fits_a_phone
 from tests.workflow.runs import killed_afterwards, write_reads, write_reference, write_table
+from tests.workflow.warm import seal
 
 COMMAND = ["run", "samples.csv", "-r", "ref.fa", "-o", "day1", "-t", "2"]
 
@@ -61,3 +63,15 @@ def test_the_page_shows_a_runs_verdicts_and_follows_its_rerun(page, home):
         expect(report).to_be_hidden()
     expect(page.locator("h1 .badge")).to_have_text("stopped")
     assert row("good").locator(".badge").inner_text() in ("waiting", "stopped")
+
+
+def test_a_folder_of_0_2_is_shown_and_so_are_the_cohorts_that_a_rerun_adds(page, home):
+    (lab := home / "older").mkdir()
+    run("tar", "xJf", PROJECT / "tests/workflow/written_by_0.2.tar.xz", "-C", lab)
+    page.get_by_role("link", name="older/results").click()
+    for name, calls in {"ann": "ann.vcf.gz", "bob": "bob.g.vcf.gz"}.items():
+        expect(page.get_by_role("row").filter(has_text=name)).to_contain_text(f"vcf/{calls}")
+    expect(page.locator("table .badge")).to_have_text(["check"] * 3)
+    expect(page.get_by_role("link", name="Report")).to_be_visible()
+    seal("run", "config.yaml", "-o", "results", "--call", "joint", cwd=lab)
+    expect(page.get_by_role("row").last).to_contain_text("vcf/Oak.joint.vcf.gz")

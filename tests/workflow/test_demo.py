@@ -20,6 +20,7 @@ def demo(tmp_path_factory):
     printed = seal("demo", folder).stdout
     assert "2 pass, 1 check" in printed
     assert str(folder / "bam") in printed
+    assert str(folder / "vcf/joint.vcf.gz") in printed
     assert str(folder / "report.html") in printed
     return folder
 

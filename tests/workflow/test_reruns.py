@@ -199,6 +199,20 @@ def test_another_customers_change_leaves_a_project_as_it_was_sent_and_free_of_ou
     assert lab.name not in texts
 
 
+def test_step_by_step_only_the_steps_after_a_change_run_even_once_steps_is_emptied(lab):
+    write_table(lab / "t.csv", [["a", *write_reads(lab, write_reference(lab), "a", 50)]])
+    seal_run("t.csv", "--mode", "steps")
+    shutil.rmtree("out/steps")
+    aligned = as_sent(lab / "out/bam")
+    assert "up to date" in seal_run("t.csv", "--mode", "steps")
+    seal_run("t.csv", "--mode", "steps", "--call", "vcf")
+    assert as_sent(lab / "out/bam") == aligned
+    assert (lab / "out/vcf/a.vcf.gz").exists()
+    seal_run("t.csv", "--mode", "steps", "--duplicates", "ignore")
+    assert not list(lab.glob("out/bam/*.duplicates.txt"))
+    assert [path.name for path in lab.glob("out/superseded/*/*.vcf.gz")] == ["a.vcf.gz"]
+
+
 def test_a_full_disk_is_named_whatever_snakemake_says_of_it(lab):
     (log := lab / "out/logs/snakemake.log").parent.mkdir(parents=True)
     log.write_text("Traceback\n  File x\nOSError: [Errno 28] No space left on device: '.snakemake'")
