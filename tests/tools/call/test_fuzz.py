@@ -53,9 +53,14 @@ def test_odd_alignments_on_repeats(tmp_path):
     def attempt(rng):
         reference = repetitive(rng)
         reads = [odd_read(rng, reference) for _ in range(rng.choice([5, 100, 400]))]
-        case = Case(tmp_path, reference, reads * rng.randint(1, 4))
+        case = Case(
+            tmp_path, reference, reads * rng.randint(1, 4) + reads[:5] * rng.choice([0, 250])
+        )
+        rows = (f"one\t{at}\t{at + rng.randint(15, 40)}\n" for at in rng.sample(range(2400), 60))
+        primers = case.file("primers.bed", "".join(rows))
+        assay = rng.choice([{}, {"assay": "amplicon"}, {"primers": primers}])
         reached = 0
-        for record in case.records(gvcf=True, ploidy=rng.randint(1, 2)):
+        for record in case.records(gvcf=True, ploidy=rng.randint(1, 2), **assay):
             assert record.position <= reached
             assert reference.startswith(record.ref, record.position)
             alleles = [record.ref, *record.alt.split(",")]
@@ -63,6 +68,7 @@ def test_odd_alignments_on_repeats(tmp_path):
             reached = max(reached, record.end)
         assert reached == LENGTH
         assert all(re.fullmatch(r"[\d.]+", each.info["QD"]) for each in case.records())
+        case.records(intervals=primers, **assay)
 
     assert fuzz(attempt, rounds=10) >= 10
 
