@@ -25,7 +25,7 @@ void activity_init(activity *a) {
 }
 
 void activity_restart(activity *a, int64_t position) {
-    a->scored = a->divided = a->active_since = position;
+    a->scored = a->divided = a->active_since = a->last_end = position;
     memset(a->depths, 0, sizeof a->depths);
 }
 
@@ -169,6 +169,7 @@ const target_row *next_region(activity *a, const context *cx, int64_t limit, spa
     }
     if (start > a->divided) a->active_since = a->divided = start;
     if (!target) return NULL;
-    *region = (span){start, a->divided = region_end(a, start, target->end - origin)};
+    a->unclaimed = a->last_end;
+    *region = (span){start, a->divided = a->last_end = region_end(a, start, target->end - origin)};
     return target;
 }

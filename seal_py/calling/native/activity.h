@@ -18,6 +18,8 @@ struct activity {
     int64_t scored; /* positions before it have been added to `chances` */
     int depths[MAX_SAMPLES]; /* at the position before `scored` */
     int64_t divided; /* positions before it are in a region, or in none */
+    int64_t unclaimed; /* from here to the last region's start, positions are in none */
+    int64_t last_end; /* of the last region */
     int64_t active_since; /* where the row of regions that ends at `divided` began */
     int64_t compared, mismatches; /* bases, and good ones that differ from a known reference base */
 };

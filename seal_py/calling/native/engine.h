@@ -104,7 +104,7 @@ typedef struct {
     void (*start_stretch)(void *state, int64_t position);
     /* More reads that are final. No later one reaches before `position`. */
     void (*add_reads)(void *state, const short_read *reads, int count, int64_t position);
-    /* The regions that start before this position have been called. */
+    /* No later region has a site before this position. */
     void (*pass)(void *state, int64_t position);
     void (*finish)(void *state);
 } model;

@@ -9,6 +9,7 @@ enum {
      * repeat's length too. */
     SNP_PADDING = 20, INDEL_PADDING = 75,
     FIRST_SLACK = 7, /* diagonals beyond those between the two ends */
+    LONG_DUPLICATION = 20, /* bases; reads show a shorter one where it starts */
     MAX_UNKNOWN = 3, /* IUPAC codes that an indel may touch; more are a gap in the reference */
     UNGAPPED_MISMATCHES = 2, /* cost less than any two gaps */
 };
@@ -130,14 +131,33 @@ static int repeat_length(const region *r, const event *e) {
 
 static span event_span(const event *e) { return (span){e->position, e->position + e->replaced}; }
 
+int slack_of(const region *r, const event *e) {
+    const uint8_t *after = r->context->reference + e->position + 1;
+    int room = r->padded.end - e->position - e->replaced, inserted = e->allele.length - 1;
+    if (!inserted) return common_prefix(after, after + e->replaced - 1, greater(room, 0));
+    int slack = 0;
+    while (slack < room && after[slack] == e->allele.bases[1 + slack % inserted]) slack++;
+    return slack;
+}
+
+bool reaches_in(const region *r, const event *e) {
+    if (e->position < r->first_site || e->position >= r->active.start) return false;
+    int64_t end = event_span(e).end;
+    if (locus_of(r->context->contig, e->position) < r->target->start) return end > r->active.start;
+    int slack = e->allele.length > e->replaced ? slack_of(r, e) : 0;
+    return slack >= LONG_DUPLICATION && end + slack > r->active.start;
+}
+
 static bool shrink_spans(region *r) {
     span variants = {INT64_MAX, 0}, padded = variants;
     FOR_EACH(h, r->haplotypes)
         for (const event *e = h->events; e < h->events + h->event_count; e++) {
-            if (!overlap(event_span(e), r->active)) continue;
+            bool is_early = reaches_in(r, e);
+            if (!is_early && !overlap(event_span(e), r->active)) continue;
             bool is_snp = e->replaced == e->allele.length;
             int padding = is_snp ? SNP_PADDING : INDEL_PADDING + repeat_length(r, e);
             variants = joined(variants, event_span(e));
+            if (is_early) variants.end = greater(variants.end, r->active.start + 1);
             padded = joined(padded, widened(event_span(e), padding));
         }
     if (!variants.end) return false;

@@ -22,6 +22,16 @@ static span deletions_over(const read_store *store, int64_t edge) {
     return common_span(all, widened((span){edge, edge}, MAX_OVERHANG));
 }
 
+/* The earlier positions are another region's, or another target's. */
+static int64_t first_site(const context *cx, const activity *a, const target_row *target,
+                          int64_t start) {
+    int64_t origin = locus_of(cx->contig, 0);
+    if (origin + start > target->start)
+        return greater(greater(a->unclaimed, target->start - origin), start - REGION_PADDING);
+    int64_t free = target == cx->settings.targets ? 0 : target[-1].end - origin;
+    return greater(free, start - MAX_OVERHANG);
+}
+
 static int order_of(const region *r, const short_read *read) {
     return 2 * (read->path.span.start - r->padded.start) + read->is_reverse;
 }
@@ -56,6 +66,7 @@ bool weigh_region(region *r, const read_store *store, const activity *activity, 
     *r = (region){
         r->context, r->arena, r->graph_arena, r->scratch, active,
         common_span(padded, (span){0, r->context->contig_length}), target,
+        first_site(r->context, activity, target, active.start),
     };
     gather_reads(r, store);
     assemble(r);

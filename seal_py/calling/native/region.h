@@ -39,6 +39,7 @@ struct region {
 
     span active, padded; /* both shrink to the variants, once those are known */
     const target_row *target;
+    int64_t first_site; /* that no earlier region or target has */
     const int *depths; /* of `reads` as they were assembled */
     bool is_repeat; /* whether its reference holds a long k-mer twice */
     bool is_deep; /* whether it reaches the model's `counted_depth` */
@@ -74,6 +75,11 @@ void add_piled_haplotypes(region *r, const activity *activity);
 
 /* haplotypes.c */
 haplotype lay_on_reference(region *r, sequence bases);
+/* How many bases to the right an indel could be moved, with the same result. */
+int slack_of(const region *r, const event *e);
+/* Whether it starts before `active`, but is this region's: a deletion that reaches into the target,
+ * or a duplication, which reads show only at its far end. */
+bool reaches_in(const region *r, const event *e);
 /* Shrinks the region to its variants and what is needed to judge them. False if it has none. */
 bool trim_to_variants(region *r);
 

@@ -34,37 +34,18 @@ static void list_alleles(const region *r, site *s) {
     }
 }
 
-/* An event that starts in the target before is that one's. */
-static bool is_called_here(const region *r, const event *e) {
-    if (e->position >= r->active.start) return true;
-    int64_t locus = locus_of(r->context->contig, e->position);
-    if (locus >= r->target->start || locus + e->replaced <= r->target->start) return false;
-    if (locus_of(r->context->contig, r->active.start) > r->target->start) return false;
-    if (e->position < r->active.start - MAX_OVERHANG) return false;
-    return r->target == r->context->settings.targets || r->target[-1].end <= locus;
-}
-
 bool next_site(region *r, site *s) {
     int64_t after = s->position;
     s->position = r->active.end;
     FOR_EACH(h, r->haplotypes)
         for (const event *e = h->events; e < h->events + h->event_count; e++)
-            if (e->position > after && e->position < s->position && is_called_here(r, e))
+            if (e->position > after && e->position < s->position &&
+                (e->position >= r->active.start || reaches_in(r, e)))
                 s->position = e->position;
     if (s->position == r->active.end) return false;
     arena_reset(&r->scratch);
     list_alleles(r, s);
     return true;
-}
-
-/* How many bases to the right an indel could be moved, with the same result. */
-static int slack_of(const region *r, const event *e) {
-    const uint8_t *after = r->context->reference + e->position + 1;
-    int room = r->padded.end - e->position - e->replaced, inserted = e->allele.length - 1;
-    if (!inserted) return common_prefix(after, after + e->replaced - 1, greater(room, 0));
-    int slack = 0;
-    while (slack < room && after[slack] == e->allele.bases[1 + slack % inserted]) slack++;
-    return slack;
 }
 
 /* An indel in a repeat that a primer ends in may well lie beyond the primer. */

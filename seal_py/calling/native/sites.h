@@ -39,8 +39,7 @@ static inline double *likelihoods_of(const site_reads *reads, int number) {
 }
 
 /* Moves to the region's next site after `site->position`, which starts as -1. False at the end.
- * A deletion that reaches into a target has a site too, though it starts before the region. This
- * empties the region's scratch. */
+ * This empties the region's scratch. */
 bool next_site(region *r, site *site);
 /* They lie in the region's scratch. */
 site_reads reads_at(region *r, const site *site, int sample);

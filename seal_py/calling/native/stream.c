@@ -122,7 +122,7 @@ static void call_regions(stream *s, int64_t limit) {
         if (weigh_region(&s->region, &s->store, &s->activity, active, target))
             s->model->call_region(s->model->state, &s->region);
     }
-    if (s->model->pass) s->model->pass(s->model->state, limit);
+    if (s->model->pass) s->model->pass(s->model->state, limit - REGION_PADDING);
 }
 
 /* Finishes the reads that no later one can change. Returns where the first of the others starts. */

@@ -51,6 +51,21 @@ def test_a_deep_regions_counts_are_the_true_ones(tmp_path, copies, name):
     assert (record.sample["GT"], record.sample["AD"]) == ("0/1", f"{100 * copies},{100 * copies}")
 
 
+def test_where_too_many_reads_differ_depth_stays_exact_and_shares_hold(tmp_path):
+    rng, reads = random.Random(1), []
+    for start in range(420, 486):
+        both = read_at(start), read_at(start, [SNP])
+        reads += [both[rng.random() < 0.3] for _ in range(600)]
+    reads = [
+        replace(read, bases=read.bases[:-4] + "".join(rng.choices("ACGTN", k=4))) for read in reads
+    ]
+    poor_end = "F" * 96 + "#" * 4
+    [record] = Case(tmp_path, REFERENCE, [replace(r, qualities=poor_end) for r in reads]).records()
+    changed = sum(read.bases[500 - read.start] == SNP[2] for read in reads)
+    assert record.sample["DP"] == str(len(reads))
+    assert int(record.sample["AD"].split(",")[1]) == pytest.approx(changed, rel=0.01)
+
+
 def test_a_blocks_depth_is_the_true_one(tmp_path):
     records = Case(tmp_path, REFERENCE, [read_at(450)] * 17_000).records(gvcf=True)
     assert {each.sample["MIN_DP"] for each in records} == {"0", "17000"}

@@ -132,6 +132,20 @@ def test_an_insertion_that_the_aligner_only_clipped_is_assembled(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("gvcf", [False, True])
+def test_a_duplication_that_shows_only_at_its_far_end_is_called_at_its_start(tmp_path, gvcf):
+    reference = random_bases(500, 2) + "A" + random_bases(57, 3) + "C" + random_bases(500, 4)
+    doubled = insertion(reference, 500, reference[501:559])
+    bases, _ = haplotype(reference, [doubled])
+    reads = [
+        Read(at, f"{559 - at}M{at - 409}S", bases[at : at + 150], f"r{at}", 0x63, mate_start=800)
+        for at in range(480, 520)
+    ]
+    case = Case(tmp_path, reference, [replace(read, template_length=450) for read in reads])
+    called = [each for each in case.records(gvcf=gvcf) if "END" not in each.info]
+    assert [(each.position, each.alt.split(",")[0]) for each in called] == [(500, doubled[2])]
+
+
 @pytest.mark.parametrize(
     "change", [{"flag": 0x400}, {"flag": 0x100}, {"flag": 0x200}, {"mapq": 19}, {"mapq": 255}]
 )

@@ -1,5 +1,7 @@
 """Real reads, against the stored calls of GATK, of elPrep and of Genome in a Bottle."""
 
+from pathlib import Path
+
 import pytest
 
 from seal_py.bench.suites.call_scores import share_on_same_side
@@ -8,6 +10,8 @@ from seal_py.tools.call.options import CallOptions
 from tests.bench.measuring import measure
 from tests.support import program, shared
 from tests.tools.call.donor import Record, lines_in
+
+CHR20 = Path("/usr/share/doc/vt/examples/ref/20.fa.gz")
 
 
 def called(folder, name, **options):
@@ -22,11 +26,22 @@ def genotypes(vcf):
 
 
 @pytest.mark.parametrize(
-    ("name", "fasta"), [("NA12878", "human/ref.fa.gz"), ("hard_exome", "calls/hard_exome.fa.gz")]
+    ("name", "fasta", "targets"),
+    [
+        ("calls/NA12878", "human/ref.fa.gz", None),
+        ("calls/hard_exome", "calls/hard_exome.fa.gz", None),
+        ("hiseqx/HG002", None, "hiseqx/regions.bed"),
+    ],
 )
-def test_genotypes_agree_with_gatks(tmp_path, name, fasta):
-    call(shared(f"calls/{name}.bam"), tmp_path / "x.vcf", reference=shared(fasta))
-    ours, theirs = map(genotypes, [tmp_path / "x.vcf", shared(f"calls/{name}.gatk.vcf.gz")])
+def test_genotypes_agree_with_gatks(tmp_path, name, fasta, targets):
+    if not fasta and not CHR20.exists():
+        pytest.skip("Debian's vt-examples is not installed")
+    reference, options = (
+        shared(fasta) if fasta else CHR20,
+        CallOptions(intervals=targets and shared(targets)),
+    )
+    call(shared(f"{name}.bam"), tmp_path / "x.vcf", reference=reference, calling=options)
+    ours, theirs = map(genotypes, [tmp_path / "x.vcf", shared(f"{name}.gatk.vcf.gz")])
     for is_snp, least in [(True, 0.995), (False, 0.98)]:
         a, b = (
             {c for c in each if (len(c[1]) == len(c[2]) == 1) == is_snp} for each in (ours, theirs)

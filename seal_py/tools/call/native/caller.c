@@ -36,12 +36,13 @@ static void write_calls_and_blocks(void *state, region *r) {
     call_list calls = phased_calls(c, r);
     if (!calls.count) return;
     pile realigned = {0};
-    if (r->active.end - r->active.start > 1) {
+    int64_t start = lesser(r->active.start, calls.items->position);
+    if (r->active.end - start > 1) {
         realigned = pile_over(&r->arena, r->padded, c->weights);
         FOR_EACH(e, r->evidence) pile_add(&realigned, r->context, &e->read);
         pile_settle(&realigned, r->active.end);
     }
-    cover(c, &c->pile, r->active.start);
+    cover(c, &c->pile, start);
     FOR_EACH(each, calls) {
         cover(c, &realigned, each->position);
         write_call(&c->output, each);
