@@ -199,7 +199,7 @@ def _facts(plan: Plan, sample: Sample) -> object:
 def _judged_by(sample: Sample) -> object:
     fastq = {file for lane in sample.lanes for file in lane.our_files}
     stated = sample.sex, sample.individual, sample.father, sample.mother, sample.family
-    return fastq, sample.is_aligned, sample.call, sample.thresholds, stated
+    return fastq, sample.is_aligned, sample.call, sample.thresholds, stated, sample.absent_parents
 
 
 def withdraw(

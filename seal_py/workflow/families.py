@@ -36,7 +36,10 @@ def with_parents(
                     f"The {role} of {child.identity.name}, {name}, is no sample of its project or "
                     "its cohort, so that is not checked."
                 )
-        found[stem] = replace(child, father=parents["father"], mother=parents["mother"])
+        absent = [role for role in _ROLES if getattr(child, role) and not parents[role]]
+        found[stem] = replace(
+            child, father=parents["father"], mother=parents["mother"], absent_parents=absent
+        )
     check_pedigree(pedigree_of(found), pedigree or "The samples' pedigree")
     return found
 

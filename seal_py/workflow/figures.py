@@ -93,6 +93,7 @@ def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) ->
         sample=sample.name,
         sex=sample.sex,
         individual=sample.individual,
+        absent_parents=sample.absent_parents,
         father=sample.father,
         mother=sample.mother,
         aligned=sample.is_aligned,

@@ -117,6 +117,8 @@ class Sample:
     family: str | None = None
     cohort: str | None = None
     """Where it is not the project's."""
+    absent_parents: list[str] = field(default_factory=list)
+    """`father` or `mother`, where one is stated but is no sample of the run."""
 
     @property
     def identity(self) -> Identity:
