@@ -13,6 +13,7 @@ typedef struct {
 
 static void prefetch_text(const read_batch *reads, int64_t row) {
     read_fields fields = reads->fields[row];
+    prefetch(reads->fields + row + 2 * GROUP);
     for (int at = 0; at < fields.length + CACHE_LINE; at += CACHE_LINE)
         prefetch(reads->text + fields.bases + at), prefetch(reads->text + fields.qualities + at);
 }

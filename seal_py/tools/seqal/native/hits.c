@@ -39,7 +39,9 @@ hit *add_hit(search *s, int mate, bool reverse, int64_t diagonal) {
     if (s->hit_count == FEW_HITS)
         for (int i = 0; i < FEW_HITS; i++) put_in_bin(s, s->hits + i);
     hit *h = s->hits + s->hit_count++;
-    *h = (hit){.diagonal = diagonal, .mate = mate, .reverse = reverse};
+    /* In halves, or x86 compilers clear it with a string instruction, which is slow to start. */
+    memset(h, 0, sizeof *h / 2), memset((char *)h + sizeof *h / 2, 0, sizeof *h / 2);
+    h->diagonal = diagonal, h->mate = mate, h->reverse = reverse;
     if (s->hit_count > FEW_HITS) put_in_bin(s, h);
     return h;
 }

@@ -167,9 +167,10 @@ static void polish(search *s, hit *h) {
 }
 
 static void accept_plain_hits(search *s) {
-    s->chosen = s->best, s->piece_counts[1] = 0;
+    s->chosen = (placement){.paired = s->read_count == 2}, s->piece_counts[1] = 0;
     for (int mate = 0; mate < s->read_count; mate++) {
-        s->piece_counts[mate] = 1, s->pieces[mate][0] = (piece){s->best.hits[mate], MAX_MAPQ};
+        s->chosen.hits[mate] = s->hits + mate;
+        s->piece_counts[mate] = 1, s->pieces[mate][0] = (piece){s->hits + mate, MAX_MAPQ};
         if (s->evidence) s->evidence[mate] = BEYOND_DOUBT;
     }
 }

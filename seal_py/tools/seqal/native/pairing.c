@@ -101,13 +101,14 @@ static int mates_of(search *s, const hit *h, hit **mates) {
     return s->read_count == 2 ? hits_beside(s, h, mates) : 0;
 }
 
-void admit_hit(search *s, hit *h) {
-    measure_hit(s, h);
+static void note_hit(search *s, hit *h) {
     note_alone(s, h);
     if (h->cost >= s->best.cost) return;
     hit *mates[MAX_BESIDE];
     for (int i = mates_of(s, h, mates); i--;) note_pair(s, h, mates[i]);
 }
+
+void admit_hit(search *s, hit *h) { measure_hit(s, h), note_hit(s, h); }
 
 static bool leads(const search *s, const hit *h) { return h && h == s->best_alone[h->mate]; }
 
@@ -279,15 +280,22 @@ static bool fits_well(const search *s, const hit *h) {
     return h->read_end - h->read_start == length && 100 * h->cost <= USUAL_DIVERGENCE * length;
 }
 
+static bool are_plain(const search *s, const hit *a, const hit *b) {
+    for (const hit *h = a; h <= b; h++)
+        if (!fits_well(s, h) || seed_support(s, h) < 2) return false;
+    if (a == b) return seed_support(s, a) == SURE_SUPPORT;
+    return a->contig == b->contig && a->reverse != b->reverse && insert_size(s, a, b);
+}
+
 /* Most templates have one hit for each read, which fit from end to end as a likely pair. If their
  * seeds leave no doubt either, there is nothing to pursue or to weigh. */
 bool admit_plain_hits(search *s) {
     hit *a = s->hits, *b = a + s->read_count - 1;
     if (s->hit_count != s->read_count || a->mate || b->mate != s->read_count - 1) return false;
-    for (hit *h = a; h <= b; h++) admit_hit(s, h);
-    for (hit *h = a; h <= b; h++)
-        if (!fits_well(s, h) || seed_support(s, h) < 2) return false;
-    return a == b ? seed_support(s, a) == SURE_SUPPORT : s->best.paired;
+    for (hit *h = a; h <= b; h++) measure_hit(s, h);
+    if (are_plain(s, a, b)) return true;
+    for (hit *h = a; h <= b; h++) note_hit(s, h);
+    return false;
 }
 
 /* Before a read gives up its own best place for its mate's sake, the mate gets every chance there:

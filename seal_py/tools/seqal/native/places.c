@@ -3,7 +3,7 @@
 
 enum {
     PLACES_AT_ONCE = 48, /* that memory is asked for */
-    SIDE_BY_SIDE = 16,   /* candidates whose costs one vector holds */
+    SIDE_BY_SIDE = 8,    /* candidates whose costs one vector holds */
     LIST_AHEAD = 100,    /* places: a seed with more is seldom taken */
     /* For XA, a word at the edge of what matches may cost this much, and three words that are
      * unlike the genome rule a place out. */
@@ -19,7 +19,7 @@ static inline void want_diagonal(const genome *genome, const query *q, int64_t d
 static inline candidate candidate_at(const query *q, const seed *seed, uint64_t place) {
     int reverse = (place & 1) ^ seed->flipped;
     int offset = seed->offset + (-reverse & (q->length - SEED_LENGTH - 2 * seed->offset));
-    return (candidate){(int64_t)(place >> 1) - offset, offset, .reverse = reverse};
+    return (candidate){(int64_t)(place >> 1) - offset, offset, reverse};
 }
 
 static hit *add_candidate(search *s, int mate, candidate c) {
@@ -55,13 +55,13 @@ void take_unique_seeds(search *s, int mate) {
 void finish_probes(const genome *genome, query *q, burst *lines) {
     int count = 0;
     int64_t last = 0;
-    memset(q->unique_starts, 0, sizeof q->unique_starts);
+    clear_bits(q->unique_starts, q->length);
     for (seed *seed = q->seeds, *end = seed + q->seed_count; seed < end; seed++) {
         slot found = seed->found = finish_probe(seed->probe);
         candidate c = q->unique[count] = candidate_at(q, seed, found.value);
         int64_t key = 2 * c.diagonal + c.reverse;
         count += (found.count == 1) & (key != last), last = found.count == 1 ? key : last;
-        q->unique_starts[seed->offset / 64] |= (uint64_t)(found.count <= 1) << seed->offset % 64;
+        q->unique_starts[seed->offset >> 6] |= (uint64_t)(found.count <= 1) << (seed->offset & 63);
         add_to_burst_if(lines, seed->probe.lists + found.value, found.count - 2u < LIST_AHEAD);
     }
     q->unique_count = count;
@@ -84,7 +84,7 @@ static int list_candidates(search *s, const query *q, const seed *seed, int firs
 /* For each word of the read and each candidate. An N is no mismatch. */
 static inline __attribute__((always_inline)) void count_mismatches(
     const search *s, const query *q, const candidate *all, int count, bool has_unknown,
-    uint8_t (*mismatches)[PLACES_AT_ONCE]) {
+    int16_t (*mismatches)[PLACES_AT_ONCE]) {
     int last = (q->length - 1) / BASES_PER_WORD;
     uint64_t last_bases = first_bases(q->length - last * BASES_PER_WORD);
     for (int i = 0; i < count; i++) {
@@ -100,39 +100,39 @@ static inline __attribute__((always_inline)) void count_mismatches(
     }
 }
 
-static inline int16_t cheaper(int16_t a, int16_t b) { return a < b ? a : b; }
+/* The compiler's own vectors, which it builds for any CPU. A comparison gives -1 where true. */
+typedef int16_t costs __attribute__((vector_size(SIDE_BY_SIDE * sizeof(int16_t))));
 
-/* Sets each candidate's rough cost: a low estimate of its cost with gaps. A word that is unlike
- * the genome may lie beyond a gap, and counts as `unlike_cost`. So may part of a word beside it or
- * at the read's end, which counts as `edge_cost` at most. Compilers make vector code of this. */
-static void estimate_costs(const search *s, const query *q, candidate *all, int count,
-                           int16_t edge_cost, int16_t unlike_cost) {
-    uint8_t mismatches[READ_WORDS][PLACES_AT_ONCE];
+static inline costs cheaper(costs a, costs b) { return b ^ ((a ^ b) & (a < b)); }
+
+/* A low estimate of each candidate's cost with gaps. A word that is unlike the genome may lie
+ * beyond a gap, and counts as `unlike_cost`. So may part of a word beside it or at the read's end,
+ * which counts as `edge_cost` at most. */
+static void estimate_costs(const search *s, const query *q, const candidate *all, int count,
+                           int16_t edge_cost, int16_t unlike_cost, int16_t *rough) {
+    int16_t mismatches[READ_WORDS][PLACES_AT_ONCE];
     if (q->has_unknown) count_mismatches(s, q, all, count, true, mismatches);
     else count_mismatches(s, q, all, count, false, mismatches);
     for (int first = 0; first < count; first += SIDE_BY_SIDE) {
-        int16_t costs[SIDE_BY_SIDE] = {0}, last[SIDE_BY_SIDE] = {0}, most[SIDE_BY_SIDE];
-        for (int i = 0; i < SIDE_BY_SIDE; i++) most[i] = edge_cost;
+        costs sum = {0}, last = {0}, edge = sum + edge_cost, most = edge, here;
         for (int word = 0, left = q->length; left > 0; word++, left -= BASES_PER_WORD) {
-            int16_t half = (min_int(left, BASES_PER_WORD) + 1) / 2;
-#pragma GCC unroll 1
-            for (int i = 0; i < SIDE_BY_SIDE; i++) {
-                int16_t here = mismatches[word][first + i], like = -(here < half);
-                int16_t limit = (like & INT16_MAX) | edge_cost;
-                costs[i] += cheaper(last[i], limit) + (~like & unlike_cost);
-                last[i] = cheaper(here * MISMATCH_COST & like, most[i]), most[i] = limit;
-            }
+            memcpy(&here, mismatches[word] + first, sizeof here);
+            costs like = here < (int16_t)((min_int(left, BASES_PER_WORD) + 1) / 2);
+            costs limit = (like & INT16_MAX) | edge;
+            sum += cheaper(last, limit) + (~like & unlike_cost);
+            last = cheaper((here & like) * MISMATCH_COST, most), most = limit;
         }
-        for (int i = 0; i < min_int(count - first, SIDE_BY_SIDE); i++)
-            all[first + i].rough_cost = costs[i] + cheaper(last[i], edge_cost);
+        sum += cheaper(last, edge);
+        memcpy(rough + first, &sum, sizeof sum);
     }
 }
 
-static void sift_out(search *s, int mate, candidate c, int highest_cost) {
+/* `excess` is how far its rough cost is from mattering. */
+static void sift_out(search *s, int mate, candidate c, int excess) {
     int *count = s->near_miss_counts + mate;
     int for_xa = s->reads[mate]->length * (100 - NEAR_EQUAL_PERCENT) / 100 - MARGIN;
     s->sifted_out[mate]++, s->near_misses[mate][*count] = c;
-    *count += (*count < MAX_NEAR_MISSES) & (c.rough_cost <= highest_cost + for_xa);
+    *count += (*count < MAX_NEAR_MISSES) & (excess <= for_xa);
 }
 
 /* Most places of a common seed are far worse than the best so far, and never become hits. Those
@@ -142,11 +142,12 @@ void sift_places(search *s, int mate, const seed *seed, int first, int end) {
     int highest = highest_read_cost(s, mate);
     for (candidate all[PLACES_AT_ONCE]; first < end; first += PLACES_AT_ONCE) {
         int count = list_candidates(s, q, seed, first, end, all);
-        estimate_costs(s, q, all, count, CHEAPEST_GAP, 0);
-        for (candidate *c = all; c < all + count; c++) {
+        int16_t rough[PLACES_AT_ONCE];
+        estimate_costs(s, q, all, count, CHEAPEST_GAP, 0, rough);
+        for (int i = 0; i < count; i++) {
             hit *h = NULL;
-            if (c->rough_cost > highest) sift_out(s, mate, *c, highest);
-            else h = add_candidate(s, mate, *c);
+            if (rough[i] > highest) sift_out(s, mate, all[i], rough[i] - highest);
+            else h = add_candidate(s, mate, all[i]);
             if (h) admit_hit(s, h), highest = highest_read_cost(s, mate);
         }
     }
@@ -169,10 +170,11 @@ void add_places_like(search *s, int mate, const seed *seed, span sample) {
 
 /* For a read that is placed already: the hits are measured, but take no part in the search. */
 static void add_copies(search *s, int mate, candidate *all, int count, int highest_cost) {
+    int16_t rough[PLACES_AT_ONCE];
     estimate_costs(s, s->reads[mate], all, count, EDGE_COST_FOR_XA,
-                   highest_cost / UNLIKE_WORDS_FOR_XA + 1);
-    for (candidate *c = all; c < all + count; c++) {
-        hit *h = c->rough_cost <= highest_cost ? add_candidate(s, mate, *c) : NULL;
+                   highest_cost / UNLIKE_WORDS_FOR_XA + 1, rough);
+    for (int i = 0; i < count; i++) {
+        hit *h = rough[i] <= highest_cost ? add_candidate(s, mate, all[i]) : NULL;
         if (h) measure_hit(s, h);
     }
 }

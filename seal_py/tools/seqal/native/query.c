@@ -31,7 +31,7 @@ void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads,
     q->has_unknown = kernels->encode(text + fields.bases, length, own, other);
     mark_seeds(kernels, q->codes[0], length, ranks, q->seed_starts);
     if (q->has_unknown) note_unknown_bases(q);
-    memset(q->taken, 0, sizeof q->taken), q->supported = NULL;
+    clear_bits(q->taken, length), q->supported = NULL;
 }
 
 /* Two-colour instruments call G where there is no signal. */

@@ -33,9 +33,8 @@ typedef struct {
 /* A place that a seed points to. */
 typedef struct {
     int64_t diagonal;
-    int16_t offset; /* of the seed */
-    int16_t rough_cost;
-    bool reverse;
+    int offset; /* of the seed */
+    int reverse; /* as a byte, it would be put in place through memory, which stalls the CPU */
 } candidate;
 
 typedef struct {
@@ -62,13 +61,20 @@ STAGE void probe_first_seeds(query *q, const seed_table *table, burst *lines);
 /* Starts to look up every seed, in place of the first few. */
 STAGE void probe_all_seeds(query *q, const seed_table *table, burst *lines);
 
-static inline bool has_bit(const uint64_t *bits, int i) { return bits[i / 64] >> i % 64 & 1; }
-static inline void set_bit(uint64_t *bits, int i) { bits[i / 64] |= 1ull << i % 64; }
+/* Those of a read's length. Clearing all would take ten times as long for most. */
+static inline void clear_bits(uint64_t *bits, int length) {
+    enum { USUAL_WORDS = 4 };
+    memset(bits, 0, USUAL_WORDS * sizeof *bits);
+    if (length > 64 * USUAL_WORDS) memset(bits, 0, (length + 63) / 64 * sizeof *bits);
+}
+
+static inline bool has_bit(const uint64_t *bits, unsigned i) { return bits[i / 64] >> i % 64 & 1; }
+static inline void set_bit(uint64_t *bits, unsigned i) { bits[i / 64] |= 1ull << i % 64; }
 
 /* The first set bit at or after `from`, in the words up to that of bit `last`, or -1. */
 static inline int next_bit(const uint64_t *bits, int from, int last) {
     for (; from <= last; from = (from | 63) + 1) {
-        uint64_t rest = bits[from / 64] >> from % 64;
+        uint64_t rest = bits[from >> 6] >> (from & 63);
         if (rest) return from + __builtin_ctzll(rest);
     }
     return -1;

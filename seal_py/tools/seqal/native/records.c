@@ -130,7 +130,7 @@ static uint8_t *put_bases(uint8_t *to, const search *s, const uint8_t *codes, sp
     int count = part.end - part.start, size = (count + 1) / 2;
     /* It writes past the end, where the qualities and tags then go. */
     s->kernels->to_nibbles(codes + part.start, count, to);
-    if (count % 2) to[size - 1] &= 0xf0;
+    if (count % 2) to[size - 1] = BAM_NIBBLES[codes[part.end - 1]] << 4;
     return to + size;
 }
 

@@ -82,7 +82,8 @@ static int votes_needed(const diagonal_votes *tally) {
 static int tile_count(const query *q) { return min_int(q->length / TILE_LENGTH, MAX_TILES); }
 
 static void fill_tile_sieve(tile_sieve *sieve, const uint64_t *packed, int count, int spacing) {
-    memset(sieve->tables, 0, sizeof sieve->tables), sieve->current = true;
+    sieve->current = true;
+    memset(sieve->tables, 0, sizeof sieve->tables);
     for (int tile = 0; tile < count; tile++) {
         uint64_t bases = bases_at(packed, tile * spacing);
         for (int shift = 0; shift < WORD_STEP; shift++)

@@ -14,7 +14,7 @@ enum {
     SHARD_HASH_BITS = 64 - PLACE_BITS,
     KEY_EXTRA_BITS = 8,
     TOO_MANY = 4095,     /* the count of a seed with this many places or more */
-    USUAL_WALK = 5,      /* slots past its home, within which most keys lie */
+    USUAL_WALK = 7,      /* slots past its home, within which most keys lie */
     SAMPLED_PLACES = 64, /* how many of them its list keeps */
 };
 
@@ -63,11 +63,14 @@ static inline probe start_probe(const seed_table *table, uint64_t hash, burst *l
 
 /* An empty slot holds the last key of its own home and a count of 0, so it ends the walk. */
 static inline slot finish_probe(probe probe) {
-    const slot *at = probe.home;
-    for (int i = 0; i < USUAL_WALK; i++) at += (uint16_t)(probe.home[i].key - probe.key) >> 15;
-    while ((int16_t)(at->key - probe.key) < 0) at++;
-    slot found = *at;
-    found.count &= -(found.key == probe.key);
+    uint64_t before = 0, later = 1 << 15; /* the sign of a difference of keys */
+    for (int i = 0; i < USUAL_WALK; i++) before += (load_word(probe.home + i) - probe.key) & later;
+    const slot *at = probe.home + before / later;
+    while ((load_word(at) - probe.key) & later) at++;
+    uint64_t word = load_word(at);
+    word &= -(uint64_t)((uint16_t)word == probe.key);
+    slot found;
+    memcpy(&found, &word, sizeof found);
     return found;
 }
 
