@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from seal_py.core import storage
+from seal_py.core.direct_writes import write_directly
 from seal_py.core.stretches import Piece, size_of
 from seal_py.core.work_file import WorkFile
 
@@ -61,6 +62,9 @@ class LocalFile(Destination):
                 os.truncate(hidden, size)
 
     def write(self, number: int, start: int, chunks: Iterable[bytes]) -> None:
+        if self._is_large and not self._linked:
+            with storage.naming(self.url):
+                return write_directly(self._hidden, start, chunks)
         with storage.naming(self.url), open(self._hidden, "r+b") as file:
             file.seek(start)
             for chunk in chunks:  # Reading a work file checks it.
@@ -68,8 +72,6 @@ class LocalFile(Destination):
                     file.write(chunk)
             file.flush()
             os.fsync(file.fileno())
-            if self._is_large:  # Cached, it would push out the index and the parts still to copy.
-                os.posix_fadvise(file.fileno(), start, self.stretch_bytes, os.POSIX_FADV_DONTNEED)
 
     def show(self, receipts: list[Any]) -> None:
         os.utime(self._hidden)  # Readers distrust an index that is older than its data.

@@ -125,6 +125,8 @@ class JobRecord:
             elif not outputs.is_input(url):
                 outputs.remove(url)
 
+        if md5 := outputs.md5():
+            record["md5"] = {self.file.name_of(url): digest for url, digest in md5.items()}
         text = record_text({**record, "side_files": sizes, "side_crc32": checksums})
         outputs.append(self.file.url, text)
         if not self.file.copy:

@@ -36,6 +36,8 @@ class JobOptions:
     cluster: str | None = field(default_factory=lambda: os.environ.get("SEAL_CLUSTER") or None)
     compression_level: int | None = None
     """From 0 to 9, or None for the output format's own default."""
+    md5: bool = False
+    """Whether the job's record is to give the MD5 of each file that the job writes."""
     progress: Progress = field(default_factory=Progress, compare=False)
 
     def __post_init__(self) -> None:

@@ -11,6 +11,7 @@ from typing import BinaryIO, cast
 
 from seal_py.core import storage
 from seal_py.core.destinations import Destination, LocalFile, OtherFile, S3Object
+from seal_py.core.digests import Digests
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.executors.base import Executor, Work
 from seal_py.core.fast_zlib import joined_crc32, zlib
@@ -21,7 +22,9 @@ from seal_py.core.work_file import WorkFile
 class Outputs:
     """Collects what to write while the plan runs; the run publishes it when the plan has ended."""
 
-    def __init__(self, job: str, inputs: Iterable[str], work_folder: str) -> None:
+    def __init__(
+        self, job: str, inputs: Iterable[str], work_folder: str, md5_threads: int = 0
+    ) -> None:
         self._stage = f"{job}-publish"
         named = ("/dev/stdin" if url == "-" else url for url in inputs)
         files = (url for url in named if not storage.is_stream(url) or Path(url).is_file())
@@ -32,6 +35,8 @@ class Outputs:
         self._announcement: dict[str, list[Piece]] = {}
         self._temporary: list[str] = []
         self._streams: dict[str, BinaryIO] = {}
+        self._md5_threads = md5_threads
+        self._digests: Digests | None = None
 
     @property
     def has_streamed(self) -> bool:
@@ -69,6 +74,9 @@ class Outputs:
             if storage.is_local(url) and Path(url).is_dir():
                 raise _folder_refusal(url)
         self._files.setdefault(url, []).extend(pieces)
+        if self._md5_threads:
+            self._digests = self._digests or Digests(self._md5_threads)
+            self._digests.add(url, pieces)
 
     def remove(self, url: str) -> None:
         """Remove what an earlier run left, such as an index of another kind, on publishing."""
@@ -91,7 +99,17 @@ class Outputs:
             crc32 = joined_crc32(crc32, own, size_of(piece))
         return crc32
 
+    def md5(self) -> dict[str, str]:
+        """The MD5 of each file so far, if there are `md5_threads`."""
+        return self._digests.md5() if self._digests else {}
+
+    def stop_hashing(self) -> None:
+        if self._digests:
+            self._digests.stop()
+        self._digests = None
+
     def clear(self) -> None:
+        self.stop_hashing()
         self._files, self._outdated, self._announcement, self._temporary = {}, [], {}, []
 
     def publish(self, workers: Executor, here: Executor, last_check: Callable[[], None]) -> None:

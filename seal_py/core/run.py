@@ -70,7 +70,8 @@ class Run(MapReduce):
         self._started = time.monotonic()
         with using_cluster(options.cluster), _explaining():
             self._inputs = Inputs(inputs, many_inputs)
-            self.outputs = Outputs(name, [*inputs, *many_inputs], self._folder)
+            md5_threads = options.threads if options.md5 else 0
+            self.outputs = Outputs(name, [*inputs, *many_inputs], self._folder, md5_threads)
             if output is not None:
                 self.outputs.check(output)
                 storage.exists(output)  # Fails now if its storage is out of reach.
@@ -173,6 +174,7 @@ class Run(MapReduce):
             is_over = not self._resumable or (isinstance(error, SealError) and not error.keeps_work)
             raise
         finally:
+            self.outputs.stop_hashing()
             if is_over:
                 with suppress(OSError, SealError):
                     self._work.clear()
