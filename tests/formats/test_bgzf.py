@@ -89,8 +89,8 @@ def test_zlib_inflates_whatever_records_the_fast_encoder_is_given(seed, longest)
     assert (found.offsets.tolist(), found.content_offsets.tolist()) == (list(offsets), list(cuts))
 
 
-def test_the_fast_encoder_is_close_to_libdeflate_in_size_on_real_reads():
+def test_the_fast_encoder_is_within_12_percent_of_samtools_default_on_real_reads():
     content = np.frombuffer(gzip.decompress(shared("markdup/na12878.bam").read_bytes()), np.uint8)
     (records,) = read_stream(iter([content]), "x")[1]
     ours = bgzf.deflater(1).compress_records(records)[0]
-    assert len(ours) < 1.15 * len(bgzf.compress(records.data, 1))
+    assert len(ours) < 1.12 * len(bgzf.compress(records.data, 7))  # htslib's 6 is libdeflate's 7.
