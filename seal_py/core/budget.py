@@ -25,7 +25,7 @@ class Budget:
 
     @property
     def held_bytes(self) -> int:
-        """The most input that one split may hold, where a job makes few and large splits."""
+        """The input that one split holds, where a job makes few and large ones. Twice that fits."""
         return min(self.memory // 6, 256 << 20)
 
     @property
@@ -35,8 +35,8 @@ class Budget:
 
     @property
     def block_bytes(self) -> int:
-        """A spill's block: small enough for the L2 cache, and for one merge of 500 spills."""
-        return _between(8 << 10, self.memory // 2048, 256 << 10)
+        """A spill's block: small enough for the L2 cache, and to merge a genome's spills once."""
+        return _between(8 << 10, self.memory // 2048, 96 << 10)
 
     @property
     def batch_bytes(self) -> int:
@@ -44,9 +44,14 @@ class Budget:
         return _between(32 << 10, self.memory // 32, 24 << 20)
 
     @property
+    def step_bytes(self) -> int:
+        """A batch that several kernels pass over in turn, and that should stay in the cache."""
+        return min(self.batch_bytes, 8 << 20)
+
+    @property
     def fan_in(self) -> int:
         """Spills in one merge. Each has a block in memory, compressed and not."""
-        return _between(16, self.memory // (4 * self.block_bytes), 1024)
+        return _between(16, self.memory // (4 * self.block_bytes), 4096)
 
     def read_bytes(self, spills: int) -> int:
         """What a merge of so many spills reads at once from each. It reads a block at least."""

@@ -16,7 +16,7 @@ Buffer = bytes | bytearray | memoryview | Bytes
 MAGIC = b"\x1f\x8b\x08\x04"
 EOF = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 MAX_BLOCK_BYTES = 1 << 16
-# Level 6 makes a BAM of real reads a sixth smaller, and takes about nine times as long.
+# Level 6 makes a BAM of real reads a tenth smaller, and takes about eight times as long.
 DEFAULT_LEVEL = 1
 # Bytes read or inflated at a time: enough to hide Python's cost, and a share of the L2 cache.
 PIECE_BYTES = 1 << 20
@@ -75,9 +75,9 @@ class Blocks:
         start = MAGIC + FASTQ_MARK
         return len(self) > 0 and self.data[self.offsets[-2] :][: len(start)] == start
 
-    def inflate(self) -> Bytes:
-        """The content, checked against its CRCs."""
-        content = np.empty(self.content_size, np.uint8)
+    def inflate(self, spare: int = 0) -> Bytes:
+        """The content, checked against its CRCs. Its `base` has `spare` bytes before it."""
+        content = np.empty(spare + self.content_size, np.uint8)[spare:]
         done = inflate_blocks(self.data, self.offsets, content)
         if done < len(self):
             raise _corrupt(self.url, self.start + self.offsets[done])
@@ -142,12 +142,28 @@ def next_block(url: str, offset: int, size: int) -> int:
     a true start up to the guess proves it: `read_blocks` fails unless a block ends there.
     """
     data = storage.read_range(url, offset, min(offset + 3 * MAX_BLOCK_BYTES, size))
+    at = _first_block(data)
+    return size if at is None else offset + at
+
+
+def blocks_starting_in(url: str, start: int, end: int) -> Blocks | None:
+    """The blocks that start in these bytes. As in `next_block`, the first one is a guess."""
+    data = storage.read_range(url, start, end + MAX_BLOCK_BYTES)
+    if (at := _first_block(data)) is None:
+        return None
+    offsets, content_offsets, _ = find_blocks(memoryview(data)[at:])
+    stop = min(int(offsets.searchsorted(end - start - at)), len(offsets) - 1) + 1
+    view = memoryview(data)[at : at + offsets[stop - 1]]
+    return Blocks(url, start + at, view, offsets[:stop], content_offsets[:stop])
+
+
+def _first_block(data: bytes) -> int | None:
     at = -1
     while (at := data.find(MAGIC, at + 1)) >= 0:
         offsets, _, well_formed = find_blocks(memoryview(data)[at:])
         if well_formed and len(offsets) > 1:
-            return offset + at
-    return size
+            return at
+    return None
 
 
 def _corrupt(url: str, offset: int) -> InputError:

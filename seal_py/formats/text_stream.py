@@ -5,11 +5,14 @@ import queue
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from contextvars import copy_context
 from importlib import import_module
-from itertools import chain
+from itertools import chain, islice
 from types import MappingProxyType
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar, cast
 
 import numpy as np
 
@@ -17,8 +20,14 @@ from seal_py.core import storage
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import InputError
 from seal_py.core.fast_zlib import gzip, zlib
+from seal_py.core.work_file import FETCH_BYTES
 from seal_py.formats import bgzf
 from seal_py.formats.bgzf_end import LAST_BLOCKS, check_last_blocks
+from seal_py.formats.fetched_ahead import FetchedAhead
+
+T = TypeVar("T")
+_Row = tuple[bgzf.Blocks, Iterable[Bytes]]
+"""Neighbouring blocks, and the pieces of their text."""
 
 GZIP_MAGIC = b"\x1f\x8b"
 # Enough of a file's start to tell its compression.
@@ -26,6 +35,10 @@ HEAD_BYTES = 64
 # Pieces of a pipe that are read ahead. One program may write R1 and R2 to two pipes in turn, and
 # would stall for ever if we waited for one while the other was full.
 PIPE_READ_AHEAD = 8
+# Free bytes before each piece, for what the piece before it left of a record.
+SPARE_BYTES = 4096
+# Pieces that are inflated ahead from one range of a BGZF file, however well it is compressed.
+PIECES_AHEAD = 2
 
 _ZSTD_MODULE = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # How the other compressions start, and each one's name, module and that module's own error.
@@ -40,9 +53,18 @@ def is_compressed(head: bytes) -> bool:
     return head.startswith((GZIP_MAGIC, *chain(*_OTHERS)))
 
 
+def continued(rest: Bytes, piece: Bytes) -> Bytes:
+    """`rest` and then a piece of a `TextStream`, which is not copied."""
+    if len(rest) > SPARE_BYTES:
+        return np.concatenate([rest, piece])
+    text = cast(Bytes, piece.base)[SPARE_BYTES - len(rest) : SPARE_BYTES + len(piece)]
+    text[: len(rest)] = rest
+    return text
+
+
 class TextStream:
-    """Iterates over pieces of about `piece_bytes`. With `threads`, a local gzip file is inflated
-    in parallel."""
+    """Iterates over pieces of about `piece_bytes`. With `threads`, a gzip file is fetched and
+    inflated in parallel."""
 
     def __init__(self, url: str, piece_bytes: int, threads: int = 1) -> None:
         self.url = url
@@ -63,7 +85,7 @@ class TextStream:
     def peek(self) -> Bytes:
         """The first piece, which is then read again. That is the only way to look into a pipe."""
         pieces = filter(len, self)
-        first = next(pieces, np.empty(0, np.uint8))
+        first = next(pieces, _empty_piece(0))
         self._peeked = chain([first], pieces)
         return first
 
@@ -72,43 +94,74 @@ class TextStream:
             source = _RawFile(file, self._read_bytes, self._reached)
             head = source.read(HEAD_BYTES)
             source.put_back(head)
+            is_quick = storage.is_local(self.url) or self._threads > 1
+            has_ranges = is_quick and not storage.is_stream(self.url) and file.seekable()
             if not is_compressed(head):
                 yield from self._filled(source)
             elif not head.startswith(GZIP_MAGIC):
                 yield from self._unpack_other(source, head)
-            elif self._threads > 1 and storage.is_local(self.url) and file.seekable():
+            elif self._threads > 1 and has_ranges and not bgzf.is_bgzf(head):
                 yield from self._inflate_in_parallel()
             else:
-                yield from self._inflate_blocks(source)
+                by_ranges = has_ranges and bgzf.is_bgzf(head)
+                rows = self._rows_by_ranges(source) if by_ranges else ()
+                yield from self._inflate_blocks(chain(rows, self._rows_in_order(source)))
                 yield from self._unpacked(gzip.open(source), "gzip", zlib.error)
 
     def _filled(self, file: Any) -> Iterator[Bytes]:
         """Cut at the same bytes whatever reads them, so that a run resumes on any machine."""
         filled = self._piece_bytes
         while filled == self._piece_bytes:
-            piece, filled = np.empty(self._piece_bytes, np.uint8), 0
+            piece, filled = _empty_piece(self._piece_bytes), 0
             while filled < len(piece) and (size := file.readinto(piece[filled:])):
                 filled += size
             if filled:
                 yield piece[:filled]
 
-    def _inflate_blocks(self, source: "_RawFile") -> Iterator[Bytes]:
-        """BGZF inflates faster than other gzip. This stops at the first thing that is not BGZF."""
+    def _inflate_blocks(self, rows: Iterable[_Row | None]) -> Iterator[Bytes]:
+        """BGZF inflates faster than other gzip. None stands for the first thing that is not."""
         sizes, blocks = deque[int](maxlen=LAST_BLOCKS), None
+        for row in rows:
+            self.lacks_bgzf_end = bool(row and row[0].data[-len(bgzf.EOF) :] != bgzf.EOF)
+            if not row:
+                return
+            blocks, pieces = row
+            sizes += np.diff(blocks.content_offsets).tolist()
+            yield from pieces
+        if blocks:
+            check_last_blocks(blocks, list(sizes))
+
+    def _rows_in_order(self, source: "_RawFile") -> Iterator[_Row | None]:
         while data := source.read(self._read_bytes):
             try:
                 blocks = bgzf.Blocks.find(data, self.url, source.position - len(data))
             except InputError:
                 blocks = None
             source.put_back(data[len(blocks.data) :] if blocks else data)
-            self.lacks_bgzf_end = bool(blocks and blocks.data[-len(bgzf.EOF) :] != bgzf.EOF)
-            if not blocks:
-                return
-            sizes += np.diff(blocks.content_offsets).tolist()
-            for piece in blocks.pieces(self._piece_bytes):
-                yield piece.inflate()
-        if blocks:
-            check_last_blocks(blocks, list(sizes))
+            yield (blocks, self._texts(blocks)) if blocks else None
+
+    def _rows_by_ranges(self, source: "_RawFile") -> Iterator[_Row]:
+        """Each range is read and inflated by itself. Where that fails, `source` takes over."""
+        starts, end = range(0, storage.size(self.url), self._read_bytes), 0
+        with closing(_mapped_ahead(self._row_at, starts, self._threads)) as rows:
+            for row in rows:
+                if not row or row[0].start != end:
+                    break
+                self._reached(end := row[0].end)
+                yield row
+        source.skip_to(end)
+
+    def _row_at(self, start: int) -> _Row | None:
+        if not (blocks := bgzf.blocks_starting_in(self.url, start, start + self._read_bytes)):
+            return None
+        texts = self._texts(blocks)
+        try:
+            return blocks, chain(list(islice(texts, PIECES_AHEAD * (self._threads > 1))), texts)
+        except InputError:
+            return None
+
+    def _texts(self, blocks: bgzf.Blocks) -> Iterator[Bytes]:
+        return (piece.inflate(SPARE_BYTES) for piece in blocks.pieces(self._piece_bytes))
 
     def _unpack_other(self, source: "_RawFile", head: bytes) -> Iterator[Bytes]:
         kind, name, error = next(rest for start, rest in _OTHERS.items() if head.startswith(start))
@@ -135,16 +188,25 @@ class TextStream:
     def _inflate_in_parallel(self) -> Iterator[Bytes]:
         import rapidgzip
 
+        is_local = storage.is_local(self.url)
+        remote = None if is_local else FetchedAhead(self.url, FETCH_BYTES, self._threads)
         try:
-            with rapidgzip.open(self.url, parallelization=self._threads) as file:
+            with rapidgzip.open(remote or self.url, parallelization=self._threads) as file:
                 for piece in self._filled(file):
                     self.position = file.tell_compressed() // 8
                     yield piece
                 # rapidgzip takes the end of a truncated file for the end of the text.
                 if file.tell_compressed() // 8 != storage.size(self.url):
                     raise self._cut_short("gzip")
-        except (RuntimeError, ValueError) as error:
+        except (RuntimeError, ValueError, InputError) as error:
+            if remote and remote.failure:
+                raise remote.failure from None
+            if isinstance(error, InputError):
+                raise
             raise self._corrupt("gzip", error) from error
+        finally:
+            if remote:
+                remote.close()
 
     def _cut_short(self, kind: str) -> InputError:
         return InputError(
@@ -177,6 +239,10 @@ class _RawFile(io.RawIOBase):
         self._returned = data + self._returned
         self.position -= len(data)
 
+    def skip_to(self, position: int) -> None:
+        self._file.seek(position)
+        self.position, self._returned = position, b""
+
     def readable(self) -> bool:
         return True
 
@@ -188,6 +254,29 @@ class _RawFile(io.RawIOBase):
         self.position += size
         self._reached(self.position)
         return size
+
+
+def _empty_piece(size: int) -> Bytes:
+    return np.empty(SPARE_BYTES + size, np.uint8)[SPARE_BYTES:]
+
+
+def _mapped_ahead(
+    function: Callable[[int], T], items: Iterable[int], threads: int
+) -> Generator[T, None, None]:
+    """`map`, with so many calls under way while the caller has a result."""
+    if threads == 1:
+        yield from map(function, items)
+        return
+    pool, waiting = ThreadPoolExecutor(threads), deque[Future[T]]()
+    try:
+        for item in items:
+            waiting.append(pool.submit(copy_context().run, function, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _read_ahead(pieces: Iterator[Bytes]) -> Iterator[Bytes]:

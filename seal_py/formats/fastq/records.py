@@ -1,6 +1,6 @@
 """From pieces of text to whole records, cut at the same template in every file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,12 +14,16 @@ MAX_RECORD_BYTES = 1 << 20
 
 
 def whole_records(
-    pieces: Iterable[Bytes], url: str, per_template: int, first_record: int = 0
+    pieces: Iterable[Bytes],
+    url: str,
+    per_template: int,
+    first_record: int = 0,
+    join: Callable[[Bytes, Bytes], Bytes] = np.append,
 ) -> Iterator[Column]:
     """Whole templates' records. A last record that is cut short is left for the parser to name."""
     rest, count = np.empty(0, np.uint8), first_record
     for piece in pieces:
-        text = np.concatenate([rest, piece]) if len(rest) else piece
+        text = join(rest, piece) if len(rest) else piece
         offsets, _ = record_offsets(text)
         offsets = offsets[: len(offsets) - (len(offsets) - 1) % per_template]
         rest = text[offsets[-1] :]

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Self
 
 from seal_py.core import storage
+from seal_py.core.budget import Budget
 from seal_py.core.errors import InputError
 from seal_py.formats.fastq.mixed import between_templates
 from seal_py.formats.fastq.parse import FastqChunk, FastqFiles
@@ -16,13 +18,17 @@ from seal_py.formats.fastq.split import (
     first_templates,
     sample_size,
 )
-from seal_py.formats.text_stream import NO_PIPES, Peeked, TextStream
+from seal_py.formats.text_stream import NO_PIPES, Peeked, TextStream, continued
 
 # Of a split's size. A piece of each file makes a split, though their ends are left for the next.
 FULL = 0.4
 
 # Bytes of text. A chunk's records then stay below the size for which glibc maps memory afresh.
 MOST_CHUNK_BYTES = 24 << 20
+# Of the spills that one merge takes. The rest are for the text's ends, and for a low estimate.
+FULL_SPLITS_SHARE = 0.55
+# Splits shrink no further in the last 32nd of the text. Cores then end within 2% of each other.
+LAST_PART = 32
 
 
 @dataclass
@@ -38,9 +44,17 @@ class Taper:
     most_bytes: int = 0
     cut_bytes: int = 0
 
+    @classmethod
+    def within(cls, budget: Budget, expected_bytes: int, cores: int) -> Self:
+        """Splits that fit in memory, and whose spills are few enough for one merge if they can."""
+        enough = int(expected_bytes / (FULL_SPLITS_SHARE * budget.fan_in)) + MOST_CHUNK_BYTES // 2
+        most_bytes = min(max(enough, budget.held_bytes), 2 * budget.held_bytes)
+        return cls(expected_bytes, cores, most_bytes if expected_bytes else 0)
+
     @property
     def next_bytes(self) -> int:
-        left = self.expected_bytes - self.cut_bytes
+        # Past a low estimate, they grow again: small ones for a tenth of a genome are too many.
+        left = max(abs(self.expected_bytes - self.cut_bytes), self.expected_bytes // LAST_PART)
         return min(4 * self.cut_bytes // self.cores, left // (2 * self.cores), self.most_bytes)
 
 
@@ -67,7 +81,9 @@ class _Reader:
     def __init__(self, files: FastqFiles, texts: Sequence[TextStream]) -> None:
         self.texts = texts
         per_template = files.records_per_template
-        records = [whole_records(iter(text), text.url, per_template) for text in self.texts]
+        records = [
+            whole_records(iter(text), text.url, per_template, 0, continued) for text in texts
+        ]
         self.chunks = in_step(files, [between_templates(*records)] if files.mixed else records)
 
     def look_ahead(self, templates: int) -> list[FastqChunk]:

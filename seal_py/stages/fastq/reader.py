@@ -15,9 +15,9 @@ from seal_py.stages.fastq.expected import expected_in
 from seal_py.stages.fastq.ranged import range_fastq
 
 # Cores that one serial gzip stream keeps busy aligning.
-CORES_PER_STREAM = 8
+CORES_PER_STREAM = 4
 # More than this many inflating threads gain little, as one thread still cuts the records.
-MAX_INFLATE_THREADS = 8
+MAX_INFLATE_THREADS = 16
 # A small input is cut finer, so that all cores have work until its end; but not below this.
 LEAST_SPLIT_BYTES = 2 << 20
 SPLITS_PER_INPUT = 16
@@ -44,14 +44,11 @@ def open_fastq(
         return range_fastq(run, lanes, split_bytes, peeked)
     paced = urls if tapered and not piped else []
     # These decide where the text is cut, so a resumed run keeps them.
-    facts = run.remember(
+    taper = run.remember(
         "fastq-cuts",
-        lambda: (
-            sum(expected_in(url).text_bytes for url in paced),
-            run.executor.slots,
-            run.budget.held_bytes,
+        lambda: Taper.within(
+            run.budget, sum(expected_in(url).text_bytes for url in paced), run.executor.slots
         ),
     )
-    taper = Taper(*facts)
     inflate_threads = min(-(-taper.cores // CORES_PER_STREAM), MAX_INFLATE_THREADS)
     return stream_fastq(lanes, split_bytes, inflate_threads, taper, peeked)
