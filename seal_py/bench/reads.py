@@ -16,6 +16,7 @@ import pysam
 from seal_py.bench import placements
 from seal_py.bench.references import Reference, fingerprint, standard_reference
 from seal_py.bench.session import Bench
+from seal_py.formats import bgzf
 from seal_py.simulate import Genome, Library, Variants, write_fastq_pairs
 from seal_py.simulate.human_like import add_indels
 
@@ -29,6 +30,8 @@ MASON_VARIANTS = (
 )
 # The truth of more pairs than this would take too long to check.
 MOST_PAIRS_WITH_TRUTH = 4_000_000
+# Sequencers' converters compress FASTQ at a low level.
+BGZF_LEVEL = 2
 SITES, TRUTH = "sites.vcf", "truth.npy"
 
 
@@ -128,10 +131,42 @@ def repeated(bench: Bench, reads: Reads, copies: int) -> Reads:
 def simulated(bench: Bench, recipe: Recipe, reference: Reference | None = None) -> Reads:
     """Reads of a donor with SNPs and small indels, and the donor's variants as known sites."""
     reference = reference or standard_reference(bench)
-    with_mason = recipe.simulator == "mason"
+    donor = _donor(bench, recipe, reference)
 
-    def make_donor(folder: Path) -> None:
-        if with_mason:
+    def make_reads(folder: Path) -> None:
+        if recipe.simulator == "mason":
+            _mason(bench, recipe, reference.fasta, folder, "-iv", donor / SITES)
+        else:
+            codes = np.load(donor / "codes.npy", mmap_mode="r")
+            _ours(recipe, Genome(*reference.layout(), codes), folder)
+
+    folder = bench.cached(f"{reference.name}-{recipe.key}", make_reads)
+    return replace(made(recipe, reference, folder), sites=donor / SITES, truth=folder / TRUTH)
+
+
+def simulated_as_bgzf(bench: Bench, recipe: Recipe, reference: Reference) -> Reads:
+    """`simulated`, for millions of Mason's pairs: in BGZF, and with no truth."""
+    if recipe.simulator != "mason":
+        return simulated(bench, recipe, reference)
+    sites = _donor(bench, recipe, reference) / SITES
+
+    def make_reads(folder: Path) -> None:
+        [lane] = _lanes(recipe, folder)
+        plain = _mason_text(bench, recipe, reference.fasta, lane, "-iv", sites)
+        for source, target in zip(plain, lane, strict=True):
+            with open(source, "rb") as text, open(target, "wb") as packed:
+                while piece := text.read(256 * bgzf.CONTENT_BYTES):
+                    packed.write(bgzf.compress(piece, BGZF_LEVEL))
+                packed.write(bgzf.EOF)
+            source.unlink()
+
+    folder = bench.cached(f"{reference.name}-{recipe.key}-bgzf", make_reads)
+    return replace(made(recipe, reference, folder), sites=sites)
+
+
+def _donor(bench: Bench, recipe: Recipe, reference: Reference) -> Path:
+    def make(folder: Path) -> None:
+        if recipe.simulator == "mason":
             variator = bench.find("mason_variator")
             bench.run([variator, "-ir", reference.fasta, "-ov", folder / SITES, *MASON_VARIANTS])
             return
@@ -142,17 +177,7 @@ def simulated(bench: Bench, recipe: Recipe, reference: Reference | None = None) 
         add_indels(genome)
         np.save(folder / "codes.npy", genome.codes)
 
-    donor = bench.cached(f"{reference.name}-donor-{recipe.simulator}", make_donor)
-
-    def make_reads(folder: Path) -> None:
-        if with_mason:
-            _mason(bench, recipe, reference.fasta, folder, "-iv", donor / SITES)
-        else:
-            codes = np.load(donor / "codes.npy", mmap_mode="r")
-            _ours(recipe, Genome(*reference.layout(), codes), folder)
-
-    folder = bench.cached(f"{reference.name}-{recipe.key}", make_reads)
-    return replace(made(recipe, reference, folder), sites=donor / SITES, truth=folder / TRUTH)
+    return bench.cached(f"{reference.name}-donor-{recipe.simulator}", make)
 
 
 def sequence(bench: Bench, recipe: Recipe, donor: Genome, folder: Path) -> None:
@@ -192,7 +217,21 @@ def _ours(recipe: Recipe, donor: Genome, folder: Path) -> None:
 
 def _mason(bench: Bench, recipe: Recipe, fasta: Path, folder: Path, *more: object) -> None:
     [lane] = _lanes(recipe, folder)
-    plain, truth = [path.with_suffix("") for path in lane], folder / "truth.sam"
+    truth = folder / "truth.sam"
+    plain = _mason_text(bench, recipe, fasta, lane, *more, "-oa", truth)
+    np.save(folder / TRUTH, placements.read(truth, recipe.pairs))
+    truth.unlink()
+    for source, target in zip(plain, lane, strict=True):
+        with open(source, "rb") as text, gzip.open(target, "wb", compresslevel=4) as packed:
+            shutil.copyfileobj(text, packed)
+        source.unlink()
+
+
+def _mason_text(
+    bench: Bench, recipe: Recipe, fasta: Path, lane: Sequence[Path], *more: object
+) -> list[Path]:
+    """The lane's files, not yet compressed."""
+    plain = [path.with_suffix("") for path in lane]
     bench.run(
         [
             *(bench.find("mason_simulator"), "--seed", recipe.seed, "-n", recipe.pairs),
@@ -200,12 +239,7 @@ def _mason(bench: Bench, recipe: Recipe, fasta: Path, folder: Path, *more: objec
             *("--fragment-mean-size", recipe.insert_mean),
             *("--fragment-size-std-dev", recipe.insert_deviation),
             *("--illumina-prob-mismatch-scale", recipe.error_scale),
-            *("-o", plain[0], "-or", plain[1], "-oa", truth),
+            *("-o", plain[0], "-or", plain[1]),
         ]
     )
-    np.save(folder / TRUTH, placements.read(truth, recipe.pairs))
-    truth.unlink()
-    for source, target in zip(plain, lane, strict=True):
-        with open(source, "rb") as text, gzip.open(target, "wb", compresslevel=4) as packed:
-            shutil.copyfileobj(text, packed)
-        source.unlink()
+    return plain

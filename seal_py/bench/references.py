@@ -20,6 +20,9 @@ from seal_py.simulate.human_like import HUMAN_BASES, SMALLEST, HumanLike
 # From Debian's smalt-examples: the first 70 Mb of GRCh37's chrX.
 CHRX = Path("/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz")
 CHRX_BASES = 70_000_000
+# From Debian's vt-examples: all of GRCh37's chr20.
+CHR20 = Path("/usr/share/doc/vt/examples/ref/20.fa.gz")
+CHR20_BASES = 63_025_520
 FASTA = "genome.fa"
 
 
@@ -86,18 +89,28 @@ def standard_reference(bench: Bench) -> Reference:
     """The user's, or else chrX, or else a simulated one of its size."""
     if given := bench.options.reference:
         return reference_from(bench, Path(given))
-    bases = min(bench.options.scaled(CHRX_BASES, SMALLEST), CHRX_BASES)
-    if not CHRX.exists():
-        bench.absent.add("chrX (Debian's smalt-examples)")
+    return _chromosome(bench, "chrX", CHRX, CHRX_BASES, "smalt-examples")
+
+
+def chr20(bench: Bench) -> Reference:
+    return _chromosome(bench, "chr20", CHR20, CHR20_BASES, "vt-examples")
+
+
+def _chromosome(bench: Bench, name: str, fasta: Path, length: int, package: str) -> Reference:
+    """As much of its end as the run's scale asks for; without the package, a simulated one."""
+    bases = min(bench.options.scaled(length, SMALLEST), length)
+    if not fasta.exists():
+        bench.absent.add(f"{name} (Debian's {package})")
         return human_like(bench, bases)
 
     def make(folder: Path) -> None:
-        whole = Genome.read(CHRX)
+        whole = Genome.read(fasta)
         codes = whole.codes[-bases:]
         Genome(whole.names, np.array([0, len(codes)]), codes).write(folder / FASTA)
         pysam.faidx(str(folder / FASTA))
 
-    return Reference(bench.cached(f"chrX-{bases}", make) / FASTA, f"{bases / 1e6:g} Mb of chrX")
+    folder = bench.cached(f"{name}-{bases}", make)
+    return Reference(folder / FASTA, f"{bases / 1e6:.3g} Mb of {name}")
 
 
 def reference_from(bench: Bench, fasta: Path) -> Reference:
