@@ -4,6 +4,10 @@ from typing import Self
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch, Bytes, Offsets
 
+LIGHT: int
+FAST: int
+STORED: int
+
 class Packer:
     def __init__(self, rows: Rows, level: int, block_bytes: int, batch_bytes: int) -> None: ...
     def __iter__(self) -> Self: ...

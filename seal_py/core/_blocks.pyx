@@ -4,6 +4,11 @@
 A block is one checksummed zstd frame. It holds little-endian 32-bit numbers, and bytes:
 
     count | each key's size | each value's size | keys | values
+
+At the level `STORED` the frame ends after the keys. The values follow as they are, in a frame of
+the kind that zstd skips, and a merge reads them where they lie:
+
+    magic | size of the rest | CRC-32 of the values | values
 """
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
@@ -34,14 +39,21 @@ cdef extern from "core/rows.h" nogil:
         int64_t rows, key_bytes, value_bytes
 
     void merge_bound(merge_cursor *bound, const uint8_t *key, const uint32_t *size)
-    int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size)
+    int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size,
+                   const uint8_t *values, int64_t value_bytes)
     int64_t merge_into(merger *m, batch_view *out, merge_room room)
+
+# Levels of a spill. LIGHT keeps the scratch disk near the size of the finished file; FAST finds
+# repeats but codes no entropy, like LZ4; STORED is for values that are compressed already.
+LIGHT, FAST, STORED = 1, -3, -100_000
 
 cdef enum:
     # Rows from which a merged batch's share of keys and values is judged.
     ROOM_SAMPLE_ROWS = 64
     # A frame that claims to be larger is damaged. A block passes its usual size by one record.
     MAX_BLOCK_BYTES = 1 << 30
+    VALUES_MAGIC = 0x184D2A50
+    VALUES_HEAD = 12
     # From `ZSTD_cParameter`, in zstd's stable interface.
     LEVEL = 100
     HASH_LOG = 102
@@ -55,6 +67,7 @@ ctypedef size_t (*Transform)(void *, void *, size_t, const void *, size_t) noexc
 ctypedef size_t (*Bound)(size_t) noexcept nogil
 ctypedef uint64_t (*FrameSize)(const void *, size_t) noexcept nogil
 ctypedef unsigned (*IsError)(size_t) noexcept nogil
+ctypedef uint32_t (*Crc32)(uint32_t, const void *, size_t) noexcept nogil
 
 
 cdef void *zstd(str name) except NULL:
@@ -72,6 +85,7 @@ cdef Bound compress_bound = <Bound>zstd("compressBound")
 cdef FrameSize frame_size = <FrameSize>zstd("findFrameCompressedSize")
 cdef FrameSize content_size = <FrameSize>zstd("getFrameContentSize")
 cdef IsError is_error = <IsError>zstd("isError")
+cdef Crc32 crc32 = <Crc32><size_t>address_in("deflate._deflate", "libdeflate_crc32")
 
 ctypedef struct buffer:
     uint8_t *data
@@ -87,6 +101,10 @@ cdef bint reserve(buffer *space, size_t size) noexcept nogil:
     return space.data != NULL
 
 
+cdef inline int64_t packed_bound(int64_t size) noexcept nogil:
+    return compress_bound(size + 1024) + VALUES_HEAD
+
+
 cdef class Packer:
     """Yields the rows as even blocks of about `block_bytes`, some `batch_bytes` of them at a time.
 
@@ -96,6 +114,7 @@ cdef class Packer:
     cdef Rows rows
     cdef void *compressor
     cdef buffer block
+    cdef bint stores
     cdef int64_t start, left, block_bytes, batch_bytes
 
     def __cinit__(self, Rows rows, int level, int64_t block_bytes, int64_t batch_bytes):
@@ -104,7 +123,8 @@ cdef class Packer:
         self.compressor = new_compressor()
         if not self.compressor:
             raise MemoryError
-        set_parameter(self.compressor, LEVEL, level)
+        self.stores = level == STORED
+        set_parameter(self.compressor, LEVEL, FAST if self.stores else level)
         set_parameter(self.compressor, CHECKSUM, 1)
         # Neighbouring records share long strings or none. Seeking only those, in a table that fits
         # the L1 cache, takes 60% of the time of zstd's level 1, for a spill 2% larger.
@@ -124,19 +144,16 @@ cdef class Packer:
         cdef int64_t most = min(self.left, 4 * self.batch_bytes) // self.block_bytes + 1
         cdef int64_t size, stop, used = 0, count = 0
         stop = self.block_end(&size)
-        cdef int64_t room = min(self.left, self.batch_bytes) + compress_bound(size)
+        cdef int64_t room = min(self.left, self.batch_bytes) + packed_bound(size)
         frames, table = np.empty(room, np.uint8), np.empty((4, most), np.int64)
         cdef uint8_t[::1] out = frames
         cdef int64_t[:, ::1] facts = table
-        cdef size_t packed
+        cdef int64_t packed
         with nogil:
-            while self.left and count < most and used + <int64_t>compress_bound(size) <= room:
+            while self.left and count < most and used + packed_bound(size) <= room:
                 if not reserve(&self.block, size):
                     raise MemoryError
-                self.pack(stop)
-                packed = compress(self.compressor, &out[used], room - used, self.block.data, size)
-                if is_error(packed):
-                    raise MemoryError
+                packed = self.pack(stop, size, &out[used], room - used)
                 facts[0, count], facts[1, count] = packed, size
                 facts[2, count], facts[3, count] = self.start, stop - 1
                 used, count = used + packed, count + 1
@@ -157,23 +174,42 @@ cdef class Packer:
         size[0] = 4 + held
         return stop
 
-    cdef void pack(self, int64_t stop) noexcept nogil:
+    cdef int64_t pack(self, int64_t stop, int64_t size, uint8_t *out, int64_t room) except -1 nogil:
+        """Write the next block, whose content has `size` bytes. Returns its own size."""
+        cdef int64_t head = self.gather_keys(stop), packed
+        if not self.stores:
+            self.gather_values(stop, self.block.data + head)
+            head = size
+        packed = compress(self.compressor, out, room, self.block.data, head)
+        if is_error(packed):
+            raise MemoryError
+        if head == size:
+            return packed
+        cdef uint8_t *values = out + packed + VALUES_HEAD
+        self.gather_values(stop, values)
+        cdef uint32_t[3] numbers = [VALUES_MAGIC, 4 + size - head, crc32(0, values, size - head)]
+        memcpy(out + packed, numbers, VALUES_HEAD)
+        return packed + VALUES_HEAD + size - head
+
+    cdef int64_t gather_keys(self, int64_t stop) noexcept nogil:
         cdef uint32_t *numbers = <uint32_t *>self.block.data
-        cdef int64_t count = stop - self.start, total = self.rows.ranked.shape[0], i
+        cdef int64_t count = stop - self.start, i
         cdef uint8_t *keys = self.block.data + 4 + 8 * count
-        cdef uint8_t *values = keys
         cdef const row *source
         numbers[0] = count
         for i in range(count):
+            prefetch_ahead(self.rows.rows, &self.rows.ranked[0], self.start + i, stop)
             source = self.at(self.start + i)
             numbers[1 + i], numbers[1 + count + i] = source.key_size, source.value_size
-            values += source.key_size
-        for i in range(self.start, stop):
-            prefetch_ahead(self.rows.rows, &self.rows.ranked[0], i, total)
-            source = self.at(i)
             memcpy(keys, source.key, source.key_size)
-            memcpy(values, source.value, source.value_size)
-            keys, values = keys + source.key_size, values + source.value_size
+            keys += source.key_size
+        return keys - self.block.data
+
+    cdef void gather_values(self, int64_t stop, uint8_t *values) noexcept nogil:
+        cdef int64_t i
+        for i in range(self.start, stop):
+            memcpy(values, self.at(i).value, self.at(i).value_size)
+            values += self.at(i).value_size
 
     cdef list keys_of(self, const int64_t[:] ranks):
         cdef int64_t i
@@ -189,6 +225,23 @@ ctypedef struct source:
     const uint8_t *frames
     size_t frame_bytes
     buffer block
+
+
+cdef bint take_values(
+    source *stream, size_t packed, const uint8_t **values, uint32_t *size
+) noexcept nogil:
+    """Pass the frame of `packed` bytes, and any stored values behind it. False if those are bad."""
+    cdef uint32_t[3] numbers = [0, 0, 0]
+    cdef size_t left = stream.frame_bytes - packed
+    if left >= VALUES_HEAD:
+        memcpy(numbers, stream.frames + packed, VALUES_HEAD)
+    if numbers[0] == VALUES_MAGIC:
+        values[0], size[0] = stream.frames + packed + VALUES_HEAD, numbers[1] - 4
+        if size[0] > left - VALUES_HEAD or crc32(0, values[0], size[0]) != numbers[2]:
+            return False
+        packed += VALUES_HEAD + size[0]
+    stream.frames, stream.frame_bytes = stream.frames + packed, stream.frame_bytes - packed
+    return True
 
 
 cdef class Merge:
@@ -257,14 +310,16 @@ cdef class Merge:
         cdef bint whole = not is_error(packed) and size <= MAX_BLOCK_BYTES
         if whole and not reserve(block, size):
             raise MemoryError
+        cdef const uint8_t *values = NULL
+        cdef uint32_t value_bytes = 0
         if not (
             whole
             and decompress(self.decompressor, block.data, size, stream.frames, packed) == size
-            and merge_push(&self.state, number, block.data, size)
+            and take_values(stream, packed, &values, &value_bytes)
+            and merge_push(&self.state, number, block.data, size, values, value_bytes)
         ):
             with gil:
                 raise BadBlock(number)
-        stream.frames, stream.frame_bytes = stream.frames + packed, stream.frame_bytes - packed
         return 0
 
     cdef merge_room room(self) noexcept:

@@ -46,7 +46,8 @@ void merge_bound(merge_cursor *bound, const uint8_t *key, const uint32_t *size) 
     load_prefix(bound);
 }
 
-static int open_block(merge_cursor *c, const uint8_t *block, int64_t size, uint32_t key_skip) {
+static int open_block(merge_cursor *c, const uint8_t *block, int64_t size, uint32_t key_skip,
+                      const uint8_t *values, int64_t bytes_apart) {
     const uint32_t *numbers = (const uint32_t *)block;
     if (size < 4 || numbers[0] == 0 || numbers[0] > (size - 4) / 8) return 0;
     int64_t count = numbers[0], head = 4 + 8 * count;
@@ -57,16 +58,19 @@ static int open_block(merge_cursor *c, const uint8_t *block, int64_t size, uint3
         value_bytes += numbers[count + i];
         shortest_key = numbers[i] < shortest_key ? numbers[i] : shortest_key;
     }
-    if (head + key_bytes + value_bytes != (uint64_t)size || shortest_key < key_skip) return 0;
-    *c = (merge_cursor){block + head, block + head + key_bytes, numbers + 1, numbers + 1 + count,
-                        count, 0};
+    if (values && value_bytes != (uint64_t)bytes_apart) return 0;
+    if (head + key_bytes + (values ? 0 : value_bytes) != (uint64_t)size || shortest_key < key_skip)
+        return 0;
+    *c = (merge_cursor){block + head, values ? values : block + head + key_bytes, numbers + 1,
+                        numbers + 1 + count, count, 0};
     load_prefix(c);
     return 1;
 }
 
-int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size) {
+int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size,
+               const uint8_t *values, int64_t value_bytes) {
     merge_cursor *c = m->cursors + cursor;
-    if (!open_block(c, block, size, m->key_skip)) return 0;
+    if (!open_block(c, block, size, m->key_skip, values, value_bytes)) return 0;
     /* The last row stays, so that the block ends in merge_into as any other does. */
     while (m->low.key && c->rows_left > 1 && compare_keys(c, &m->low) < 0) advance(c);
     uint32_t at = m->heap_size++;

@@ -52,8 +52,10 @@ typedef struct {
 /* Makes `bound` stand for a key, whose size is at `size`. */
 void merge_bound(merge_cursor *bound, const uint8_t *key, const uint32_t *size);
 
-/* Puts `cursor` at the start of a block. Returns 0 if the block's sizes don't add up. */
-int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size);
+/* Puts `cursor` at the start of a block. Its `values` lie apart, unless that is NULL. Returns 0 if
+ * the block's sizes don't add up. */
+int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size,
+               const uint8_t *values, int64_t value_bytes);
 
 /* Appends to `out` until a cursor's block ends, and returns that cursor's number; or returns -1,
  * as `out` has no room or the heap is empty. */

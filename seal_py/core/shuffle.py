@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from seal_py.core._blocks import FAST as FAST
+from seal_py.core._blocks import LIGHT as LIGHT
+from seal_py.core._blocks import STORED as STORED
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch
 from seal_py.core.partition import BalancedRanges, Partitioner
 from seal_py.core.sorting import sort_batches
 from seal_py.core.spill import Spill, Spiller, SpillSlice, read_spills, write_spill
 
-# zstd levels for spills. LIGHT keeps the scratch disk near the size of the finished file;
-# FAST finds repeats but codes no entropy, like LZ4; STORED is for what is compressed already.
-LIGHT, FAST, STORED = 1, -3, -100_000
 # Bytes that sorting takes for each record, beside the record.
 SORT_BYTES_PER_ROW = 58
 

@@ -8,12 +8,12 @@ import numpy as np
 from seal_py.core.batch import Column
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Task
-from seal_py.formats.alignments.keys import coordinate_batch
 from seal_py.formats.fastq import FastqSplit
 from seal_py.formats.reads import Mates
 from seal_py.formats.templates._kernels import with_tags
 from seal_py.genome.copies import SexSurvey
 from seal_py.pipeline.lanes import Lane, templates_in
+from seal_py.pipeline.packing import RecordPacker
 from seal_py.stages.alignment_output import AlignmentWriter, Part
 from seal_py.stages.collate import CollatedRange
 from seal_py.tools.markdup.rules import DuplicateRules
@@ -33,14 +33,17 @@ class Align:
 
     def emit(
         self, rules: DuplicateRules | None, survey: SexSurvey | None, split: ReadSplit, task: Task
-    ) -> None:
-        """Emit the records by coordinate and, with `rules`, each template's signature."""
-        batches, position = self._records(split, task), task.first_position
+    ) -> bytes:
+        """Emit the records by coordinate and, with `rules`, each template's signature.
+
+        Returns the model by which the records are packed.
+        """
+        batches, packer = self._records(split, task), RecordPacker(self.index.load(Index), task)
         for records in signed(rules, batches, task) if rules else batches:
-            task.emit(coordinate_batch(records, position))
-            position += len(records)
+            packer.emit(records)
             if survey:
                 survey.count(records, task)
+        return packer.model
 
     def write(self, writer: AlignmentWriter, split: ReadSplit, task: Task) -> Part:
         return writer.write_part(self._records(split, task), task)

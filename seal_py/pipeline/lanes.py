@@ -98,7 +98,7 @@ def _findings(
     return Findings(
         Origin.of(lines, is_whole, first.bases(0) if rows else b""),
         encoding,
-        estimate_inserts(index.load(Index), first, second[0]) if second else None,
+        estimate_inserts(index.load(Index), first, *second),
         default_optical_distance(first.name(0) if rows else ""),
         notes,
     )

@@ -5,10 +5,9 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from seal_py.core.batch import Column
+from seal_py.core.batch import Batch, Column
 from seal_py.core.run import Run
-from seal_py.core.shuffle import Shuffle
-from seal_py.core.spill import SpillSlice, read_spills
+from seal_py.core.spill import SpillSlice
 from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
@@ -16,6 +15,7 @@ from seal_py.formats.alignments.header import Header
 from seal_py.genome.copies import SexSurvey
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
+from seal_py.pipeline.packing import PACKED_SHUFFLE, RecordUnpacker
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.assay import Assay, find_assay
 from seal_py.stages.steps import Step, Steps
@@ -63,14 +63,16 @@ class FusedPlan:
 
         rules = self._duplicate_rules() if self.settings.mark_duplicates else None
         aligned = self._align(rules, survey)
-        marker, assay = self._find_duplicates(rules, aligned)
+        unpacker = RecordUnpacker.share(self.run, self.reads.align.index, aligned.values)
+        marker, assay = self._find_duplicates(rules, aligned, unpacker)
         records = aligned.shuffled[MAIN]
-        recalibration = self._count(counting, records, marker) if counting else []
+        recalibration = self._count(counting, records, unpacker, marker) if counting else []
         copies = survey.copies(aligned.tallies) if survey else None
         call = [calling.step(assay.is_amplicon, copies)] if calling else []
 
         steps = Steps([*recalibration, qc, *call], out)
-        self.figures |= steps.over_ranges(self.run, "write", records, partial(map, marker.mark))
+        prepare = partial(_marked, unpacker, marker)
+        self.figures |= steps.over_ranges(self.run, "write", records, prepare)
 
     def _open_output(self, header: Header) -> AlignmentOutput:
         return AlignmentOutput(self.run, self.output, header, self.reference)
@@ -91,18 +93,19 @@ class FusedPlan:
         vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
         return CallPlan(self.run, self.header, self.reference, vcf, options, sites)
 
-    def _align(self, rules: DuplicateRules | None, survey: SexSurvey | None) -> Stage[None]:
-        shuffles = {MAIN: Shuffle(), **(SIGNATURE_SHUFFLES if rules else {})}
+    def _align(self, rules: DuplicateRules | None, survey: SexSurvey | None) -> Stage[bytes]:
+        shuffles = {MAIN: PACKED_SHUFFLE, **(SIGNATURE_SHUFFLES if rules else {})}
         emit = partial(self.reads.align.emit, rules, survey)
         aligned = self.run.map("align", self.reads.splits, emit, shuffles)
         self.reads.free(self.run)
         return aligned
 
     def _find_duplicates(
-        self, rules: DuplicateRules | None, aligned: Stage[None]
+        self, rules: DuplicateRules | None, aligned: Stage[bytes], unpacker: RecordUnpacker
     ) -> tuple[Marker, Assay]:
         stated = (self.settings.calling or self.settings).stated_assay
-        find = partial(find_assay, self.run, stated, aligned.shuffled[MAIN].splits(), _records)
+        spills, read = aligned.shuffled[MAIN].splits(), partial(_records, unpacker, Marker())
+        find = partial(find_assay, self.run, stated, spills, read)
         if rules:
             found = find_duplicates(self.run, rules, aligned, find_assay=find)
             self._add_side_file(METRICS_SUFFIX, found.metrics.picard_text(self.output))
@@ -123,8 +126,11 @@ class FusedPlan:
         rules = tuple(ReadGroupRule(name, *rest) for name, rest in groups.items())
         return DuplicateRules(rules, self.settings)
 
-    def _count(self, counting: Counting, records: Shuffled, marker: Marker) -> list[Step[Any]]:
-        counted = self.run.map("count", records.splits(), partial(_count_bases, marker, counting))
+    def _count(
+        self, counting: Counting, records: Shuffled, unpacker: RecordUnpacker, marker: Marker
+    ) -> list[Step[Any]]:
+        count = partial(_count_bases, unpacker, marker, counting)
+        counted = self.run.map("count", records.splits(), count)
         note_counting(self.run, counting, counted.tallies)
         if reason := too_few_places(counted.tallies):
             self.run.note(f"{reason} {NOT_RECALIBRATED}")
@@ -136,9 +142,19 @@ class FusedPlan:
         return [recalibrate, Recount.plan(counting, table)]
 
 
-def _records(spill: SpillSlice, task: Task) -> Iterator[Column]:
-    return (batch.values for batch in read_spills([spill], task.budget))
+def _marked(
+    unpacker: RecordUnpacker, marker: Marker, packed: Iterator[Batch], task: Task
+) -> Iterator[Batch]:
+    return map(marker.mark, unpacker.batches(packed, task))
 
 
-def _count_bases(marker: Marker, counting: Counting, spill: SpillSlice, task: Task) -> None:
-    counting.count(marker.records(read_spills([spill], task.budget)), task)
+def _records(
+    unpacker: RecordUnpacker, marker: Marker, spill: SpillSlice, task: Task
+) -> Iterator[Column]:
+    return marker.records(unpacker.of_spill(spill, task))
+
+
+def _count_bases(
+    unpacker: RecordUnpacker, marker: Marker, counting: Counting, spill: SpillSlice, task: Task
+) -> None:
+    counting.count(_records(unpacker, marker, spill, task), task)

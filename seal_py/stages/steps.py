@@ -57,6 +57,7 @@ class SortedRecords(NamedTuple):
 
 Reader = Callable[[S, Task], tuple[Interval, Iterable[SortedRecords]]]
 """Gives the interval of a task's split, and its records in order."""
+Prepare = Callable[[Iterator[Batch], Task], Iterator[Batch]]
 
 
 class Pass(ABC, Generic[R]):
@@ -116,7 +117,7 @@ class Steps:
         run: Run,
         name: str,
         records: Shuffled,
-        prepare: Callable[[Iterator[Batch]], Iterator[Batch]] = iter,
+        prepare: Prepare | None = None,
     ) -> dict[str, Any]:
         """Run as the reduce of a sort by coordinate. `prepare` sees the keyed records first."""
         margin = max((step.margin for step in self.steps), default=0)
@@ -187,9 +188,9 @@ def _read_split(split: AlignmentSplit, task: Task) -> tuple[Interval, Iterable[S
 
 
 def _read_range(
-    prepare: Callable[[Iterator[Batch]], Iterator[Batch]], keys: KeyRange, task: Task
+    prepare: Prepare | None, keys: KeyRange, task: Task
 ) -> tuple[Interval, Iterable[SortedRecords]]:
-    batches = prepare(keys.batches(task))
+    batches = prepare(keys.batches(task), task) if prepare else keys.batches(task)
     if keys.read == keys.own:
         return _interval(keys.own), (SortedRecords(batch.values) for batch in batches)
     return _interval(keys.own), (each for batch in batches for each in _parted(batch, keys.own))

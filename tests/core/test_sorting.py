@@ -6,7 +6,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seal_py.core._blocks import BadBlock, Merge, Packer
+from seal_py.core._blocks import LIGHT, STORED, BadBlock, Merge, Packer
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Column
 from seal_py.core.sorting import group_starts, key_order, sort_batches, sorted_pieces
@@ -45,17 +45,19 @@ def test_pieces_hold_all_the_records_in_order(pairs, piece_bytes):
     assert pairs_in(sorted_pieces([batch_of(pairs)], piece_bytes)) == by_key(pairs)
 
 
-def packed(pairs, block_bytes):
-    return Packer(Rows([batch_of(pairs)]), 1, block_bytes, 3 * block_bytes)
+def packed(pairs, block_bytes, level=LIGHT):
+    return Packer(Rows([batch_of(pairs)]), level, block_bytes, 3 * block_bytes)
 
 
-def blocks_of(pairs, block_bytes):
-    return (frames.tobytes() for frames, *_ in packed(pairs, block_bytes))
+def blocks_of(pairs, block_bytes, level=LIGHT):
+    return (frames.tobytes() for frames, *_ in packed(pairs, block_bytes, level))
 
 
 @given(st.lists(PAIRS, max_size=6), SIZES, SIZES, st.none() | KEYS, st.none() | KEYS)
 def test_the_merge_is_stable_and_keeps_to_its_range(lists, block_bytes, batch_bytes, low, high):
-    merged = Merge([blocks_of(pairs, block_bytes) for pairs in lists], batch_bytes, low, high)
+    levels = [STORED, LIGHT] * 3
+    streams = [blocks_of(p, block_bytes, level) for p, level in zip(lists, levels, strict=False)]
+    merged = Merge(streams, batch_bytes, low, high)
     everything = by_key(pair for pairs in lists for pair in pairs)
     assert pairs_in(merged) == [
         (key, value)
@@ -80,9 +82,10 @@ def test_a_block_with_lying_sizes_is_refused(block):
         Merge([[zstandard.compress(block)]], 1000)
 
 
-def test_a_block_with_any_byte_changed_or_cut_off_is_refused_or_unharmed():
+@pytest.mark.parametrize("level", [LIGHT, STORED])
+def test_a_block_with_any_byte_changed_or_cut_off_is_refused_or_unharmed(level):
     pairs = [(b"%03d" % row, b"value") for row in range(20)]
-    [block] = blocks_of(pairs, 1 << 20)
+    [block] = blocks_of(pairs, 1 << 20, level)
     for at in range(len(block)):
         with pytest.raises(BadBlock):
             Merge([[block[:at]]], 1000)

@@ -137,6 +137,6 @@ class Index:
             if zlib.crc32(file[start : start + size].data) != crc32:
                 raise unusable(path, "is damaged")
             start += size
-        self.contigs = summary.contigs
+        self.contigs, self.file, self.sections = summary.contigs, file, summary.sections
         genome = _native.Genome(file, summary.sections, len(self.contigs))
         self.aligner = _native.Aligner(genome, summary.shard_table, summary.shard_count)
