@@ -4,7 +4,8 @@
 #include "region.h"
 
 enum {
-    LEAST_READS = 5, LEAST_SHARE = 4, /* one read in so many */
+    LEAST_SNP_READS = 5, LEAST_INDEL_READS = 8, /* since slips repeat where errors do not */
+    LEAST_SHARE = 4, /* one read in so many */
     GOOD_QUALITY = 20,
     MOST_MISSED = 2, /* variants with two reads or more */
     NEAR_INDEL = 20, /* bases, within which an assembled indel may be another spelling of it */
@@ -19,6 +20,8 @@ typedef struct {
 } edit;
 
 typedef LIST(edit) edit_list;
+
+static bool is_snp(const edit *e) { return e->replaced.end - e->replaced.start == e->bases.length; }
 
 static bool is_assembled(const region *r, span replaced) {
     FOR_EACH(h, r->haplotypes)
@@ -107,5 +110,6 @@ void add_piled_haplotypes(region *r, const activity *activity) {
     bool is_ordinary = !r->is_repeat && !r->is_deep && !r->context->settings.is_amplicon;
     if (is_ordinary && missed.count > MOST_MISSED) return;
     FOR_EACH(e, missed)
-        if (e->reads >= LEAST_READS) put_into_likeliest(r, *e);
+        if (e->reads >= (is_snp(e) ? LEAST_SNP_READS : LEAST_INDEL_READS))
+            put_into_likeliest(r, *e);
 }
