@@ -28,8 +28,8 @@ def remember_access(output: Path, names: Iterable[str]) -> None:
 
 
 def hand_over(output: Path, names: Iterable[str], folder: Path | None) -> None:
-    """Private files change hands. They are left to their owner, and to the group of the new
-    customer's `folder` if that is private too."""
+    """Close the private files among `names` to their old customer. They are left to their owner,
+    and to the group of the new customer's `folder` if that is private too."""
     for path in (place / name for name in names for place in (output, output / _STAND_INS)):
         with suppress(OSError):  # It is absent, or the file system has no permissions.
             if is_private(path):
@@ -51,7 +51,7 @@ def private_model(output: Path, *names: str) -> Path | None:
 
 
 def write_like(path: Path, content: bytes, model: Path | None) -> None:
-    """Whole or not at all, and at no time open to anyone who can't read `model`."""
+    """Write a file whole or not at all, and never open to anyone who can't read `model`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:

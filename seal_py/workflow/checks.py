@@ -17,7 +17,7 @@ from seal_py.genome.sex_ploidy import read_haploid_regions, read_ploidy_regions
 from seal_py.tools.seqal.index_file import read_summary
 from seal_py.tools.seqal.indexing import SUFFIX as INDEX_SUFFIX
 from seal_py.workflow import jobs, needs
-from seal_py.workflow.delivery import delivered_names, planned_names, refuse_others_files
+from seal_py.workflow.delivered import delivered_names, planned_names, refuse_others_files
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan
 from seal_py.workflow.records import Records
 from seal_py.workflow.scopes import logs_of
@@ -37,7 +37,7 @@ _REPORT_LOGS = ("logs/report.log", "logs/report.benchmark.tsv")
 
 
 def check_folder(plan: Plan, earlier: dict[str, Any] | None, records: Records) -> None:
-    """That the run would destroy nothing. `earlier` is the folder's run.json, if it has one."""
+    """Refuse a run that would destroy a file. `earlier` is the folder's run.json, if any."""
     output, inputs = records.output, _inputs_in(records.output, plan)
     archived = archived_folders(plan, output)
     _check_flowcells(plan, records, archived)
@@ -60,7 +60,7 @@ def check_folder(plan: Plan, earlier: dict[str, Any] | None, records: Records) -
 
 
 def check_inputs(plan: Plan, output: Path) -> list[str]:
-    """Returns notes for the user."""
+    """Check the free disk, and the files of each reference. Returns notes for the user."""
     _check_room(plan.revealed, output)
     return [*plan.notes, *_check_references(plan.revealed)]
 
@@ -72,7 +72,7 @@ def archived_folders(plan: Plan, output: Path) -> set[str]:
 
 
 def _inputs_in(output: Path, plan: Plan) -> list[str]:
-    """Under their own names, and those that their links lead to."""
+    """The inputs in `output`, by their own names and by those that their links lead to."""
     root, given = output.resolve(), map(Path, filter(storage.is_local, plan.versions))
     paths = (each for path in given for each in (path.resolve(), path.parent.resolve() / path.name))
     return [str(path.relative_to(root)) for path in paths if path.is_relative_to(root)]
@@ -112,14 +112,14 @@ def _check_references(plan: Plan) -> list[str]:
 
 
 def _contig_lengths(reference: str) -> dict[str, int]:
-    """From the index, which saves reading a genome; the index job then checks that it fits."""
+    """A reference's contigs. Its index saves reading it, and the index job checks that it fits."""
     if storage.exists(index := reference + INDEX_SUFFIX):
         return {contig.name: contig.length for contig in read_summary(index).contigs}
     return {contig.name: len(contig.bases) for contig in read_fasta(reference)}
 
 
 def _check_room(plan: Plan, output: Path) -> None:
-    """For the outputs that don't exist yet. A job's parts take its output's room a second time."""
+    """Refuse a run whose new outputs can't fit. A job's parts take that room a second time."""
     unread = [
         flowcell.size * needs.FASTQ_RATIO
         for folder, flowcell in plan.flowcells.items()

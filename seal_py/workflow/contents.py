@@ -21,7 +21,8 @@ def project_folder(project: str) -> str:
 
 
 def place_in_project(name: str) -> str | None:
-    """Fingerprints identify people, and jobs' records name the centre's folders, so both stay."""
+    """A file's path in its project's folder. Fingerprints identify people, and jobs' records name
+    the centre's folders, so they have none."""
     top, *rest = PurePosixPath(name).parts
     if top == "steps" or name.endswith((FINGERPRINT_SUFFIX, ".job.json")):
         return None
@@ -36,8 +37,7 @@ class Contents:
     @cached_property
     def fastq(self) -> dict[str, MadeFile]:
         """All that was demultiplexed, for this run or for one that is archived."""
-        lanes = (lane for sample in self.plan.samples.values() for lane in sample.lanes)
-        archived = (file.partition("/")[0] for lane in lanes for file in lane.archived)
+        archived = (file.partition("/")[0] for lane in self.plan.lanes for file in lane.archived)
         return {
             name: made
             for folder in dict.fromkeys([*self.plan.flowcells, *archived])
@@ -51,7 +51,7 @@ class Contents:
         return [job for job in jobs.group_jobs(self.plan) if job.is_whole(self.records)]
 
     def of_samples(self, stems: Collection[str]) -> dict[str, MadeFile]:
-        """Their FASTQ files, with any of index reads, and what was made of no other samples."""
+        """The samples' FASTQ files, index reads too, and what was made of no other samples."""
         files: dict[str, MadeFile] = {}
         for job in (job for job in self.whole_groups if job.stems[0] in stems):
             files |= self.records.of(job.id).files if {*job.stems} <= {*stems} else {}
@@ -64,7 +64,7 @@ class Contents:
         return {name: made for name, made in files.items() if not name.startswith("steps/")}
 
     def md5(self, files: dict[str, MadeFile]) -> dict[str, str]:
-        """The large files' jobs have summed them already."""
+        """The files' MD5s. The large files' jobs have summed them already."""
         return {
             name: (is_bulk(name) and made.md5) or md5_of(str(self.records.output / name))
             for name, made in files.items()

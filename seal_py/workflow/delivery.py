@@ -4,8 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,10 +12,17 @@ from typing import Any
 from seal_py.core import storage
 from seal_py.core.errors import SealError
 from seal_py.core.storage import Location
-from seal_py.report.files import RUN_FILES, SAMPLE_SUFFIXES, project_page, run_files
+from seal_py.report.files import project_page, run_files
 from seal_py.workflow import jobs
-from seal_py.workflow.access import private_model, remember_access, write_like
+from seal_py.workflow.access import private_model, write_like
 from seal_py.workflow.contents import Contents, place_in_project, project_folder
+from seal_py.workflow.delivered import (
+    delivered_names,
+    folder_of,
+    list_as_delivered,
+    refuse_others_files,
+    withdraw,
+)
 from seal_py.workflow.figures import run_figures
 from seal_py.workflow.given import input_checksums
 from seal_py.workflow.plan import (
@@ -26,26 +31,18 @@ from seal_py.workflow.plan import (
     REPORT,
     SAMPLES_TABLE,
     Plan,
-    Sample,
     digest,
     now,
     read_record,
     record_bytes,
 )
-from seal_py.workflow.records import Records, checksum_lines, is_bulk, md5_of
-from seal_py.workflow.scopes import Job, indexes_of
+from seal_py.workflow.records import Records, checksum_lines, md5_of
+from seal_py.workflow.scopes import indexes_of
 from seal_py.workflow.status import holding_lock, sample_statuses
 from seal_py.workflow.unrecorded import records_in, verdicts_in
 
-_DELIVERED, _VERDICTS = ".seal/delivered.json", ".seal/verdicts.json"
+_VERDICTS = ".seal/verdicts.json"
 _NOT_MADE = "It has not been made with the present inputs and settings."
-# Of a sample's files in qc/, under format 1 of run.json.
-_FIRST_SUFFIXES = (
-    ".flagstat",
-    ".mosdepth.summary.txt",
-    ".mosdepth.global.dist.txt",
-    ".fragment_length_hist.txt",
-)
 
 
 @dataclass
@@ -83,8 +80,8 @@ def conclude(output: Path) -> None:
 
 
 def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
-    """For the holder of the lock. Returns a sentence on each thing that is lacking though no
-    job failed. `run` is written too, since the checksums cover it."""
+    """Deliver, for the holder of the lock. Returns a sentence on each thing that is lacking though
+    no job failed. `run` is written too, since the checksums cover it."""
     plan: Plan = run["plan"]
     records = records_in(output, run)
     records.refresh()
@@ -129,107 +126,6 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
     return lacking
 
 
-def planned_names(plan: Plan) -> Iterator[str]:
-    """What a delivery may write, as far as that is known before the jobs."""
-    yield from (CHECKSUMS, *RUN_FILES)
-    yield from (f"qc/{stem}{suffix}" for stem in plan.samples for suffix in SAMPLE_SUFFIXES)
-    by_project = _jobs_by_project(plan)
-    for project, stems in plan.projects.items():
-        made = [name for job in by_project[project] for name in job.files]
-        made += [file for s in stems for lane in plan.samples[s].lanes for file in lane.our_files]
-        for place in filter(None, [CHECKSUMS, REPORT, *map(place_in_project, made)]):
-            yield f"{project_folder(project)}/{place}"
-
-
-def delivered_names(output: Path, run: dict[str, Any] | None) -> list[str]:
-    """What the last delivery wrote. `run` is the folder's record, if it has one."""
-    with suppress(FileNotFoundError):
-        return list(json.loads((output / _DELIVERED).read_bytes()))
-    if run and run["seal_run_format"] == 1:
-        tables = (f"qc/{stem}{end}" for stem in run["plan"].samples for end in _FIRST_SUFFIXES)
-        return [CHECKSUMS, REPORT, SAMPLES_TABLE, *tables]
-    return list(planned_names(run["plan"])) if run else []
-
-
-def untouched_projects(run: dict[str, Any], plan: Plan, records: Records) -> set[str]:
-    """The folders in projects/ that are whole, and in which `plan` will change nothing."""
-    earlier, contents, found = run["plan"], Contents(plan, records), set()
-    delivered = delivered_names(records.output, run)
-    incomplete = {_folder_of(name) for name in delivered if not (records.output / name).exists()}
-    old_jobs, new_jobs = _jobs_by_project(earlier), _jobs_by_project(plan)
-
-    def is_untouched(stem: str) -> bool:
-        old, new = earlier.samples[stem], plan.samples[stem]
-        if _facts(earlier, old) == _facts(plan, new):  # Even if its flowcell is sorted again.
-            return True
-        is_done = all(job.is_current(records) for job in jobs.jobs_of(plan, stem))
-        return is_done and _judged_by(old) == _judged_by(new)
-
-    for project, stems in plan.projects.items():
-        folder = records.output / project_folder(project)
-        own = {job: {*job.stems} for job in new_jobs[project]}
-        if (
-            not (folder / CHECKSUMS).exists()
-            or project_folder(project) in incomplete
-            or {*stems} != {*earlier.projects.get(project, ())}
-            or own != {job: {*job.stems} for job in old_jobs[project]}
-            or any(records.lost_files(job.id) for job in own)
-        ):
-            continue
-        files = contents.of_samples(stems)
-        links = {p: files[n] for n in files if is_bulk(n) and (p := place_in_project(n))}
-        is_whole = all(made.is_at(folder / place) for place, made in links.items())
-        if is_whole and all(map(is_untouched, stems)):
-            found.add(project_folder(project))
-    return found
-
-
-def _jobs_by_project(plan: Plan) -> defaultdict[str | None, list[Job]]:
-    found = defaultdict(list)
-    for job in jobs.all_jobs(plan):
-        found[job.project].append(job)
-    return found
-
-
-def _facts(plan: Plan, sample: Sample) -> object:
-    versions = [plan.versions[file] for file in sample.given_files]
-    return sample, versions, plan.mode, plan.format, plan.compression_level
-
-
-def _judged_by(sample: Sample) -> object:
-    fastq = {file for lane in sample.lanes for file in lane.our_files}
-    stated = sample.sex, sample.individual, sample.father, sample.mother, sample.family
-    return fastq, sample.is_aligned, sample.call, sample.thresholds, stated, sample.absent_parents
-
-
-def withdraw(
-    output: Path, run: dict[str, Any] | None, following: Plan, untouched: Container[str]
-) -> None:
-    """Remove all but the `untouched` projects' files: it can be made again from the jobs'. Folders
-    that the `following` plan will fill stay, with whatever permissions they were given."""
-    delivered = sorted(delivered_names(output, run), key=lambda name: not name.endswith(CHECKSUMS))
-    names = [name for name in delivered if _folder_of(name) not in untouched]
-    remember_access(output, names)
-    for name in names:
-        (output / name).unlink(missing_ok=True)
-    _list_as_delivered(output, [name for name in delivered if _folder_of(name) in untouched])
-    needed = {folder for name in planned_names(following) for folder in Path(name).parents}
-    earlier = [*names, *(planned_names(run["plan"]) if run else ())]
-    for folder in sorted({each for name in earlier for each in Path(name).parents} - needed)[::-1]:
-        with suppress(OSError):
-            (output / folder).rmdir()
-
-
-def refuse_others_files(output: Path, wanted: Iterable[str], ours: Iterable[str]) -> None:
-    taken = [name for name in sorted({*wanted} - {*ours}) if os.path.lexists(output / name)]
-    if taken:
-        more = f" and {len(taken) - 5:,} more" if len(taken) > 5 else ""
-        raise SealError(
-            f"{output} holds files that the run would overwrite, and that Seal has no record of "
-            f"writing: {', '.join(taken[:5])}{more}. Move them away, or choose another output."
-        )
-
-
 def _shortcomings(run: dict[str, Any], records: Records) -> tuple[dict[str, str], list[str]]:
     """Why each sample can't be delivered, by its stem; and those reasons that are no job's."""
     failures, lacking = {}, []
@@ -267,25 +163,19 @@ def _add_project(
             (output / folder / CHECKSUMS).read_bytes() == sent
             and json.loads((output / _VERDICTS).read_bytes()).get(folder)
             == delivery.verdicts[folder]
-            and all(_size(output / folder / at) == _size(output / n) for n, at in places.items())
+            and all(
+                (output / folder / at).stat().st_size == files[n].size for n, at in places.items()
+            )
         ):
             delivery.untouched.add(folder)
 
 
-def _size(path: Path) -> int:
-    return path.stat().st_size
-
-
-def _folder_of(name: str) -> str:
-    return "/".join(name.split("/")[:2])
-
-
 def _replace_delivery(output: Path, run: dict[str, Any], delivery: _Delivery) -> None:
     every = [*delivery.links, *delivery.written, *delivery.checksums]
-    names = [name for name in every if _folder_of(name) not in delivery.untouched]
+    names = [name for name in every if folder_of(name) not in delivery.untouched]
     refuse_others_files(output, names, delivered_names(output, run))
     withdraw(output, run, run["plan"], delivery.untouched)
-    _list_as_delivered(output, [*delivered_names(output, run), *names])
+    list_as_delivered(output, [*delivered_names(output, run), *names])
     contents = delivery.written | delivery.checksums
     for name in names:
         if name in contents:
@@ -293,10 +183,6 @@ def _replace_delivery(output: Path, run: dict[str, Any], delivery: _Delivery) ->
         else:
             _link(output, name, delivery.links[name])
     storage.write_atomically(str(output / _VERDICTS), json.dumps(delivery.verdicts).encode())
-
-
-def _list_as_delivered(output: Path, names: list[str]) -> None:
-    storage.write_atomically(str(output / _DELIVERED), json.dumps(names).encode())
 
 
 def _link(output: Path, name: str, source: str) -> None:

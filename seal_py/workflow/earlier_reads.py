@@ -5,7 +5,7 @@ run or table does not: it is how a top-up would replace the reads that it was to
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
@@ -20,9 +20,9 @@ _TIME_IN_VERSION = re.compile(r":\d*:")
 
 
 def refuse_lost_reads(earlier: Plan, plan: Plan, records: Records, dropped: Sequence[str]) -> None:
-    """`dropped` has the IDs of runs, and the names of tables, that the user has taken out."""
-    given = {mark for lane in _lanes(plan) for mark in _marks(lane, plan, records)}
-    kept = [lane for lane in _lanes(earlier) if given & _marks(lane, earlier, records)]
+    """Refuse a plan that leaves out a run or a table whose ID or name is not in `dropped`."""
+    given = {mark for lane in plan.lanes for mark in _marks(lane, plan, records)}
+    kept = [lane for lane in earlier.lanes if given & _marks(lane, earlier, records)]
     renamed_tables, kept_files = {lane.table for lane in kept}, {lane.files[0] for lane in kept}
     missing = [table for table in earlier.tables if table not in plan.versions]
     for stem, sample in earlier.samples.items():
@@ -40,10 +40,6 @@ def refuse_lost_reads(earlier: Plan, plan: Plan, records: Records, dropped: Sequ
                 for table in (table for table in missing if lane.table in (table, "")):
                     if not any(f"/{table}".endswith(f"/{name}") for name in dropped):
                         raise _table_is_missing(table, sample.identity.name, records)
-
-
-def _lanes(plan: Plan) -> Iterable[Lane]:
-    return (lane for sample in plan.samples.values() for lane in sample.lanes)
 
 
 def _marks(lane: Lane, plan: Plan, records: Records) -> set[object]:

@@ -15,7 +15,7 @@ _ROLES = ("father", "mother")
 def with_parents(
     samples: dict[str, Sample], pedigree: str | None, notes: list[str]
 ) -> dict[str, Sample]:
-    """From parents as they were typed, in the samples' settings or in a PED file, to stems."""
+    """The samples, with stems for the parents that their settings or a PED file name."""
     named = defaultdict(list)
     for stem, sample in samples.items():
         for name in {sample.name, sample.identity.name, sample.name_in_vcf}:
@@ -45,7 +45,7 @@ def with_parents(
 
 
 def pedigree_of(samples: dict[str, Sample]) -> Pedigree:
-    """By their names in VCFs. A parent who is not among them is left out."""
+    """The samples' pedigree, by their names in VCFs, without parents who are not among them."""
     names = {stem: sample.name_in_vcf for stem, sample in samples.items()}
     return {
         names[stem]: Person(

@@ -55,7 +55,7 @@ class DemuxFolders:
 
 
 def listed_rows(url: str, table: Table, folders: DemuxFolders) -> list[TableRow]:
-    """With their files' present places, their projects and their libraries."""
+    """A list's rows, with their files' present places, their projects and their libraries."""
     if {key_of(CHECKSUM_COLUMN), key_of(FOLDER_COLUMN)} & {*table.rows[0].cells}:
         rows = [_found_by_checksum(url, row, folders) for row in table.rows]
     else:
@@ -130,7 +130,7 @@ def _record_in(folder: str) -> dict[str, Any]:
 
 
 def _libraries_on_record(output: Path) -> dict[Path, str]:
-    """By the first files of their lanes, if `output` is a folder of seal run."""
+    """Lanes' libraries by their first files, if `output` is a folder of seal run."""
     with suppress(InputError, OSError):
         return {
             (output / lane.files[0]).resolve(): lane.library

@@ -66,8 +66,7 @@ def _cohort_figures(output: Path, job: Genotype) -> CohortFigures:
 
 def _archived_ids(output: Path, plan: Plan) -> dict[str, str]:
     """By folder, the flowcells whose FASTQ is given in their place. Their lanes still count."""
-    lanes = (lane for sample in plan.samples.values() for lane in sample.lanes)
-    folders = sorted({file.partition("/")[0] for lane in lanes for file in lane.archived})
+    folders = sorted({file.partition("/")[0] for lane in plan.lanes for file in lane.archived})
     return {
         folder: ElementTree.parse(run_info).findtext(".//Flowcell") or folder
         for folder in folders

@@ -15,7 +15,7 @@ MAX_SAMPLED_FILES = 1000
 
 
 def version_of(url: str, is_reference: bool, earlier: str | None = None) -> str:
-    """An `earlier` version that still holds is kept, though it may be in an earlier form."""
+    """A given file's version. An `earlier` one that still holds is kept, whatever its form."""
     alt_file = read_alt_file(url) if is_reference else None
     ending = f":{digest(alt_file.hex())}" if alt_file else ""
     is_kept = earlier and not storage.is_local(url) and earlier.endswith(ending)
@@ -25,7 +25,7 @@ def version_of(url: str, is_reference: bool, earlier: str | None = None) -> str:
 
 
 def version_in(plan: Plan, file: str) -> str:
-    """As it is now, to compare with the plan's."""
+    """A given file's version as it is now, to compare with the plan's."""
     is_reference = file in plan.references.values()
     return version_of(plan.secrets.get(file, file), is_reference, plan.versions[file])
 

@@ -192,7 +192,7 @@ class Markdup(Step, rule="markdup"):
 
 
 class Readsort(Step, rule="readsort"):
-    where = "is_recalibrated"
+    where = "known_sites"
     follows = (Markdup, Align)
     command = "readsort {0} -o {outputs[0]}"
     writes: ClassVar[tuple[str, ...]] = ("steps/{name}.sorted.bam",)
@@ -200,12 +200,12 @@ class Readsort(Step, rule="readsort"):
 
 
 class ReadsortLast(Readsort, rule="readsort_last"):
-    where, unless = SampleJob.where, "is_recalibrated"
+    where, unless = SampleJob.where, "known_sites"
     writes = _ALIGNMENTS
 
 
 class RecabTable(Step, rule="recab_table"):
-    where = "is_recalibrated"
+    where = "known_sites"
     follows = (Readsort,)
     command = "recab table {0} -o {outputs[0]} --skip-few-places"
     writes = ("bam/{name}.recal.table",)
@@ -213,7 +213,7 @@ class RecabTable(Step, rule="recab_table"):
 
 
 class RecabApply(Step, rule="recab_apply"):
-    where = "is_recalibrated"
+    where = "known_sites"
     follows = (Readsort, RecabTable)
     command = "recab apply {0} --table {1} -o {outputs[0]} --allow-missing-read-group"
     writes = _ALIGNMENTS
@@ -221,9 +221,9 @@ class RecabApply(Step, rule="recab_apply"):
 
 
 class Recount(Step, rule="recount"):
-    """For the report's picture of the qualities after recalibration."""
+    """Counts errors again, for the report's picture of the qualities after recalibration."""
 
-    where = "is_recalibrated"
+    where = "known_sites"
     follows = (RecabApply,)
     command = RecabTable.command
     writes = ("steps/{name}.after.table",)
@@ -336,7 +336,7 @@ class Genotype(GroupJob, rule="genotype"):
 
     @property
     def _pedigree(self) -> str:
-        """Of the cohort alone. It is empty unless that has a parent and a child."""
+        """The cohort's PED file, which is empty unless the cohort has a parent and a child."""
         people = pedigree_of({stem: self.plan.samples[stem] for stem in sorted(self.stems)})
         return pedigree_text(people) if any(p.father or p.mother for p in people.values()) else ""
 
@@ -357,5 +357,5 @@ def own_jobs(plan: Plan, stem: str) -> list[Job]:
 
 
 def jobs_of(plan: Plan, stem: str) -> list[Job]:
-    """Those that make a sample's files: its flowcells', and then its own."""
+    """The jobs that make a sample's files: its flowcells', and then its own."""
     return [*(Demux(plan, each) for each in plan.samples[stem].flowcells), *own_jobs(plan, stem)]

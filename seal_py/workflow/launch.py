@@ -24,7 +24,7 @@ from seal_py.core.storage import Location, Locations
 from seal_py.workflow import PLAN_VARIABLE, WORKFLOW
 from seal_py.workflow.checks import check_folder
 from seal_py.workflow.config import SCHEMA_FILE, Config, load_config, schema
-from seal_py.workflow.delivery import refuse_others_files
+from seal_py.workflow.delivered import refuse_others_files
 from seal_py.workflow.options import FLOWCELL_OPTIONS
 from seal_py.workflow.planning import make_plan
 from seal_py.workflow.signed_urls import private_file

@@ -78,7 +78,7 @@ def refining(sample: Sample) -> Needs:
 
 
 def of_files(files: Iterable[str]) -> Needs:
-    """Of those that exist so far."""
+    """The needs of a job that reads `files`, by those that exist so far."""
     return Needs(sum(_compressed_size(file) for file in files if storage.exists(file)))
 
 

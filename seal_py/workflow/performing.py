@@ -104,7 +104,7 @@ def _private_models(output: Path, job: Job) -> dict[str, Path]:
 
 @contextmanager
 def _masking(models: dict[str, Path]) -> Iterator[None]:
-    """So that the successor of a private file is not open to others even while it is written."""
+    """Set the umask, so that a private file's successor is private even while it is written."""
     mask = usual = os.umask(stat.S_IRWXG | stat.S_IRWXO)
     for model in models.values():
         mode = model.stat().st_mode
@@ -127,7 +127,7 @@ def _refuse_changed_inputs(job: Job, records: Records) -> None:
 def _finish_files(
     output: Path, job: Job, record: JobRecord, pool: ThreadPoolExecutor
 ) -> dict[str, MadeFile]:
-    """Sum them, and write each list of checksums: a file's own, or that of a folder's FASTQ."""
+    """Sum a job's files, and write its list of checksums: a file's own, or a FASTQ folder's."""
     crc32 = job.text_checksums(output)
     restore_same_reads(record, crc32, output)
     written = [name for name in job.files if (output / name).exists()]

@@ -141,10 +141,6 @@ class Sample:
         return self.duplicates != "ignore"
 
     @property
-    def is_recalibrated(self) -> bool:
-        return bool(self.known_sites)
-
-    @property
     def has_vcf(self) -> bool:
         return self.call == "vcf"
 
@@ -154,7 +150,7 @@ class Sample:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """By the names of the tools' flags."""
+        """All the sample's settings, by the names of the tools' flags."""
         stated = self.options.get("assay")
         return (vars(self) | self.options) | {
             "call": "gvcf" if self.has_gvcf else self.call,
@@ -219,6 +215,10 @@ class Plan:
                 stems.setdefault(sample.project, []).append(stem)
         return stems
 
+    @property
+    def lanes(self) -> list[Lane]:
+        return [lane for sample in self.samples.values() for lane in sample.lanes]
+
     @cached_property
     def cohorts(self) -> dict[str, list[str]]:
         """The stems of the samples that are genotyped together, by the stem of their VCF."""
@@ -253,7 +253,7 @@ class Plan:
 
     @cached_property
     def revealed(self) -> Self:
-        """With URLs that can be opened."""
+        """The plan with URLs that can be opened."""
         return self.from_json(substituted(self.to_json(), self.secrets)) if self.secrets else self
 
     def to_json(self) -> dict[str, Any]:

@@ -17,19 +17,19 @@ from seal_py.workflow.config import Config, overlaid, schema, suggestion
 from seal_py.workflow.earlier_reads import refuse_lost_reads
 from seal_py.workflow.families import check_cohorts, with_parents
 from seal_py.workflow.given import version_of
+from seal_py.workflow.input_rows import (
+    MAX_NAME_BYTES,
+    InputRow,
+    by_stem,
+    check_is_file,
+    sheet_rows,
+    table_rows,
+)
 from seal_py.workflow.options import REFERENCE_FILES
 from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest
 from seal_py.workflow.records import Records
 from seal_py.workflow.sample_fields import sex_of
 from seal_py.workflow.scopes import Job
-from seal_py.workflow.sources import (
-    MAX_NAME_BYTES,
-    Source,
-    by_stem,
-    check_is_file,
-    run_sources,
-    table_sources,
-)
 from seal_py.workflow.unrecorded import earlier_run, records_in
 
 # All that can be judged of a sample that is not aligned.
@@ -48,9 +48,7 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
     flowcells: dict[str, Flowcell] = {}
     earlier = earlier_run(output)
     records = records_in(output, earlier)
-    groups = by_stem(
-        [*run_sources(config, records, flowcells), *table_sources(config, start, records)]
-    )
+    groups = by_stem([*sheet_rows(config, records, flowcells), *table_rows(config, start, records)])
     _check_override_names(config, [rows[0] for rows in groups.values()])
     samples = {stem: _sample(config, rows) for stem, rows in groups.items()}
     _check_read_groups(samples.values())
@@ -100,8 +98,8 @@ def _with_finished_calls(plan: Plan, stems: list[str], earlier: Plan, records: R
     return replace(plan, samples=samples, versions=versions)
 
 
-def _check_override_names(config: Config, sources: list[Source]) -> None:
-    identities = [source.identity for source in sources]
+def _check_override_names(config: Config, rows: list[InputRow]) -> None:
+    identities = [row.identity for row in rows]
     known = {
         "project": [each.project for each in identities if each.project],
         "sample": [name for each in identities for name in (each.sample, each.name)],
@@ -114,7 +112,7 @@ def _check_override_names(config: Config, sources: list[Source]) -> None:
             )
 
 
-def _sample(config: Config, rows: list[Source]) -> Sample:
+def _sample(config: Config, rows: list[InputRow]) -> Sample:
     identity = rows[0].identity
     # A run's lanes keep their place when its list is given in its stead.
     rows = sorted(rows, key=lambda row: (not row.lane.run, row.lane.run))
@@ -168,11 +166,11 @@ def _cohort(name: str | None, where: str) -> str | None:
 
 
 def _unless_nobody(name: str | None) -> Any:
-    """A PED file's way to say that, which tables take over."""
+    """A relative's name, or None for a PED file's 0, which tables take over."""
     return None if name in ("0", "0.0", ".") else name
 
 
-def _settings(config: Config, rows: list[Source]) -> Config:
+def _settings(config: Config, rows: list[InputRow]) -> Config:
     identity = rows[0].identity
     from_table: Config = {}
     for row in rows:
@@ -206,7 +204,7 @@ def _is_set(key: str, value: object) -> bool:
     return value is not False and value not in (None, []) and (key, value) != ("call", "none")
 
 
-def _kinds_of_reads(rows: list[Source]) -> list[str]:
+def _kinds_of_reads(rows: list[InputRow]) -> list[str]:
     kinds: list[str] = []
     for row in rows:
         name, files = row.identity.name, row.lane.files
@@ -225,7 +223,7 @@ def _kinds_of_reads(rows: list[Source]) -> list[str]:
     return kinds
 
 
-def _aligned_lane(row: Source, kind: str, fields: dict[str, str]) -> Lane:
+def _aligned_lane(row: InputRow, kind: str, fields: dict[str, str]) -> Lane:
     library = row.identity.library if kind == "alignments" else row.identity.read_group()["LB"]
     return replace(row.lane, library=library, read_group=fields | row.lane.read_group)
 
@@ -268,7 +266,7 @@ def _check_read_groups(samples: Iterable[Sample]) -> None:
 
 
 def _check_options(plan: Plan) -> None:
-    """Those that can't go together are refused now, and not by each sample's job."""
+    """Refuse options that can't go together now, and not in each sample's job."""
     stems = {digest(each.options): stem for stem, each in plan.samples.items() if each.is_aligned}
     for stem in stems.values():
         flags = jobs.Seqal(plan, stem).flags
@@ -282,7 +280,7 @@ def _check_options(plan: Plan) -> None:
 
 
 def _check_file_names(plan: Plan) -> None:
-    """Such as the gVCF of the sample `a`, and the VCF of `a.g`."""
+    """Refuse two files of one name, such as the gVCF of the sample `a` and the VCF of `a.g`."""
     writers: dict[str, Job] = {}
     for job in jobs.all_jobs(plan):
         for file in job.files:

@@ -66,7 +66,7 @@ class JobRecord:
 
 @dataclass(frozen=True)
 class Records:
-    """By the jobs' IDs, such as `seqal/STEM`. They outlast the plans that the jobs were of."""
+    """A folder's job records, by IDs such as `seqal/STEM`. They outlast their jobs' plans."""
 
     output: Path
     inferred: Mapping[str, JobRecord] = field(default_factory=dict)
@@ -92,7 +92,8 @@ class Records:
         storage.write_atomically(str(self._path(job)), content.encode())
 
     def keep_inferred(self) -> None:
-        """The first come all at once, as a folder with any record is taken to have every one."""
+        """Write the inferred records. A folder with any is taken to have all, so the first come
+        at once."""
         if (self.output / FOLDER).exists():
             for job, record in self.inferred.items():
                 self.put(job, record)
@@ -118,7 +119,7 @@ class Records:
         return self.of(f"demux/{name.partition('/')[0]}").files
 
     def lost_files(self, job: str) -> list[str]:
-        """Those of a finished job that are gone or cut. steps/ is the user's to empty."""
+        """A finished job's files that are gone or cut. steps/ is the user's to empty."""
         files = self.of(job).files
         paths = {name: self.output / name for name in files if not name.startswith("steps/")}
         return [
@@ -144,13 +145,13 @@ def md5_of(url: str) -> str:
 
 
 def checksum_lines(md5s: Mapping[str, str]) -> bytes:
-    """As md5sum writes them."""
+    """Checksums as md5sum writes them."""
     return "".join(f"{md5}  {name}\n" for name, md5 in md5s.items()).encode()
 
 
 @lru_cache(maxsize=256)
 def _read(path: Path, _version: object) -> JobRecord:
-    """Cached, since every sample of a flowcell asks for that flowcell's long record."""
+    """Read a record. It is cached, since each sample of a flowcell asks for that long one."""
     try:
         content = json.loads(path.read_bytes())
         if content["format"] == FORMAT:

@@ -75,7 +75,7 @@ class Job:
 
     @property
     def needs(self) -> needs.Needs:
-        return needs.Needs(0)
+        raise NotImplementedError
 
     @property
     def stems(self) -> list[str]:
@@ -84,7 +84,7 @@ class Job:
 
     @property
     def project(self) -> str | None:
-        """The one that all its samples are in, and that its files are delivered to."""
+        """The project that all its samples are in, and that its files are delivered to."""
         projects = {self.plan.samples[stem].project for stem in self.stems}
         return projects.pop() if len(projects) == 1 else None
 
@@ -121,7 +121,7 @@ class Job:
                 yield from [f"-{key}", text] if key else [text]
 
     def key(self, records: Records) -> str:
-        """Changes with anything that went into the job, but not when an input is only moved."""
+        """A digest of all that goes into the job. To move an input does not change it."""
         return self._key(records, {})
 
     def _key(self, records: Records, reads: Mapping[str, str]) -> str:
@@ -161,7 +161,7 @@ class Job:
 
 
 class ReferenceJob(Job):
-    """Once in a run for each reference."""
+    """A job that the whole run shares, one for each reference."""
 
     wildcard = "key"
 
@@ -207,7 +207,7 @@ class SampleJob(Job):
 
     @property
     def fits(self) -> bool:
-        return getattr(self.sample, self.where) and not getattr(self.sample, self.unless, False)
+        return bool(getattr(self.sample, self.where) and not getattr(self.sample, self.unless, ()))
 
     @property
     def is_planned(self) -> bool:
@@ -267,7 +267,7 @@ class ReadsJob(SampleJob):
 
 
 class GroupJob(Job):
-    """For samples that are analysed together. It waits for all of them."""
+    """A job for samples that are analysed together. It waits for all of them."""
 
     wildcard = "group"
 
@@ -294,7 +294,7 @@ def logs_of(job_id: str) -> tuple[str, str]:
 
 
 def indexes_of(file: str) -> list[str]:
-    """Every name that its index may have."""
+    """Every name that a file's index may have."""
     for suffix, endings in _INDEXES.items():
         if file.endswith(suffix):
             return [*(file + ending for ending in endings), file.removesuffix(suffix) + endings[0]]
@@ -302,7 +302,7 @@ def indexes_of(file: str) -> list[str]:
 
 
 def text_checksums(lane: Lane, records: Records) -> list[str]:
-    """The CRC-32 of each of its files' text. It is empty unless a job of the run made the file."""
+    """The CRC-32 of the text of each of a lane's files, or '' if no job of the run made it."""
     names = lane.demultiplexed_as
     made = records.of_fastq(names[0]) if names else {}
     return [made[name].crc32 if name in made else "" for name in names or lane.files]

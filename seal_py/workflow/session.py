@@ -94,7 +94,7 @@ class Session:
             if not (config_files or given):  # --lint and --list-rules need no config.
                 plan = Plan({}, {}, {}, "fused", "bam", None, None)
                 return cls(Path(start), plan, is_job, Records(Path(start)))
-            from seal_py.workflow.delivery import untouched_projects
+            from seal_py.workflow.delivered import untouched_projects
 
             output, plan = _planned(config_files, given, start, directory)
             records = records_in(output, earlier := earlier_run(output))
@@ -120,7 +120,7 @@ class Session:
     def begin(self) -> None:
         """Check all that can be checked, clear away what is outdated, and record the plan."""
         from seal_py.workflow.checks import check_folder, check_inputs
-        from seal_py.workflow.delivery import withdraw
+        from seal_py.workflow.delivered import withdraw
 
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -191,8 +191,7 @@ class Session:
 
         output, records = self.output, self._records
         planned = {job.id for job in jobs.all_jobs(self.plan)}
-        lanes = (lane for sample in self.plan.samples.values() for lane in sample.lanes)
-        copied = (name.partition("/")[0] for lane in lanes for name in lane.copy_of)
+        copied = (name.partition("/")[0] for lane in self.plan.lanes for name in lane.copy_of)
         folders = (*archived_folders(self.plan, output), *copied)
         kept = {*planned, *(f"demux/{name}" for name in folders)}
         for job in records.jobs():

@@ -20,7 +20,7 @@ _FILE = ".seal/urls.json"
 
 
 def stand_ins(content: object) -> dict[str, str]:
-    """For each such URL in JSON `content`. Those that look alike once masked are numbered."""
+    """A masked stand-in for each signed URL in `content`. Those that look alike are numbered."""
     found: dict[str, str] = {}
     seen = Counter[str]()
     for text in _texts(content):

@@ -45,7 +45,7 @@ class SampleStatus:
 
 @dataclass(frozen=True)
 class GroupStatus:
-    """Of samples that are called together, such as a cohort."""
+    """The state of samples that are called together, such as a cohort."""
 
     name: str
     state: State
@@ -131,7 +131,7 @@ def run_status(output: Location) -> RunStatus:
 
 
 def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleStatus]:
-    """By their stems."""
+    """The samples' states, by their stems."""
     plan, output = run["plan"], records.output
     state_of = cache(partial(_job_state, run, records))
     statuses = {}
@@ -191,7 +191,7 @@ def _superseded_notes(output: Path, started: str) -> Iterator[str]:
 
 
 def _flowcell_notes(output: Path, plan: Plan) -> Iterator[str]:
-    """Such as why most of a lane matches no sample."""
+    """Demultiplexing's notes, such as why most of a lane matches no sample."""
     for flowcell in plan.flowcells.values():
         record = output / flowcell.output / DEMUX_RECORD
         if record.exists() and (output / flowcell.output / CHECKSUMS).exists():

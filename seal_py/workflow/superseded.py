@@ -21,7 +21,7 @@ _CALLS = re.compile(r"\.(vcf\.gz(\.tbi|\.csi)?|uncalled\.bed|consensus\.fa)$")
 
 
 def claimed_by(record: JobRecord) -> list[str]:
-    """With any index that was made since, as that would not fit the file's successor."""
+    """A job's files, with any index made since, as that would not fit the file's successor."""
     indexes = (index for name in record.files for index in indexes_of(name))
     return list(dict.fromkeys([*record.files, *record.unfinished, *indexes]))
 
@@ -75,14 +75,14 @@ def remove_replaced(successor: JobRecord, output: Path) -> None:
 
 
 def remove_empty_folders(output: Path, name: str, keep: int = 0) -> None:
-    """Those above the file `name`, but for the `keep` nearest to `output`."""
+    """Remove the empty folders above the file `name`, but for the `keep` nearest to `output`."""
     with suppress(OSError):
         for folder in Path(name).parents[: -1 - keep]:
             (output / folder).rmdir()
 
 
 def remove_abandoned_work(output: Path, names: set[str]) -> None:
-    """What killed jobs left beside the outputs `names`, which no job will take up again."""
+    """Remove what killed jobs left beside the outputs `names`, which no job will take up."""
     for name in names:
         storage.remove(choose_work_folder("", str(output / name), None))
     starts = {f".{Path(name).name[:50]}." for name in names}

@@ -28,7 +28,7 @@ def earlier_run(output: Path) -> dict[str, Any] | None:
 
 
 def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False) -> Records:
-    """Inferred from the files if need be. Small files then have checksums only if `summed`."""
+    """A folder's records, inferred if need be. Small files then have MD5s only if `summed`."""
     inferred: dict[str, JobRecord] = {}
     records = Records(output, inferred)
     if not run:

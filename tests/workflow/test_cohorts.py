@@ -142,6 +142,7 @@ def test_parents_are_found_in_their_childs_project_or_cohort_and_nowhere_else(la
     assert parents("sample,project,mother m,A, m,B, kid,B,m") == ("B.m", None, 0)
     assert parents("sample,project,mother m,A, kid,B,m") == (None, None, 1)
     assert parents("sample,project,mother,cohort m,A,,F kid,B,m,F") == ("m", None, 0)
+    assert plan_of(lab, "sample,mother kid,typo").samples["kid"].absent_parents == ["mother"]
     ped = "F kid d m 1 2\nF m 0 0 2 1\nF d 0 0 1 1\nG stranger 0 0 1 1\n"
     assert parents("sample m d kid", ped) == ("m", "d", 0)
     assert [s.sex for s in plan_of(lab, "sample m kid", ped).samples.values()] == ["female", "male"]

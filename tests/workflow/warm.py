@@ -107,7 +107,7 @@ def _act_for(connection):
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
-    os.setsid(), os.chdir(folder), os.umask(umask)
+    os.setpgid(0, 0), os.chdir(folder), os.umask(umask)
     os.environ.clear(), os.environ.update(environment)
     threading.Thread(target=_die_with, args=[connection], daemon=True).start()
     sys.argv = words[words.index("-m") + 1 :]

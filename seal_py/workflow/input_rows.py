@@ -22,7 +22,7 @@ MAX_NAME_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Source:
+class InputRow:
     """A row of a sheet or table."""
 
     where: str
@@ -31,20 +31,20 @@ class Source:
     settings: Config = field(default_factory=dict)
 
 
-def run_sources(
+def sheet_rows(
     config: Config, records: Records, flowcells: dict[str, Flowcell]
-) -> Iterator[Source]:
-    """Adds each run to `flowcells`."""
+) -> Iterator[InputRow]:
+    """The rows of the runs' sheets. Each run is added to `flowcells`."""
     for entry in config.get("runs", []):
         flowcell, lanes = read_flowcell(entry, records, taken=flowcells)
         for other in flowcells.values():
             if other.run == flowcell.run and set(other.lanes) & set(flowcell.lanes):
                 raise InputError(f"The run {flowcell.folder} is given twice. Remove one.")
         flowcells[flowcell.output] = flowcell
-        yield from (Source(flowcell.sample_sheet, identity, lane) for identity, lane in lanes)
+        yield from (InputRow(flowcell.sample_sheet, identity, lane) for identity, lane in lanes)
 
 
-def table_sources(config: Config, start: Path, records: Records) -> Iterator[Source]:
+def table_rows(config: Config, start: Path, records: Records) -> Iterator[InputRow]:
     seen: dict[object, str] = {}
     folders = DemuxFolders()
     for url in config.get("samples", []):
@@ -59,32 +59,32 @@ def table_sources(config: Config, start: Path, records: Records) -> Iterator[Sou
             lane = Lane(row.files, "", read_group=row.read_group, table=url)
             if all(map(storage.is_local, row.files)):
                 lane = _with_origin(lane, folders, records)
-            yield Source(row.where, identity, lane, row.settings)
+            yield InputRow(row.where, identity, lane, row.settings)
 
 
-def by_stem(sources: Sequence[Source]) -> dict[str, list[Source]]:
+def by_stem(rows: Sequence[InputRow]) -> dict[str, list[InputRow]]:
     """Rows of one name are one sample, unless they are of different projects or individuals."""
-    _refuse_unclear_projects(sources)
-    sources = _individuals_apart(sources)
-    groups: defaultdict[str, list[Source]] = defaultdict(list)
+    _refuse_unclear_projects(rows)
+    rows = _individuals_apart(rows)
+    groups: defaultdict[str, list[InputRow]] = defaultdict(list)
     owners: dict[str, Identity] = {}
     folders: dict[str, str] = {}
-    for source, identity in zip(sources, told_apart(s.identity for s in sources), strict=True):
+    for row, identity in zip(rows, told_apart(s.identity for s in rows), strict=True):
         for kind in ("sample", "project", "library"):
-            refuse_hidden_characters(getattr(identity, kind), f"{source.where}: the {kind}")
+            refuse_hidden_characters(getattr(identity, kind), f"{row.where}: the {kind}")
         if max(len(name.encode()) for name in (identity.name, identity.project)) > MAX_NAME_BYTES:
             raise InputError(
-                f"{source.where}: a sample's or project's name may take at most "
+                f"{row.where}: a sample's or project's name may take at most "
                 f"{MAX_NAME_BYTES} bytes. Shorten it."
             )
         stem = file_name(identity.name)
         owner = owners.setdefault(stem.casefold(), identity)
         if (owner.project, owner.sample) != (identity.project, identity.sample):
-            raise _name_clash(source.where, "sample", owner.sample, identity.sample)
+            raise _name_clash(row.where, "sample", owner.sample, identity.sample)
         project = folders.setdefault(file_name(identity.project).casefold(), identity.project)
         if project != identity.project:
-            raise _name_clash(source.where, "project", project, identity.project)
-        groups[stem].append(replace(source, identity=identity))
+            raise _name_clash(row.where, "project", project, identity.project)
+        groups[stem].append(replace(row, identity=identity))
     return groups
 
 
@@ -114,50 +114,50 @@ def _with_origin(lane: Lane, folders: DemuxFolders, records: Records) -> Lane:
     return replace(lane, archived=archived, copy_of=copies, run=run)
 
 
-def _refuse_unclear_projects(sources: Sequence[Source]) -> None:
+def _refuse_unclear_projects(rows: Sequence[InputRow]) -> None:
     """A row without a project may be a customer's sample, or the lab's own of the same name."""
-    pairs = [(source.identity.sample, source.identity.project) for source in sources]
-    projects = _distinct(sources, "project", pairs)
-    for source, (sample, project) in zip(sources, pairs, strict=True):
+    pairs = [(row.identity.sample, row.identity.project) for row in rows]
+    projects = _distinct(rows, "project", pairs)
+    for row, (sample, project) in zip(rows, pairs, strict=True):
         if projects[sample] and not project:
             raise InputError(
-                f"{source.where}: {sample} has no project here, but is in "
+                f"{row.where}: {sample} has no project here, but is in "
                 f"{' and '.join(sorted(projects[sample]))} in another row. If they are one "
                 "sample, fill in its project. If not, rename it or give it a project of its own."
             )
 
 
-def _individuals_apart(sources: Sequence[Source]) -> list[Source]:
+def _individuals_apart(rows: Sequence[InputRow]) -> list[InputRow]:
     """Two patients of one project may each have a sample called `normal`."""
     owners = [
         (
             "/".join(filter(None, [s.identity.project, s.identity.sample])),
             s.settings.get("individual", ""),
         )
-        for s in sources
+        for s in rows
     ]
-    individuals = _distinct(sources, "individual", owners)
+    individuals = _distinct(rows, "individual", owners)
     apart = []
-    for source, (sample, individual) in zip(sources, owners, strict=True):
+    for row, (sample, individual) in zip(rows, owners, strict=True):
         if len(individuals[sample]) > 1:
             if not individual:
-                raise InputError(f"{source.where}: several individuals have {sample}. Name one.")
-            name = f"{individual}.{source.identity.sample}"
-            source = replace(source, identity=replace(source.identity, sample=name))
-        apart.append(source)
+                raise InputError(f"{row.where}: several individuals have {sample}. Name one.")
+            name = f"{individual}.{row.identity.sample}"
+            row = replace(row, identity=replace(row.identity, sample=name))
+        apart.append(row)
     return apart
 
 
 def _distinct(
-    sources: Sequence[Source], kind: str, pairs: list[tuple[str, str]]
+    rows: Sequence[InputRow], kind: str, pairs: list[tuple[str, str]]
 ) -> dict[str, set[str]]:
     """The projects or individuals of each sample. Two that are spelt nearly alike are refused."""
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for source, (sample, name) in zip(sources, pairs, strict=True):
+    for row, (sample, name) in zip(rows, pairs, strict=True):
         spellings = found[sample]
         if name and (other := spellings.setdefault(_letters(name), name)) != name:
             raise InputError(
-                f"{source.where}: {sample} has the {kind}s {other!r} and {name!r}. Spell them "
+                f"{row.where}: {sample} has the {kind}s {other!r} and {name!r}. Spell them "
                 f"alike if they are one {kind}, or else rename one."
             )
     return {sample: set(spellings.values()) for sample, spellings in found.items()}
