@@ -82,8 +82,10 @@ def killed_afterwards(*arguments, **options):
 
 
 def _serve(client):
+    from seal_py.core.processes import die_with_parent
     from seal_py.start_up import trim_start_up
 
+    die_with_parent(signal.SIGKILL)
     trim_start_up()
     for name in _PRELOADED:
         import_module(name)
