@@ -88,6 +88,7 @@ def job_options(command: Command) -> Command:
     def with_options(*, quiet: bool, memory: str | None, **arguments: Any) -> None:
         names = ("threads", "work_dir", "cluster", "compression_level")
         flags = given({name: arguments.pop(name) for name in names})
+        flags |= click.get_current_context().obj or {}  # What a workflow's job adds.
         size = None if memory is None else parse_size(memory)
         options = JobOptions(memory=size, progress=terminal_progress(quiet), **flags)
         reuse_freed_memory(options.task_memory(options.threads))

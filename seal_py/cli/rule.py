@@ -26,11 +26,11 @@ def job(context: click.Context, rule: str, name: str, threads: int, more: tuple[
 
     seal = context.find_root().command
 
-    def invoke(own: list[str]) -> None:
+    def invoke(own: list[str], md5: bool) -> None:
         words = [*own, "-t", str(threads), *more]
         click.echo(shlex.join(["seal", *map(masked, words)]), err=True)
         sys.argv[1:] = map(without_folders, words)  # For the @PG line, which customers see.
-        with seal.make_context("seal", words) as inner:
+        with seal.make_context("seal", words, obj={"md5": md5}) as inner:
             seal.invoke(inner)
 
     perform(rule, name, threads, invoke)

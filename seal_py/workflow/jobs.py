@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from functools import reduce
 from operator import or_
@@ -31,11 +30,11 @@ from seal_py.workflow.scopes import (
     ReadsJob,
     ReferenceJob,
     SampleJob,
+    Seal,
 )
 
 __all__ = ["KINDS"]
 
-Seal = Callable[[list[str]], None]
 _ALIGNMENTS = ("bam/{name}.{format}", "bam/{name}.{format}.md5")
 _WRITING = ("reference", "compression_level")
 _COUNTING = ("reference", "known_sites", "intervals")

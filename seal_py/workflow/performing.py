@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError, SealError, explain_os_error
+from seal_py.core.job_record import RecordFile
 from seal_py.core.secrets import masked
 from seal_py.workflow.access import private_model, write_like
 from seal_py.workflow.contents import project_folder
@@ -18,7 +19,7 @@ from seal_py.workflow.given import version_in
 from seal_py.workflow.jobs import KINDS
 from seal_py.workflow.plan import CHECKSUMS, read_record
 from seal_py.workflow.records import JobRecord, MadeFile, Records, checksum_lines, md5_of
-from seal_py.workflow.scopes import Job, ReadsJob
+from seal_py.workflow.scopes import Job, ReadsJob, Seal
 from seal_py.workflow.signed_urls import borrowed
 from seal_py.workflow.superseded import remove_replaced, restore_same_reads, set_aside
 
@@ -28,8 +29,8 @@ def set_aside_outputs(output: Path, job_id: str) -> None:
     set_aside(job_id, Records(output), read_record(output)["started"])
 
 
-def perform(rule: str, name: str, threads: int, seal: Callable[[list[str]], None]) -> None:
-    """Run a job of the plan in the working folder. `seal` runs a command."""
+def perform(rule: str, name: str, threads: int, seal: Seal) -> None:
+    """Run a job of the plan in the working folder."""
     output = Path.cwd()
     run, records = read_record(output), Records(output)
     job = KINDS[rule](replace(run["plan"], secrets=borrowed(output)), name)
@@ -124,14 +125,22 @@ def _refuse_changed_inputs(job: Job, records: Records) -> None:
     job.check(records)
 
 
+def _summed_by_tool(output: Path, job: Job, names: list[str]) -> dict[str, str]:
+    """The MD5s that the command computed as it wrote, which saves reading a large file again."""
+    record = RecordFile(str(output / job.tools_record)).read().content if job.tools_record else {}
+    sums = record.get("md5", {})  # By their paths below bam/, vcf/ or a FASTQ folder.
+    return {name: sums[path] for name in names if (path := name.partition("/")[2]) in sums}
+
+
 def _finish_files(
     output: Path, job: Job, record: JobRecord, pool: ThreadPoolExecutor
 ) -> dict[str, MadeFile]:
     """Sum a job's files, and write its list of checksums: a file's own, or a FASTQ folder's."""
     crc32 = job.text_checksums(output)
-    restore_same_reads(record, crc32, output)
+    restored = restore_same_reads(record, crc32, output)
     written = [name for name in job.files if (output / name).exists()]
-    md5 = _results({name: pool.submit(md5_of, str(output / name)) for name in written})
+    md5 = _summed_by_tool(output, job, [name for name in written if name not in restored])
+    md5 |= _results({n: pool.submit(md5_of, str(output / n)) for n in written if n not in md5})
     for name in (name for name in job.outputs if name.endswith(".md5")):
         listed = sorted(crc32) or [name.removesuffix(".md5")]
         sums = {str(Path(file).relative_to(Path(name).parent)): md5[file] for file in listed}
@@ -139,5 +148,5 @@ def _finish_files(
         md5[name] = md5_of(str(output / name))
     return {
         name: MadeFile((output / name).stat().st_size, checksum, crc32.get(name, ""))
-        for name, checksum in md5.items()
+        for name, checksum in sorted(md5.items())
     }

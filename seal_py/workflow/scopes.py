@@ -17,6 +17,9 @@ from seal_py.workflow.records import JobRecord, Records
 Flags = dict[str, object]
 """By their names in the config. The name of the positional arguments is empty."""
 
+Seal = Callable[[list[str], bool], None]
+"""Runs a command, which sums its files as it writes them if the second argument is true."""
+
 KINDS: dict[str, type["Job"]] = {}
 """By the names of their Snakemake rules, in the order in which a sample goes through them."""
 
@@ -107,6 +110,13 @@ class Job:
         return list(dict.fromkeys(name for file in own for name in (file, *indexes_of(file))))
 
     @property
+    def tools_record(self) -> str | None:
+        """The record that its command writes, if that writes one."""
+        return next(
+            (name for name in self.files if name.endswith((".job.json", "/job.json"))), None
+        )
+
+    @property
     def given_files(self) -> list[str]:
         """The user's files that its flags name."""
         return [item for _, item in _items(self.flags) if item in self.plan.versions]
@@ -142,14 +152,14 @@ class Job:
     def check(self, records: Records) -> None:
         """Refuse to start on inputs that the key does not stand for."""
 
-    def run(self, seal: Callable[[list[str]], None]) -> None:
-        """Do the work, in the output folder. `seal` runs a command."""
+    def run(self, seal: Seal) -> None:
+        """Do the work, in the output folder."""
         inputs = [job.outputs[0] for job in self.after]
         own = (
             word.format(*inputs, outputs=self.outputs, name=self.name)
             for word in self.command.split()
         )
-        seal([*own, *self.words(self.plan.secrets)])
+        seal([*own, *self.words(self.plan.secrets)], bool(self.tools_record))
 
     def text_checksums(self, output: Path) -> dict[str, str]:
         """The CRC-32 of the text of each FASTQ file that it has just written."""

@@ -51,14 +51,17 @@ def set_aside(job: str, records: Records, started: str) -> JobRecord:
     return waiting
 
 
-def restore_same_reads(record: JobRecord, crc32: Mapping[str, str], output: Path) -> None:
-    """A FASTQ file with the same text as before gets its old bytes back, whose MD5 may have been
-    sent. The new ones depend on the other samples of the sheet."""
+def restore_same_reads(record: JobRecord, crc32: Mapping[str, str], output: Path) -> set[str]:
+    """Give each FASTQ file with the same text as before its old bytes back, whose MD5 may have been
+    sent, and return their names. The new bytes depend on the other samples of the sheet."""
+    restored = set()
     for each in record.predecessors:
         for place, earlier in each.crc32.items():
             name = place.split("/", 2)[2]
             if crc32.get(name) == earlier and (output / place).exists():
                 shutil.move(output / place, output / name)
+                restored.add(name)
+    return restored
 
 
 def remove_replaced(successor: JobRecord, output: Path) -> None:

@@ -55,6 +55,8 @@ def test_the_delivery_has_checksums_and_a_record(demo):
     files = [file for pattern in patterns for file in demo.glob(pattern)]
     wanted = {f"{file.relative_to(demo)}: OK" for file in files if file.suffix != ".md5"}
     assert set(checked) == wanted
+    as_written = json.loads((demo / "bam/beta.job.json").read_text())["md5"]["beta.bam"]
+    assert (demo / "bam/beta.bam.md5").read_text() == f"{as_written}  beta.bam\n"
     record = json.loads((demo / "run.json").read_text())
     assert {"seal", "snakemake"} <= set(record["versions"])
     assert record["versions"].get("commit") == source_commit()
