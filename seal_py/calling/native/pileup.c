@@ -9,6 +9,7 @@ enum {
     GOOD_QUALITY = 20,
     MOST_MISSED = 2, /* variants with two reads or more */
     NEAR_INDEL = 20, /* bases, within which an assembled indel may be another spelling of it */
+    CLIP_SEED = 8, LONGEST_DUPLICATION = 60, /* bases */
     CARRIERS = 8, /* haplotypes that it is put into, and the last one too */
 };
 
@@ -97,13 +98,41 @@ static void find_indel(region *r, edit_list *missed, int64_t position) {
     note_if_common(r, missed, best);
 }
 
+/* By how much the bases that a read has beyond one end of its alignment repeat those inside it. */
+static int duplicated_bases(const region *r, const short_read *read, int side) {
+    const alignment *path = &read->path;
+    int64_t start = side ? read->mapped.end : read->mapped.start - CLIP_SEED;
+    if (start < path->span.start || start + CLIP_SEED > path->span.end) return 0;
+    bool is_deleted;
+    uint64_t seed = word_at(path->bases + index_at(path, start, &is_deleted));
+    for (int length = CLIP_SEED; length <= LONGEST_DUPLICATION; length++)
+        if (word_at(r->context->reference + start + (side ? -length : length)) == seed)
+            return length;
+    return 0;
+}
+
+/* In the middle of an amplicon, no read may hold enough of a duplication to assemble it. Only one
+ * mate of each pair shows it, by a soft clip before (0) or after (1) `position`. */
+static void find_duplication(region *r, edit_list *missed, int64_t position, int side) {
+    int counts[LONGEST_DUPLICATION + 1] = {0};
+    FOR_EACH(read, r->reads)
+        if (position == (side ? read->mapped.end : read->mapped.start))
+            counts[duplicated_bases(r, read, side)] += 2 * read->copies;
+    for (int length = CLIP_SEED; length <= LONGEST_DUPLICATION; length++) {
+        sequence bases = {r->context->reference + position - side * length, length};
+        note_if_common(r, missed, (edit){{position, position}, bases, counts[length]});
+    }
+}
+
 /* A base beside a gap is active, so the gap after each active base is tried. */
 void add_piled_haplotypes(region *r, const activity *activity) {
     float active = r->context->model->active_evidence;
     edit_list missed = {0};
     for (int64_t at = r->active.start; at < lesser(r->active.end, r->padded.end - 1); at++) {
-        if (activity->sites[0][at].evidence > active || is_assembled(r, (span){at, at + 1}))
-            continue;
+        if (activity->sites[0][at].evidence > active) continue;
+        for (int side = 0; side < 2 && r->context->settings.is_amplicon; side++)
+            find_duplication(r, &missed, at + side, side);
+        if (is_assembled(r, (span){at, at + 1})) continue;
         find_snps(r, &missed, at);
         find_indel(r, &missed, at + 1);
     }

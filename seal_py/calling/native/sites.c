@@ -48,13 +48,15 @@ bool next_site(region *r, site *s) {
     return true;
 }
 
-/* An indel in a repeat that a primer ends in may well lie beyond the primer. */
+/* An indel in a repeat that a primer ends in may well lie beyond the primer. A long allele that is
+ * an artefact must not cost a short one its reads. */
 static span core_of(const region *r, const site *s) {
-    span core = {INT64_MAX, s->position + s->replaced};
+    span core = {INT64_MAX, INT64_MAX};
     for (const allele *a = s->alleles; a < s->alleles + s->count; a++) {
         if (!a->event) continue;
         bool is_snp = a->event->replaced == a->event->allele.length;
         core.start = lesser(core.start, s->position + (is_snp ? 0 : 1 + slack_of(r, a->event)));
+        core.end = lesser(core.end, s->position + a->event->replaced);
     }
     return core;
 }

@@ -125,6 +125,17 @@ def test_a_few_errors_do_not_hide_an_insertion_near_an_amplicons_end(tmp_path):
     assert case.calls(assay="amplicon") == [(496, "T", "TTCAG", "0/1")]
 
 
+def test_a_duplication_that_neither_mate_spans_is_called(tmp_path):
+    reference = random_bases(381, 2) + "A" + random_bases(17, 3) + "C" + random_bases(600, 4)
+    doubled = insertion(reference, 381, reference[382:400])
+    bases, _ = haplotype(reference, [doubled])
+    first = Read(306, "94M6S", bases[306:406], flag=0x63, mate_start=382, template_length=163)
+    second = Read(382, "13S87M", bases[387:487], flag=0x93, mate_start=306, template_length=-163)
+    reads = [replace(read, name=f"long{n}") for n in range(50) for read in (first, second)]
+    case = Case(tmp_path, reference, reads + amplified((306, 469), [], 50, reference=reference))
+    assert case.calls(assay="amplicon") == [(*doubled, "0/1")]
+
+
 def test_marked_duplicates_count_in_an_amplicon_library_alone(tmp_path):
     variant = snp(REFERENCE, 350)
     marked = [replace(read, flag=read.flag | 0x400) for read in amplified(LEFT, [variant], 30)]
