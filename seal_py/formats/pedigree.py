@@ -52,7 +52,7 @@ def read_pedigree(url: str) -> Pedigree:
         if not given.get("name") or len(cells) < least:
             raise InputError(
                 f"{url}, line {number:,}: a PED's columns are family, person, father, mother and "
-                "sex, with 0 for one who is not known."
+                "sex, with 0 for one who is not known. Start any other line with #."
             )
         father, mother = (
             None if (cell := given.get(role, "")).lower() in _NOBODY else cell

@@ -12,6 +12,8 @@ from seal_py.formats.tables import key_of, read_text
 
 # Samples. Each has a column in every line, and some memory in every task.
 MAX_SAMPLES = 200_000
+# Lines within which a heading is looked for.
+_TITLE_ROWS = 5
 _PATH_HEADINGS = ("path", "file", "gvcf", "vcf", "url", "uri", "gvcfpath", "filename")
 
 
@@ -34,19 +36,23 @@ def given_gvcfs(urls: Locations, listed: str | None) -> list[Given]:
 
 
 def _read_list(url: str) -> list[Given]:
-    """A line is a path, or a name and a path and perhaps its index's."""
+    """A line is a path, or a name and a path in either order, which its index's may follow."""
     rows = list(_rows(url))
-    headings = [i for i, (_, cells) in enumerate(rows[:3]) if _is_heading(url, cells)]
+    for index, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
+        if any(key_of(cell) in _PATH_HEADINGS and not _find(url, cell) for cell in cells[:2]):
+            rows = rows[index + 1 :]
+            break
     given = []
-    for number, cells in rows[headings[0] + 1 if headings else 0 :]:
-        if len(cells) > 3 or not all(cells):
+    for number, (*names, cell), more in ((n, cells[:2], cells[2:]) for n, cells in rows):
+        if not (path := _find(url, cell)) and names and (path := _find(url, names[0])):
+            names = [cell]
+        if not path or not all(names):
             raise InputError(
-                f"{url}, line {number:,}: give a gVCF's path, or a sample's name, a tab and a path."
+                f"{url}, line {number:,}: {cell[:500]} is no file. Give a gVCF's path, or a "
+                "sample's name, a tab and a path. Start any other line with #."
             )
-        path, *index = (_resolved(url, cell) for cell in cells[1:] or cells)
-        if storage.is_local(path) and not _is_file(url, path):
-            raise InputError(f"{url}, line {number:,}: {path} does not exist, or is no file.")
-        given.append(Given(path, cells[0] if cells[1:] else None, *index))
+        indexes = (_find(url, each) for each in more if re.search(r"\.(tbi|csi)(\?|$)", each))
+        given.append(Given(path, names[0] if names else None, next(indexes, None)))
     if not given:
         raise InputError(f"{url} lists no gVCFs. Give a path on each line.")
     return given
@@ -57,29 +63,21 @@ def _rows(url: str) -> Iterator[tuple[int, list[str]]]:
         line = whole.strip(" \t,;\xa0")
         if not line or line.startswith("#"):
             continue
-        separator = (
-            r"\s*\t\s*" if "\t" in line else r"\s*[,;]\s*" if re.search("[,;]", line) else r"\s+"
-        )
-        is_path = re.match(r"\w+://", line) or _is_file(url, line.strip('"'))
-        cells = [line] if is_path and "\t" not in line else re.split(separator, line)
-        yield number, [cell.strip('"') for cell in cells]
+        if "\t" in line:
+            cells = line.split("\t")
+        elif _find(url, line.strip('"')):
+            cells = [line]
+        else:
+            cells = re.split("[,;]", line) if re.search("[,;]", line) else line.split()
+        yield number, [cell.strip().strip('"') for cell in cells]
 
 
-def _is_heading(url: str, cells: list[str]) -> bool:
-    return any(
-        key_of(cell) in _PATH_HEADINGS and not _is_file(url, cell) for cell in cells[1:2] or cells
-    )
-
-
-def _is_file(url: str, path: str) -> bool:
-    return os.path.isfile(_resolved(url, path))  # noqa: PTH113 - Path's fails on a long name
-
-
-def _resolved(url: str, path: str) -> str:
-    """From the working folder, as GATK has it, or else from the list's own."""
-    here = absolute(path)
-    if not storage.is_local(here) or os.path.exists(here):  # noqa: PTH110
-        return here
-    beside = f"{url.rpartition('/')[0]}/{path}"
-    is_there = os.path.exists(beside) if storage.is_local(url) else path[:1] != "/"  # noqa: PTH110
-    return beside if is_there else here
+def _find(url: str, path: str) -> str | None:
+    """From the working folder, as GATK has it, or else from the folder of the list at `url`."""
+    if re.match(r"\w+://", path):
+        return absolute(path)
+    folder = url.rpartition("/")[0]
+    for each in (path, f"{folder}/{path}"):
+        if os.path.isfile(os.path.expanduser(each)):  # noqa: PTH111, PTH113 - Path's may fail
+            return absolute(each)
+    return None

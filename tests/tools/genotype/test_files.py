@@ -75,6 +75,7 @@ def test_a_missing_index_is_made_beside_the_file(people):
         "{0}/a.g.vcf.gz\n{0}/b.g.vcf.gz",
         "\ufeff# ours\r\n\r\nb.g.vcf.gz \r\na.g.vcf.gz\r\n",
         "a\t{0}/a.g.vcf.gz\t{0}/a.g.vcf.gz.tbi\nb\t{0}/b.g.vcf.gz\n",
+        "path;sample;note\na.g.vcf.gz;a;x\nb.g.vcf.gz;b;y\n",
         "a  a.g.vcf.gz\nb b.g.vcf.gz\n",
         'Our cohort,\nSample,Path\n"a","a.g.vcf.gz"\n,\nb, b.g.vcf.gz\n',
     ],
