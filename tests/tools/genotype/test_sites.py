@@ -6,7 +6,7 @@ import math
 import pytest
 
 from seal_py.core.options import JobOptions
-from tests.tools.genotype.people import HOM, LENGTH, block, call, lines_in
+from tests.tools.genotype.people import BASES, HOM, LENGTH, block, call, lines_in
 
 SNP = call(101, "A>G")
 DELETION = call(101, "ACG>A")
@@ -77,6 +77,13 @@ def test_a_deletion_resumes_after_a_record_inside_it(people):
         ("C>T,*", "1/2"),
         ("G>*,T", "0/1"),
     ]
+
+
+def test_of_several_deletions_in_a_record_the_likeliest_is_its_star(people):
+    upstream = call(100, f"{BASES[99]}ACGT>{BASES[99]}")
+    both = call(101, "ACG>A,*", "0/2", "300,310,600,0,300,280,310,600,300,600", "9,0,9,0")
+    sites = people.sites(a=[upstream, both], b=[call(103, "G>T")])
+    assert sites[-1].samples[0] == "0/1:9,9,0:18:99:300,0,280,310,300,600"
 
 
 def test_an_allele_that_nobody_is_called_with_is_left_out(people):

@@ -112,7 +112,7 @@ bool choose_alleles(site *s, bool is_deleted) {
  * lost become the reference. */
 static void keep_genotype(const site *s, person *p) {
     const full_record *r = p->record;
-    p->is_called = r->quality || (r->phreds && numbers_in(r, r->phreds)[0]);
+    p->is_called = r->quality > 0 || (r->phreds && numbers_in(r, r->phreds)[0]);
     int own[MOST_ALLELES];
     match_alleles(s, r, own);
     for (int copy = 0; copy < p->ploidy; copy++) {

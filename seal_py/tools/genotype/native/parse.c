@@ -174,10 +174,13 @@ static const char *parse_likelihoods(full_record *r, vcf_text text) {
     return parse_numbers(text, count, AT(int32_t, r, r->phreds)) ? NULL : "PL is not whole numbers";
 }
 
+/* The allele that stands for the record at the later bases of its REF. It may be `*` itself. */
 static void choose_deletion(full_record *r) {
     const int32_t *phreds = numbers_in(r, r->phreds);
     for (int a = 1, least = INT32_MAX; a < r->allele_count; a++) {
-        if (r->alleles[a].length >= r->alleles[a].replaced) continue;
+        const record_allele *each = &r->alleles[a];
+        bool is_spanning = each->replaced && *text_in(r, each->text_offset) == '*';
+        if (each->length >= each->replaced && !is_spanning) continue;
         int homozygous = phreds ? phreds[genotype_count(a + 1, r->ploidy) - 1] : 0;
         if (homozygous < least) least = homozygous, r->deletion = a;
     }
