@@ -28,7 +28,7 @@ cdef class Records:
     cdef readonly int64_t lines
     cdef str url, unit
     cdef dict numbers
-    cdef bytearray text
+    cdef unsigned char[::1] text
     cdef vcf_text rest, contig, unfinished
     cdef vcf_text line  # The record's, without its line feed.
 

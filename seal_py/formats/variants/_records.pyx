@@ -6,6 +6,8 @@
 
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 
+import numpy as np
+
 from seal_py.core.errors import InputError
 
 cdef extern from "<string.h>" nogil:
@@ -18,7 +20,7 @@ MAX_RECORD_BYTES = 128 << 20
 cdef class Records:
     def __init__(self, str url, str unit):
         self.url, self.unit = url, unit
-        self.contigs, self.numbers, self.text = [], {}, bytearray()
+        self.contigs, self.numbers, self.text = [], {}, np.empty(0, np.uint8)
 
     def feed(self, const unsigned char[::1] piece):
         cdef int64_t held = self.unfinished.size, size = held + len(piece)
@@ -26,18 +28,20 @@ cdef class Records:
             raise InputError(
                 f"{self.url} has a line of over {MAX_RECORD_BYTES:,} bytes. Is it a VCF?"
             )
-        if held:
-            memmove(<char *>self.text, self.unfinished.start, held)
-        if len(self.text) < size + VCF_SLACK:
-            self.text += bytes(size + VCF_SLACK - len(self.text))
-        cdef char *text = self.text
+        cdef unsigned char[::1] room = self.text
+        if len(room) < size + VCF_SLACK:
+            room = np.empty(size + size // 8 + VCF_SLACK, np.uint8)
+        cdef char *text = <char *>&room[0]
         cdef const char *last
         with nogil:
+            if held:
+                memmove(text, self.unfinished.start, held)
             if size > held:
                 memcpy(text + held, &piece[0], size - held)
                 end_lines_with_line_feeds(text + max(held - 1, 0), text + size - 1)
             memset(text + size, 0, VCF_SLACK)
             last = <const char *>memrchr(text, c"\n", size)
+        self.text = room
         self.rest = vcf_text(text, last + 1 - text if last else 0)
         self.unfinished = vcf_text(text + self.rest.size, size - self.rest.size)
 

@@ -16,8 +16,8 @@ from seal_py.formats.variants.reader import batches
 
 # Bytes. A human genome's index has a hundredth of this.
 MAX_INDEX_BYTES = 1 << 30
-# Bytes inflated at a time: they and their copy fit in the L2 cache.
-_PIECE_BYTES = 3 << 17
+# Bytes inflated at a time: a millisecond's work, beside which Python's step is nothing.
+_PIECE_BYTES = 2 << 20
 _IN_BLOCK = 0xFFFF
 
 

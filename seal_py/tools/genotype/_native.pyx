@@ -3,6 +3,7 @@
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
 from seal_py.core.buffers cimport address
 from seal_py.formats.variants._records cimport Records, vcf_record, vcf_text
@@ -105,9 +106,13 @@ cdef take(buffer *source, dtype):
     """A copy of the content, which leaves the buffer empty."""
     if source.failed:
         raise MemoryError
-    content = source.data[:source.size] if source.size else b""
+    content = np.empty(source.size, np.uint8)
+    cdef void *start = address(content)
+    if source.size:
+        with nogil:
+            memcpy(start, source.data, source.size)
     source.size = 0
-    return np.frombuffer(content, dtype)
+    return content.view(dtype)
 
 
 cdef class Tracker:

@@ -1,12 +1,13 @@
 """The input gVCFs: checking each before the work, and seeing that it can be read by region."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from seal_py.core import storage
-from seal_py.core.errors import InputError
+from seal_py.core.errors import InputError, LostWork
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Task
@@ -43,10 +44,21 @@ class Gvcf(NamedTuple):
     is_amplicon: bool
 
     def read_index(self, lengths: Lengths) -> VariantIndex:
-        contigs = read_header(self.url).contigs if self.is_bcf else {}
-        index = VariantIndex(self.index_url, lengths, contigs)
-        index.check_fits(self.url, self.size, self.has_records)
+        with self.reading():
+            contigs = read_header(self.url).contigs if self.is_bcf else {}
+            index = VariantIndex(self.index_url, lengths, contigs)
+            index.check_fits(self.url, self.size, self.has_records)
         return index
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """A copy that is missing or damaged is no fault of the input, and is made again."""
+        try:
+            yield
+        except (OSError, InputError) as error:
+            if self.url != self.source and (self.url in str(error) or self.index_url in str(error)):
+                raise LostWork(self.url) from error
+            raise
 
 
 def in_batches(items: Sequence[T], run: Run) -> list[Sequence[T]]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seal_py.core.errors import LostWork
 from seal_py.core.ranges import Bounds, KeyRange
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Task
@@ -47,15 +46,11 @@ class MakeTracks:
         }
         tracker = Tracker(reference.codes, contigs, split.start, split.end, self.width)
         for sample, gvcf, span in split.spans:
-            try:
+            with gvcf.reading():
                 bcf = read_header(gvcf.url).bcf if gvcf.is_bcf else b""
                 records = read_span(gvcf.url, span, bcf, gvcf.source)
                 for tracks in tracker.tracks(sample, gvcf.source, task.until_cancelled(records)):
                     task.emit(tracks)
-            except OSError as error:
-                if gvcf.url != gvcf.source and gvcf.url == error.filename:
-                    raise LostWork(gvcf.url) from error
-                raise
         return Tracked(tracker.longest, tracker.take_long_blocks())
 
 

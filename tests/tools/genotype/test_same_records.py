@@ -1,5 +1,6 @@
 """The records depend on the gVCFs alone: not on threads, batches, cuts, executor or kills."""
 
+import gzip
 import json
 import signal
 import subprocess
@@ -26,6 +27,9 @@ def cohort(tmp_path_factory):
         population.write_gvcf(people.folder, n, 3 + 3 * n, {0: 1, 5: 3}.get(n, 2), n % 4 == 2)
         for n in range(12)
     ]
+    plain = people.folder / "plain.g.vcf"
+    plain.write_bytes(gzip.decompress(people.gvcfs[0].read_bytes()))
+    people.gvcfs[0] = plain
     people.whole = lines_in(people.run(people.gvcfs))
     people.figures = people.record["cohort"]
     assert sum("*" in line for line in people.whole) > 3
@@ -69,6 +73,19 @@ def test_a_cut_moves_through_a_long_deletion_without_a_trace(people, monkeypatch
         monkeypatch.setattr(splits, "MOST_SPLITS_PER_SLOT", most)
         assert lines_in(people.run(gvcfs)) == whole
         assert len(people.record["stages"]) == (6 if most == 1 else 4)
+
+
+def test_a_lost_copy_of_a_gvcf_is_made_again(cohort, monkeypatch):
+    lost = []
+
+    def losing(*arguments):
+        if not lost:
+            lost.extend(cohort.folder.rglob("*.gvcf"))
+            lost[0].unlink()
+        return splits.window_width(*arguments)
+
+    monkeypatch.setattr(job, "window_width", losing)
+    assert lines_in(cohort.run(cohort.gvcfs, "again.vcf")) == cohort.whole
 
 
 def test_a_killed_run_carries_on_with_other_threads(cohort):

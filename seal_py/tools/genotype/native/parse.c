@@ -136,12 +136,8 @@ static const char *parse_alleles(full_record *r, const vcf_record *line) {
     if (!copy_bases(AT(char, r, r->reference), line->fields[VCF_REF])) return "REF is not bases";
     vcf_text rest = line->fields[VCF_ALT];
     r->alleles[0] = (record_allele){0};
-    for (int a = 1; a < r->allele_count; a++) {
-        vcf_text text = vcf_cut(&rest, ',');
-        if (is_any_other_allele(text)) r->other = a;
-        if (!parse_allele(r, text, &r->alleles[a])) return "ALT is not bases";
-    }
-    if (!r->other) return "ALT lacks <NON_REF>, so this is no gVCF. Make one with seal call --gvcf";
+    for (int a = 1; a < r->allele_count; a++)
+        if (!parse_allele(r, vcf_cut(&rest, ','), &r->alleles[a])) return "ALT is not bases";
     return NULL;
 }
 
@@ -244,11 +240,17 @@ const char *parse_record(const vcf_record *line, int64_t locus, buffer *out) {
     memset(r, 0, sizeof *r);
     r->start = locus, r->length = line->fields[VCF_REF].size, r->allele_count = allele_count;
     r->size = sizeof *r + allele_count * sizeof(record_allele);
-    const char *fault = parse_alleles(r, line);
-    if (!fault) fault = parse_genotype(r, values[GT]);
-    if (!fault) fault = parse_likelihoods(r, values[PL]);
-    if (fault) return fault;
-    choose_deletion(r), parse_counts(r, values), parse_phase(r, values), parse_info(r, line);
+    vcf_text alleles = line->fields[VCF_ALT];
+    for (int a = 1; a < allele_count; a++)
+        if (is_any_other_allele(vcf_cut(&alleles, ','))) r->other = a;
+    if (!r->other) return "ALT lacks <NON_REF>, so this is no gVCF. Make one with seal call --gvcf";
+    const char *fault = parse_genotype(r, values[GT]);
+    if (fault || (fault = parse_likelihoods(r, values[PL]))) return fault;
+    parse_counts(r, values), parse_phase(r, values), parse_info(r, line);
+    extend(r, r->size & 4);
+    r->spanning_size = r->size;
+    if ((fault = parse_alleles(r, line))) return fault;
+    choose_deletion(r);
     extend(r, r->size & 4);
     out->size = r->size;
     return NULL;

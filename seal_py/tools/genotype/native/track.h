@@ -51,7 +51,9 @@ typedef struct {
     int64_t start; /* a locus */
     double squared_mapqs, ranks[RANKS]; /* NAN if not given */
     int32_t mapq_reads, site_depth, depth, quality, strands[4]; /* may be UNKNOWN */
-    int32_t size, ploidy, length, allele_count;
+    int32_t size;
+    int32_t spanning_size; /* without the bases at its end, which later windows don't need */
+    int32_t ploidy, length, allele_count;
     int32_t other; /* the number of <NON_REF> */
     int32_t deletion; /* the number of the likeliest, or 0 */
     /* Offsets from the record's start, or 0 for what it lacks. REF and the texts are bytes. */

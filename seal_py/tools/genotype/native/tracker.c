@@ -45,7 +45,9 @@ static void cover(tracker *t, holder *h, int64_t start, int64_t end) {
         move_to(t, start);
         if (h->entry.kind == FULL_RECORD && h->copied_to != t->window) {
             h->copied_to = t->window, h->entry.offset = t->records.size, t->head.record_count++;
-            put_bytes(&t->records, h->record.data, h->record.size);
+            full_record *r = (full_record *)h->record.data;
+            if (r->start < t->window) r->size = r->spanning_size;
+            put_bytes(&t->records, r, r->size);
         }
         start = t->covered = lesser(end, t->window + t->width);
         h->entry.end = start - t->window;
