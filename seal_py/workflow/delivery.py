@@ -39,6 +39,7 @@ from seal_py.workflow.plan import (
 from seal_py.workflow.records import Records, checksum_lines, md5_of
 from seal_py.workflow.scopes import indexes_of
 from seal_py.workflow.status import holding_lock, sample_statuses
+from seal_py.workflow.superseded import remove_abandoned_work
 from seal_py.workflow.unrecorded import records_in, verdicts_in
 
 _VERDICTS = ".seal/verdicts.json"
@@ -75,7 +76,10 @@ def deliver(folder: Location) -> None:
 
 def conclude(output: Path) -> None:
     """The last rule of a run in which every job has succeeded."""
-    if lacking := write_delivery(output, read_record(output) | {"state": "done", "ended": now()}):
+    run = read_record(output) | {"state": "done", "ended": now()}
+    # A job takes up its own work, but not once the folder has been renamed.
+    remove_abandoned_work(output, jobs.all_outputs(run["plan"]))
+    if lacking := write_delivery(output, run):
         raise SealError(lacking[0])
 
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.tools.demux.run_info import UNKNOWN_RUN
-from seal_py.workflow import jobs
 from seal_py.workflow.plan import Lane, Plan
 from seal_py.workflow.records import Records
 from seal_py.workflow.scopes import text_checksums
@@ -21,14 +20,15 @@ _TIME_IN_VERSION = re.compile(r":\d*:")
 
 def refuse_lost_reads(earlier: Plan, plan: Plan, records: Records, dropped: Sequence[str]) -> None:
     """Refuse a plan that leaves out a run or a table whose ID or name is not in `dropped`."""
+    made = map(records.of, records.jobs())
+    has_results = any(each.files or each.losses for each in made)
+    if not has_results and not (records.output / "superseded").exists():
+        return
     given = {mark for lane in plan.lanes for mark in _marks(lane, plan, records)}
     kept = [lane for lane in earlier.lanes if given & _marks(lane, earlier, records)]
     renamed_tables, kept_files = {lane.table for lane in kept}, {lane.files[0] for lane in kept}
     missing = [table for table in earlier.tables if table not in plan.versions]
     for stem, sample in earlier.samples.items():
-        makers = (job.id for job in jobs.jobs_of(earlier, stem))
-        if not any(each.files or each.predecessors for each in map(records.of, makers)):
-            continue
         for lane in (lane for lane in sample.lanes if lane.files[0] not in kept_files):
             if lane.run in dropped:
                 continue

@@ -344,6 +344,10 @@ def all_jobs(plan: Plan) -> list[Job]:
     return [job for kind in KINDS.values() for job in kind.all_in(plan)]
 
 
+def all_outputs(plan: Plan) -> set[str]:
+    return {*plan.flowcells, *(name for job in all_jobs(plan) for name in job.files + job.outputs)}
+
+
 def group_jobs(plan: Plan) -> list[Job]:
     kinds = (kind for kind in KINDS.values() if issubclass(kind, GroupJob))
     return [job for kind in kinds for job in kind.all_in(plan)]

@@ -143,7 +143,7 @@ class Session:
             self._records = Records(self.output)
             withdraw(self.output, earlier, self.plan, self.untouched)
             if earlier:
-                dropped = _outputs_of(earlier["plan"]) - _outputs_of(self.plan)
+                dropped = jobs.all_outputs(earlier["plan"]) - jobs.all_outputs(self.plan)
                 remove_abandoned_work(self.output, dropped)
                 for mark in (name for name in dropped if name.startswith(".seal/gathered/")):
                     (self.output / mark).unlink(missing_ok=True)
@@ -246,13 +246,6 @@ def _output_of(config: Config, start: str, directory: storage.Location | None) -
     if directory and output.resolve() != Path.cwd():
         raise SealError(f"--directory is not the config's output, {output}. Drop one.")
     return output
-
-
-def _outputs_of(plan: Plan) -> set[str]:
-    return {
-        *plan.flowcells,
-        *(name for job in jobs.all_jobs(plan) for name in job.files + job.outputs),
-    }
 
 
 def _versions() -> dict[str, str]:

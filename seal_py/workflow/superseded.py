@@ -88,10 +88,10 @@ def remove_abandoned_work(output: Path, names: set[str]) -> None:
     """Remove what killed jobs left beside the outputs `names`, which no job will take up."""
     for name in names:
         storage.remove(choose_work_folder("", str(output / name), None))
-    starts = {f".{Path(name).name[:50]}." for name in names}
+    starts = {f"{Path(name).name[:50]}.".lstrip(".") for name in names}
     for folder in {(output / name).parent for name in names}:
         for path in folder.glob(".*.partial"):
-            if path.name.startswith(tuple(starts)):
+            if path.name.lstrip(".").startswith(tuple(starts)):
                 path.unlink()
 
 

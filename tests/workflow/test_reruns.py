@@ -13,6 +13,7 @@ from seal_py.workflow.planning import make_plan
 from seal_py.workflow.snakemake_log import cause_in
 from tests.support import run
 from tests.workflow.runs import (
+    add_contig,
     names_in,
     names_of,
     sequence,
@@ -211,6 +212,28 @@ def test_step_by_step_only_the_steps_after_a_change_run_even_once_steps_is_empti
     seal_run("t.csv", "--mode", "steps", "--duplicates", "ignore")
     assert not list(lab.glob("out/bam/*.duplicates.txt"))
     assert [path.name for path in lab.glob("out/superseded/*/*.vcf.gz")] == ["a.vcf.gz"]
+
+
+def test_what_a_killed_job_left_under_the_folders_old_name_is_cleared(lab):
+    write_table(lab / "t.csv", [["a", *write_reads(lab, write_reference(lab), "a", 50)]])
+    (lab / "out/bam").mkdir(parents=True)
+    for name in (".a.bam.90563d67.b378e989.partial", "..a.job.json.0589.partial.1f.b3.partial"):
+        (lab / "out/bam" / name).touch()
+    (mine := lab / "out/bam/.b.bam.partial").touch()
+    seal_run("t.csv")
+    assert list(lab.glob("out/bam/.*")) == [mine]
+
+
+def test_a_top_up_alone_is_refused_while_the_first_runs_results_wait_in_superseded(lab):
+    truth = sequence(lab, "first", ("a",), clusters=50)
+    sequence(lab, "second", ("a",), clusters=50, seed=1)
+    seal_run("first")
+    shutil.rmtree("out/fastq")
+    write_sheet(lab / "first", [("renamed", *truth.indexes[0], "")])
+    add_contig(lab, "decoy")
+    seal_run("first", "--", "--until", "index")
+    with pytest.raises(InputError, match="_AFIRST, which is not among the inputs"):
+        plan_of(lab, runs="second")
 
 
 def test_a_full_disk_is_named_whatever_snakemake_says_of_it(lab):
