@@ -96,8 +96,7 @@ def _against_all(bench: Bench, reads: Reads, target: Target) -> Findings:
     rates = {name: reads.pairs / seconds / 1000 for name, seconds in cpu.items()}
     yield Bars(f"{reads.name}: speed", "1,000 pairs per CPU second", rates)
     if BWA in aligned:
-        listed = at_least(90) if reads.read_length >= 150 else None
-        yield from _other_places(reads, aligned["Seal"], aligned[BWA], listed)
+        yield from _other_places(reads, aligned["Seal"], aligned[BWA])
     if reads.truth:
         yield from _accuracy(reads, np.load(reads.truth), aligned)
 
@@ -122,7 +121,7 @@ def _against_bwa(bench: Bench, reads: Reads) -> Findings:
     yield speed_figure(reads.name, BWA, copies * bwa.cost.cpu / seal.cost.cpu, target)
     yield from _against_the_baseline(bench, many, seal)
     if reads.name == "real":
-        yield from _other_places(reads, seal, bwa, None)
+        yield from _other_places(reads, seal, bwa)
     yield from _judged(reads, seal, bwa)
     if reads.name == "real":
         yield from _against_the_others(bench, reads, copies, seal)
@@ -138,12 +137,12 @@ def _against_the_others(bench: Bench, reads: Reads, copies: int, seal: Aligned) 
             yield speed_figure(reads.name, name, times, AGAINST_THE_FASTEST)
 
 
-def _other_places(reads: Reads, seal: Aligned, bwa: Aligned, target: Target | None) -> Findings:
+def _other_places(reads: Reads, seal: Aligned, bwa: Aligned) -> Findings:
     count = min(reads.count, XA_READS)
     ours, theirs = (placements.list_other_places(each.path, count) for each in (seal, bwa))
     if theirs.any():
         name = f"{reads.name}: reads with XA from bwa mem that have it from Seal"
-        yield Figure(name, 100 * ours[theirs].mean(), "%", target)
+        yield Figure(name, 100 * ours[theirs].mean(), "%", at_least(90))
         name = f"{reads.name}: reads with XA from Seal alone, against bwa mem's count"
         yield Figure(name, 100 * (ours & ~theirs).sum() / theirs.sum(), "%")
 

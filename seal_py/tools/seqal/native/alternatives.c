@@ -10,12 +10,12 @@ enum {
      * that are poorer, bwa mem's included, so their count says little. */
     CLOSE_PERCENT = 90,
 
-    /* See places_for_copies. Seeds that the first three stand for are a poorer guide. */
+    /* See places_for_copies. The first three seeds are a poorer guide than all. */
     LEAST_REPEATED_PERCENT = 50,
     LARGE_FAMILY = 2000,
     PLACES_FROM_ALL_SEEDS = 100,
-    PLACES_FROM_FIRST_SEEDS = 24,
-    PLACES_IF_UNLIKELY = 8,
+    PLACES_FROM_FIRST_SEEDS = 64,
+    PLACES_IF_UNLIKELY = 12,
     PLACES_FOR_A_SEED = 4, /* what taking a seed costs apart from its places */
     MAX_GAPPED_COPIES = 4,
     GAPPED_COPY_PERCENT = 35, /* of the score that a copy needs: gaps are tried from there */
@@ -94,7 +94,7 @@ static int places_for_copies(const query *q) {
         repeated += seed->found.count > 1, commonest = max_int(commonest, seed->found.count);
     if (!repeated) return 0;
     if (100 * repeated < LEAST_REPEATED_PERCENT * q->seed_count || commonest > LARGE_FAMILY)
-        return q->has_all_seeds ? 0 : PLACES_IF_UNLIKELY;
+        return PLACES_IF_UNLIKELY;
     return q->has_all_seeds ? PLACES_FROM_ALL_SEEDS : PLACES_FROM_FIRST_SEEDS;
 }
 

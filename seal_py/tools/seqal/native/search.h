@@ -18,7 +18,7 @@
  *   mapq.c        chooses the placement and weighs it against the others
  *   evidence.c      and against those not seen, by the model in doubt.h
  *   split.c       places what that leaves clipped
- *   alternatives.c finds its better place on an ALT contig, and its near-equal ones
+ *   alternatives.c finds its better place on an ALT contig, and seeks its near-equal ones
  *   records.c     writes BAM
  *
  * Offsets in a hit are along the strand that it aligns, so they grow with genome positions. */
