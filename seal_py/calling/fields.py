@@ -1,5 +1,7 @@
 """The fields of a VCF, with GATK's names, types and meanings."""
 
+from collections.abc import Mapping
+
 _RANK = "Z-score of the rank sum test, alternate against reference reads, on"
 # Number, type and description.
 FIELDS = {
@@ -34,10 +36,11 @@ FIELDS = {
 }
 
 
-def header_lines(*names: str) -> list[str]:
-    """The lines that declare some of `FIELDS`, in order of their names."""
+def header_lines(*names: str, more: Mapping[str, tuple[str, str, str]] | None = None) -> list[str]:
+    """The lines that declare some of `FIELDS`, or of `more`, in order of their names."""
+    known = {**FIELDS, **(more or {})}
     return [
-        '##{}=<ID={},Number={},Type={},Description="{}">'.format(*name.split("/"), *FIELDS[name])
+        '##{}=<ID={},Number={},Type={},Description="{}">'.format(*name.split("/"), *known[name])
         for name in sorted(names)
     ]
 
@@ -57,5 +60,9 @@ FILTERS = {
 }
 
 
+def filter_line(name: str, description: str) -> str:
+    return f'##FILTER=<ID={name},Description="{description}">'
+
+
 def filter_lines() -> list[str]:
-    return [f'##FILTER=<ID={name},Description="{text}">' for name, text in FILTERS.items()]
+    return [filter_line(name, text) for name, text in FILTERS.items()]

@@ -26,6 +26,7 @@ COMMANDS = {
     "recab": "Recalibrate base qualities.",
     "call": "Call a sample's SNPs and indels from a sorted BAM.",
     "genotype": "Genotype a cohort or a family from its gVCFs.",
+    "somatic": "Call a tumour's variants, or a mitochondrion's heteroplasmy.",
     "compare": "Show where two BAMs of the same reads differ.",
     "qc": "Measure mapping rates, insert sizes and coverage of a sorted BAM.",
     "report": "Write a run's report again.",

@@ -11,12 +11,11 @@ Kind = Literal["auto", "shotgun", "amplicon"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class SampleOptions(Options):
+class AssayOptions(Options):
     assay: Kind = option("auto", "How the library was made. auto tells it from the reads.")
     primers: Location | None = option(
         None, "The amplicons' primers, which are no evidence for a call. Implies amplicon.", "BED"
     )
-    sex: Literal["female", "male", "unknown"] = option("unknown", "The sample's stated sex.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -26,3 +25,8 @@ class SampleOptions(Options):
     @property
     def stated_assay(self) -> Kind:
         return "amplicon" if self.primers else self.assay
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleOptions(AssayOptions):
+    sex: Literal["female", "male", "unknown"] = option("unknown", "The sample's stated sex.")

@@ -89,14 +89,16 @@ def _records(assignment: Assignment, task: Task) -> Iterator[SortedRecords]:
     for split in assignment.following:
         for records in filter(len, split.records(PEEK_BYTES)):
             yield SortedRecords(records, is_own=False)
-            if _locus(records[-1]) >= assignment.limit:
+            if locus_of_record(records[-1]) >= assignment.limit:
                 return
 
 
 def _first_locus(split: AlignmentSplit, task: Task) -> int | None:
-    return next((_locus(records[0]) for records in split.records(PEEK_BYTES) if len(records)), None)
+    return next(
+        (locus_of_record(records[0]) for records in split.records(PEEK_BYTES) if len(records)), None
+    )
 
 
-def _locus(record: bytes) -> int:
+def locus_of_record(record: bytes) -> int:
     contig, position = _CONTIG_AND_POSITION.unpack_from(record)
     return END_OF_GENOME if contig < 0 else int(locus(contig, max(position, 0)))
