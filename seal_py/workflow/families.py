@@ -50,7 +50,7 @@ def pedigree_of(samples: dict[str, Sample]) -> Pedigree:
     return {
         names[stem]: Person(
             names[stem],
-            each.family or "0",
+            (each.family or "").lstrip("#") or "0",  # Or its line would be a comment.
             names.get(each.father or ""),
             names.get(each.mother or ""),
             "male" if each.sex == "male" else "female" if each.sex else None,
