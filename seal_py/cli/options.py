@@ -77,6 +77,11 @@ _with_flags = together(
         "[default: SEAL_CLUSTER, else threads]",
     ),
     click.option("--compression-level", type=int, metavar="N", help="From 0 (uncompressed) to 9."),
+    click.option(
+        "--cram-version",
+        type=click.Choice(["3.0", "3.1"]),
+        help="3.1 is smaller, but older programs can't read it. [default: 3.0]",
+    ),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress."),
 )
 
@@ -86,7 +91,7 @@ def job_options(command: Command) -> Command:
 
     @wraps(command)
     def with_options(*, quiet: bool, memory: str | None, **arguments: Any) -> None:
-        names = ("threads", "work_dir", "cluster", "compression_level")
+        names = ("threads", "work_dir", "cluster", "compression_level", "cram_version")
         flags = given({name: arguments.pop(name) for name in names})
         flags |= click.get_current_context().obj or {}  # What a workflow's job adds.
         size = None if memory is None else parse_size(memory)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import Literal, ParamSpec, TypeVar
 
 from seal_py.core.errors import UsageError
 from seal_py.core.progress import Progress
@@ -36,6 +36,8 @@ class JobOptions:
     cluster: str | None = field(default_factory=lambda: os.environ.get("SEAL_CLUSTER") or None)
     compression_level: int | None = None
     """From 0 to 9, or None for the output format's own default."""
+    cram_version: Literal["3.0", "3.1"] = "3.0"
+    """3.1 is a tenth smaller, and needs htslib 1.12 or later to read."""
     md5: bool = False
     """Whether the job's record is to give the MD5 of each file that the job writes."""
     progress: Progress = field(default_factory=Progress, compare=False)
@@ -51,6 +53,8 @@ class JobOptions:
             raise UsageError(
                 f"--compression-level must be from 0 to 9, not {self.compression_level}."
             )
+        if self.cram_version not in ("3.0", "3.1"):
+            raise UsageError(f"--cram-version must be 3.0 or 3.1, not {self.cram_version}.")
 
     def task_memory(self, tasks: int, overhead: int = PROCESS_MEMORY) -> int:
         """Bytes for each of `tasks` that run at once, in processes that take `overhead`."""

@@ -73,10 +73,10 @@ class AlignmentOutput:
     def _choose_writer(
         self, header: Header, reference: str | None
     ) -> tuple[AlignmentWriter, Header]:
-        level = self._run.options.compression_level
+        options = self._run.options
         match output_format(self._url):
             case "bam":
-                return BamWriter(level, self._indexed), header
+                return BamWriter(options.compression_level, self._indexed), header
             case "cram":
                 from seal_py.formats.alignments.cram_writer import CramWriter
                 from seal_py.stages.cram_reference import share_reference
@@ -84,7 +84,7 @@ class AlignmentOutput:
                 # In any other order, every task would load the whole genome.
                 is_sorted = header.sort_order == "coordinate"
                 shared = share_reference(self._run, reference if is_sorted else None)
-                return CramWriter.prepare(self._url, header, shared, level, self._indexed)
+                return CramWriter.prepare(self._url, header, shared, options, self._indexed)
             case _:
                 return SamWriter.of(header), header
 

@@ -1,9 +1,22 @@
 from collections.abc import Sequence
 
+from seal_py.core.batch import Column
+
 class HtsFile:
     """Raises OSError, as `copy_records` does, whose number may be left from an earlier call."""
 
-    def __init__(self, path: str, mode: str, options: Sequence[str], fasta: str | None) -> None: ...
+    def __init__(
+        self, descriptor: int, mode: str, options: Sequence[str], fasta: str | None
+    ) -> None: ...
 
 def copy_records(source: HtsFile, target: HtsFile) -> None:
     """With the header. It closes `target`."""
+
+class RecordWriter:
+    """Writes the header of `source` to `target`, and then records."""
+
+    def __init__(self, source: HtsFile, target: HtsFile) -> None: ...
+    def write(self, records: Column) -> None:
+        """The file then ends with a whole container. The last records wait for the next one."""
+
+    def close(self) -> None: ...

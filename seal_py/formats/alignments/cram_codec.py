@@ -1,42 +1,77 @@
-"""Between BAM records and CRAM containers, through htslib."""
+"""Between BAM records and CRAM containers, through htslib and files that live in memory.
+
+Both directions raise ValueError if htslib refuses the content.
+"""
 
 import errno
-import tempfile
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
 
 import pysam
 
-from seal_py.core import storage
-from seal_py.formats.alignments._htslib import HtsFile, copy_records
+from seal_py.core.batch import Column
+from seal_py.formats.alignments._htslib import HtsFile, RecordWriter, copy_records
 
 
 @contextmanager
-def converted(
-    content: Iterable[bytes],
-    mode: str,
-    fasta: str | None,
-    *,
-    reading: Sequence[str] = (),
-    writing: Sequence[str] = (),
-) -> Iterator[BinaryIO]:
-    """A temporary file with `content` in htslib's `mode`. The others are its options.
-
-    Raises ValueError if htslib refuses the content.
-    """
-    pysam.set_verbosity(0)
-    with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as target:
-        with storage.naming(tempfile.gettempdir()):
-            source.writelines(content)
-            source.flush()
-            try:
-                copy_records(
-                    HtsFile(f"/dev/fd/{source.fileno()}", "r", reading, fasta),
-                    HtsFile(f"/dev/fd/{target.fileno()}", mode, writing, fasta),
-                )
-            except OSError as error:
-                if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                    raise
-                raise ValueError(error.strerror) from error
+def decoded(cram: Iterable[bytes], fasta: str | None, options: Sequence[str]) -> Iterator[BinaryIO]:
+    """A file with the same records as BAM, but not in BGZF blocks."""
+    with _in_memory(cram) as source, _in_memory() as target:
+        with _refusing():
+            copy_records(
+                HtsFile(source.fileno(), "r", options, fasta),
+                HtsFile(target.fileno(), "wbu", (), None),
+            )
+        os.lseek(target.fileno(), 0, os.SEEK_SET)
         yield target
+
+
+def encoded(
+    bam_start: bytes, batches: Iterable[Column], fasta: str | None, options: Sequence[str]
+) -> Iterator[bytes]:
+    """Whole containers, some at a time. The last one marks the end.
+
+    One encoder takes all the batches, as it spends its first containers on trying every codec.
+    """
+    with _in_memory([bam_start]) as source, _in_memory() as target:
+        with _refusing():
+            writer = RecordWriter(
+                HtsFile(source.fileno(), "r", (), None),
+                HtsFile(target.fileno(), "wc", options, fasta),
+            )
+        _drain(target)
+        for records in batches:
+            with _refusing():
+                writer.write(records)
+            yield _drain(target)
+        with _refusing():
+            writer.close()
+        yield _drain(target)
+
+
+def _in_memory(content: Iterable[bytes] = ()) -> BinaryIO:
+    file = open(os.memfd_create("cram"), "w+b")  # noqa: SIM115
+    file.writelines(content)
+    file.flush()
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    return file
+
+
+def _drain(file: BinaryIO) -> bytes:
+    """What htslib has written. It shares the file's offset, so it then writes over that."""
+    content = os.pread(file.fileno(), os.lseek(file.fileno(), 0, os.SEEK_CUR), 0)
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    return content
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    pysam.set_verbosity(0)
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EFBIG):
+            raise
+        raise ValueError(error.strerror) from error

@@ -18,7 +18,6 @@ from seal_py.formats.alignments.header import MAX_HEADER_BYTES, Header, decode, 
 
 MAGIC = b"CRAM"
 Version = tuple[int, int]
-WRITTEN_VERSION = (3, 0)
 END = bytes.fromhex("0f000000ffffffff0fe0454f4600000000010005bdd94f0001000606010001000100ee63014b")
 # Bytes. Writers make containers of a few megabytes.
 MAX_CONTAINER_BYTES = 1 << 30
@@ -152,7 +151,7 @@ def next_container(url: str, offset: int, end: int) -> int:
     return end
 
 
-def file_start(header: Header, version: Version = WRITTEN_VERSION) -> bytes:
+def file_start(header: Header, version: Version) -> bytes:
     """What comes before the first container of records."""
     text = encode(header.to_text())
     content = struct.pack("<I", len(text)) + text

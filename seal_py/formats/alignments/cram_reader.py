@@ -4,9 +4,9 @@ A file is cut at byte offsets, and each task finds the containers that start bet
 """
 
 import io
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from typing import BinaryIO, Self
 
@@ -17,7 +17,7 @@ from seal_py.core.batch import Bytes, Column
 from seal_py.core.errors import InputError
 from seal_py.formats import bgzf
 from seal_py.formats.alignments import bam_reader
-from seal_py.formats.alignments.cram_codec import converted
+from seal_py.formats.alignments.cram_codec import decoded
 from seal_py.formats.alignments.cram_containers import (
     END,
     Container,
@@ -26,7 +26,11 @@ from seal_py.formats.alignments.cram_containers import (
     file_start,
     next_container,
 )
-from seal_py.formats.alignments.cram_reference import Reference
+from seal_py.formats.alignments.cram_reference import (
+    LEAST_MAPPED_BASES,
+    Reference,
+    is_worth_mapping,
+)
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.source import BATCH_BYTES, FileSplit, HeldSplit, Source, groups
 from seal_py.formats.unzipped import as_file
@@ -37,10 +41,6 @@ USUAL_RECORD_BYTES = 120
 SAMPLES = 4
 # Bytes read at a time from a file that is read in order.
 MOST_READ_BYTES = 4 << 20
-# Each takes one of a process's 65,530 maps, in every thread that reads it.
-MOST_MAPPED_CONTIGS = 5000
-# Bases. A task can afford to load a smaller reference.
-LEAST_MAPPED_BASES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class CramDecoder:
         is_mixed = header.sort_order != "coordinate" and bool(header.contigs)
         misfits = reference.misfits(header, by_checksum=is_mixed) if reference else {}
         bases = sum(header.contig_lengths) if reference and is_mixed else 0
-        is_mapped = bases >= LEAST_MAPPED_BASES and len(header.contigs) <= MOST_MAPPED_CONTIGS
+        is_mapped = bool(bases) and is_worth_mapping(header)
         checksums = reference.checksums() if reference and is_mapped else {}
         contigs = []
         for name, length in zip(header.contig_names, header.contig_lengths, strict=True):
@@ -79,16 +79,10 @@ class CramDecoder:
     def decode(self, containers: Iterable[bytes], batch_bytes: int) -> Iterator[Column]:
         # htslib names the reads that have no name after their file.
         options = [f"name_prefix={storage.base_name(self.url)[:200]}"]
-        fasta = None
-        if self.reference and self.is_mapped:
-            self.reference.offer_contigs()
-        elif self.reference:
-            fasta = self.reference.indexed_path()
+        fasta = self.reference.for_htslib(self.is_mapped) if self.reference else None
         try:
-            with converted([self.start, *containers], "wbu", fasta, reading=options) as bam:
-                chunks = iter(partial(bam.read, max(batch_bytes, bgzf.MAX_BLOCK_BYTES)), b"")
-                blocks = bgzf.blocks_in(chunks, self.url, content_bytes=batch_bytes)
-                yield from bam_reader.read_stream((each.inflate() for each in blocks), self.url)[1]
+            with decoded([self.start, *containers], fasta, options) as bam:
+                yield from bam_reader.read_stream(_pieces(bam, batch_bytes), self.url)[1]
         except ValueError as error:
             raise self._failure() from error
 
@@ -177,6 +171,13 @@ def _from(url: str, start: int) -> BinaryIO:
             at, size = at + len(data), min(4 * size, MOST_READ_BYTES)
 
     return as_file(pieces())
+
+
+def _pieces(file: BinaryIO, size: int) -> Iterator[Bytes]:
+    piece = np.empty(size := max(size, bgzf.MAX_BLOCK_BYTES), np.uint8)
+    while filled := os.readv(file.fileno(), [piece.data]):
+        yield piece[:filled]
+        piece = np.empty(size, np.uint8)
 
 
 def _is_end(url: str, offset: int, version: Version) -> bool:

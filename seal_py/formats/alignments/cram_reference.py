@@ -23,6 +23,15 @@ from seal_py.formats.fasta import read_fasta
 # The version of what the cache holds for a reference.
 CACHE_FORMAT = 2
 LINK = "reference.fa"
+# Each takes one of a process's 65,530 maps, in every thread that reads it.
+MOST_MAPPED_CONTIGS = 5000
+# Bases. A task can afford to load a smaller reference.
+LEAST_MAPPED_BASES = 16 << 20
+
+
+def is_worth_mapping(header: Header) -> bool:
+    bases = sum(header.contig_lengths)
+    return bases >= LEAST_MAPPED_BASES and len(header.contigs) <= MOST_MAPPED_CONTIGS
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,14 @@ class Reference:
         """The FASTA on this node, with the index that htslib needs beside it."""
         return f"{self._derived('faidx', _link_and_index)}/{LINK}"
 
-    def offer_contigs(self) -> None:
+    def for_htslib(self, is_mapped: bool) -> str | None:
+        """The FASTA to give htslib, or None once it can find the contigs by itself."""
+        if not is_mapped:
+            return self.indexed_path()
+        self._offer_contigs()
+        return None
+
+    def _offer_contigs(self) -> None:
         """Let htslib find each contig by its M5. It then maps the bases, which all tasks share.
 
         From a FASTA, each task would load every contig that its reads touch.

@@ -1,12 +1,13 @@
 import gzip
 import os
 import socket
+from dataclasses import replace
 
 import pytest
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
-from seal_py.formats.alignments import cram_reader
+from seal_py.formats.alignments import cram_reader, cram_reference
 from seal_py.tools.readsort.job import readsort
 from tests.formats.alignments.samples import (
     CONTIGS,
@@ -75,7 +76,8 @@ def test_planning_reads_little_of_a_large_cram(given, tmp_path, monkeypatch):
 def test_a_cram_in_name_order_is_read_with_its_own_reference_only(
     given, tmp_path, monkeypatch, least_mapped
 ):
-    monkeypatch.setattr(cram_reader, "LEAST_MAPPED_BASES", least_mapped)
+    for module in (cram_reader, cram_reference):
+        monkeypatch.setattr(module, "LEAST_MAPPED_BASES", least_mapped)
     monkeypatch.setenv("REF_PATH", os.devnull)
     cram, bam = tmp_path / "in.cram", tmp_path / "out.bam"
     options = ["--reference", given / "ref.fa", "-O", "cram,multi_seq_per_slice=1"]
@@ -90,9 +92,16 @@ def test_a_cram_in_name_order_is_read_with_its_own_reference_only(
         copy([cram], bam, reference=write_fasta(tmp_path / "other.fa", seed=1))
 
 
-def test_a_cram_written_in_parts_and_its_index_are_read_by_samtools(given, tmp_path):
+@pytest.mark.parametrize(("version", "least_mapped"), [("3.0", 1), ("3.1", 1 << 30)])
+def test_a_cram_written_in_parts_and_its_index_are_read_by_samtools(
+    given, tmp_path, monkeypatch, version, least_mapped
+):
+    monkeypatch.setattr(cram_reference, "LEAST_MAPPED_BASES", least_mapped)
+    monkeypatch.setenv("REF_PATH", os.devnull)
+    options = replace(TINY, cram_version=version)
     out, reference = tmp_path / "out.cram", ["-T", given / "ref.fa"]
-    readsort(given / "in.sam", out, reference=given / "ref.fa", options=TINY)
+    readsort(given / "in.sam", out, reference=given / "ref.fa", options=options)
+    assert out.read_bytes()[:6] == b"CRAM" + bytes(map(int, version.split(".")))
     samtools("quickcheck", out)
     assert view(out, *reference) == view(given / "in.cram")
     ours = gzip.decompress((tmp_path / "out.cram.crai").read_bytes())
