@@ -67,7 +67,7 @@ class Run(MapReduce):
         self._folder = choose_work_folder(name, output, options.work_dir)
         self._reads_a_pipe = any(map(storage.is_stream, inputs))
         self._resumable = not (self._reads_a_pipe or output is None or storage.is_stream(output))
-        self._started = time.monotonic()
+        self._started, self._cpu_at_start = time.monotonic(), time.thread_time()
         with using_cluster(options.cluster), _explaining():
             self._inputs = Inputs(inputs, many_inputs)
             md5_threads = options.threads if options.md5 else 0
@@ -149,6 +149,10 @@ class Run(MapReduce):
             "threads": self.options.threads,
             "cluster": self.options.cluster and masked(self.options.cluster),
             "wall_seconds": round(time.monotonic() - self._started, 3),
+            "serial_cpu_seconds": {
+                "plan": round(time.thread_time() - self._cpu_at_start, 3),
+                "input": round(self.executor.drawing_seconds, 3),
+            },
             "counters": dict(sorted(self.counters.items())),
             **({"reads": locality(reads)} if reads else {}),
             "stages": [stage.summary() for stage in self.stages],
@@ -161,7 +165,8 @@ class Run(MapReduce):
         scratch = self.executor.scratch(self._folder)
         facts = (
             (WORK_FORMAT, __version__, self.name, self._settings, scratch),
-            (self.options.compression_level, split_bytes, self.executor.in_process),
+            (self.options.compression_level, self.options.cram_version),
+            (split_bytes, self.executor.in_process),
             self._inputs.state if self._resumable else uuid.uuid4(),
         )
         return hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -38,6 +38,8 @@ class Executor(ABC):
     in_process: bool
     """Whether tasks share this process's memory, so that a split may carry its data."""
     on_this_machine = True
+    drawing_seconds = 0.0
+    """CPU time that other threads than the plan's have spent on drawing work, one at a time."""
 
     @abstractmethod
     def run(self, work: Iterable[Work[T]]) -> Generator[tuple[int, T], None, None]:

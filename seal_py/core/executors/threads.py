@@ -33,6 +33,7 @@ class ThreadExecutor(Executor):
             yield from crew.results()
         finally:
             crew.stop()
+            self.drawing_seconds += crew.drawing_seconds
 
 
 class _Crew(Generic[T]):
@@ -41,6 +42,7 @@ class _Crew(Generic[T]):
     def __init__(self, work: Iterable[Work[T]], size: int) -> None:
         self._work = iter(work)
         self._drawing = threading.Lock()
+        self.drawing_seconds = 0.0
         self._cancels: list[threading.Event] = []
         self._failures: dict[int, BaseException] = {}
         self._stopping = False
@@ -87,7 +89,9 @@ class _Crew(Generic[T]):
             with self._drawing:
                 turn = len(self._cancels)
                 self._cancels.append(cancel)
+                started = time.thread_time()
                 work = None if self._stopping else next(self._work, None)
+                self.drawing_seconds += time.thread_time() - started
             if work is None:
                 return False
             self._results.put((work.index, _call_with_retries(work, cancel)))
