@@ -9,12 +9,12 @@ from seal_py.cluster.launch import cluster_view, run_worker, start_cluster, stop
 from seal_py.core.errors import InputError, SealError, UsageError
 from seal_py.core.options import JobOptions
 from seal_py.core.progress import Progress
+from seal_py.pipeline.call import call
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.seqal import seqal
 from seal_py.script.options import ScriptOptions, StreamOptions
 from seal_py.script.python_job import run_script
 from seal_py.script.stream_job import run_stream
-from seal_py.tools.call.job import call
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.compare.job import compare
 from seal_py.tools.demux.check import check_sample_sheet

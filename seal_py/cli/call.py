@@ -18,10 +18,20 @@ from seal_py.tools.call.options import CallOptions
 @click.option(
     "-o", "--output", required=True, metavar="OUT", help="A .vcf.gz, .vcf or .bcf, or - for a pipe."
 )
+@click.option(
+    "--recal-table",
+    metavar="TABLE",
+    help="Recalibrate first, for a file that was written with --keep-qualities.",
+)
 @flags_for(declared(CallOptions))
 @job_options
 def command(
-    alignments: str, reference: str, output: str, options: JobOptions, **flags: Any
+    alignments: str,
+    reference: str,
+    output: str,
+    recal_table: str | None,
+    options: JobOptions,
+    **flags: Any,
 ) -> None:
     """Call one sample's SNPs and indels, as GATK's HaplotypeCaller does.
 
@@ -32,7 +42,14 @@ def command(
     Example:
       seal call sample.bam -r GRCh38.fa -o sample.g.vcf.gz --gvcf
     """
-    from seal_py.tools.call.job import call
+    from seal_py.pipeline.call import call
 
     calling = CallOptions(**given(flags))
-    call(alignments, output, reference=reference, calling=calling, options=options)
+    call(
+        alignments,
+        output,
+        reference=reference,
+        calling=calling,
+        recal_table=recal_table,
+        options=options,
+    )

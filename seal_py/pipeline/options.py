@@ -122,6 +122,9 @@ class SeqalOptions(SampleOptions, QcOptions, DuplicateOptions, ReadOptions):
     intervals: Location | None = option(
         None, "An exome's or panel's targets, to recalibrate, measure and call.", "BED"
     )
+    keep_qualities: bool = option(
+        False, "Write the sequencer's qualities, and call from the recalibrated ones."
+    )
     mark_duplicates: bool = option(True, "Leave duplicates unmarked.", alone=True)
     unsorted: bool = option(False, "Only align, and keep the input's order.", alone=True)
     aligner: AlignerOptions = field(default_factory=AlignerOptions)
@@ -137,6 +140,13 @@ class SeqalOptions(SampleOptions, QcOptions, DuplicateOptions, ReadOptions):
             raise UsageError(
                 "--static-quantized-quals and --emit-original-quals are for recalibration, so "
                 "they need --known-sites."
+            )
+        if self.keep_qualities and not self.known_sites:
+            raise UsageError("--keep-qualities is for recalibration, so it needs --known-sites.")
+        if self.keep_qualities and self.recalibration != ApplyOptions():
+            raise UsageError(
+                "--keep-qualities writes no recalibrated qualities, so it can't go with "
+                "--static-quantized-quals or --emit-original-quals."
             )
         for name in (*declared(QcOptions), "remove_duplicates", "primers", "call"):
             if self.unsorted and getattr(self, name):

@@ -70,7 +70,10 @@ class FusedPlan:
         copies = survey.copies(aligned.tallies) if survey else None
         call = [calling.step(assay.is_amplicon, copies)] if calling else []
 
-        steps = Steps([*recalibration, qc, *call], out)
+        if self.settings.keep_qualities:
+            steps = Steps([qc], out, unwritten=[*recalibration, *call])
+        else:
+            steps = Steps([*recalibration, qc, *call], out)
         prepare = partial(_marked, unpacker, marker)
         self.figures |= steps.over_ranges(self.run, "write", records, prepare)
 

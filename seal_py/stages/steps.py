@@ -111,6 +111,12 @@ class Steps:
 
     steps: Sequence[Step[Any]]
     output: AlignmentOutput | None = None
+    unwritten: Sequence[Step[Any]] = ()
+    """Steps that follow the output. They get its records read-only, and change only a copy."""
+
+    @property
+    def _all(self) -> list[Step[Any]]:
+        return [*self.steps, *self.unwritten]
 
     def over_ranges(
         self,
@@ -120,7 +126,7 @@ class Steps:
         prepare: Prepare | None = None,
     ) -> dict[str, Any]:
         """Run as the reduce of a sort by coordinate. `prepare` sees the keyed records first."""
-        margin = max((step.margin for step in self.steps), default=0)
+        margin = max((step.margin for step in self._all), default=0)
         work = self._work(partial(_read_range, prepare))
         reach = partial(_with_margins, margin) if margin else None
         stage = run.reduce_ranges(name, records, work, self._deliver, self._shuffles(), reach)
@@ -134,13 +140,14 @@ class Steps:
         return self._join(run, run.map(name, splits, work, self._shuffles(), self._deliver))
 
     def _shuffles(self) -> dict[str, Shuffle]:
-        named = [pair for step in self.steps for pair in step.shuffles.items()]
+        named = [pair for step in self._all for pair in step.shuffles.items()]
         if len(shuffles := dict(named)) < len(named):
             raise ValueError("Two steps have a shuffle of the same name")
         return shuffles
 
     def _work(self, read: Reader[S]) -> Callable[[S, Task], _Passed]:
-        return partial(_pass, self.steps, self.output.writer if self.output else None, read)
+        writer = self.output.writer if self.output else None
+        return partial(_pass, self.steps, writer, self.unwritten, read)
 
     def _deliver(self, passed: _Passed) -> None:
         if self.output and passed.part:
@@ -150,7 +157,7 @@ class Steps:
         if self.output:
             self.output.finish()
         figures: dict[str, Any] = {}
-        for number, step in enumerate(self.steps):
+        for number, step in enumerate(self._all):
             results = [passed.results[number] for passed in stage.values]
             figures |= step.reduce(run, {name: stage.shuffled[name] for name in step.shuffles})
             figures |= step.join(run, results, stage.tallies)
@@ -160,17 +167,20 @@ class Steps:
 def _pass(
     steps: Sequence[Step[Any]],
     writer: AlignmentWriter | None,
+    unwritten: Sequence[Step[Any]],
     read: Reader[S],
     split: S,
     task: Task,
 ) -> _Passed:
     interval, batches = read(split, task)
     passes = [step.start(interval, task) for step in steps]
+    later = [step.start(interval, task) for step in unwritten]
 
     def own_records() -> Iterator[Column]:
         for records, is_own in task.until_cancelled(batches):
-            for each in passes:
-                records = each.add(records) if is_own else each.add_margin(records)
+            records = _through(passes, records, is_own)
+            if later:
+                _through(later, _read_only(records), is_own)
             if is_own:
                 yield records
 
@@ -180,7 +190,19 @@ def _pass(
         part = None
         for _ in own_records():
             pass
-    return _Passed(part, [each.finish() for each in passes])
+    return _Passed(part, [each.finish() for each in (*passes, *later)])
+
+
+def _through(passes: Sequence[Pass[Any]], records: Column, is_own: bool) -> Column:
+    for each in passes:
+        records = each.add(records) if is_own else each.add_margin(records)
+    return records
+
+
+def _read_only(records: Column) -> Column:
+    data = records.data.view()
+    data.flags.writeable = False
+    return Column(data, records.offsets)
 
 
 def _read_split(split: AlignmentSplit, task: Task) -> tuple[Interval, Iterable[SortedRecords]]:

@@ -3,12 +3,13 @@
 from dataclasses import asdict
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, absolute
 from seal_py.core.task import Task
+from seal_py.formats.alignments.header import Header
 from seal_py.formats.variants.writer import VariantWriter
 from seal_py.genome.copies import SexSurvey
 from seal_py.genome.loci import END_OF_GENOME
@@ -16,40 +17,48 @@ from seal_py.genome.sex import Copies
 from seal_py.stages.alignment_input import AlignmentSplit, open_alignments
 from seal_py.stages.assay import find_assay_of_sorted
 from seal_py.stages.sorted_input import SortedInput, read
-from seal_py.stages.steps import Steps
+from seal_py.stages.steps import Step, Steps
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.plan import CallPlan
 
 
+class Correction(Protocol):
+    """A step that changes the reads before they are called, by what one file says."""
+
+    @property
+    def url(self) -> str: ...
+
+    def step(self, header: Header, source: str) -> Step[Any]: ...
+
+
 @on_its_cluster
-def call(
+def call_sorted(
     alignments: Location,
     output: Location,
-    *,
     reference: Location,
-    calling: CallOptions | None = None,
-    options: JobOptions | None = None,
+    calling: CallOptions | None,
+    correction: Correction | None,
+    options: JobOptions | None,
 ) -> dict[str, Any]:
-    """Call the SNPs and indels of one sample from a SAM, BAM or CRAM in coordinate order.
-
-    Returns the job's record, with the counts under "variants". `OUTPUT.job.json` holds it too.
-    """
     url, target, fasta = absolute(alignments), absolute(output), absolute(reference)
     calling, source = calling or CallOptions(), "standard input" if url == "-" else url
     VariantWriter.for_name(target, None)
 
     def plan(run: Run) -> dict[str, Any]:
         reads = open_alignments(run, [url], fasta)
+        before = [correction.step(reads.header, source)] if correction else []
         planned = CallPlan(run, reads.header, fasta, target, calling, source=source)
         ordered = SortedInput.survey(run, reads.splits, source)
         assay = find_assay_of_sorted(run, calling.stated_assay, ordered.splits)
         survey = planned.sex_survey()
         copies = _measure_copies(run, survey, ordered) if survey else None
         step = planned.step(assay.is_amplicon, copies)
-        figures = Steps([step]).over_splits(run, "call", ordered.assignments(step.margin), read)
+        splits = ordered.assignments(step.margin)
+        figures = Steps([*before, step]).over_splits(run, "call", splits, read)
         return run.write_record({"assay": asdict(assay), **figures})
 
     inputs, record = [url, fasta, *calling.files], f"{target}.job.json"
+    inputs += [correction.url] if correction else []
     options = options or JobOptions()
     run = Run("call", options, inputs=inputs, output=target, settings=calling, record=record)
     return run.perform(plan)

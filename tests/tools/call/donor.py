@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pysam
 
 from seal_py.core.options import JobOptions
-from seal_py.tools.call.job import call
+from seal_py.pipeline.call import call
 from seal_py.tools.call.options import CallOptions
 
 READ_LENGTH = 100

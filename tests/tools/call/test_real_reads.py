@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from seal_py.bench.suites.call_scores import share_on_same_side
-from seal_py.tools.call.job import call
+from seal_py.pipeline.call import call
 from seal_py.tools.call.options import CallOptions
 from tests.bench.measuring import measure
 from tests.support import program, shared
