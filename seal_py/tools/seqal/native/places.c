@@ -115,8 +115,10 @@ static void estimate_costs(const search *s, const query *q, const candidate *all
     else count_mismatches(s, q, all, count, false, mismatches);
     for (int first = 0; first < count; first += SIDE_BY_SIDE) {
         costs sum = {0}, last = {0}, edge = sum + edge_cost, most = edge, here;
+        costs in_use = (costs){0, 1, 2, 3, 4, 5, 6, 7} < (int16_t)(count - first);
         for (int word = 0, left = q->length; left > 0; word++, left -= BASES_PER_WORD) {
             memcpy(&here, mismatches[word] + first, sizeof here);
+            here &= in_use;
             costs like = here < (int16_t)((min_int(left, BASES_PER_WORD) + 1) / 2);
             costs limit = (like & INT16_MAX) | edge;
             sum += cheaper(last, limit) + (~like & unlike_cost);
