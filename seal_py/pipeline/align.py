@@ -9,6 +9,7 @@ from seal_py.core.batch import Column
 from seal_py.core.side_data import SideData
 from seal_py.core.task import Task
 from seal_py.formats.fastq import FastqSplit
+from seal_py.formats.read_structure import ReadStructures
 from seal_py.formats.reads import Mates
 from seal_py.formats.templates._kernels import with_tags
 from seal_py.genome.copies import SexSurvey
@@ -16,11 +17,12 @@ from seal_py.pipeline.lanes import Lane, templates_in
 from seal_py.pipeline.packing import RecordPacker
 from seal_py.stages.alignment_output import AlignmentWriter, Part
 from seal_py.stages.collate import CollatedRange
+from seal_py.tools.consensus.stages import FamilyRange
 from seal_py.tools.markdup.rules import DuplicateRules
 from seal_py.tools.markdup.stages import signed
 from seal_py.tools.seqal import AlignerOptions, Index, align
 
-ReadSplit = FastqSplit | CollatedRange
+ReadSplit = FastqSplit | CollatedRange | FamilyRange
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Align:
     copy_comments: bool
     fastq_lanes: Sequence[Lane]
     collated_lanes: Mapping[int, Lane]
+    structures: ReadStructures
 
     def emit(
         self, rules: DuplicateRules | None, survey: SexSurvey | None, split: ReadSplit, task: Task
@@ -49,8 +52,12 @@ class Align:
         return writer.write_part(self._records(split, task), task)
 
     def _records(self, split: ReadSplit, task: Task) -> Iterator[Column]:
+        return (records for _, records in self.by_lane(split, task))
+
+    def by_lane(self, split: ReadSplit, task: Task) -> Iterator[tuple[Lane, Column]]:
         index = self.index.load(Index)
-        for lane, (first, *rest) in task.until_cancelled(self._templates(split, task)):
+        for lane, mates in task.until_cancelled(self._templates(split, task)):
+            first, *rest = self.structures.apply(mates)
             second = rest[0] if rest else None
             records = align(index, first, second, lane.inserts, lane.read_group["ID"], self.options)
             pairs = int(np.count_nonzero(second.fields["name_length"])) if second else 0
@@ -58,10 +65,10 @@ class Align:
                 if count:
                     task.count(name, count)
             task.count("records", len(records))
-            yield records
+            yield lane, records
 
     def _templates(self, split: ReadSplit, task: Task) -> Iterator[tuple[Lane, Mates]]:
-        if isinstance(split, CollatedRange):
+        if not isinstance(split, FastqSplit):
             return ((self.collated_lanes[lane], mates) for lane, mates in split.templates(task))
         lane = self.fastq_lanes[split.lane]
         return (

@@ -11,6 +11,7 @@ from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.formats.fastq import FastqFiles
 from seal_py.formats.fastq.mixed import leading_templates
+from seal_py.formats.read_structure import ReadStructures
 from seal_py.formats.sniff import starts_alignments
 from seal_py.formats.text_stream import Peeked, TextStream
 from seal_py.formats.unzipped import PIECE_BYTES
@@ -23,6 +24,8 @@ from seal_py.stages.alignment_input import open_apart
 from seal_py.stages.collate import COLLATING, collate
 from seal_py.stages.fastq import open_fastq
 from seal_py.stages.fastq.staged import STAGING
+from seal_py.tools.markdup.options import DuplicateOptions
+from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,14 @@ class ReadInput:
     lanes: list[Lane]
     splits: Iterable[ReadSplit]
     align: Align
+
+    def duplicate_rules(self, options: DuplicateOptions) -> DuplicateRules:
+        groups = {
+            lane.read_group["ID"]: (lane.read_group["LB"], lane.optical_distance)
+            for lane in self.lanes
+        }
+        rules = tuple(ReadGroupRule(name, *rest) for name, rest in groups.items())
+        return DuplicateRules(rules, options)
 
     def free(self, run: Run) -> None:
         """Call this once the splits are aligned."""
@@ -68,7 +79,10 @@ def open_reads(
     found = [lane for part in parts for lane in part.lanes.values()]
     lanes = _describe(run, found, settings, output)
     collated = dict(zip(parts[1].lanes, lanes[len(fastq) :], strict=True))
-    align = Align(index, settings.aligner, settings.copy_comments, lanes[: len(fastq)], collated)
+    structures = ReadStructures.parse(settings.read_structure)
+    align = Align(
+        index, settings.aligner, settings.copy_comments, lanes[: len(fastq)], collated, structures
+    )
     splits = chain.from_iterable(part.splits for part in parts)
     is_counted = all(isinstance(part.splits, Sized) for part in parts)
     return ReadInput(lanes, list(splits) if is_counted else splits, align)
@@ -133,7 +147,7 @@ def _open_alignments(
     collated = collate(run, list(zip(sources, lanes, strict=True)), names)
     kept = kept_groups(groups, collated.lane_reads)
     samples = [collated.lanes[number] for number in kept]
-    found = run.map("inspect-groups", samples, partial(inspect_collated, index)).values
+    found = run.map("inspect-groups", samples, partial(inspect_collated, index, settings)).values
     described = {
         number: (GroupFacts(group.urls, findings.origin, group.given, group.fields), findings)
         for (number, group), findings in zip(kept.items(), found, strict=True)

@@ -1,6 +1,5 @@
 """What a sample of a lane's reads says of the rest: encoding, origin, insert sizes and UMIs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,20 +13,18 @@ from seal_py.formats.fastq import Encoding, FastqChunk, FastqSplit, detect_encod
 from seal_py.formats.fastq.mixed import paired
 from seal_py.formats.fastq.parse import PHRED33
 from seal_py.formats.fastq.split import SAMPLE_TEMPLATES, sample_size
+from seal_py.formats.read_structure import ReadStructures
 from seal_py.formats.reads import Mates, Reads
 from seal_py.formats.templates._kernels import with_tags
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.read_groups import Origin
+from seal_py.pipeline.umis import check_umis, umi_notes
 from seal_py.stages.collate import CollatedLane
 from seal_py.tools.markdup.rules import default_optical_distance
 from seal_py.tools.seqal import Index, InsertSizes, estimate_inserts
 
 # Reads whose names and bases are looked at, spread over the sample.
 READS_LOOKED_AT = 200
-
-_BASES_IN_NAME = re.compile(r"(?<![A-Za-z])[ACGTN]{6,}(?![A-Za-z])", re.IGNORECASE)
-# A sample's index, as Illumina's comments, its old names and SAM's tag have it.
-_INDEX = re.compile(r"(\d:[YN]:\d+:|#|BC:Z:)[ACGTN+_-]+")
 
 
 @dataclass(frozen=True)
@@ -75,26 +72,33 @@ def inspect_fastq(
             f"{url} is not interleaved: none of its first {len(chunk):,} reads is followed by its "
             "mate. Give the mates with -2, or leave out --interleaved."
         )
-    return _findings(index, url, mates, len(chunk) < sample_size(files), encoding, notes)
+    is_whole = len(chunk) < sample_size(files)
+    return _findings(index, settings, files.urls, mates, is_whole, encoding, notes)
 
 
-def inspect_collated(index: SideData, lane: CollatedLane, task: Task) -> Findings:
+def inspect_collated(
+    index: SideData, settings: SeqalOptions, lane: CollatedLane, task: Task
+) -> Findings:
     mates = lane.sample(2 * SAMPLE_TEMPLATES, task)
-    return _findings(index, lane.source, mates, True, PHRED33, [])
+    return _findings(index, settings, [lane.source], mates, True, PHRED33, [])
 
 
 def _findings(
-    index: SideData, url: str, mates: Mates, is_whole: bool, encoding: Encoding, notes: list[str]
+    index: SideData,
+    settings: SeqalOptions,
+    urls: Sequence[str],
+    mates: Mates,
+    is_whole: bool,
+    encoding: Encoding,
+    notes: list[str],
 ) -> Findings:
-    first, *second = mates
-    rows = _spread(len(first))
-    lines = [first.name_line(row) for row in rows]
-    without_umi = [line for row, line in zip(rows, lines, strict=True) if not _has_umi(first, row)]
-    if umi := _unused_umi(without_umi, len(rows)):
-        notes.append(
-            f"In {url}, {umi} looks like a UMI, but is not used. A UMI must end the read's name, "
-            "after : or _, or be in an RX:Z: tag."
-        )
+    rows = _spread(len(mates[0]))
+    lines = [mates[0].name_line(row) for row in rows]
+    structures = ReadStructures.parse(settings.read_structure)
+    notes += structures.check(mates, urls)
+    first, *second = mates = structures.apply(mates)
+    check_umis(settings, urls[0], mates, rows)
+    notes += umi_notes(index.load(Index), urls[0], mates, rows, lines)
     return Findings(
         Origin.of(lines, is_whole, first.bases(0) if rows else b""),
         encoding,
@@ -107,20 +111,6 @@ def _findings(
 def _spread(count: int) -> list[int]:
     """Some of `count` rows, with the first and the last."""
     return [*range(0, count - 1, count // READS_LOOKED_AT + 1), count - 1] if count else []
-
-
-def _has_umi(reads: Reads, row: int) -> bool:
-    return bool(reads.tags and reads.tags[row].startswith(b"RXZ"))
-
-
-def _unused_umi(name_lines: Sequence[str], among: int) -> str | None:
-    """An example, if most reads have a row of bases that is not the same in all of them."""
-    found = {line: _BASES_IN_NAME.findall(_INDEX.sub("", line)) for line in name_lines}
-    found = {line: fields for line, fields in found.items() if fields}
-    if 2 * len(found) <= among or len(set(map(tuple, found.values()))) < 2:
-        return None
-    line, fields = next(iter(found.items()))
-    return f"{fields[-1]} in {line[:100]!r}"
 
 
 def _refuse_copies(urls: Sequence[str], first: Reads, second: Reads) -> None:

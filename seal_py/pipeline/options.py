@@ -9,9 +9,11 @@ from seal_py.core.declarations import Options, declared, offered, option
 from seal_py.core.errors import UsageError
 from seal_py.core.storage import Location, Locations, absolute
 from seal_py.formats.alignments.header import Fields
+from seal_py.formats.read_structure import ReadStructures
 from seal_py.pipeline.read_groups import parse_field, parse_read_group, platform_name
 from seal_py.stages.assay_options import SampleOptions
 from seal_py.tools.call.options import CallOptions
+from seal_py.tools.consensus.options import ConsensusOptions
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.recab.options import ApplyOptions
@@ -45,6 +47,9 @@ class ReadOptions(Options):
     input_reference: Location | None = option(
         None, "The FASTA of a CRAM to realign. [default: -r]", "REF"
     )
+    read_structure: Sequence[str] = option(
+        (), "Where R1, and then R2, has its UMI, in fgbio's notation, such as 8M+T.", "SEGMENTS"
+    )
     copy_comments: bool = option(False, "Keep FASTQ comments as tags, as bwa mem -C does.")
     platform: str | None = option(
         None, "The read groups' PL. [default: from the read names]", "NAME"
@@ -62,6 +67,7 @@ class ReadOptions(Options):
         super().__post_init__()
         if "" in (self.sample, self.platform, self.centre):
             raise UsageError("--sample, --platform and --centre can't be empty.")
+        ReadStructures.parse(self.read_structure)
         by_id: dict[str | None, Fields] = {}
         for fields in map(self.fields_of, range(len(self.read_groups) or 1)):
             if by_id.setdefault(fields.get("ID"), fields) != fields and "ID" in fields:
@@ -115,7 +121,7 @@ class ReadOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeqalOptions(SampleOptions, QcOptions, DuplicateOptions, ReadOptions):
+class SeqalOptions(SampleOptions, QcOptions, ConsensusOptions, DuplicateOptions, ReadOptions):
     known_sites: Locations = option(
         (), "Also recalibrate qualities, apart from these sites: a VCF, BCF or BED.", "VCF"
     )

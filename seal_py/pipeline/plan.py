@@ -13,6 +13,7 @@ from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.copies import SexSurvey
+from seal_py.pipeline.consensus import consensus_reads
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.packing import PACKED_SHUFFLE, RecordUnpacker
@@ -21,7 +22,7 @@ from seal_py.stages.assay import Assay, find_assay
 from seal_py.stages.steps import Step, Steps
 from seal_py.tools.call.plan import CallPlan
 from seal_py.tools.markdup.marker import Marker
-from seal_py.tools.markdup.rules import DuplicateRules, ReadGroupRule
+from seal_py.tools.markdup.rules import DuplicateRules
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
 from seal_py.tools.qc.step import QcStep
 from seal_py.tools.recab.accuracy import Recount
@@ -48,6 +49,8 @@ class FusedPlan:
 
     def align_only(self) -> None:
         out = self._open_output(self.header.with_order("unsorted", group="query"))
+        if self.settings.consensus:
+            self._take_consensus()
         self.run.map(
             "align", self.reads.splits, partial(self.reads.align.write, out.writer), deliver=out.add
         )
@@ -61,7 +64,10 @@ class FusedPlan:
         counting, calling = self._plan_counting(), self._plan_calling()
         survey = calling.sex_survey() if calling else None
 
-        rules = self._duplicate_rules() if self.settings.mark_duplicates else None
+        rules = self.reads.duplicate_rules(self.settings) if self.settings.mark_duplicates else None
+        if self.settings.consensus:  # Each consensus read is a molecule, so none is a duplicate.
+            self._take_consensus()
+            rules = None
         aligned = self._align(rules, survey)
         unpacker = RecordUnpacker.share(self.run, self.reads.align.index, aligned.values)
         marker, assay = self._find_duplicates(rules, aligned, unpacker)
@@ -96,6 +102,12 @@ class FusedPlan:
         vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
         return CallPlan(self.run, self.header, self.reference, vcf, options, sites)
 
+    def _take_consensus(self) -> None:
+        self.reads, raw_metrics = consensus_reads(self.run, self.reads, self.settings)
+        self.figures |= raw_metrics.figures()
+        if self.settings.mark_duplicates and not self.settings.unsorted:
+            self._add_side_file(METRICS_SUFFIX, raw_metrics.picard_text(self.output))
+
     def _align(self, rules: DuplicateRules | None, survey: SexSurvey | None) -> Stage[bytes]:
         shuffles = {MAIN: PACKED_SHUFFLE, **(SIGNATURE_SHUFFLES if rules else {})}
         emit = partial(self.reads.align.emit, rules, survey)
@@ -120,14 +132,6 @@ class FusedPlan:
             return Marker(), Assay()
         self.figures["assay"] = asdict(assay)
         return marker, assay
-
-    def _duplicate_rules(self) -> DuplicateRules:
-        groups = {
-            lane.read_group["ID"]: (lane.read_group["LB"], lane.optical_distance)
-            for lane in self.reads.lanes
-        }
-        rules = tuple(ReadGroupRule(name, *rest) for name, rest in groups.items())
-        return DuplicateRules(rules, self.settings)
 
     def _count(
         self, counting: Counting, records: Shuffled, unpacker: RecordUnpacker, marker: Marker

@@ -16,6 +16,7 @@ from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.known_sites import check_known_sites
+from seal_py.pipeline.consensus import consensus_figures, library_lanes
 from seal_py.pipeline.inputs import open_reads
 from seal_py.pipeline.lanes import Lane
 from seal_py.pipeline.options import SeqalOptions
@@ -74,7 +75,8 @@ def _plan(
 ) -> dict[str, Any]:
     index = run.share(index_url)
     reads = open_reads(run, files, index, reference, settings, output)
-    header = _header(index.load(Index), reads.lanes).with_program("seal-seqal", command_line)
+    lanes = library_lanes(reads.lanes) if settings.consensus else reads.lanes
+    header = _header(index.load(Index), lanes).with_program("seal-seqal", command_line)
     plan = FusedPlan(run, settings, reference, header, reads, output)
     if settings.unsorted:
         plan.align_only()
@@ -87,6 +89,7 @@ def _plan(
         "options": {**asdict(settings), "compression_level": run.options.compression_level},
         "lanes": list(map(asdict, reads.lanes)),
         **plan.figures,
+        **consensus_figures(run, settings),
     }
     return run.write_record(record, keeps=_earlier_calls(run, output).__contains__)
 

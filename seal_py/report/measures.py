@@ -137,6 +137,17 @@ def _per_family(amount: Callable[[int, int, int], int], *needed: str) -> Value:
     return of
 
 
+def _consensus_yield(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
+    families = sample.figure("consensus", "families")
+    return share(100 * families["called"], sum(families.values())) if families else None
+
+
+def _molecule_depth(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
+    """The mean depth of consensus pairs, in which a base that both mates cover counts once."""
+    depth: float | None = sample.figure("qc", "coverage", "mean")
+    return depth if sample.figure("consensus") else None
+
+
 def _at_depth(depth: int) -> Measure:
     def of(sample: SampleFigures, _: Sequence[InLane]) -> float | None:
         histogram = sample.figure("qc", "coverage", "histogram") or []
@@ -185,6 +196,11 @@ MEASURES = {
     "duplex_family_percent": Measure(
         "Both strands", "%", 1, _per_family(lambda size, n, both: 100 * both, "duplex")
     ),
+    "consensus_molecules": Measure(
+        "Consensus molecules", "", 0, _recorded("consensus", "families", "called")
+    ),
+    "consensus_yield_percent": Measure("Consensus yield", "%", 1, _consensus_yield),
+    "molecule_depth": Measure("Depth in molecules", "×", 1, _molecule_depth),
     "calling_depth": Measure("Calling depth", "×", 0, _calling_depth),
     "mixed_site_percent": Measure("Mixed sites", "%", 1, _mixed_sites),
     "passing_variants": Measure("Passing", "", 0, _recorded("variants", "passing")),

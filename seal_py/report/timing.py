@@ -12,6 +12,11 @@ TITLES = {
         "Prepare the reads",
     ),
     "align": "Align",
+    "raw.align": "Align the raw reads",
+    **dict.fromkeys(
+        ["raw.molecules", "raw.molecule", "raw.duplicates", "raw.duplicate", "families"],
+        "Group UMI families",
+    ),
     **dict.fromkeys(["duplicates", "duplicate", "molecules", "molecule"], "Find duplicates"),
     **dict.fromkeys(["probe", "starts", "piles"], "Look for amplicons"),
     "markdup": "Mark duplicates",

@@ -20,7 +20,7 @@ from seal_py.report.sample import (
 )
 from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
-from seal_py.workflow.jobs import Genotype, Markdup, Recount, own_jobs
+from seal_py.workflow.jobs import Align, Genotype, Markdup, Recount, own_jobs
 from seal_py.workflow.plan import Plan, Sample
 from seal_py.workflow.scopes import Job
 
@@ -118,6 +118,11 @@ def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
             marking = json.loads((output / Markdup(plan, stem).side_files[0]).read_bytes())
             record["assay"] = marking["assay"]
         record["umi_families"] = read_umi_families(output / f"bam/{stem}.duplicates.txt")
+    if plan.mode == "steps" and sample.options.get("consensus"):
+        record["umi_families"] = None  # Only the step that aligned saw the raw reads.
+        with suppress(FileNotFoundError):
+            aligning = json.loads((output / Align(plan, stem).side_files[0]).read_bytes())
+            record |= {key: aligning.get(key) for key in ("umi_families", "consensus")}
     if plan.mode == "steps" and sample.call:
         calling = json.loads((output / f"{plan.variants(stem)}.job.json").read_bytes())
         record |= {key: calling.get(key) for key in ("variants", "ploidy", "assay")}

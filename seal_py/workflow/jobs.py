@@ -12,6 +12,7 @@ from seal_py.core import storage
 from seal_py.formats.pedigree import pedigree_text
 from seal_py.pipeline.options import ReadOptions
 from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX, CallOptions, beside_calls
+from seal_py.tools.consensus.options import ConsensusOptions
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
 from seal_py.tools.qc.options import QcOptions
@@ -135,7 +136,12 @@ class Gather(ReadsJob, rule="gather"):
 
 
 class Aligning(ReadsJob):
-    takes: ClassVar[tuple[str | type, ...]] = (*_WRITING, ReadOptions, AlignerOptions)
+    takes: ClassVar[tuple[str | type, ...]] = (
+        *_WRITING,
+        ReadOptions,
+        AlignerOptions,
+        ConsensusOptions,
+    )
 
     @property
     def after(self) -> list[Job]:
@@ -148,7 +154,10 @@ class Aligning(ReadsJob):
         mates = [[*lane.files, ""][1] for lane in lanes]
         # What Seal has demultiplexed needs no guess, which a sample's few reads could get wrong.
         is_ours = all(lane.demultiplexed_as for lane in lanes)
+        options = self.sample.options
+        grouping = ("umi_mismatches", "duplex_umi") if options.get("consensus") else ()
         return super().flags | {
+            **{name: options.get(name) for name in grouping},
             "1": [lane.files[0] for lane in lanes],
             "2": mates if any(mates) else None,
             "sample": self.sample.identity.name,

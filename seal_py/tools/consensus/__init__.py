@@ -1,0 +1,1 @@
+"""Consensus reads of UMI families, by fgbio's model and filter."""
