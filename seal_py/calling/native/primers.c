@@ -130,7 +130,7 @@ static bool is_spanned(const spanning_site *site, int zone) {
 
 void yield_ends(const amplicons *a, activity *activity, short_read *read) {
     span own = read->path.span, before = evidence_span(read);
-    int longest = lesser(read->path.length, own.end - own.start);
+    int longest = own.end - own.start;
     for (int side = 0; side < 2; side++) {
         int16_t *bases = &read->primer_bases[side];
         *bases = greater(*bases, lesser(OUTER_BASES - read->insets[side], longest));

@@ -90,17 +90,6 @@ static void clip_poor_ends(short_read *read) {
         clip_read(read, (span){position_at(&read->path, first), position_at(&read->path, end)});
 }
 
-static void mark_primers(short_read *read, span evidence) {
-    const alignment *path = &read->path;
-    bool is_deleted;
-    if (evidence.start > path->span.start) {
-        int last = index_at(path, evidence.start - 1, &is_deleted);
-        read->primer_bases[0] = last + !is_deleted;
-    }
-    if (evidence.end < path->span.end)
-        read->primer_bases[1] = path->length - index_at(path, evidence.end, &is_deleted);
-}
-
 /* Reads without names are told apart by where their template starts. */
 static uint32_t name_hash(const bam_record *r) {
     const uint8_t *name = (const uint8_t *)bam_name(r);

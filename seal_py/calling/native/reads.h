@@ -15,7 +15,8 @@ struct short_read {
     int32_t awaited; /* reads that start up to this position may still change it, or -1 */
     uint32_t hash; /* of its name */
     uint32_t earlier; /* see mates.c */
-    /* Bases at each end that help to place the read, but are no evidence of what lies there. */
+    /* Positions at each end that help to place the read, but where it is no evidence. They are
+     * counted on the reference, so that they end alike for reads with and without an indel. */
     int16_t primer_bases[2];
     uint8_t insets[2]; /* bases of its amplicon beyond each end, as it was stored; 255 at most */
     uint8_t mapq, sample;
@@ -30,23 +31,21 @@ static inline bool has_primer(const short_read *read) {
 
 static inline void replace_path(short_read *read, alignment path) {
     int dropped = (int)(path.bases - read->path.bases);
-    if (has_primer(read)) {
-        int after = read->path.length - dropped - path.length;
-        read->primer_bases[0] = greater(read->primer_bases[0] - dropped, 0);
-        read->primer_bases[1] = greater(read->primer_bases[1] - after, 0);
-    }
     read->qualities += dropped, read->clipped_before += dropped;
     read->path = path;
 }
 
 /* The positions between its primers. A side without one has no bound. */
 static inline span between_primers(const short_read *read) {
-    const alignment *path = &read->path;
     int before = read->primer_bases[0], after = read->primer_bases[1];
-    return (span){
-        before ? position_at(path, before - 1) + 1 : INT32_MIN,
-        after ? position_at(path, greater(path->length - after, 0)) : INT32_MAX,
-    };
+    return (span){before ? read->path.span.start + before : INT32_MIN,
+                  after ? read->path.span.end - after : INT32_MAX};
+}
+
+static inline void mark_primers(short_read *read, span evidence) {
+    span own = read->path.span;
+    read->primer_bases[0] = lesser(greater(evidence.start - own.start, 0), own.end - own.start);
+    read->primer_bases[1] = lesser(greater(own.end - evidence.end, 0), own.end - own.start);
 }
 
 /* The positions that it is evidence for, which may be none. */
@@ -58,7 +57,10 @@ static inline span evidence_span(const short_read *read) {
 static inline void clip_read(short_read *read, span kept) {
     alignment path = read->path;
     clip(&path, kept);
+    if (!has_primer(read)) return replace_path(read, path);
+    span evidence = between_primers(read);
     replace_path(read, path);
+    mark_primers(read, evidence);
 }
 
 /* A read as the aligner gave it. */

@@ -68,6 +68,23 @@ def test_a_variant_under_a_deep_amplicons_primer_is_called_by_its_neighbour(
     assert record.sample["AD"].split(",")[:2] == ["12", "13"]
 
 
+@pytest.mark.parametrize("inset", [25, 28, 30, 33])
+@pytest.mark.parametrize("size", [-4, 4])
+def test_both_alleles_of_an_indel_yield_alike_at_an_ends_border(tmp_path, inset, size):
+    reference = random_bases(479 - inset, 2) + "AGTCGT" + random_bases(600, 3)
+    at = 479 - inset
+    change = insertion(reference, at, "CCTC") if size > 0 else deletion(reference, at, 4)
+    reads = [
+        read
+        for amplicon, pairs in [(LEFT, 400), ((400, 580), 15)]
+        for variants in ([], [change])
+        for read in amplified(amplicon, variants, pairs, 18, reference)
+    ]
+    [record] = Case(tmp_path, reference, reads).records(assay="amplicon")
+    assert record.call == (*change, "0/1")
+    assert record.sample["AD"] in ("15,15", "415,415")
+
+
 @pytest.mark.parametrize("assay", ["shotgun", "amplicon"])
 def test_clipped_primers_stay_clipped(tmp_path, assay):
     variant = snp(REFERENCE, 430)
