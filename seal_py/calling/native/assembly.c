@@ -72,6 +72,7 @@ static bool assemble_with(assembler *a, int k) {
     }
     const model *model = r->context->model;
     if (model->weaken_errors) model->weaken_errors(model->state, &g);
+    g.least_reads = model->least_branch_reads;
     prune_weak_chains(&g, a->least_weights);
     bool has_branches = g.edges.count >= g.reference_count;
     if ((has_branches && has_cycle(&g)) || (k < LAST_K && is_mostly_repeats(&g))) return false;

@@ -31,6 +31,7 @@ struct graph {
     int *slots; /* a hash table of vertices, plus one */
     int slot_count, repeated_count;
     int offset; /* of the vertices that are being added */
+    int least_reads; /* of an edge that is not weak, anywhere */
     const int *least_weights; /* of an edge that is not weak, for each base of the reference */
 };
 
@@ -53,10 +54,10 @@ static inline int least_weight(const graph *g, int v) {
     return lesser(g->least_weights[start], g->least_weights[lesser(start + g->k, last)]);
 }
 
-/* Most are errors of one read, which no model trusts. */
+/* Most are errors of one read, which the first test settles. */
 static inline bool is_weak(const graph *g, int e) {
     int weight = g->edges.items[e].weight;
-    return weight < 2 || weight < least_weight(g, g->edges.items[e].from);
+    return weight < g->least_reads || weight < least_weight(g, g->edges.items[e].from);
 }
 
 static inline bool is_inside_chain(const graph *g, int v) {
