@@ -62,7 +62,7 @@ bool parse_block(const vcf_record *line, format_keys *format, track_entry *entry
             if (ploidy == 2) two = *at++ == ',' ? take_small_number(&at) : UNSAID;
             if (one == UNSAID || two == UNSAID) return false;
         } else if (key == AD || key == OTHER_KEY) {
-            while (at < end && *at > ' ' && *at != ':') at++;
+            while (at < end && (uint8_t)*at > ' ' && *at != ':') at++;
         } else return false;
     }
     if (least_depth == UNSAID) least_depth = depth;
