@@ -33,8 +33,9 @@ TARGET_MARGIN = 4 * GRAIN
 LEAST_INTERVAL_BYTES = 1 << 20
 # Intervals that the genome is cut into, at most. The plan holds each one's span in every gVCF.
 MOST_INTERVALS = 1000
-# Compressed bytes in a split, at most: about a second's work.
-SPLIT_BYTES = 64 << 20
+# Compressed bytes in a split: few enough that the next task's tracks get the same memory. It has
+# more if an interval would otherwise have more splits than one merge takes.
+SPLIT_BYTES = 16 << 20
 # Splits for each core in a round: enough that the cores finish together, and at most.
 FEWEST_SPLITS_PER_SLOT, MOST_SPLITS_PER_SLOT = 2, 32
 # Samples times bases in a window, so that a usual one's tracks stay in the cache...
@@ -89,7 +90,8 @@ def rounds_of_splits(
 
     slots, budget = run.executor.slots, run.budget
     even = int(sizes.sum()) // (FEWEST_SPLITS_PER_SLOT * slots)
-    split_bytes = max(min(even, SPLIT_BYTES, budget.sort_bytes // 2), 1)
+    usual = max(SPLIT_BYTES, int(sizes.sum(axis=0).max()) // (budget.fan_in - 1))
+    split_bytes = max(min(even, usual, budget.sort_bytes // 2), 1)
     most = max(min(MOST_SPLITS_PER_SLOT * slots, budget.fan_in), FEWEST_SPLITS_PER_SLOT * slots)
     split_bytes, most = run.remember("split-sizes", lambda: (split_bytes, most))
 

@@ -1,5 +1,7 @@
 #include "site.h"
 
+enum { AHEAD_ENTRIES = 16 }; /* of a track, fetched for the next site: two cache lines */
+
 bool genotyper_init(genotyper *g) {
     site *s = g->site = calloc(1, sizeof *s);
     if (!s) return false;
@@ -80,6 +82,7 @@ static void read_tracks(site *s, int offset) {
     cursor *cursors = s->cursors;
     for (int i = 0, count = s->sample_count; i < count; i++) {
         const track_entry *entry = cursors[i].entry;
+        __builtin_prefetch(entry + AHEAD_ENTRIES);
         entry += entry->end <= offset;
         while (entry->end <= offset) entry++;
         track_entry block = *(cursors[i].entry = entry);
