@@ -98,7 +98,7 @@ def _jobs_by_project(plan: Plan) -> defaultdict[str | None, list[Job]]:
 
 def _facts(plan: Plan, sample: Sample) -> object:
     versions = [plan.versions[file] for file in sample.given_files]
-    return sample, versions, plan.mode, plan.format, plan.compression_level
+    return sample, versions, plan.mode, plan.format, plan.compression_level, plan.cram_version
 
 
 def _judged_by(sample: Sample) -> object:

@@ -76,7 +76,7 @@ def deliver(folder: Location) -> None:
 
 def conclude(output: Path) -> None:
     """The last rule of a run in which every job has succeeded."""
-    run = read_record(output) | {"state": "done", "ended": now()}
+    run: dict[str, Any] = read_record(output) | {"state": "done", "ended": now()}
     # A job takes up its own work, but not once the folder has been renamed.
     remove_abandoned_work(output, jobs.all_outputs(run["plan"]))
     if lacking := write_delivery(output, run):

@@ -37,7 +37,7 @@ from seal_py.workflow.scopes import (
 __all__ = ["KINDS"]
 
 _ALIGNMENTS = ("bam/{name}.{format}", "bam/{name}.{format}.md5")
-_WRITING = ("reference", "compression_level")
+_WRITING = ("reference", "compression_level", "cram_version")
 _COUNTING = ("reference", "known_sites", "intervals")
 
 
@@ -200,7 +200,7 @@ class Markdup(Step, rule="markdup"):
 
 
 class Readsort(Step, rule="readsort"):
-    where = "known_sites"
+    where = "gets_new_qualities"
     follows = (Markdup, Align)
     command = "readsort {0} -o {outputs[0]}"
     writes: ClassVar[tuple[str, ...]] = ("steps/{name}.sorted.bam",)
@@ -208,20 +208,20 @@ class Readsort(Step, rule="readsort"):
 
 
 class ReadsortLast(Readsort, rule="readsort_last"):
-    where, unless = SampleJob.where, "known_sites"
+    where, unless = SampleJob.where, "gets_new_qualities"
     writes = _ALIGNMENTS
 
 
 class RecabTable(Step, rule="recab_table"):
     where = "known_sites"
-    follows = (Readsort,)
+    follows = (Readsort, ReadsortLast)
     command = "recab table {0} -o {outputs[0]} --skip-few-places"
     writes = ("bam/{name}.recal.table",)
     takes = _COUNTING
 
 
 class RecabApply(Step, rule="recab_apply"):
-    where = "known_sites"
+    where = "gets_new_qualities"
     follows = (Readsort, RecabTable)
     command = "recab apply {0} --table {1} -o {outputs[0]} --allow-missing-read-group"
     writes = _ALIGNMENTS
@@ -231,7 +231,7 @@ class RecabApply(Step, rule="recab_apply"):
 class Recount(Step, rule="recount"):
     """Counts errors again, for the report's picture of the qualities after recalibration."""
 
-    where = "known_sites"
+    where = "gets_new_qualities"
     follows = (RecabApply,)
     command = RecabTable.command
     writes = ("steps/{name}.after.table",)
@@ -252,6 +252,16 @@ class Call(Step, rule="call"):
     command = "call {0} -o {outputs[0]}"
     writes = ("vcf/{name}.vcf.gz",)
     takes = ("reference", CallOptions)
+
+    @property
+    def after(self) -> list[Job]:
+        table = RecabTable(self.plan, self.name)
+        is_needed = table.is_planned and not self.sample.gets_new_qualities
+        return [*super().after, *[table] * is_needed]
+
+    @property
+    def flags(self) -> Flags:
+        return super().flags | {"recal_table": [job.outputs[0] for job in self.after[1:]]}
 
     @property
     def side_files(self) -> list[str]:
@@ -287,7 +297,9 @@ class Seqal(Aligning, rule="seqal"):
 
     @property
     def flags(self) -> Flags:
-        return reduce(or_, (step.flags for step in self._steps), super().flags)
+        kept = "keep_qualities" in self.sample.options and bool(self.sample.known_sites)
+        own = super().flags | {"keep_qualities": kept}
+        return reduce(or_, (step.flags for step in self._steps), own)
 
     def run(self, seal: Seal) -> None:
         """The calls are written beside the alignments, and then moved."""

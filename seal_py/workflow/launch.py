@@ -59,6 +59,8 @@ def run_workflow(
     options = options or JobOptions()
     scratch = options.work_dir and storage.absolute(options.work_dir)
     common = {"output": output, "compression_level": options.compression_level, "scratch": scratch}
+    if options.cram_version != JobOptions.cram_version:
+        common["cram_version"] = options.cram_version
     config = _config(storage.absolutes(inputs), common | settings)
     if not config.get("output") or not storage.is_local(config["output"]):
         raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")

@@ -19,6 +19,7 @@ class RunSettings:
         "fused", "steps runs each tool by itself and keeps its output."
     )
     format: Literal["bam", "cram"] = option("bam", "The alignments' format.")
+    cram_version: Literal["3.0", "3.1"] = option("3.0", "The version of CRAM.", alone=True)
     pedigree: Location | None = option(None, "The samples' parents and sexes.", "PED")
     drop: Sequence[str] = option(
         (), "A run's ID or a table that this folder had, and whose reads are now left out.", "NAME"

@@ -141,6 +141,10 @@ class Sample:
         return self.duplicates != "ignore"
 
     @property
+    def gets_new_qualities(self) -> bool:
+        return bool(self.known_sites) and "keep_qualities" not in self.options
+
+    @property
     def has_vcf(self) -> bool:
         return self.call == "vcf"
 
@@ -194,6 +198,8 @@ class Plan:
     scratch: str | None
     pedigree: str | None = None
     notes: list[str] = field(default_factory=list)
+    cram_version: str | None = None
+    """Where it is not the default."""
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     """The URL that each masked one in the plan stands for. They are never put on record."""
 

@@ -69,6 +69,7 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
         config.get("scratch"),
         pedigree,
         notes,
+        "3.1" if (config["format"], config["cram_version"]) == ("cram", "3.1") else None,
     )
     plan = plan.masked()
     if earlier:

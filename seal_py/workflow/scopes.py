@@ -229,7 +229,7 @@ class SampleJob(Job):
 
     @property
     def flags(self) -> Flags:
-        settings = self.sample.settings | {"compression_level": self.plan.compression_level}
+        settings = vars(self.plan) | self.sample.settings
         names = (
             n for each in self.takes for n in ([each] if isinstance(each, str) else offered(each))
         )

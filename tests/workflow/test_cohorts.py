@@ -13,7 +13,7 @@ from seal_py.workflow.config import load_config
 from seal_py.workflow.planning import make_plan
 from seal_py.workflow.status import run_status
 from tests.support import run
-from tests.workflow.runs import listed_in, modified, write_table
+from tests.workflow.runs import listed_in, modified, records, write_table
 from tests.workflow.warm import seal
 
 PEOPLE = ("mum", "dad", "kid", "other")
@@ -123,6 +123,21 @@ def test_a_pedigree_added_to_gvcfs_only_genotypes_and_both_modes_agree(lab):
     assert int(child["mendelian_errors"]) >= 3  # At least its new SNPs.
     call_jointly(lab, trio, "--mode", "steps", "-o", "steps")
     assert calls("steps") == calls("out")
+
+
+def test_both_modes_keep_the_sequencers_qualities_in_cram_3_1_and_call_alike(lab):
+    Trio.random(Genome.random((3000,))).write_known_sites(lab / "known.vcf")
+    words = ["--known-sites=known.vcf", "--keep-qualities", "--format=cram", "--cram-version=3.1"]
+    calls = []
+    for mode in ("fused", "steps"):
+        call_jointly(lab, "sample mum", *words, "--mode", mode, "-o", mode)
+        cram = lab / mode / "bam/mum.cram"
+        assert cram.read_bytes()[:6] == b"CRAM\x03\x01"
+        qualities = {each for read in records(cram, "ref.fa") for each in read.query_qualities}
+        assert qualities <= {2, 11, 25, 37}
+        calls.append(run("bcftools", "view", "-H", f"{mode}/vcf/mum.g.vcf.gz"))
+    assert calls[0] == calls[1]
+    assert "--recal-table" in (lab / "steps/logs/call/mum.log").read_text()
 
 
 def test_a_cohort_that_fails_is_named_and_holds_up_only_its_project(lab):

@@ -9,6 +9,7 @@ from seal_py.cli import seqal
 from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity, fastq_list, told_apart
 from seal_py.formats.tables import table_bytes
+from seal_py.pipeline.options import FUSED_OPTIONS
 from seal_py.report.thresholds import DEFAULT_THRESHOLDS
 from seal_py.workflow import jobs, needs
 from seal_py.workflow.config import load_config, schema
@@ -240,6 +241,7 @@ def test_every_flag_of_seqal_is_a_key_for_a_run_a_project_and_a_sample():
         "work_dir",
         "cluster",
         "compression_level",
+        "cram_version",
         "quiet",
         "output",
     }
@@ -274,6 +276,11 @@ def test_each_key_reaches_the_fused_job_and_its_own_step(plan, tmp_path):
         }
         assert flags & set(everything) == set(keys)
     assert [job.kind for job in jobs.own_jobs(made, "007")] == ["seqal_gvcf"]
+
+
+def test_no_flag_of_the_fused_job_is_accepted_and_then_dropped(plan):
+    made = plan(CLEAN, known_sites="vcf", call="vcf")
+    assert set(FUSED_OPTIONS) <= set(jobs.SeqalVcf(made, "007").flags)
 
 
 def test_a_rows_read_group_adds_to_the_configs(plan):
