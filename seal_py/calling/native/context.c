@@ -2,7 +2,10 @@
 
 #include "genome/reference.h"
 
-enum { PCR_FREE_GAP_QUALITY = 45 };
+enum {
+    PCR_FREE_GAP_QUALITY = 45,
+    TRUSTED_QUALITY = 18, DOUBTED_QUALITY = 6, /* a lower quality counts as the second */
+};
 
 /* HaplotypeCaller's conservative model of PCR. */
 static int gap_quality(int repeats) { return rounded(41 - exponential(repeats / (3 * M_PI))); }
@@ -12,6 +15,9 @@ void context_init(context *cx, const call_settings *settings, const model *model
     cx->kernels = settings->plain_kernels ? &plain_kernels : fastest_kernels();
     cx->contig = -1;
     for (int quality = 1; quality < 256; quality++) cx->errors[quality] = probability_of(quality);
+    for (int quality = 0; quality < 256; quality++)
+        cx->doubted_errors[quality] =
+            cx->errors[quality < TRUSTED_QUALITY ? DOUBTED_QUALITY : quality];
     cx->slippage[0] = cx->errors[PCR_FREE_GAP_QUALITY];
     for (int repeats = 1; repeats <= MAX_REPEATS; repeats++)
         cx->slippage[repeats] =

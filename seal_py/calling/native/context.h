@@ -18,6 +18,7 @@ struct context {
     int64_t contig_length;
     const uint8_t *reference; /* by position; readable only inside stream.c's window */
     float errors[256];
+    float doubted_errors[256]; /* as the pair-HMM takes them */
     float slippage[MAX_REPEATS + 1]; /* the chance of a gap after so many repeats of a unit */
 };
 

@@ -87,7 +87,9 @@ typedef struct {
 } hmm_row;
 
 VECTORIZED void transpose(const hmm_pair *pairs, int count, int longest, hmm_row *restrict rows) {
-    memset(rows, 0, (longest + HMM_BAND) * sizeof *rows);
+    int shortest = count < LANES ? 0 : longest;
+    for (int lane = 0; lane < count; lane++) shortest = lesser(shortest, pairs[lane].length);
+    memset(rows + shortest, 0, (longest + HMM_BAND - shortest) * sizeof *rows);
     for (int lane = 0; lane < count; lane++) {
         hmm_pair pair = pairs[lane];
         int row = 0;

@@ -4,7 +4,6 @@
 
 enum {
     LEAST_READ_LENGTH = 10,
-    TRUSTED_QUALITY = 18, DOUBTED_QUALITY = 6, /* a lower quality counts as the second */
     /* With more mismatches where it was mapped, a read is looked for all along the haplotype. */
     FITTING_MISMATCHES = 3,
     SEED_LENGTH = 8,
@@ -95,10 +94,10 @@ static placement place(const weigher *w, const alignment *read, int h) {
 
 static const float *errors_of(region *r, const short_read *read) {
     float *errors = TAKE(&r->scratch, float, read->path.length);
-    for (int i = 0; i < read->path.length; i++) {
-        int quality = lesser(read->qualities[i], read->mapq);
-        errors[i] = r->context->errors[quality < TRUSTED_QUALITY ? DOUBTED_QUALITY : quality];
-    }
+    const float *by_quality = r->context->doubted_errors;
+    const uint8_t *qualities = read->qualities, mapq = read->mapq;
+    for (int i = 0, length = read->path.length; i < length; i++)
+        errors[i] = by_quality[qualities[i] < mapq ? qualities[i] : mapq];
     return errors;
 }
 

@@ -47,7 +47,14 @@ static const leg *leg_from(search *s, int first) {
     uint8_t bases[MAX_PATH_LENGTH];
     leg made = {.merge = NONE};
     for (int e = first;;) {
-        int v = made.end = g->edges.items[e].to;
+        int v = g->edges.items[e].to;
+        /* The plain stretches of the reference are most of every leg. */
+        for (const vertex *at = &g->vertices.items[v];
+             v < g->reference_count - 1 && at->ins == 1 && at->outs == 1 &&
+             made.length < MAX_PATH_LENGTH - 1;
+             at++)
+            bases[made.length++] = at->base, e = v++;
+        made.end = v;
         bases[made.length++] = g->vertices.items[v].base;
         if (made.merge == NONE && g->vertices.items[v].ins > 1)
             made.merge = v, made.merging_weight = g->edges.items[e].weight;

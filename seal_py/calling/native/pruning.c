@@ -35,7 +35,17 @@ void prune_weak_chains(graph *g, const int *least_weights) {
     g->slots = NULL;
 }
 
+/* Most graphs have only SNPs, whose edges all lead further along the reference. */
+static bool leads_onwards(const graph *g) {
+    const vertex *vertices = g->vertices.items;
+    for (int e = g->reference_count - 1; e < g->edges.count; e++)
+        if (vertices[g->edges.items[e].to].offset <= vertices[g->edges.items[e].from].offset)
+            return false;
+    return true;
+}
+
 bool has_cycle(const graph *g) {
+    if (leads_onwards(g)) return false;
     int count = g->vertices.count, freed = 0;
     int *waits = TAKE(g->arena, int, count), *order = TAKE(g->arena, int, count);
     for (int v = 0; v < count; v++)
