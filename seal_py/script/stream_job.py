@@ -136,7 +136,9 @@ def _shell(
                 yield lines if lines.endswith(b"\n") else lines + b"\n"
     except subprocess.CalledProcessError as error:
         advice = _GREP_ADVICE if error.returncode == 1 and "grep" in command else ""
-        raise children.exit_failure(role, error.returncode, advice) from None
+        failure = children.exit_failure(role, error.returncode, advice)
+        # Bash quotes the line that it can't parse, and the first starts with our own words.
+        raise type(failure)(str(failure).replace(f"{_FORGIVE_CUT_OFF}; ", "")) from None
 
 
 def _bash(command: str) -> list[str]:

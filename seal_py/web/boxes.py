@@ -15,6 +15,7 @@ ROLES = ("mapper", "reducer", "combiner", "partitioner", "sort_key")
 SCRIPT = "job.py"
 _JOINING = f"""\
 import mapper, reducer
+from seal_py.web.groups import list_group
 
 boxes = vars(mapper), vars(reducer)
 del mapper, reducer
@@ -40,18 +41,25 @@ def write_shell(spec: JobSpec) -> dict[str, str]:
     """The command for each box that is filled."""
     commands = {}
     for name, code in ("mapper", spec.mapper), ("reducer", spec.reducer):
+        if not has_code(code):
+            continue
         if start := re.match(r"(\s*)(#!.*)", code):
             # The system looks for `#!` only at the very start. The other lines keep their numbers.
             _write(name, start[2] + "\n" * start[1].count("\n") + code[start.end() :])
             commands[name] = f"./{name}"
-        elif code:
+        else:
             commands[name] = code
     return commands
 
 
 def has_reducer(spec: JobSpec) -> bool:
     in_mapper_box = spec.language == "python" and "reducer" in _definitions(spec.mapper)
-    return bool(spec.reducer) or in_mapper_box
+    return has_code(spec.reducer) or in_mapper_box
+
+
+def has_code(box: str) -> bool:
+    """Whether a box holds more than blank lines and comments."""
+    return any(line.strip()[:1] not in ("", "#") for line in box.split("\n"))
 
 
 def _definitions(code: str) -> dict[str, str]:

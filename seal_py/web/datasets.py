@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from seal_py.core import storage
 from seal_py.script.inputs import INDEX_SUFFIXES
 from seal_py.script.parts import data_files
-from seal_py.web.store import JobStore
+from seal_py.web.store import Job, JobStore
 from seal_py.web.wording import showable
 
 
@@ -15,7 +15,8 @@ class Dataset:
     group: str
     label: str
     url: str
-    made: float | None = None
+    job: Job | None = None
+    """The job that wrote it, or that it was uploaded for."""
 
     @property
     def key(self) -> str:
@@ -32,12 +33,12 @@ def list_datasets(folders: Sequence[str], store: JobStore) -> list[Dataset]:
     ]
     jobs = store.all()
     found += [
-        Dataset("Outputs of jobs", f"Output of {job.spec.name}", str(job.output), job.submitted)
+        Dataset("Outputs of jobs", f"Output of {job.spec.name}", str(job.output), job)
         for job in jobs
         if job.state == "done"
     ]
     found += [
-        Dataset("Uploads", job.spec.input_label, job.input, job.submitted)
+        Dataset("Uploads", job.spec.input_label, job.input, job)
         for job in jobs
         if job.spec.source == "upload"
     ]

@@ -16,6 +16,7 @@ from seal_py.script.options import (
     from_properties,
     parse_settings,
 )
+from seal_py.web.boxes import has_code
 from seal_py.web.datasets import Dataset
 from seal_py.web.store import JobSpec
 
@@ -35,7 +36,7 @@ def read_form(request: Request, folder: Path, datasets: Callable[[], Sequence[Da
         raise UsageError(f"The name may have {MAX_NAME} characters at most.")
     if text("language", "python") not in ("python", "shell"):
         raise UsageError("The language must be python or shell.")
-    if not text("mapper").strip():
+    if not (has_code if text("language") == "shell" else str.strip)(text("mapper")):
         raise UsageError("Write a mapper.")
     if not re.fullmatch(r"[0-9]{0,9}", reducers := text("num_reducers").strip()):
         raise UsageError("The number of reducers must be a whole number, or left empty.")

@@ -33,7 +33,7 @@ class Guard:
         app.config["SESSION_COOKIE_PATH"] = f"{web.prefix}/"
         app.before_request(self._check)
         app.after_request(_add_headers)
-        app.add_url_rule("/login", "login", self._login, methods=["POST"])
+        app.add_url_rule("/login", "login", self._login, methods=["GET", "POST"])
         app.add_url_rule("/logout", "logout", self._logout, methods=["POST"])
 
     def knows(self, environ: Mapping[str, str]) -> bool:
@@ -64,7 +64,8 @@ class Guard:
                 return self._admit(request.args["token"], _this_page())
             if session.get("csrf") not in self._logins:
                 return _login_page(_this_page() if only_reads else "/", wrong=False)
-            if not only_reads:
+            # A tab from before a restart has an old proof, and must still be able to log out.
+            if not only_reads and not (request.endpoint == "logout" and _is_from_our_page()):
                 proof = request.headers.get("X-CSRF-Token") or request.form.get("csrf", "")
                 if not _same(proof, session["csrf"]):
                     abort(403, "This form is out of date. Copy your code, then reload the page.")
@@ -72,9 +73,15 @@ class Guard:
         return None
 
     def _login(self) -> ResponseReturnValue:
+        page = request.args.get("next", "/")
+        if request.method != "POST":
+            if self.knows(request.environ):
+                return self._admit(self._token, page)
+            given = request.args.get("token")
+            return self._admit(given, page) if given else _login_page(page, wrong=False)
         request.max_content_length = LOGIN_BYTES
         token_or_address = request.form.get("token", "").strip()
-        return self._admit(token_or_address.rpartition("?token=")[2], request.args.get("next", "/"))
+        return self._admit(token_or_address.rpartition("?token=")[2], page)
 
     def _admit(self, given: str, page: str) -> ResponseReturnValue:
         if not _same(given, self._token):
@@ -110,6 +117,11 @@ def _host_name(header: str) -> str | None:
         return urlsplit(f"//{header}").hostname
     except ValueError:
         return None
+
+
+def _is_from_our_page() -> bool:
+    """Whether the browser says so. It names the origin of each form that it posts."""
+    return "Origin" in request.headers and not _is_from_elsewhere()
 
 
 def _is_from_elsewhere() -> bool:

@@ -64,6 +64,7 @@ def status(job_id: str) -> Page:
         "job.html",
         job=job,
         progress=job.progress(),
+        lender=job.lender and site().store.get(job.lender.name),
         output=output,
         page=page,
         borrowers=[] if job.is_active else site().store.borrowers(job.folder),

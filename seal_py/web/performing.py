@@ -1,8 +1,11 @@
 """Running what the form asks for: whole, or as a test that shows each step."""
 
+import json
 import secrets
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +51,7 @@ def run_test(spec: JobSpec, options: JobOptions, result: dict[str, Any]) -> None
         # A key or a value may itself hold a tab or a line end.
         middle, end = secrets.token_hex(8), secrets.token_hex(8)
         job = replace(job, kv_separator=middle, pair_end=end)
-        sorting: Job = replace(job, reduce_fn="")
+        sorting: Job = replace(job, reduce_fn="list_group")
     else:
         middle, end = "\t", "\n"
         sorting = replace(job, reducer=None, reducer_separator=job.field_separator)
@@ -70,8 +73,8 @@ def run_test(spec: JobSpec, options: JobOptions, result: dict[str, Any]) -> None
     result["map"] = _table(pairs("map", replace(job, num_reducers=0), not reduces))
     if reduces:
         shuffled = pairs("groups", replace(sorting, num_reducers=job.num_reducers or 1), False)
-        groups = groupby(shuffled, lambda pair: pair[0])
-        result["groups"] = _table([(key, _listed([v for _, v in group])) for key, group in groups])
+        groups = (_python_groups if isinstance(job, ScriptOptions) else _shell_groups)(shuffled)
+        result["groups"] = _table(groups, _listed)
         result["reduce"] = _table(pairs("reduce", job, True))
 
 
@@ -98,11 +101,28 @@ def _run(job: Job, inputs: list[str], output: str, options: JobOptions) -> dict[
     return run_stream(inputs, output, job, options)
 
 
+def _python_groups(listed: list[tuple[str, str]]) -> list[tuple[str, list[str]]]:
+    """Keys that print alike, such as 1 and "1", are shown as Python writes them."""
+    counts = Counter(key for key, _ in listed)
+    groups = ((key, *json.loads(group)) for key, group in listed)
+    return [(exact if counts[key] > 1 else key, values) for key, exact, values in groups]
+
+
+def _shell_groups(pairs: list[tuple[str, str]]) -> list[tuple[str, list[str]]]:
+    groups = groupby(pairs, lambda pair: pair[0])
+    return [(key, [value for _, value in group]) for key, group in groups]
+
+
+def _cut(text: str) -> str:
+    more = len(text) - TEST_CHARACTERS
+    return f"{text[:TEST_CHARACTERS]}… ({more:,} more characters)" if more > 0 else text
+
+
 def _listed(values: list[str]) -> str:
     more = len(values) - TEST_VALUES
-    return ", ".join(islice(values, TEST_VALUES)) + (f" and {more:,} more" if more > 0 else "")
+    return _cut(", ".join(values[:TEST_VALUES])) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _table(rows: list[tuple[str, str]]) -> dict[str, Any]:
-    shown = [[cell[:TEST_CHARACTERS] for cell in row] for row in rows[:TEST_ROWS]]
+def _table(rows: Sequence[tuple[str, Any]], show: Callable[[Any], str] = _cut) -> dict[str, Any]:
+    shown = [[_cut(key), show(value)] for key, value in rows[:TEST_ROWS]]
     return {"rows": shown, "count": len(rows)}

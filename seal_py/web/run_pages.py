@@ -37,5 +37,5 @@ def report() -> Page:
 
 def _run() -> RunStatus:
     return pipeline_runs().get(request.args.get("folder", "")) or abort(
-        404, "There is no such run."
+        404, "There is no such run. Its folder may have been moved, renamed or deleted."
     )

@@ -66,9 +66,8 @@ class ProgressFile(Progress):
         for counters in self._counters.values():
             totals.update({showable(name): amount for name, amount in counters.items()})
         stages = [stage for stage in self._stages.values() if stage["name"] != "load"]
-        write_json(
-            Path("progress.json"), {"stages": stages, "counters": totals, "notes": self.notes}
-        )
+        progress = {"stages": stages, "counters": totals, "notes": self.notes}
+        write_json(Path("progress.json"), progress | {"folder": str(Path.cwd())})
 
 
 def main() -> None:

@@ -57,6 +57,17 @@ class Job:
         return self.folder.name
 
     @property
+    def tag(self) -> str:
+        """Tells jobs of one name apart."""
+        return f"#{self.id[-8:-2]}"
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether it last ran in another place. Its finished tasks name their files by path."""
+        here = str(self.folder.resolve())
+        return bool(self.progress().get("folder", here) != here)
+
+    @property
     def is_active(self) -> bool:
         return self.state in ("queued", "running")
 

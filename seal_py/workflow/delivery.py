@@ -11,6 +11,7 @@ from typing import Any
 
 from seal_py.core import storage
 from seal_py.core.errors import SealError
+from seal_py.core.secrets import masked
 from seal_py.core.storage import Location
 from seal_py.report.files import project_page, run_files
 from seal_py.workflow import jobs
@@ -29,7 +30,6 @@ from seal_py.workflow.plan import (
     CHECKSUMS,
     RECORD,
     REPORT,
-    SAMPLES_TABLE,
     Plan,
     digest,
     now,
@@ -40,7 +40,7 @@ from seal_py.workflow.records import Records, checksum_lines, md5_of
 from seal_py.workflow.scopes import indexes_of
 from seal_py.workflow.status import holding_lock, sample_statuses
 from seal_py.workflow.superseded import remove_abandoned_work
-from seal_py.workflow.unrecorded import records_in, verdicts_in
+from seal_py.workflow.unrecorded import records_in
 
 _VERDICTS = ".seal/verdicts.json"
 _NOT_MADE = "It has not been made with the present inputs and settings."
@@ -113,7 +113,10 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
         md5 = contents.md5(files) | {RECORD: md5_of(str(output / RECORD))} | own
         delivery.checksums[CHECKSUMS] = checksum_lines(md5)
     unsorted = {job.name for job in demuxes if not job.is_current(records)}
-    rows = verdicts_in(delivery.written[SAMPLES_TABLE], plan)
+    rows = {
+        each.figures.stem: {"verdict": each.verdict, "reason": masked(" ".join(each.reasons()))}
+        for each in figures.judged
+    }
     for project, stems in plan.projects.items():
         waits = any(unsorted.intersection(plan.samples[stem].flowcells) for stem in stems)
         if waits and (output / project_folder(project) / CHECKSUMS).exists():

@@ -285,13 +285,15 @@ def read_record(output: Path) -> dict[str, Any]:
     try:
         record: dict[str, Any] = json.loads((output / RECORD).read_bytes())
         if record["seal_run_format"] in range(1, RECORD_FORMAT + 1):
-            return record | {"plan": Plan.from_json(record["plan"])}
+            datetime.fromisoformat(record["started"])
+            if {"state", "notes"} <= record.keys():
+                return record | {"plan": Plan.from_json(record["plan"])}
     except FileNotFoundError:
         raise InputError(f"{output} has no {RECORD}. Name a folder that seal run wrote.") from None
     except (ValueError, KeyError, TypeError, AttributeError):
         pass
     raise InputError(
-        f"{output / RECORD} is not a record that this version of Seal wrote. "
+        f"{output / RECORD} is damaged, or is not a record that this version of Seal wrote. "
         "Move it away, or choose another output folder."
     )
 

@@ -6,25 +6,36 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from datetime import datetime
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
-from seal_py.core.errors import InputError, SealError
+from seal_py.core.errors import InputError, SealError, explain_os_error
 from seal_py.core.locks import is_locked, locked
 from seal_py.core.storage import Location
 from seal_py.workflow import jobs
-from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, RECORD, REPORT, Plan, read_record
-from seal_py.workflow.records import Records
-from seal_py.workflow.scopes import Job
+from seal_py.workflow.plan import (
+    CHECKSUMS,
+    DEMUX_RECORD,
+    RECORD,
+    REPORT,
+    SAMPLES_TABLE,
+    Plan,
+    read_record,
+)
+from seal_py.workflow.records import FOLDER, Records
+from seal_py.workflow.scopes import Job, text_checksums
 from seal_py.workflow.superseded import folder_for
 from seal_py.workflow.unrecorded import records_in, reported
 
 LOCK = ".seal/lock"
 # Seconds for a run that was just killed to let go of the lock.
 LOCK_PATIENCE = 5
+_CRC32_OF_NOTHING = "00000000"
 
-State = Literal["waiting", "running", "done", "failed", "stopped"]
+State = Literal["waiting", "running", "done", "failed", "stopped", "missing", "unreadable"]
+"""A sample is missing if its finished files have gone, and a run unreadable if its records are."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,7 @@ class SampleStatus:
     log: Path | None = None
     project: str = ""
     verdict: str = ""
-    """The report's, once that is written."""
+    """The report's, once that is written. Before that it can only be `no reads`."""
     variants: Path | None = None
 
 
@@ -99,9 +110,23 @@ def list_runs(folder: Location) -> list[RunStatus]:
     runs = []
     for pattern in (RECORD, f"*/{RECORD}", f"*/*/{RECORD}"):
         for record in Path(folder).glob(pattern):
-            with suppress(InputError, OSError):
+            try:
                 runs.append(run_status(record.parent))
+            except (InputError, OSError) as error:
+                with suppress(OSError):
+                    runs += _unreadable(record, error)
     return sorted(runs, key=lambda run: run.started, reverse=True)
+
+
+def _unreadable(record: Path, error: InputError | OSError) -> list[RunStatus]:
+    """The run whose records can't be read, or none if this is another program's run.json."""
+    output = record.parent
+    if not any((output / name).exists() for name in (FOLDER, LOCK, SAMPLES_TABLE)):
+        return []
+    changed = datetime.fromtimestamp(record.stat().st_mtime).astimezone().isoformat()
+    report = output / REPORT if (output / REPORT).exists() else None
+    cause = explain_os_error(error) if isinstance(error, OSError) else error
+    return [RunStatus(output, changed, "unreadable", [], report, [str(cause)])]
 
 
 def run_status(output: Location) -> RunStatus:
@@ -115,6 +140,12 @@ def run_status(output: Location) -> RunStatus:
         run["state"] = "stopped"
     plan, records = run["plan"], records_in(output, run)
     samples = sample_statuses(run, records)
+    for stem, sample in samples.items():
+        if run["state"] != "running" and (lost := _lost_file(plan, records, stem)):
+            reason = f"{lost} has been removed or changed. Give the seal run command again."
+            samples[stem] = replace(sample, state="missing", reason=reason)
+        elif sample.state == "done" and _has_no_reads(plan, records, stem):
+            samples[stem] = replace(sample, verdict="no reads")
     groups = [_group_status(run, records, job, samples) for job in jobs.group_jobs(plan)]
     for stem, row in reported(output, plan).items():
         sample = samples[stem]
@@ -156,11 +187,36 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
     return statuses
 
 
+def _lost_file(plan: Plan, records: Records, stem: str) -> str | None:
+    finished = (job for job in jobs.own_jobs(plan, stem) if job.is_current(records))
+    return next((name for job in finished for name in records.lost_files(job.id)), None)
+
+
+def _has_no_reads(plan: Plan, records: Records, stem: str) -> bool:
+    """Whether a finished sample is empty, which need not wait for the report."""
+    sample = plan.samples[stem]
+    if not sample.is_aligned:
+        texts = {crc32 for lane in sample.lanes for crc32 in text_checksums(lane, records)}
+        return texts == {_CRC32_OF_NOTHING}
+    with suppress(OSError, ValueError, LookupError):
+        path = records.output / f"bam/{stem}.job.json"
+        return _reads_in(path, path.stat().st_ctime_ns) == 0
+    return False
+
+
+@lru_cache(maxsize=1 << 16)
+def _reads_in(record: Path, _version: int) -> int:
+    """The count in a job's record. It is cached, since a page asks every few seconds."""
+    return int(json.loads(record.read_bytes())["qc"]["counts"]["reads"])
+
+
 def _group_status(
     run: dict[str, Any], records: Records, job: Job, samples: dict[str, SampleStatus]
 ) -> GroupStatus:
     (state, reason), file = _job_state(run, records, job), job.outputs[0]
-    if failed := [samples[stem].name for stem in job.stems if samples[stem].state == "failed"]:
+    if state == "done" and run["state"] != "running" and records.lost_files(job.id):
+        state, reason = "missing", f"{file} has been removed or changed."
+    elif failed := [samples[stem].name for stem in job.stems if samples[stem].state == "failed"]:
         state, reason = "waiting", f"{file} waits for {', '.join(failed[:5])}, which failed."
     elif state == "failed":
         reason = f"{file} could not be made: {reason} See {records.output / job.log}."

@@ -1,14 +1,13 @@
 """Folders whose jobs lack today's records: those of an earlier Seal, and copies without .seal."""
 
-import csv
-import io
 import json
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from seal_py.formats.tables import from_text
+from seal_py.core.errors import InputError
+from seal_py.formats.tables import from_text, read_rows
 from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
 from seal_py.workflow import jobs
 from seal_py.workflow.plan import (
@@ -55,19 +54,28 @@ def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False
 
 
 def reported(output: Path, plan: Plan) -> dict[str, dict[str, str]]:
-    """Each sample's row of the report's table, by its stem. A run removes the report first."""
-    with suppress(FileNotFoundError, ValueError, csv.Error):
-        if (output / REPORT).exists():
-            return verdicts_in((output / SAMPLES_TABLE).read_bytes(), plan)
-    return {}
+    """Each sample's row of the report's table, by its stem. A run removes the report first.
 
-
-def verdicts_in(table: bytes, plan: Plan) -> dict[str, dict[str, str]]:
-    rows = [
-        {key: from_text(row.get(key) or "") for key in ("verdict", "reason")}
-        for row in csv.DictReader(io.StringIO(table.decode(), newline=""))
-    ]
-    return dict(zip(plan.samples, rows, strict=True))
+    The table may since have been sorted or filtered in a spreadsheet, so rows go by their names.
+    """
+    if not (output / REPORT).exists():
+        return {}
+    columns = ("sample", "project", "verdict", "reason")
+    try:
+        header, *rows = read_rows(str(output / SAMPLES_TABLE), columns)
+    except (InputError, ValueError):
+        return {}
+    named = {}
+    for row in rows:
+        cells = dict(zip(header.keys, row.cells, strict=False))
+        name, project, verdict, reason = (from_text(cells.get(key, "")) for key in columns)
+        named[name, project] = {"verdict": verdict, "reason": reason}
+    return {
+        stem: found
+        for stem, sample in plan.samples.items()
+        for name in (sample.name, sample.identity.name)  # Seal 0.1 wrote the first.
+        if (found := named.get((name, sample.project or "")))
+    }
 
 
 def _with_new_keys(run: dict[str, Any], records: Records) -> dict[str, JobRecord]:

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from contextlib import ExitStack
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -13,10 +14,10 @@ from seal_py.bench.page import report_page
 from seal_py.bench.record import read_suites
 from seal_py.bench.results import Figure, at_least
 from seal_py.web.starters import STARTERS
-from tests.script.jobs import CAT, CAT_COUNTS, EXAMPLES, write
+from tests.script.jobs import CAT, CAT_COUNTS, EXAMPLES, wait_for, write
 from tests.support import PROJECT
-from tests.web.browsing import choose_dataset, click, fill, fits_a_phone, rows
-from tests.web.server import ENDLESS, WORD_COUNT_FORM, upload
+from tests.web.browsing import choose_dataset, click, fill, fits_a_phone, opened, rows
+from tests.web.server import ENDLESS, WORD_COUNT_FORM, serving, upload
 
 COUNTS = CAT_COUNTS.splitlines()
 MARKUP = "</textarea><b id=injected>\"'&amp;"
@@ -135,6 +136,79 @@ def test_a_test_shows_a_value_with_a_line_end_as_one_pair(form):
     click(form, "Test")
     assert len(rows(form, "#map")) == 2
     assert form.locator("#map td").all_text_contents() == ["a\tb", "1\n2", "c", ""]
+
+
+def test_a_test_shows_the_reducers_groups_and_marks_what_it_cuts(form):
+    mapper = "def mapper(k, v, w): w.emit(1, 2); w.emit('1', 3); w.emit('x', 'y' * 1200)"
+    fill(form, mapper=mapper, reducer="def reducer(k, vs, w): w.emit(k, len(list(vs)))")
+    click(form, "Test")
+    cut = f"x\t{'y' * 1000}… (200 more characters)"
+    assert rows(form, "#groups") == ["1\t2", "'1'\t3", cut]
+    assert rows(form, "#map")[-1] == cut
+
+
+@pytest.mark.parametrize("language", ["python", "shell"])
+def test_a_reducer_box_with_only_a_comment_is_empty(form, language):
+    form.get_by_label("Language").select_option(language)
+    fill(form, reducer="  # Later.\n")
+    click(form, "Submit")
+    assert rows(form, "#output") == [f"{word}\t1" for word in CAT.split()]
+
+
+def test_a_shells_error_quotes_only_the_users_line(form):
+    form.get_by_label("Language").select_option("shell")
+    fill(form, mapper="cat | | cat")
+    click(form, "Test")
+    expect(form.locator("#result .error")).to_contain_text("line 1: `cat | | cat'")
+
+
+def test_tab_indents_the_selected_lines_and_shift_tab_takes_that_back(form):
+    box = form.locator("[name=mapper]")
+    box.fill("ab\n\n cd\nef")
+    box.evaluate("box => box.setSelectionRange(1, 8)")
+    box.press("Tab")
+    assert box.input_value() == "    ab\n\n     cd\nef"
+    box.press("Shift+Tab")
+    assert box.input_value() == "ab\n\n cd\nef"
+
+
+def test_jobs_of_one_name_are_told_apart_and_show_their_options(page, server):
+    jobs = [server.submit(name="Twin", settings="k=3", num_reducers=n) for n in "01"]
+    server.finish(jobs[1])
+    page.goto(f"{server.url}/new")
+    labels = page.locator("option", has_text="Output of Twin").all_text_contents()
+    tags = [re.fullmatch(r"Output of Twin \((#\w+), .*, k=3\)", each)[1] for each in labels]
+    assert len(set(tags)) == 2
+    page.goto(server.url)
+    page.get_by_role("row").filter(has_text=tags[0]).get_by_role("link", name="Twin").click()
+    assert rows(page, "#options") == ["Input format\tauto", "Number of reducers\t1", "k\t3"]
+
+
+def test_after_a_restart_elsewhere_resume_says_what_it_does_and_an_old_tab_logs_out(
+    browser, tmp_path
+):
+    began, gate = tmp_path / "began", tmp_path / "gate"
+    waits = f"import os, time\nopen('{began}', 'w')\nos.path.exists('{gate}') or time.sleep(600)\n"
+    with ExitStack() as tabs:
+        with serving(tmp_path) as server:
+            job = server.submit(mapper=waits + WORD_COUNT_FORM["mapper"])
+            old = tabs.enter_context(opened(browser, f"{server.url}/new?token={server.token}"))
+            wait_for(began.exists)
+        server.jobs.rename(tmp_path / "moved")
+        gate.touch()
+        with serving(tmp_path, "--dir", "moved", "--port", server.port) as server:
+            new = old.context.new_page()
+            new.goto(f"{server.url}{job}?token={server.token}")
+            expect(new.get_by_text("Resume starts this one from the beginning")).to_be_visible()
+            expect(new.get_by_text("Resume keeps")).to_be_hidden()
+            click(new, "Resume")
+            assert rows(new, "#output") == COUNTS
+            new.goto(f"{server.url}/login")
+            assert new.url == f"{server.url}/"
+            click(old, "Log out")
+            expect(old.get_by_label("Token")).to_be_visible()
+            new.goto(f"{server.url}/login")
+            expect(new.get_by_label("Token")).to_be_visible()
 
 
 def test_an_upload_stays_while_another_job_reads_it(page, server):

@@ -105,7 +105,8 @@ def test_from_elsewhere_even_a_login_is_not_enough(server, routes, header):
 
 def test_a_form_needs_its_sessions_proof(server, routes):
     headers = log_in(server) | {"Origin": server.url}
-    posts = [(path, form) for path, form in routes if form]
+    posts = [(path, form) for path, form in routes if form and path != "/logout"]
+    assert_refused(server, [("/logout", {"csrf": "wrong"})], log_in(server))
     assert_refused(server, posts, headers)
     assert_refused(server, posts, headers, {"csrf": "wrong"})
     csrf = re.search(r'name="csrf" value="(.*?)"', server.send("/new", None, headers).text)[1]

@@ -1,5 +1,6 @@
 """A real run and its rerun, followed in a browser that is never reloaded."""
 
+import csv
 import json
 import os
 import signal
@@ -55,14 +56,26 @@ def test_the_page_shows_a_runs_verdicts_and_follows_its_rerun(page, home):
     assert tab.evaluate("origin") == "null"
     tab.close()
 
+    # As a spreadsheet saves it after sorting.
+    table = home / "day1/qc/samples.csv"
+    header, *lines = csv.reader(table.read_text().splitlines())
+    with table.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([header, *sorted(lines, reverse=True)])
+    page.reload()
+    assert {name: row(name).locator(".badge").inner_text() for name in verdicts} == verdicts
+
     write_reads(home, genome, "good", seed=1)
     with killed_afterwards(COMMAND, home, is_running) as (process, _):
         os.killpg(process.pid, signal.SIGSTOP)
         expect(page.locator("h1 .badge")).to_have_text("running")
         expect(row("good").locator(".badge")).to_have_text("waiting")
         expect(report).to_be_hidden()
+        expect(row("empty").locator(".badge")).to_have_text("no reads")
     expect(page.locator("h1 .badge")).to_have_text("stopped")
     assert row("good").locator(".badge").inner_text() in ("waiting", "stopped")
+    assert row("empty").locator(".badge").inner_text() == "no reads"
+    page.get_by_role("link", name="Jobs and runs").click()
+    expect(page.locator("#runs .no-reads:visible")).to_have_text("1 no reads")  # On the phone.
 
 
 def test_a_folder_of_0_2_is_shown_and_so_are_the_cohorts_that_a_rerun_adds(page, home):
@@ -75,3 +88,25 @@ def test_a_folder_of_0_2_is_shown_and_so_are_the_cohorts_that_a_rerun_adds(page,
     expect(page.get_by_role("link", name="Report")).to_be_visible()
     seal("run", "config.yaml", "-o", "results", "--call", "joint", cwd=lab)
     expect(page.get_by_role("row").last).to_contain_text("vcf/Oak.joint.vcf.gz")
+
+
+def test_a_lost_bam_a_damaged_record_and_a_moved_folder_are_each_named(page, server, home):
+    (lab := home / "harmed").mkdir()
+    run("tar", "xJf", PROJECT / "tests/workflow/written_by_0.2.tar.xz", "-C", lab)
+    write(lab / "other/run.json", "{}")
+    (lab / "results/bam/ann.bam").unlink()
+    page.goto(f"{server.url}/run?folder={home.name}/harmed/results")
+    ann = page.get_by_role("row").filter(has_text="bam/ann.bam has been removed")
+    expect(ann.locator(".badge")).to_have_text("missing")
+
+    record = lab / "results" / RECORD
+    for damaged in record.read_text().replace('"started"', '"x"'), "{":
+        record.write_text(damaged)
+        page.reload()
+        expect(page.locator("h1 .badge")).to_have_text("unreadable")
+        expect(page.get_by_text("run.json is damaged")).to_be_visible()
+    listed = server.send("/").text
+    assert ("harmed/results" in listed, "harmed/other" in listed) == (True, False)
+
+    (lab / "results").rename(lab / "moved")
+    expect(page.locator("#offline")).to_contain_text("may have been moved")

@@ -10,13 +10,24 @@ function update(old, fresh) {
   [...old.childNodes].forEach((child, index) => update(child, children[index]));
 }
 
+// Why a live page can't be brought up to date.
+async function troubleWith(response) {
+  if (!response) return "The server does not answer.";
+  if (response.status === 403) return "The server wants a new login.";
+  // A proxy's own pages are HTML.
+  const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
+  return isOurs ? response.text() : `The server answers with error ${response.status}.`;
+}
+
 function keepLive() {
   const live = document.getElementById("live");
   if (!live?.dataset.refresh) return;
   setTimeout(async () => {
     if (document.hidden) return keepLive();
     const response = await fetch(location.href).catch(() => null);
-    document.getElementById("offline").hidden = Boolean(response?.ok);
+    const offline = document.getElementById("offline");
+    if (!response?.ok) offline.textContent = `${await troubleWith(response)} This page is out of date.`;
+    offline.hidden = Boolean(response?.ok);
     if (response?.ok) {
       // Without the style sheet, whose nonce is another page's.
       const body = (await response.text()).split("</head>")[1];
@@ -26,9 +37,26 @@ function keepLive() {
   }, Number(live.dataset.refresh));
 }
 
+// Indents the selected lines, or takes one step back, and leaves them selected.
+function shiftLines(box, back) {
+  const { value, selectionStart, selectionEnd } = box;
+  const start = value.slice(0, selectionStart).lastIndexOf("\n") + 1;
+  const end = `${value}\n`.indexOf("\n", selectionEnd - 1);
+  const old = value.slice(start, end);
+  const shifted = back ? old.replace(/^( {1,4}|\t)/gm, "") : old.replace(/^(?=.)/gm, "    ");
+  if (shifted === old) return;
+  box.setSelectionRange(start, end);
+  document.execCommand("insertText", false, shifted);
+  box.setSelectionRange(start, start + shifted.length);
+}
+
 function actAsEditor(box) {
   let escaped = false;
   box.addEventListener("keydown", (event) => {
+    if (event.key === "Tab" && !escaped && box.selectionStart < box.selectionEnd) {
+      event.preventDefault();
+      return shiftLines(box, event.shiftKey);
+    }
     const plain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
     const line = box.value.slice(0, box.selectionStart).split("\n").pop();
     let typed = "";
@@ -36,7 +64,7 @@ function actAsEditor(box) {
     if (plain && event.key === "Enter") {
       typed = "\n" + line.match(/^\s*/)[0] + (line.endsWith(":") ? "    " : "");
     }
-    escaped = event.key === "Escape";
+    if (event.key !== "Shift") escaped = event.key === "Escape";
     // execCommand, unlike setting the value, can be undone.
     if (typed && document.execCommand("insertText", false, typed)) event.preventDefault();
   });
