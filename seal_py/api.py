@@ -11,6 +11,7 @@ from seal_py.core.options import JobOptions
 from seal_py.core.progress import Progress
 from seal_py.pipeline.call import call
 from seal_py.pipeline.options import SeqalOptions
+from seal_py.pipeline.reference import build_reference
 from seal_py.pipeline.seqal import seqal
 from seal_py.script.options import ScriptOptions, StreamOptions
 from seal_py.script.python_job import run_script
@@ -55,6 +56,7 @@ __all__ = [
     "WebOptions",
     "bench",
     "build_index",
+    "build_reference",
     "call",
     "check_sample_sheet",
     "cluster_view",

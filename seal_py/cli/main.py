@@ -19,6 +19,7 @@ COMMANDS = {
     "run": "Take a run folder or FASTQ files to finished BAMs and a report.",
     "demo": "Simulate a small flowcell, then run everything on it.",
     "demux": "Split an Illumina run into each sample's FASTQ files.",
+    "reference": "Prepare a genome and its sites once, for a whole centre.",
     "index": "Index a reference for alignment.",
     "seqal": "Align, mark duplicates, sort and recalibrate, in one job.",
     "markdup": "Mark duplicates in any aligner's output.",

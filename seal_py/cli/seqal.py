@@ -11,7 +11,9 @@ from seal_py.pipeline.options import FUSED_OPTIONS, SeqalOptions
 
 
 @click.command("seqal")
-@click.option("-r", "--reference", required=True, metavar="REF", help="FASTA, plain or gzip.")
+@click.option(
+    "-r", "--reference", required=True, metavar="REF", help="FASTA, or a reference folder."
+)
 @click.option(
     "-1",
     "first",
@@ -49,7 +51,12 @@ def command(
     Example:
       seal seqal -r ref.fa -1 R1.fastq.gz -2 R2.fastq.gz --known-sites dbsnp.vcf.gz -o x.bam
     """
+    from seal_py.genome.reference_folder import ReferenceFiles
     from seal_py.pipeline.seqal import seqal
 
+    if not flags["unsorted"]:  # Some flags are refused without known sites.
+        flags["known_sites"] = flags["known_sites"] or tuple(
+            ReferenceFiles.of(reference).known_sites
+        )
     chosen = SeqalOptions.from_flags(**given(flags))
     seqal(reference, first, second, output, chosen, options=options, command_line=command_line())

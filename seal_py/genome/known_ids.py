@@ -33,7 +33,8 @@ def compile_ids(url: str, reference: str) -> str:
     """The path of the compiled file, in the cache. `reference` is from `compile_reference`."""
     if storage.is_stream(url):
         raise UsageError(f"--dbsnp is compiled once and kept, so {url} can't be a pipe.")
-    return user_cache().get("ids", (VERSION, reference), [url], partial(_write, url, reference))
+    facts = VERSION, Path(reference).name  # It is named for its content.
+    return user_cache().get("ids", facts, [url], partial(_write, url, reference))
 
 
 def _write(url: str, reference_path: str, path: Path) -> None:

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.known_sites import check_known_sites
+from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.pipeline.consensus import consensus_figures, library_lanes
 from seal_py.pipeline.inputs import open_reads
 from seal_py.pipeline.lanes import Lane
@@ -45,13 +46,16 @@ def seqal(
     or interleaved reads, and for alignments. `command_line` is for the header's @PG line.
     """
     settings, options = settings or SeqalOptions(), options or JobOptions()
+    genome = ReferenceFiles.of(reference)
+    if not settings.unsorted:
+        settings = replace(genome.fill(settings), call=settings.call and genome.fill(settings.call))
     lanes = settings.lanes(first, second)
     target = absolute(output)
     output_format(target)
     if settings.call and storage.is_stream(target):
         raise UsageError("--call writes its VCF beside the output, so give -o a file, not a pipe.")
     sites = absolutes(settings.known_sites)
-    with _readable_twice(absolute(reference)) as fasta:
+    with _readable_twice(genome.fasta) as fasta:
         inputs = [url for files in lanes for url in files]
         inputs += [fasta, *settings.files]
         inputs += filter(storage.exists, [f"{fasta}.alt", f"{fasta}.64.alt"])
@@ -76,7 +80,7 @@ def _plan(
     index = run.share(index_url)
     reads = open_reads(run, files, index, reference, settings, output)
     lanes = library_lanes(reads.lanes) if settings.consensus else reads.lanes
-    header = _header(index.load(Index), lanes).with_program("seal-seqal", command_line)
+    header = alignment_header(index.load(Index), lanes).with_program("seal-seqal", command_line)
     plan = FusedPlan(run, settings, reference, header, reads, output)
     if settings.unsorted:
         plan.align_only()
@@ -116,7 +120,7 @@ def _files_of_0_1(record: dict[str, Any]) -> list[str]:
     return [storage.beside(record["output"], suffixes[key]) for key in suffixes if key in record]
 
 
-def _header(index: Index, lanes: Sequence[Lane]) -> Header:
+def alignment_header(index: Index, lanes: Sequence[Lane]) -> Header:
     contigs = tuple(
         {"SN": name, "LN": str(length), "M5": md5, **({"AH": "*"} if is_alt else {})}
         for name, length, md5, is_alt in index.contigs

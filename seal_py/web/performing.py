@@ -104,8 +104,8 @@ def _run(job: Job, inputs: list[str], output: str, options: JobOptions) -> dict[
 def _python_groups(listed: list[tuple[str, str]]) -> list[tuple[str, list[str]]]:
     """Keys that print alike, such as 1 and "1", are shown as Python writes them."""
     counts = Counter(key for key, _ in listed)
-    groups = ((key, *json.loads(group)) for key, group in listed)
-    return [(exact if counts[key] > 1 else key, values) for key, exact, values in groups]
+    groups = ((key, json.loads(group)) for key, group in listed)
+    return [(exact if counts[key] > 1 else key, values) for key, (exact, values) in groups]
 
 
 def _shell_groups(pairs: list[tuple[str, str]]) -> list[tuple[str, list[str]]]:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -114,7 +115,8 @@ def _check_references(plan: Plan) -> list[str]:
 def _contig_lengths(reference: str) -> dict[str, int]:
     """A reference's contigs. Its index saves reading it, and the index job checks that it fits."""
     if storage.exists(index := reference + INDEX_SUFFIX):
-        return {contig.name: contig.length for contig in read_summary(index).contigs}
+        with suppress(InputError):
+            return {contig.name: contig.length for contig in read_summary(index).contigs}
     return {contig.name: len(contig.bases) for contig in read_fasta(reference)}
 
 

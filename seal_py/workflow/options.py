@@ -37,7 +37,7 @@ class SampleSettings:
 
     align: bool = option(True, "If false, the reads are delivered as FASTQ.", alone=True)
     reference: Location | None = option(
-        None, "The reference FASTA.", "REF", flags=("--reference", "-r")
+        None, "The reference FASTA, or a reference folder.", "REF", flags=("--reference", "-r")
     )
     duplicates: Literal["mark", "remove", "ignore"] = option("mark", "What to do with duplicates.")
     call: Literal["vcf", "gvcf", "joint", "none"] | None = option(

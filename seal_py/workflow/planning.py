@@ -9,6 +9,7 @@ from seal_py.core import storage
 from seal_py.core.declarations import offered
 from seal_py.core.errors import InputError, UsageError
 from seal_py.formats.sniff import kind_of_reads
+from seal_py.genome.reference_folder import ReferenceFiles, fasta_of
 from seal_py.pipeline.options import FUSED_OPTIONS, SeqalOptions
 from seal_py.report.thresholds import unmeasurable
 from seal_py.tools.call.options import CallOptions
@@ -188,7 +189,20 @@ def _settings(config: Config, rows: list[InputRow]) -> Config:
         *(by_sample.get(name, {}) for name in (identity.sample, identity.name)),
     ):
         settings = overlaid(_inherited(settings, above), above)
-    return settings
+    return _with_folders_opened(settings)
+
+
+def _with_folders_opened(settings: Config) -> Config:
+    """A reference folder gives way to its FASTA, and to its sites where none were stated."""
+    if old := settings["input_reference"]:
+        settings = settings | {"input_reference": fasta_of(old)}
+    if not settings["reference"] or not settings["align"]:
+        return settings
+    genome = ReferenceFiles.of(settings["reference"])
+    keys = ["known_sites", "fingerprint_sites"]
+    keys += ["dbsnp"] * (settings["call"] in ("vcf", "gvcf", "joint"))
+    sites = {key: getattr(genome, key) for key in keys if settings[key] is None}
+    return settings | sites | {"reference": genome.fasta}
 
 
 def _inherited(settings: Config, above: Config) -> Config:

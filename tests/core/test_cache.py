@@ -105,3 +105,37 @@ def test_what_is_made_from_a_pipe_is_kept_once_for_each_content(cache, tmp_path)
     first, again, other = (cache.get("x", 1, [str(pipe)], writing(text)) for text in "aab")
     assert first == again != other
     assert Path(other).read_text() == "b"
+
+
+@pytest.mark.parametrize("size", [10, 3 << 20])
+def test_a_link_or_a_copy_finds_the_entry_but_one_changed_byte_does_not(cache, tmp_path, size):
+    paths = [tmp_path / name / "source" for name in ("first", "link", "copy", "edited")]
+    for path in paths:
+        path.parent.mkdir()
+    first, link, copy, edited = paths
+    link.symlink_to(first)
+    for path in first, copy:
+        path.write_bytes(bytes(size))
+    edited.write_bytes(bytes(size // 100) + b"x" + bytes(size - size // 100 - 1))  # Not sampled.
+    os.utime(copy, (0, 0))
+    os.utime(edited, ns=(0, first.stat().st_mtime_ns))
+    entries = [cache.get("x", 1, [str(path)], writing(path.parent.name)) for path in paths]
+    assert [Path(entry).read_text() for entry in entries] == ["first", "first", "first", "edited"]
+
+
+def test_past_its_size_the_cache_drops_the_least_used_but_not_todays(tmp_path):
+    cache = Cache(tmp_path / "cache", kept_days=30, most_bytes=25_000)
+
+    def kept():
+        return [name for name in "abcde" if cache.find("x", name)]
+
+    for name in "ab":
+        cache.get("x", name, [], writing(name * 10_000))
+        age(cache, 2)
+    cache.get("x", "a", [], writing(""))
+    age(cache, 2)
+    cache.get("x", "c", [], writing("c" * 10_000))
+    assert kept() == ["a", "c"]
+    for name in "de":
+        cache.get("x", name, [], writing(name * 10_000))
+    assert kept() == ["c", "d", "e"]

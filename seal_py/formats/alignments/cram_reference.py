@@ -14,7 +14,7 @@ from typing import cast
 
 import pysam
 
-from seal_py.core.cache import user_cache
+from seal_py.core.cache import BESIDE_SOURCES, user_cache
 from seal_py.core.errors import InputError
 from seal_py.core.side_data import SideData
 from seal_py.formats.alignments.header import Header
@@ -44,7 +44,13 @@ class Reference:
 
     def indexed_path(self) -> str:
         """The FASTA on this node, with the index that htslib needs beside it."""
-        return f"{self._derived('faidx', _link_and_index)}/{LINK}"
+        fasta = self.fasta.path()
+        real = Path(fasta).resolve()
+        if real.with_name(BESIDE_SOURCES).is_dir() and Path(f"{real}.fai").exists():
+            return str(real)  # It is a reference folder's.
+        # The link leads to this very path, so a copy of the FASTA can't share the entry.
+        facts = CACHE_FORMAT, fasta, self.fasta.version, self.version
+        return f"{user_cache().get('faidx', facts, [], partial(_link_and_index, fasta))}/{LINK}"
 
     def for_htslib(self, is_mapped: bool) -> str | None:
         """The FASTA to give htslib, or None once it can find the contigs by itself."""
@@ -58,13 +64,13 @@ class Reference:
 
         From a FASTA, each task would load every contig that its reads touch.
         """
-        folder = self._derived("contigs", _unpack)
+        folder = _derived(self.fasta.path(), "contigs", _unpack)
         place, others = f"{folder.replace(':', '::')}/%s", os.environ.get("REF_PATH", "")
         if place not in others:
             os.environ["REF_PATH"] = f"{place}:{others}" if others else place
 
     def checksums(self) -> dict[str, str]:
-        path = Path(self._derived("md5s", _write_checksums))
+        path = Path(_derived(self.fasta.path(), "md5s", _write_checksums))
         return cast(dict[str, str], json.loads(path.read_bytes()))
 
     def misfits(self, header: Header, by_checksum: bool) -> dict[str, str]:
@@ -88,10 +94,18 @@ class Reference:
             f"Give {self.flag} the FASTA that the reads were aligned to."
         )
 
-    def _derived(self, kind: str, make: Callable[[str, Path], None]) -> str:
-        fasta = self.fasta.path()  # A remote FASTA is fetched again, if this node's copy has gone.
-        facts = CACHE_FORMAT, fasta, self.fasta.version, self.version
-        return user_cache().get(kind, facts, [], partial(make, fasta))
+
+def prepare_for_cram(fasta: str, header: Header) -> None:
+    """Make ahead all that CRAM needs of a reference folder's FASTA."""
+    Path(f"{fasta}.fai").unlink(missing_ok=True)
+    pysam.FastaFile(fasta).close()
+    _derived(fasta, "md5s", _write_checksums)
+    if is_worth_mapping(header):
+        _derived(fasta, "contigs", _unpack)
+
+
+def _derived(fasta: str, kind: str, make: Callable[[str, Path], None]) -> str:
+    return user_cache().get(kind, CACHE_FORMAT, [fasta], partial(make, fasta))
 
 
 def _write_checksums(fasta: str, path: Path) -> None:

@@ -13,6 +13,7 @@ from seal_py.formats.alignments.header import Header
 from seal_py.formats.variants.writer import VariantWriter
 from seal_py.genome.copies import SexSurvey
 from seal_py.genome.loci import END_OF_GENOME
+from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.genome.sex import Copies
 from seal_py.stages.alignment_input import AlignmentSplit, open_alignments
 from seal_py.stages.assay import find_assay_of_sorted
@@ -40,8 +41,9 @@ def call_sorted(
     correction: Correction | None,
     options: JobOptions | None,
 ) -> dict[str, Any]:
-    url, target, fasta = absolute(alignments), absolute(output), absolute(reference)
-    calling, source = calling or CallOptions(), "standard input" if url == "-" else url
+    genome = ReferenceFiles.of(reference)
+    url, target, fasta = absolute(alignments), absolute(output), genome.fasta
+    calling, source = genome.fill(calling or CallOptions()), "standard input" if url == "-" else url
     VariantWriter.for_name(target, None)
 
     def plan(run: Run) -> dict[str, Any]:

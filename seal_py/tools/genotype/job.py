@@ -19,6 +19,7 @@ from seal_py.formats.variants.writer import Encoder, VariantWriter
 from seal_py.genome.intervals import read_intervals
 from seal_py.genome.known_ids import KnownIds, compile_ids
 from seal_py.genome.reference import Reference, compile_reference
+from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.stages.variant_output import reserve_variants, write_variants
 from seal_py.tools.genotype.cohort import Cohort, trios_in
 from seal_py.tools.genotype.figures import cohort_figures
@@ -42,7 +43,8 @@ def genotype(
 
     Returns the job's record, with the counts under "cohort". `OUTPUT.job.json` holds it too.
     """
-    target, fasta, how = absolute(output), absolute(reference), genotyping or GenotypeOptions()
+    target, genome = absolute(output), ReferenceFiles.of(reference)
+    fasta, how = genome.fasta, genome.fill(genotyping or GenotypeOptions())
     VariantWriter.for_name(target, None)
     given = given_gvcfs(gvcfs, absolute(how.gvcf_list) if how.gvcf_list else None)
     run = Run(

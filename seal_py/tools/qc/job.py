@@ -5,6 +5,7 @@ from typing import Any
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes, is_stream
+from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.stages.alignment_input import stream_alignments
 from seal_py.stages.steps import Steps
 from seal_py.tools.qc.options import QcOptions
@@ -27,8 +28,10 @@ def qc(
     Picard's metrics files and the fingerprint go beside it.
     """
     url, target = absolute(alignments), absolute(output)
-    fasta = None if reference is None else absolute(reference)
-    settings = QcOptions(intervals, fingerprint_sites, known_sites)
+    fasta, settings = None, QcOptions(intervals, fingerprint_sites, known_sites)
+    if reference is not None:
+        genome = ReferenceFiles.of(reference)
+        fasta, settings = genome.fasta, genome.fill(settings)
 
     def plan(run: Run) -> dict[str, Any]:
         run.outputs.reserve(target)

@@ -42,7 +42,8 @@ def choose_sites(
         read = partial(_common_sites, urls, header)
     if not urls:
         return np.zeros(0, SITE)
-    sites = cached(urls, ("sites", bool(given), reference, header.contigs), read)["sites"]
+    sources = [*urls, *filter(None, [reference if given else None])]
+    sites = cached(sources, ("sites", bool(given), header.contigs), read)["sites"]
     chosen = _spread(np.arange(len(sites)))
     if targets is not None:
         inside = targets.contain(sites["place"])

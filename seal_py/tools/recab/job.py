@@ -8,6 +8,7 @@ from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.storage import Location, Locations, absolute, absolutes
 from seal_py.core.task import Task
+from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
 from seal_py.stages.alignment_output import AlignmentOutput, output_format
 from seal_py.stages.steps import Steps
@@ -41,7 +42,10 @@ def recab_table(
     """
     urls, sites, targets = map(absolutes, (inputs, known_sites, intervals))
     target = absolute(output)
-    fasta = None if reference is None else absolute(reference)
+    fasta = None
+    if reference is not None:
+        genome = ReferenceFiles.of(reference)
+        fasta, sites = genome.fasta, sites or genome.known_sites
     rules = rules or CountOptions()
     _check_format(format, rules, has_inputs=bool(fasta and sites))
 

@@ -18,6 +18,7 @@ from seal_py.core.task import Task
 from seal_py.core.versions import version
 from seal_py.formats.variants.writer import VariantWriter
 from seal_py.genome.contigs import lengths_in
+from seal_py.genome.reference_folder import fasta_of
 from seal_py.stages.alignment_input import open_alignments
 from seal_py.stages.assay import find_assay_of_sorted
 from seal_py.stages.sorted_input import SortedInput
@@ -58,7 +59,7 @@ def somatic(
     `OUTPUT.job.json` holds it too.
     """
     urls = [absolute(each) for each in (tumour, normal) if each]
-    target, fasta, calling = absolute(output), absolute(reference), calling or SomaticOptions()
+    target, fasta, calling = absolute(output), fasta_of(reference), calling or SomaticOptions()
     VariantWriter.for_name(target, None)
     if normal and calling.mitochondria:
         raise UsageError("--mitochondria calls one sample, so it can't go with --normal.")

@@ -10,7 +10,7 @@ import pytest
 from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
 from seal_py.formats.alt_contigs import has_siblings, is_alt
-from seal_py.tools.seqal import Index, build_index, ensure_index, index_builder
+from seal_py.tools.seqal import Index, build_index, ensure_index, index_builder, indexing
 from tests.support import SEAL, seal
 from tests.tools.seqal.helpers import (
     Reference,
@@ -26,7 +26,8 @@ CONTIGS = {"one": dna(5000, 1), "two": dna(300, 2).lower() + "NNRY"}
 
 
 @pytest.fixture
-def fasta(tmp_path):
+def fasta(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SEAL_CACHE", str(tmp_path_factory.mktemp("cache")))
     return write_fasta(tmp_path / "ref.fa", CONTIGS)
 
 
@@ -91,8 +92,23 @@ def test_a_read_only_folder_sends_the_index_to_the_cache(fasta, monkeypatch, by)
         monkeypatch.setattr(os, "access", lambda path, mode: Path(path) != fasta.parent)
     else:
         fasta.parent.chmod(0o555)
-    assert Path(ensure_index(fasta, OPTIONS)).parent == Path(os.environ["SEAL_CACHE"])
+    assert Path(ensure_index(fasta, OPTIONS)).is_relative_to(os.environ["SEAL_CACHE"])
     assert names_in(fasta.parent) == ["ref.fa"]
+
+
+def test_a_link_or_a_copy_is_not_indexed_again(fasta, monkeypatch):
+    original = ensure_index(fasta, OPTIONS)
+    link, copy, other = (fasta.parent / name / "ref.fa" for name in ("link", "copy", "other"))
+    for path in link, copy, other:
+        path.parent.mkdir()
+    link.symlink_to(fasta)
+    copy.write_bytes(fasta.read_bytes())
+    with monkeypatch.context() as patch:
+        patch.delattr(indexing, "index_plan")
+        assert ensure_index(link, OPTIONS) == original
+        assert Path(ensure_index(copy, OPTIONS)).read_bytes() == Path(original).read_bytes()
+    other.write_bytes(fasta.read_bytes().replace(b">two", b">owt"))
+    assert Index(ensure_index(other, OPTIONS)).contigs[1].name == "owt"
 
 
 def test_a_piped_reference_is_cached_once(fasta):
