@@ -93,9 +93,10 @@ def job_options(command: Command) -> Command:
     def with_options(*, quiet: bool, memory: str | None, **arguments: Any) -> None:
         names = ("threads", "work_dir", "cluster", "compression_level", "cram_version")
         flags = given({name: arguments.pop(name) for name in names})
+        flags["progress"] = terminal_progress(quiet)
         flags |= click.get_current_context().obj or {}  # What a workflow's job adds.
         size = None if memory is None else parse_size(memory)
-        options = JobOptions(memory=size, progress=terminal_progress(quiet), **flags)
+        options = JobOptions(memory=size, **flags)
         reuse_freed_memory(options.task_memory(options.threads))
         on_its_cluster(command)(options=options, **arguments)
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import click
 
@@ -11,6 +11,8 @@ from seal_py.core.secrets import masked
 
 # Seconds between a log's lines within one stage.
 LOG_INTERVAL = 30
+# Seconds between a workflow job's reports within one stage.
+REPORT_INTERVAL = 2
 
 
 def terminal_progress(quiet: bool) -> Progress:
@@ -19,13 +21,18 @@ def terminal_progress(quiet: bool) -> Progress:
     return Bar() if sys.stderr.isatty() else Log()
 
 
-def _describe(tasks: int, counters: Mapping[str, int]) -> str:
+def _describe(tasks: int, counters: Mapping[str, int], detail: str) -> str:
     """The first counter that a stage's tasks add to is its headline."""
     name, amount = next(iter(counters.items()), ("task" if tasks == 1 else "tasks", tasks))
-    return f"{amount:,} {name.replace('_', ' ')}"
+    return f"{amount:,} {name.replace('_', ' ')}" + f"; {detail}" * bool(detail)
 
 
 class Notes(Progress):
+    _detail = ""
+
+    def detail(self, text: str) -> None:
+        self._detail = text
+
     def note(self, message: str) -> None:
         click.echo(f"Note: {masked(message)}", err=True)
 
@@ -37,7 +44,7 @@ class Log(Notes):
         self._started = self._logged = time.monotonic()
 
     def advance(self, tasks: int, share: float | None, counters: Mapping[str, int]) -> None:
-        self._state = _describe(tasks, counters)
+        self._state = _describe(tasks, counters, self._detail)
         if time.monotonic() - self._logged > LOG_INTERVAL:
             self._log("" if share is None else f" ({share:.0%})")
 
@@ -49,6 +56,24 @@ class Log(Notes):
         self._logged = time.monotonic()
         seconds = self._logged - self._started
         click.echo(f"{self._stage}: {self._state}{share} in {seconds:.1f} s", err=True)
+
+
+class ReportingLog(Log):
+    """A workflow job's log, which also tells `report` how far its stage is."""
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        self._report = report
+
+    def start(self, stage: str) -> None:
+        super().start(stage)
+        self._report(stage)
+        self._reported = time.monotonic()
+
+    def advance(self, tasks: int, share: float | None, counters: Mapping[str, int]) -> None:
+        super().advance(tasks, share, counters)
+        if share is not None and time.monotonic() - self._reported >= REPORT_INTERVAL:
+            self._report(f"{self._stage} {share:.0%}")
+            self._reported = time.monotonic()
 
 
 class Bar(Notes):
@@ -70,7 +95,8 @@ class Bar(Notes):
 
     def advance(self, tasks: int, share: float | None, counters: Mapping[str, int]) -> None:
         total = None if share is None else 1
-        self._bar.update(self._task, total=total, completed=share, state=_describe(tasks, counters))
+        state = _describe(tasks, counters, self._detail)
+        self._bar.update(self._task, total=total, completed=share, state=state)
 
     def finish(self) -> None:
         self._bar.stop()

@@ -37,6 +37,7 @@ class SnakemakeCommand(click.Command):
 @click.option("-o", "--output", metavar="DIR", help="The folder to write.")
 @flags_for({name: each for name, each in SAMPLE_OPTIONS.items() if not each.alone})
 @flags_for(RUN_OPTIONS, FLOWCELL_OPTIONS)
+@click.option("--wait", is_flag=True, help="Start when the instrument has finished copying.")
 @PROFILE
 @job_options
 def command(inputs: tuple[str, ...], output: str | None, **arguments: Any) -> None:

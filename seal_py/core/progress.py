@@ -12,6 +12,9 @@ class Progress:
     def advance(self, tasks: int, share: float | None, counters: Mapping[str, int]) -> None:
         """`tasks` of the stage are done. `share` runs from 0 to 1, and is None for a pipe."""
 
+    def detail(self, text: str) -> None:
+        """What the stage is doing, beyond its counters. It shows from the next `advance` on."""
+
     def finish(self) -> None:
         """The stage has ended, well or badly."""
 

@@ -1,7 +1,7 @@
 """What is known of one sample: what was asked for, and what its jobs have recorded."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,8 @@ class SampleFigures:
     mother: str | None = None
     absent_parents: Sequence[str] = ()
     """`father` or `mother`, where one is stated but is no sample of the run."""
+    files: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Its finished files, from the run's folder, by the table's `FILE_COLUMNS`."""
 
     def figure(self, *keys: str) -> Any:
         """What the record has under these keys, one inside the other. An older one has less."""

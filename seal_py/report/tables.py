@@ -9,6 +9,7 @@ from seal_py.report.run import RunFigures
 # The columns that the first release had before `reason`. Scripts may count on their places.
 FIRST_MEASURES = 8
 LAST_WORDS = ["assay", "ploidy", "reason_codes"]
+FILE_COLUMNS = ["alignments", "variants", "joint_variants", "fastq"]
 # With more samples there would be millions of pairs, so only the notable ones are listed.
 MOST_SAMPLES_IN_ALL_PAIRS = 2000
 
@@ -18,13 +19,16 @@ def samples_table(run: RunFigures) -> bytes:
         return [*start, *values[:FIRST_MEASURES], *middle, *values[FIRST_MEASURES:]]
 
     words = "reason", "sex", "stated_sex", "individual"
-    rows = [row(["sample", "project", "verdict"], [*run.measures], *words) + LAST_WORDS]
+    rows = [
+        row(["sample", "project", "verdict"], [*run.measures], *words) + LAST_WORDS + FILE_COLUMNS
+    ]
     for each in run.judged:
         sample, reason = each.figures, masked(" ".join(each.reasons()))
         values: list[object] = [value and round(value, 3) for value in each.values.values()]
         start: list[object] = [sample.name, sample.project, each.verdict]
         codes = " ".join(dict.fromkeys(finding.code for finding in each.findings))
         last = [sample.figure("assay", "kind"), sample.figure("ploidy", "note"), codes]
+        last += (";".join(sample.files.get(column, ())) for column in FILE_COLUMNS)
         rows.append(row(start, values, reason, each.sex, sample.sex, sample.individual) + last)
     return table_bytes(rows)
 

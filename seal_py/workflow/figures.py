@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from seal_py.report.sample import (
 )
 from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
-from seal_py.workflow.jobs import Align, Genotype, Markdup, Recount, own_jobs
+from seal_py.workflow.jobs import Align, Gather, Genotype, Markdup, Recount, own_jobs
 from seal_py.workflow.plan import Plan, Sample
 from seal_py.workflow.scopes import Job
 
@@ -37,7 +38,14 @@ def run_figures(
     `groups` are the finished jobs of groups of samples.
     """
     plan: Plan = run["plan"]
-    samples = [_sample_figures(output, plan, stem, failures.get(stem)) for stem in plan.samples]
+    joint = {s: job.outputs[0] for job in groups if isinstance(job, Genotype) for s in job.stems}
+    samples = [
+        replace(
+            _sample_figures(output, plan, stem, failures.get(stem)),
+            files=_files(output, plan, stem, joint.get(stem)) if stem not in failures else {},
+        )
+        for stem in plan.samples
+    ]
     ids = {folder: plan.flowcells[folder].id for folder in folders} | _archived_ids(output, plan)
     flowcells = [read_flowcell_figures(id, output / each / "Reports") for each, id in ids.items()]
     return RunFigures(
@@ -54,6 +62,19 @@ def run_figures(
         notes=run["notes"],
         cohorts=[_cohort_figures(output, job) for job in groups if isinstance(job, Genotype)],
     )
+
+
+def _files(output: Path, plan: Plan, stem: str, joint: str | None) -> dict[str, list[str]]:
+    """A finished sample's main files in the output folder."""
+    sample, gather = plan.samples[stem], Gather(plan, stem)
+    reads = [file for lane in sample.lanes for file in lane.our_files]
+    files = {
+        "alignments": [plan.alignments(stem)] * sample.is_aligned,
+        "variants": [plan.variants(stem)] * bool(sample.call),
+        "joint_variants": [joint] if joint else [],
+        "fastq": reads + gather.side_files * gather.is_planned,
+    }
+    return {kind: [n for n in names if (output / n).exists()] for kind, names in files.items()}
 
 
 def _cohort_figures(output: Path, job: Genotype) -> CohortFigures:

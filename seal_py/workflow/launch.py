@@ -31,6 +31,7 @@ from seal_py.workflow.signed_urls import private_file
 from seal_py.workflow.snakemake_log import cause_in
 from seal_py.workflow.status import RunStatus, run_status
 from seal_py.workflow.unrecorded import earlier_run, records_in
+from seal_py.workflow.waiting import wait_for_runs
 
 # Seconds between looks at the jobs' records, for progress.
 POLL_SECONDS = 2
@@ -47,6 +48,7 @@ def run_workflow(
     *,
     profile: Location = "local",
     snakemake_arguments: Sequence[str] = (),
+    wait: bool = False,
     options: JobOptions | None = None,
     **settings: Any,
 ) -> RunStatus | None:
@@ -55,6 +57,7 @@ def run_workflow(
     `settings` are the flags of `seal run`, such as `reference` and `known_sites`. A failed sample
     raises nothing: its status says why it failed. With `snakemake_arguments`,
     Snakemake's own output is shown, and the result is None if they kept it from running jobs.
+    With `wait`, it starts once the instrument has finished copying each run folder.
     """
     options = options or JobOptions()
     scratch = options.work_dir and storage.absolute(options.work_dir)
@@ -65,6 +68,8 @@ def run_workflow(
     if not config.get("output") or not storage.is_local(config["output"]):
         raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")
     folder = Path(config["output"])
+    if wait:
+        wait_for_runs(config, options.progress)
     # Here, a refusal leaves nothing behind.
     plan, earlier = make_plan(config, Path.cwd(), folder), earlier_run(folder)
     check_folder(plan, earlier, records_in(folder, earlier))
@@ -181,7 +186,9 @@ def _follow(
             status = _status(folder)
             if status and (before is None or status.started != before.started):
                 done = status.count("done")
-                progress.advance(done, status.share, {"samples_finished": done})
+                progress.detail(status.stages)
+                # Until a sample has ended, only the stages tell how far the run is.
+                progress.advance(done, status.share or None, {"samples_finished": done})
     finally:
         progress.finish()
 

@@ -15,6 +15,7 @@ from seal_py.core.errors import InputError, SealError, explain_os_error
 from seal_py.core.locks import is_locked, locked
 from seal_py.core.storage import Location
 from seal_py.workflow import jobs
+from seal_py.workflow.job_progress import read_stage
 from seal_py.workflow.plan import (
     CHECKSUMS,
     DEMUX_RECORD,
@@ -32,6 +33,8 @@ from seal_py.workflow.unrecorded import records_in, reported
 LOCK = ".seal/lock"
 # Seconds for a run that was just killed to let go of the lock.
 LOCK_PATIENCE = 5
+# As many as fit on a terminal's line.
+MOST_STAGES_SHOWN = 3
 _CRC32_OF_NOTHING = "00000000"
 
 State = Literal["waiting", "running", "done", "failed", "stopped", "missing", "unreadable"]
@@ -52,6 +55,8 @@ class SampleStatus:
     verdict: str = ""
     """The report's, once that is written. Before that it can only be `no reads`."""
     variants: Path | None = None
+    stage: str = ""
+    """While it runs, how far its job is, such as `align 42%`."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class GroupStatus:
     variants: Path
     reason: str = ""
     """Why it failed, or which failed samples it waits for."""
+    stage: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,19 @@ class RunStatus:
     def verdicts(self) -> Counter[str]:
         """How many samples the report gives each verdict, once it is written."""
         return Counter(sample.verdict for sample in self.samples if sample.verdict)
+
+    @property
+    def stages(self) -> str:
+        """What the first running jobs are doing. Samples at one point share a place."""
+        names: dict[str, list[str]] = {}
+        for sample in (sample for sample in self.samples if sample.stage):
+            names.setdefault(sample.stage, []).append(sample.name)
+        parts = [
+            f"{each[0] if len(each) == 1 else f'{len(each):,} samples'}: {stage}"
+            for stage, each in names.items()
+        ]
+        parts += (f"{group.name}: {group.stage}" for group in self.groups if group.stage)
+        return ", ".join(parts[:MOST_STAGES_SHOWN] + ["…"] * (len(parts) > MOST_STAGES_SHOWN))
 
     @property
     def share(self) -> float:
@@ -165,6 +184,7 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
     """The samples' states, by their stems."""
     plan, output = run["plan"], records.output
     state_of = cache(partial(_job_state, run, records))
+    stage_of = cache(partial(read_stage, output))
     statuses = {}
     for stem, sample in plan.samples.items():
         status = SampleStatus(
@@ -181,6 +201,8 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
             state, reason = state_of(job)
             log = output / job.log if state == "failed" else None
             status = replace(status, state=state, reason=reason, log=log)
+            if state == "running":
+                status = replace(status, stage=stage_of(job.id) or job.rule)
         elif pending or (status.alignments and not status.alignments.exists()):
             status = replace(status, state="waiting")
         statuses[stem] = status
@@ -220,7 +242,8 @@ def _group_status(
         state, reason = "waiting", f"{file} waits for {', '.join(failed[:5])}, which failed."
     elif state == "failed":
         reason = f"{file} could not be made: {reason} See {records.output / job.log}."
-    return GroupStatus(job.name, state, records.output / file, reason)
+    stage = (read_stage(records.output, job.id) or job.rule) if state == "running" else ""
+    return GroupStatus(job.name, state, records.output / file, reason, stage)
 
 
 def _job_state(run: dict[str, Any], records: Records, job: Job) -> tuple[State, str]:

@@ -12,6 +12,7 @@ from seal_py.tools.demux._kernels import LONGEST_ADAPTER
 from seal_py.tools.demux.options import MAX_MISMATCHES
 
 NO_VALUE = ("", "na", "n/a")
+ORA_FORMATS = ("dragen", "dragen-interleaved")
 YES, NO = ("1", "true", "yes", "y"), ("0", "false", "no", "n")
 
 
@@ -105,7 +106,7 @@ _IMPLEMENTED = {key_of(name): how for name, how in _PARSERS.items()}
 # Settings that would change the reads: the values at which they don't, and what to do otherwise.
 _NOT_IMPLEMENTED = [
     ("reversecomplement|findadapters?withindels|qualityscoretrim", NO, "Remove it."),
-    ("fastqcompressionformat", ("gzip",), "Set it to gzip."),
+    ("fastqcompressionformat", ("gzip", *ORA_FORMATS), "Set it to gzip."),
     (r"read\d(umi.*|startfromcycle|endwithcycle)|overridereads", (), "Use OverrideCycles."),
     ("maskadapter(read2)?", (), "Use AdapterRead1 and AdapterRead2, with AdapterBehavior mask."),
     (r"excludetiles(lane\d)?", (), "Choose the tiles with --tiles."),
@@ -120,6 +121,11 @@ _WITHOUT_EFFECT = re.compile(
 def is_setting(key: str) -> bool:
     """Whether a column with this key sets something for its row."""
     return key in _IMPLEMENTED or any(re.fullmatch(keys, key) for keys, *_ in _NOT_IMPLEMENTED)
+
+
+def asks_for_ora(name: str, text: str) -> bool:
+    """Whether it asks for Illumina's own compression, which changes no read."""
+    return key_of(name) == "fastqcompressionformat" and _word(text) in ORA_FORMATS
 
 
 def parse_setting(name: str, text: str) -> dict[str, Any]:

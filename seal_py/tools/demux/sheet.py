@@ -11,7 +11,14 @@ from seal_py.formats.identity import NO_LIBRARY
 from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, key_of, read_rows, whole_number
 from seal_py.tools.demux._kernels import LONGEST_INDEX
 from seal_py.tools.demux.run_info import MAX_LANES
-from seal_py.tools.demux.settings import NO_VALUE, WHOLE_SHEET, Settings, is_setting, parse_setting
+from seal_py.tools.demux.settings import (
+    NO_VALUE,
+    WHOLE_SHEET,
+    Settings,
+    asks_for_ora,
+    is_setting,
+    parse_setting,
+)
 
 UNDETERMINED = "Undetermined"
 MAX_SHOWN_PROBLEMS = 500
@@ -127,6 +134,11 @@ def _read_settings(sheet: Sheet, sections: dict[str, list[Row]]) -> None:
             name, *cells = row.cells
             # OverrideCycles falls apart into cells where the sheet's separator is a semicolon.
             text = ";".join(cells)
+            if asks_for_ora(name, text):
+                sheet.notes.append(
+                    f"{sheet.url}, row {row.number}: {name} is {text}, but Seal writes no ORA. "
+                    "The same reads are written as gzip."
+                )
             try:
                 for key, value in parse_setting(name, text).items():
                     if values.setdefault(key, value) != value:

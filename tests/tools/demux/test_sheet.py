@@ -29,6 +29,13 @@ def checked(tmp_path, text, run=None):
     return check_sample_sheet(tmp_path / "sheet.csv", run)
 
 
+@pytest.mark.parametrize("word", ["dragen", "DRAGEN-Interleaved"])
+def test_a_sheet_that_asks_for_ora_gets_gzip_and_a_note(run, word):
+    output, _ = run_demux(run, SHEET.replace("[Data]", f"FastqCompressionFormat,{word}\n[Data]"))
+    assert places(output) == {"007": [1], "a_S2_L001.v1.2": [0], "Undetermined": []}
+    assert "written as gzip" in (output / "Reports/job.json").read_text()
+
+
 def test_quoted_commas_dots_underscores_and_leading_zeros_stay_as_typed(run):
     output, _ = run_demux(run, SHEET)
     assert places(output) == {"007": [1], "a_S2_L001.v1.2": [0], "Undetermined": []}
@@ -129,7 +136,7 @@ def test_every_problem_is_told_at_once_with_its_row(run, tmp_path):
         (["a,AAAA"], "OverrideCycles,N2;I4;N4", "leaves no read"),
         (["a,AAAA"], "OverrideCycles,Y*;I4;N4", "Write it like"),
         (["a,AAAA"], "Read1UMILength,1", "does not implement Read1UMILength = 1. Use Override"),
-        (["a,AAAA"], "FastqCompressionFormat,dragen", "does not implement FastqCompressionFormat"),
+        (["a,AAAA"], "FastqCompressionFormat,zip", "does not implement FastqCompressionFormat"),
         (["a,AAAA"], "TrimUMI,1\nTrimUMI,0", "set twice"),
         ([], "", "no samples follow"),
         (["a,AAAA"], "OverrideCycles,R1:Y2;I4;N4", "with a label on every part"),
