@@ -23,6 +23,7 @@ SLOW = [
     *("report/test_page.py", "report/test_people.py"),
     *("script/test_cluster.py", "script/test_python_job.py"),
     *("tools/call/test_same_records.py", "tools/recab/test_shared_cases.py"),
+    *("tools/genotype/test_same_records.py", "tools/call/test_panels.py"),
     *("tools/seqal/test_indexing.py", "tools/seqal/test_records.py"),
 ]
 collect_ignore_glob = SLOW if os.environ.get("SEAL_QUICK") else []
