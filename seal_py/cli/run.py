@@ -1,10 +1,12 @@
 """`seal run`."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from seal_py.cli.options import flags_for, given, job_options
+from seal_py.core.declarations import Option
 from seal_py.core.errors import SealError
 from seal_py.workflow.options import FLOWCELL_OPTIONS, RUN_OPTIONS, SAMPLE_OPTIONS
 
@@ -32,11 +34,15 @@ class SnakemakeCommand(click.Command):
         return rest
 
 
+def _with_flags(options: Mapping[str, Option]) -> dict[str, Option]:
+    return {name: each for name, each in options.items() if not each.alone}
+
+
 @click.command("run", cls=SnakemakeCommand)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT... [-- SNAKEMAKE-ARGS]")
 @click.option("-o", "--output", metavar="DIR", help="The folder to write.")
-@flags_for({name: each for name, each in SAMPLE_OPTIONS.items() if not each.alone})
-@flags_for(RUN_OPTIONS, FLOWCELL_OPTIONS)
+@flags_for(_with_flags(SAMPLE_OPTIONS))
+@flags_for(_with_flags(RUN_OPTIONS), FLOWCELL_OPTIONS)
 @click.option("--wait", is_flag=True, help="Start when the instrument has finished copying.")
 @PROFILE
 @job_options

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from seal_py.cli import seqal
+from seal_py.cli import run, seqal
 from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity, fastq_list, told_apart
 from seal_py.formats.tables import table_bytes
@@ -281,6 +281,11 @@ def test_each_key_reaches_the_fused_job_and_its_own_step(plan, tmp_path):
 def test_no_flag_of_the_fused_job_is_accepted_and_then_dropped(plan):
     made = plan(CLEAN, known_sites="vcf", call="vcf")
     assert set(FUSED_OPTIONS) <= set(jobs.SeqalVcf(made, "007").flags)
+
+
+def test_seal_run_has_each_flag_once():
+    names = [option.name for option in run.command.params]
+    assert len(names) == len(set(names))
 
 
 def test_a_rows_read_group_adds_to_the_configs(plan):
