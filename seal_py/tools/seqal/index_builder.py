@@ -21,8 +21,8 @@ from seal_py.tools.seqal.index_file import (
     HEADER,
     GenomeSections,
     IndexedContig,
-    Layout,
-    Source,
+    IndexedFasta,
+    IndexLayout,
     as_json,
     map_file,
     summary_and_trailer,
@@ -56,7 +56,7 @@ class Shards:
 
 
 def index_plan(
-    reference: str, alt_names: frozenset[str], source: Source, output: str, run: Run
+    reference: str, alt_names: frozenset[str], source: IndexedFasta, output: str, run: Run
 ) -> None:
     [genome] = run.map("pack-genome", [reference], partial(pack_genome, alt_names)).values
     shares = share_out(genome.shard_count, run.executor.slots, run.budget.memory)
@@ -69,7 +69,7 @@ def index_plan(
         for part, start in zip(parts, starts, strict=False)
     )
     checks = [*((file.size, file.crc32) for file in files), (len(table), zlib.crc32(table))]
-    layout = Layout(source, genome.sections, starts[-1], genome.shard_count, checks)
+    layout = IndexLayout(source, genome.sections, starts[-1], genome.shard_count, checks)
     run.outputs.append(output, *files, table, summary_and_trailer(layout, genome.contigs))
 
 

@@ -50,7 +50,7 @@ class GenomeSections(NamedTuple):
     name_offsets: int
 
 
-class Source(NamedTuple):
+class IndexedFasta(NamedTuple):
     """What the index was built from."""
 
     fingerprint: str
@@ -60,8 +60,8 @@ class Source(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
-    source: Source
+class IndexLayout:
+    source: IndexedFasta
     sections: GenomeSections
     shard_table: int
     shard_count: int
@@ -70,7 +70,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Summary(Layout):
+class Summary(IndexLayout):
     contigs: list[IndexedContig]
 
 
@@ -78,7 +78,7 @@ def as_json(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def summary_and_trailer(layout: Layout, contigs: bytes) -> bytes:
+def summary_and_trailer(layout: IndexLayout, contigs: bytes) -> bytes:
     """`contigs` are JSON already, joined by commas: as objects they take five times the memory."""
     text = b'{"contigs":[%b],%b' % (contigs, as_json(vars(layout))[1:])
     return text + TRAILER.pack(len(text), zlib.crc32(text))
@@ -99,7 +99,7 @@ def read_summary(url: str) -> Summary:
     fields = json.loads(text)
     if sum(part_size for part_size, _ in fields["parts"]) != end - size:
         raise unusable(url, "is cut short or damaged")
-    fields["source"] = Source(*fields["source"])
+    fields["source"] = IndexedFasta(*fields["source"])
     for number, contig in enumerate(fields["contigs"]):  # In place, as there may be millions.
         fields["contigs"][number] = IndexedContig(*contig)
     fields["sections"] = GenomeSections(*fields["sections"])

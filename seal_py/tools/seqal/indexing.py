@@ -21,7 +21,7 @@ from seal_py.tools.seqal.index_builder import index_plan
 from seal_py.tools.seqal.index_file import (
     VERSION,
     Index,
-    Source,
+    IndexedFasta,
     forget_cached_pages,
     read_summary,
     unusable,
@@ -138,10 +138,10 @@ def _build(reference: str, url: str, options: JobOptions) -> None:
 
 def _write(reference: str, url: str, options: JobOptions) -> None:
     if storage.is_stream(reference):
-        alt_file, source = b"", Source("", 0, 0)
+        alt_file, source = b"", IndexedFasta("", 0, 0)
     else:
         alt_file = read_alt_file(reference)
-        source = Source(_fingerprint(reference), _crc32(reference), zlib.crc32(alt_file))
+        source = IndexedFasta(_fingerprint(reference), _crc32(reference), zlib.crc32(alt_file))
     # Tasks map the packed genome from the work folder, so they run here and not on a cluster.
     options = replace(options, cluster=None)
     run = Run("index", options, inputs=[reference], output=url, settings=(VERSION, source))
