@@ -12,11 +12,12 @@ from seal_py.core.wheel_symbols import address_in
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcmp, memcpy
 
-cdef extern from "formats/bam_deflate.h" nogil:
-    ctypedef struct bam_deflater:
+cdef extern from "formats/repeats.h" nogil:
+    ctypedef struct quick_deflater:
         pass
 
-    size_t deflate_records(bam_deflater *, const uint8_t *, size_t, uint8_t *)
+    size_t deflate_records(quick_deflater *, const uint8_t *, size_t, uint8_t *)
+    size_t deflate_lines(quick_deflater *, const uint8_t *, size_t, uint8_t *)
 
 cdef extern from "formats/fastq_deflate.h" nogil:
     ctypedef struct fastq_deflater:
@@ -25,7 +26,7 @@ cdef extern from "formats/fastq_deflate.h" nogil:
     size_t deflate_fastq(fastq_deflater *, const uint8_t *, size_t, uint8_t *)
 
 cdef enum Kind:
-    ANYTHING, RECORDS, FASTQ
+    ANYTHING, RECORDS, FASTQ, LINES
 
 cdef enum:
     GZIP_HEADER = 12
@@ -35,7 +36,7 @@ cdef enum:
     MAX_BLOCK = 65536
     # Bytes of content in a block: few enough to fit even when they don't compress.
     CONTENT = 0xff00
-    # The level at which BAM records and FASTQ get Seal's own encoders.
+    # The level at which BAM records, FASTQ and lines get Seal's own encoders.
     FASTEST = 1
 
 CONTENT_BYTES = CONTENT
@@ -104,7 +105,7 @@ cdef class Deflater:
 
     cdef int level
     cdef void *compressor
-    cdef bam_deflater for_records
+    cdef quick_deflater for_records, for_lines
     cdef fastq_deflater for_fastq
 
     def __cinit__(self, int level):
@@ -124,6 +125,8 @@ cdef class Deflater:
             deflated = deflate_records(&self.for_records, content, size, block + HEADER)
         elif self.level == FASTEST and kind == FASTQ:
             deflated = deflate_fastq(&self.for_fastq, content, size, block + HEADER)
+        elif self.level == FASTEST and kind == LINES:
+            deflated = deflate_lines(&self.for_lines, content, size, block + HEADER)
         elif self.level:
             deflated = compress(self.compressor, content, size, block + HEADER, size)
         cdef size_t framed = frame(content, size, block, deflated if deflated <= size else 0)
@@ -131,8 +134,8 @@ cdef class Deflater:
             memcpy(block + 4, MARK, 4)
         return framed
 
-    def compress(self, const uint8_t[::1] content, *, bint fastq=False):
-        cdef Kind kind = FASTQ if fastq else ANYTHING
+    def compress(self, const uint8_t[::1] content, *, bint fastq=False, bint lines=False):
+        cdef Kind kind = FASTQ if fastq else LINES if lines else ANYTHING
         cdef int64_t start = 0, end = 0, size = content.shape[0]
         blocks = np.empty(room_for(size, size // CONTENT + 1), np.uint8)
         cdef uint8_t[::1] out = blocks

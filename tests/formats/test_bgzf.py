@@ -89,6 +89,16 @@ def test_zlib_inflates_whatever_records_the_fast_encoder_is_given(seed, longest)
     assert (found.offsets.tolist(), found.content_offsets.tolist()) == (list(offsets), list(cuts))
 
 
+@given(st.integers(0, 1 << 32), st.sampled_from([0, 3, 80, 300, 40_000]))
+def test_zlib_inflates_whatever_lines_the_fast_encoder_is_given(seed, longest):
+    chance, deflater = random.Random(seed), bgzf.deflater(1)
+    kinds = [chance.randbytes(longest), bytes(longest), b"0/0:30\t" * (longest // 7)]
+    for count in (0, 1, chance.randrange(150_000 // (longest + 100))):
+        lines = (chance.choice(kinds)[chance.randrange(9) :] for _ in range(count))
+        text = b"\n".join(lines)
+        assert gzip.decompress(deflater.compress(text, lines=True).tobytes()) == text
+
+
 def test_the_fast_encoder_is_within_12_percent_of_samtools_default_on_real_reads():
     content = np.frombuffer(gzip.decompress(shared("markdup/na12878.bam").read_bytes()), np.uint8)
     (records,) = read_stream(iter([content]), "x")[1]

@@ -64,7 +64,7 @@ class Encoder:
 
     def __init__(self, writer: VariantWriter, header: bytes) -> None:
         self._writer, self._header = writer, header
-        self._bcf = None
+        self._deflater, self._bcf = bgzf.deflater(writer.level), None
         if writer.format == "bcf":
             from seal_py.formats.variants.bcf import BcfEncoder
 
@@ -79,5 +79,5 @@ class Encoder:
         if not self._writer.is_compressed:
             return lines.text.data.tobytes(), None
         records = self._bcf.records(lines.text) if self._bcf else lines.text
-        blocks = bgzf.compress(records.data, self._writer.level)
+        blocks = self._deflater.compress(records.data, lines=not self._bcf).tobytes()
         return blocks, entries_of(lines.spans, records.offsets, bgzf.Blocks.find(blocks, "a part"))
