@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seal_py.core._rows import hash_keys, prefix_keys
-from seal_py.core.batch import Batch, Column
+from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.sorting import key_order
 from seal_py.core.spill import Spill
 
@@ -40,14 +40,18 @@ class BalancedRanges(Partitioner):
 
     group_bytes: int | None = None
     count: int | None = None
+    extra: tuple[Column, Offsets] | None = None
+    """Keys at which a reducer has more to do than the bytes show, and how many bytes' worth."""
 
     def cuts(self, spills: Sequence[Spill], suggested_count: int) -> list[bytes]:
         count = self.count or suggested_count
         if not spills:
             return [b""] * (count - 1)
-        keys = Column.concatenate([spill.first_keys for spill in spills])
+        weighed = [(spill.first_keys, spill.raw_sizes) for spill in spills]
+        weighed += [self.extra] if self.extra else []
+        keys = Column.concatenate([keys for keys, _ in weighed])
         order = key_order(keys)
-        ends = np.cumsum(np.concatenate([spill.raw_sizes for spill in spills])[order])
+        ends = np.cumsum(np.concatenate([sizes for _, sizes in weighed])[order])
         picks = np.searchsorted(ends, ends[-1] * np.arange(1, count) // count, side="right")
         cuts = [keys[int(block)][: self.group_bytes] for block in order[picks]]
         return cuts if self.count else sorted(set(cuts))

@@ -15,6 +15,7 @@ from seal_py.formats.templates._kernels import with_tags
 from seal_py.genome.copies import SexSurvey
 from seal_py.pipeline.lanes import Lane, templates_in
 from seal_py.pipeline.packing import RecordPacker
+from seal_py.pipeline.workload import Workload
 from seal_py.stages.alignment_output import AlignmentWriter, Part
 from seal_py.stages.collate import CollatedRange
 from seal_py.tools.consensus.stages import FamilyRange
@@ -23,6 +24,8 @@ from seal_py.tools.markdup.stages import signed
 from seal_py.tools.seqal import AlignerOptions, Index, align
 
 ReadSplit = FastqSplit | CollatedRange | FamilyRange
+Survey = SexSurvey | Workload
+"""What the caller needs to know of all the records before it starts."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Align:
     structures: ReadStructures
 
     def emit(
-        self, rules: DuplicateRules | None, survey: SexSurvey | None, split: ReadSplit, task: Task
+        self, rules: DuplicateRules | None, surveys: Sequence[Survey], split: ReadSplit, task: Task
     ) -> bytes:
         """Emit the records by coordinate and, with `rules`, each template's signature.
 
@@ -44,7 +47,7 @@ class Align:
         batches, packer = self._records(split, task), RecordPacker(self.index.load(Index), task)
         for records in signed(rules, batches, task) if rules else batches:
             packer.emit(records)
-            if survey:
+            for survey in surveys:
                 survey.count(records, task)
         return packer.model
 

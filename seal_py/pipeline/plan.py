@@ -12,11 +12,12 @@ from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
-from seal_py.genome.copies import SexSurvey
+from seal_py.pipeline.align import Survey
 from seal_py.pipeline.consensus import consensus_reads
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.packing import PACKED_SHUFFLE, RecordUnpacker
+from seal_py.pipeline.workload import Workload
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.assay import Assay, find_assay
 from seal_py.stages.steps import Step, Steps
@@ -63,12 +64,13 @@ class FusedPlan:
         qc = QcStep.plan(self.run, self.header, self.reference, self.settings, self.output)
         counting, calling = self._plan_counting(), self._plan_calling()
         survey = calling.sex_survey() if calling else None
+        workload = Workload.of(self.header) if calling else None
 
         rules = self.reads.duplicate_rules(self.settings) if self.settings.mark_duplicates else None
         if self.settings.consensus:  # Each consensus read is a molecule, so none is a duplicate.
             self._take_consensus()
             rules = None
-        aligned = self._align(rules, survey)
+        aligned = self._align(rules, [each for each in (survey, workload) if each])
         unpacker = RecordUnpacker.share(self.run, self.reads.align.index, aligned.values)
         marker, assay = self._find_duplicates(rules, aligned, unpacker)
         records = aligned.shuffled[MAIN]
@@ -80,6 +82,7 @@ class FusedPlan:
             steps = Steps([qc], out, unwritten=[*recalibration, *call])
         else:
             steps = Steps([*recalibration, qc, *call], out)
+        records = workload.balanced(records, aligned) if workload else records
         prepare = partial(_marked, unpacker, marker)
         self.figures |= steps.over_ranges(self.run, "write", records, prepare)
 
@@ -108,9 +111,9 @@ class FusedPlan:
         if self.settings.mark_duplicates and not self.settings.unsorted:
             self._add_side_file(METRICS_SUFFIX, raw_metrics.picard_text(self.output))
 
-    def _align(self, rules: DuplicateRules | None, survey: SexSurvey | None) -> Stage[bytes]:
+    def _align(self, rules: DuplicateRules | None, surveys: list[Survey]) -> Stage[bytes]:
         shuffles = {MAIN: PACKED_SHUFFLE, **(SIGNATURE_SHUFFLES if rules else {})}
-        emit = partial(self.reads.align.emit, rules, survey)
+        emit = partial(self.reads.align.emit, rules, surveys)
         aligned = self.run.map("align", self.reads.splits, emit, shuffles)
         self.reads.free(self.run)
         return aligned
