@@ -44,11 +44,6 @@ class Budget:
         return _between(32 << 10, self.memory // 32, 24 << 20)
 
     @property
-    def step_bytes(self) -> int:
-        """A batch that several kernels pass over in turn, and that should stay in the cache."""
-        return min(self.batch_bytes, 8 << 20)
-
-    @property
     def fan_in(self) -> int:
         """Spills in one merge. Each has a block in memory, compressed and not."""
         return _between(16, self.memory // (4 * self.block_bytes), 4096)

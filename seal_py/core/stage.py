@@ -3,7 +3,9 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -20,6 +22,8 @@ from seal_py.core.split import Extent, Split
 from seal_py.core.task import Outcome, StagePlan, Tallies, add_tallies
 
 T = TypeVar("T")
+
+MOST_FREEING_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -114,16 +118,17 @@ class StageRunner(Generic[T]):
         self.stage.resumed_tasks = len(self._resumed)
 
     def _run_the_rest(self, splits: Iterable[Any]) -> None:
-        with closing(self.executor.run(self._work(splits))) as results:
+        # Freeing the page cache takes over 1% of a job, which is too much for this one thread.
+        with (
+            ThreadPoolExecutor(min(self.executor.slots, MOST_FREEING_THREADS)) as freeing,
+            closing(self.executor.run(self._work(splits))) as results,
+        ):
             for index, outcome in results:
                 freed = list(self.frees(index))
                 urls = [each if isinstance(each, str) else each.url for each in freed]
                 self.journal.commit(self.stage.name, index, outcome, urls)
-                for each in freed:
-                    if isinstance(each, str):
-                        storage.remove(each)
-                    else:
-                        storage.release_range(*each)
+                if freed:
+                    freeing.submit(copy_context().run, _free, freed)
                 self._accept(index, outcome)
                 self._report(index)
 
@@ -166,3 +171,13 @@ class StageRunner(Generic[T]):
             self._share_done += share
             share = min(self._share_done, 1)
         self.progress.advance(done, share, self.stage.counters)
+
+
+def _free(freed: Iterable[str | Extent]) -> None:
+    """What can't be freed now goes with the work folder."""
+    for each in freed:
+        with suppress(OSError, SealError):
+            if isinstance(each, str):
+                storage.remove(each)
+            else:
+                storage.release_range(*each)

@@ -250,9 +250,11 @@ def remove_file(url: str) -> None:
 
 def release_range(path: str, start: int, end: int) -> None:
     """Give back the disk under part of a local file, where its file system can. It reads as 0."""
-    with suppress(FileNotFoundError), open(path, "r+b", buffering=0) as file:
+    with suppress(FileNotFoundError):
+        descriptor = os.open(path, os.O_WRONLY)
         extent = ctypes.c_int64(start), ctypes.c_int64(end - start)
-        _libc.fallocate(file.fileno(), _PUNCH_HOLE_AND_KEEP_SIZE, *extent)
+        _libc.fallocate(descriptor, _PUNCH_HOLE_AND_KEEP_SIZE, *extent)
+        os.close(descriptor)
 
 
 def fingerprint(url: str) -> str:

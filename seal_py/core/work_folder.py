@@ -7,6 +7,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar, cast
@@ -21,7 +22,7 @@ from seal_py.core.secrets import masked
 
 T = TypeVar("T")
 
-# The version of everything in a work folder: the journal, and the spills' blocks.
+# The version of everything in a work folder: the journal, and the spills' blocks and packed records.
 WORK_FORMAT = 5
 # Seconds before each further try to remove a folder. NFS and FUSE keep a removed file under
 # another name until they hear that it is closed.
@@ -66,6 +67,8 @@ class WorkFolder:
         self._executor.settle()
         self._executor.release(self._url)
         storage.remove(f"{self._url}/journal/identity")
+        if self._executor.in_process and storage.is_local(self.scratch):
+            _unlink_in_parallel(self.scratch, self._executor.slots)
         for url in (f"{self._url}/journal", f"{self._url}/side", self.scratch):
             try:
                 remove_patiently(url)
@@ -116,6 +119,14 @@ def remove_patiently(url: str, remove: Callable[[str], None] = storage.remove) -
                 raise
         time.sleep(pause)
     return remove(url)
+
+
+def _unlink_in_parallel(folder: str, threads: int) -> None:
+    """A genome's parts would take one thread seconds. It follows no link, and may leave files."""
+    with ThreadPoolExecutor(threads) as pool:
+        for parent, _, names in () if Path(folder).is_symlink() else os.walk(folder):
+            for name in names:
+                pool.submit(Path(parent, name).unlink)
 
 
 @contextmanager

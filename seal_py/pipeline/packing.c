@@ -115,7 +115,7 @@ INLINE const uint8_t *take_differences(const uint8_t *in, packed_genome genome, 
 
 /* ---- Qualities ---- */
 
-/* The form that takes the least room, if any does. */
+/* Six bits take a tenth of the time of a list of the unusual ones, so that must be far smaller. */
 INLINE int quality_form(const uint8_t *qualities, int length, uint8_t usual) {
     if (length < VECTOR || length > LONGEST_PREDICTED) return 0;
     vector any = *(const vector *)(qualities + length - VECTOR), counts = {0};
@@ -131,7 +131,7 @@ INLINE int quality_form(const uint8_t *qualities, int length, uint8_t usual) {
     sums = (sums + (sums >> 8)) & 0x00ff00ff00ff00ff;
     int saved = (sums * 0x0001000100010001 >> 48) - (length + 7) / 8;
     bool fits_six_bits = length >= 4 * VECTOR && !((words[0] | words[1]) & EACH_BYTE(0xc0));
-    return saved > (fits_six_bits ? length / 4 : 0) ? FEW_QUALITIES : fits_six_bits ? SIX_BITS : 0;
+    return saved > (fits_six_bits ? length * 2 / 5 : 0) ? FEW_QUALITIES : fits_six_bits ? SIX_BITS : 0;
 }
 
 /* A bit for each byte of the word that is not 0. */

@@ -50,7 +50,7 @@ class RecordUnpacker:
     def batches(self, packed: Iterable[Batch], task: Task) -> Iterator[Batch]:
         index, models = self.index.load(Index), self.models.load(_read_models)
         for batch in packed:
-            start, room = 0, min(task.budget.step_bytes, MOST_GROWTH * len(batch.values.data))
+            start, room = 0, min(task.budget.batch_bytes, MOST_GROWTH * len(batch.values.data))
             while start < len(batch):
                 records = unpack(batch, start, index, models, room)
                 yield Batch(batch.keys.slice(start, start + len(records)), records)

@@ -14,7 +14,7 @@ enum {
     INDEL_CUSHION = 4,
     DEFAULT_INDEL_QUALITY = 45,
     /* Records. A spill's reads are far apart, so each one's stretch of the mask is a cache miss. */
-    PREFETCH_DISTANCE = 4,
+    PREFETCH_DISTANCE = 6,
 };
 
 INLINE bool is_wanted(const counter *c, const bam_record *r) {
