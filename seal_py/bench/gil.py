@@ -44,6 +44,7 @@ __attribute__((destructor)) static void report(void) {
     if (held) fprintf(stderr, "GIL held for %.6f s\n", held + now() - since);
 }
 """
+REPORT = r"GIL held for (\S+) s"
 
 
 def meter_environment(bench: Bench) -> Mapping[str, str] | None:
@@ -57,5 +58,5 @@ def meter_environment(bench: Bench) -> Mapping[str, str] | None:
 
 
 def seconds_held(cost: Cost) -> float | None:
-    found = re.search(r"GIL held for (\S+) s\s*$", cost.log)
+    found = re.search(REPORT + r"\s*$", cost.log)
     return float(found[1]) if found else None

@@ -35,6 +35,8 @@ class Cost:
     """`memory` is the resident bytes of the largest command, mapped files included."""
     log: str
     """The end of what the commands printed."""
+    system: float = 0.0
+    """The part of `cpu` that the kernel took."""
 
 
 def run(
@@ -67,13 +69,13 @@ def run(
                 source.close()
         watcher = _Watcher([process.pid for process in processes], probe)
         stack.callback(watcher.stop)
-        cpu = sum(map(_wait, processes))
+        user, system = map(sum, zip(*map(_wait, processes), strict=True))
         wall = time.monotonic() - started
         log.seek(max(log.tell() - LOG_TAIL_BYTES, 0))
         printed = log.read().decode(errors="replace")
     if any(process.returncode for process in processes):
         raise SealError(f"This command failed: {text}\n{printed}")
-    return Cost(text, cpu, wall, watcher.peaks, printed)
+    return Cost(text, user + system, wall, watcher.peaks, printed, system)
 
 
 class StallGuard:
@@ -126,10 +128,10 @@ def family_usage(pid: int) -> dict[str, float]:
     return {"own": own, "files": files}
 
 
-def _wait(process: subprocess.Popen[bytes]) -> float:
+def _wait(process: subprocess.Popen[bytes]) -> tuple[float, float]:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return usage.ru_utime + usage.ru_stime
+    return usage.ru_utime, usage.ru_stime
 
 
 class _Watcher:
