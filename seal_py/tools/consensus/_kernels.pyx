@@ -17,7 +17,7 @@ cdef extern from "tools/consensus/consensus.h" nogil:
         MOST_TEMPLATES, LONGEST_PREFIX
 
     cpdef enum TemplateFate "template_fate":
-        USED, WITHOUT_UMI, FAILED_QC, UNPLACED, ALREADY_CONSENSUS
+        USED, WITHOUT_UMI, UMI_WITH_N, FAILED_QC, UNPLACED, ALREADY_CONSENSUS
 
     cpdef enum FamilyFate "family_fate":
         CALLED, ONE_STRAND, TOO_FEW_READS, TOO_MANY_ERRORS, TOO_MANY_NO_CALLS

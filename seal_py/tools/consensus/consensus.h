@@ -46,7 +46,7 @@ typedef struct PACKED {
 /* --- templates.c --- */
 
 typedef enum template_fate {
-    USED, WITHOUT_UMI, FAILED_QC, UNPLACED, ALREADY_CONSENSUS, TEMPLATE_FATES
+    USED, WITHOUT_UMI, UMI_WITH_N, FAILED_QC, UNPLACED, ALREADY_CONSENSUS, TEMPLATE_FATES
 } template_fate;
 
 typedef struct {

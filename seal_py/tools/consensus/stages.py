@@ -48,6 +48,7 @@ NOTED_SHARE = 0.1
 
 _CAUSES = {
     "without_umi": "they have no UMI",
+    "umi_with_n": "their UMIs have an N",
     "failed_qc": "they failed the sequencer's filter",
     "unplaced": "they are unmapped or at MAPQ 0",
     "one_strand": "only one strand was read. --consensus simplex would keep them",

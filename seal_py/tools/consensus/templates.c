@@ -182,6 +182,7 @@ static template_fate judge(const bam_record **mates, int count, const uint8_t *u
     }
     if (is_consensus(mates[0])) return ALREADY_CONSENSUS;
     if (!umi || umi[2] != 'Z' || !umi[3]) return WITHOUT_UMI;
+    if (strchr((const char *)umi + 3, 'N')) return UMI_WITH_N;
     return any_failed ? FAILED_QC : !any_mapped || any_unsure ? UNPLACED : USED;
 }
 

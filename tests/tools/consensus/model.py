@@ -33,6 +33,8 @@ def consensus_of(raw, duplex, least=1):
     for mates in templates.values():
         mates.sort(key=lambda read: read.is_read2)
         mapped = [read for read in mates if read.is_mapped]
+        if "N" in mates[0].get_tag("RX"):
+            continue
         if mapped and all(read.mapping_quality and not read.is_qcfail for read in mapped):
             name = mates[0].get_tag("MI")
             strand = int(duplex and name.endswith("/B"))

@@ -59,6 +59,7 @@ def awkward(tmp_path_factory):
                 ends = [ends[0][:30] + "T" + ends[0][31:], ends[1][:-31] + "A" + ends[1][-30:]]
             for _ in range(draw.choice([0, 1, 1, 2, 2, 3, 4, 12])):
                 name = f"@p{len(pairs)}:{'+'.join(umis[::step])}"
+                name = name[:-1] + "N" if len(pairs) % 50 == 0 else name
                 adapter = "AGATCGGAAGAGCACACGTCTGAACTCCAGTCA"
                 pairs.append([(name, *noisy(draw, (end + adapter)[:84])) for end in ends])
     draw.shuffle(pairs)
