@@ -1,6 +1,8 @@
 """native/engine.h and native/lines.h, for a model's binding, which compiles their C files."""
 
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport int64_t, uint8_t
+from libc.string cimport memcpy
 
 from seal_py.core.buffers cimport address
 
@@ -64,11 +66,21 @@ cdef inline int checked(int status) except -1:
     return status
 
 
+cdef inline bytes copied(const char *data, size_t size):
+    """Without the GIL, as a genome's gVCF is some 70 GB of text."""
+    content = PyBytes_FromStringAndSize(NULL, size)
+    cdef char *room = PyBytes_AS_STRING(content)
+    with nogil:
+        memcpy(room, data, size)
+    return content
+
+
 cdef inline take_lines(vcf_lines *lines, size_t least_bytes):
     """The bytes of their text and of their rows, unless there are too few."""
     if not lines.rows.count or lines.text_size < least_bytes:
         return None
     cdef const char *rows = <const char *>lines.rows.items
-    taken = lines.text[:lines.text_size], rows[:lines.rows.count * 4 * sizeof(int64_t)]
+    cdef size_t row_bytes = lines.rows.count * 4 * sizeof(int64_t)
+    taken = copied(lines.text, lines.text_size), copied(rows, row_bytes)
     lines.text_size = lines.rows.count = 0
     return taken

@@ -9,31 +9,34 @@ import mmap
 import os
 from collections.abc import Iterable
 
+import numpy as np
+
 # Bytes in one write: a multiple of every block size, and enough to keep a disk or a server busy.
 WRITE_BYTES = 4 << 20
 
 
 def write_directly(path: str, start: int, chunks: Iterable[bytes]) -> None:
     """`start` is a multiple of `WRITE_BYTES`. The bytes are on the disk when this returns."""
-    with mmap.mmap(-1, WRITE_BYTES, mmap.MAP_PRIVATE) as aligned, open(path, "r+b") as file:
-        at, is_direct = start, True
-        for chunk in (memoryview(each) for each in chunks):
-            while chunk:
-                chunk = chunk[aligned.write(chunk[: WRITE_BYTES - aligned.tell()]) :]
-                if aligned.tell() == WRITE_BYTES:
-                    if not (is_direct := is_direct and _wrote_directly(path, at, aligned)):
+    aligned = np.frombuffer(mmap.mmap(-1, WRITE_BYTES, mmap.MAP_PRIVATE), np.uint8)
+    with open(path, "r+b") as file:
+        at, filled, is_direct = start, 0, True
+        for chunk in (np.frombuffer(each, np.uint8) for each in chunks):
+            while size := min(len(chunk), WRITE_BYTES - filled):
+                aligned[filled : filled + size] = chunk[:size]  # numpy releases the GIL.
+                chunk, filled = chunk[size:], filled + size
+                if filled == WRITE_BYTES:
+                    if not (is_direct := is_direct and _wrote_directly(path, at, aligned.data)):
                         file.seek(at)
-                        file.write(aligned)
-                    at += WRITE_BYTES
-                    aligned.seek(0)
+                        file.write(aligned.data)
+                    at, filled = at + WRITE_BYTES, 0
         file.seek(at)
-        file.write(aligned[: aligned.tell()])
+        file.write(aligned.data[:filled])
         file.flush()
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), start, file.tell() - start, os.POSIX_FADV_DONTNEED)
 
 
-def _wrote_directly(path: str, at: int, aligned: mmap.mmap) -> bool:
+def _wrote_directly(path: str, at: int, aligned: memoryview) -> bool:
     """False where the file system can't."""
     try:
         with open(os.open(path, os.O_WRONLY | os.O_DIRECT), "wb", buffering=0) as file:

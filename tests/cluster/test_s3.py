@@ -1,5 +1,6 @@
 """S3, as moto imitates it. With SEAL_TEST_MINIO=1, a real `minio` from PATH serves instead."""
 
+import gzip
 import hashlib
 import os
 import random
@@ -17,6 +18,7 @@ from seal_py.core.errors import SealError
 from seal_py.core.options import JobOptions
 from seal_py.core.run import Run
 from seal_py.core.versions import is_version, version
+from seal_py.formats import bgzf, text_stream
 from tests.cluster.clusters import free_port, wait_until
 from tests.core.jobs import sort_into, sorted_lines
 from tests.support import PROJECT, program
@@ -73,6 +75,15 @@ def bucket(tmp_path_factory):
 
         wait_until(serves)
         yield filesystem
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, lambda text: bgzf.compress(text) + bgzf.EOF])
+def test_several_threads_fetch_and_inflate_a_file(bucket, monkeypatch, compress):
+    monkeypatch.setattr(text_stream, "FETCH_BYTES", 100_000)
+    text = random.Random(1).randbytes(400_000).hex().encode()
+    bucket.pipe_file("bucket/text.gz", compress(text))
+    pieces = text_stream.TextStream("s3://bucket/text.gz", 100_000, threads=3)
+    assert b"".join(piece.tobytes() for piece in pieces) == text
 
 
 @pytest.mark.parametrize("cluster", [None, "local:2"])
