@@ -30,6 +30,8 @@ from seal_py.tools.readsort.job import readsort
 from seal_py.tools.recab.job import recab_apply, recab_table
 from seal_py.tools.recab.options import ApplyOptions, CountOptions
 from seal_py.tools.seqal import AlignerOptions, build_index
+from seal_py.tools.somatic.job import somatic
+from seal_py.tools.somatic.options import SomaticOptions
 from seal_py.web.options import WebOptions
 from seal_py.web.server import serve
 from seal_py.workflow.delivery import deliver
@@ -51,6 +53,7 @@ __all__ = [
     "ScriptOptions",
     "SealError",
     "SeqalOptions",
+    "SomaticOptions",
     "StreamOptions",
     "UsageError",
     "WebOptions",
@@ -77,6 +80,7 @@ __all__ = [
     "run_workflow",
     "seqal",
     "serve",
+    "somatic",
     "start_cluster",
     "stop_cluster",
 ]

@@ -7,6 +7,7 @@ from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
 from seal_py.core.storage import Location, absolute
 from seal_py.formats.alignments.header import Header
+from seal_py.pipeline.heteroplasmy import SamplePlan
 from seal_py.stages.steps import Step
 from seal_py.tools.call.job import call_sorted
 from seal_py.tools.call.options import CallOptions
@@ -29,9 +30,11 @@ def call(
 
     With `recal_table`, the calls are those from a file that it had been applied to. Returns the
     job's record, with the counts under "variants". `OUTPUT.job.json` holds it too.
+
+    A mitochondrion with enough reads gets `x.mito.vcf.gz`, and its counts under "mitochondrion".
     """
     table = None if recal_table is None else _Recalibration(absolute(recal_table))
-    return call_sorted(alignments, output, reference, calling, table, options)
+    return call_sorted(alignments, output, reference, calling, table, options, SamplePlan)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.pipeline.align import Survey
 from seal_py.pipeline.consensus import consensus_reads
+from seal_py.pipeline.heteroplasmy import SamplePlan
 from seal_py.pipeline.inputs import ReadInput
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.packing import PACKED_SHUFFLE, RecordUnpacker
@@ -21,7 +22,6 @@ from seal_py.pipeline.workload import Workload
 from seal_py.stages.alignment_output import AlignmentOutput
 from seal_py.stages.assay import Assay, find_assay
 from seal_py.stages.steps import Step, Steps
-from seal_py.tools.call.plan import CallPlan
 from seal_py.tools.markdup.marker import Marker
 from seal_py.tools.markdup.rules import DuplicateRules
 from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
@@ -99,11 +99,11 @@ class FusedPlan:
             plan_counting(self.run, self.header, self.reference, sites, targets) if sites else None
         )
 
-    def _plan_calling(self) -> CallPlan | None:
+    def _plan_calling(self) -> SamplePlan | None:
         if not (options := self.settings.calling):
             return None
         vcf, sites = beside(self.output, options.suffix[1:]), absolutes(self.settings.known_sites)
-        return CallPlan(self.run, self.header, self.reference, vcf, options, sites)
+        return SamplePlan(self.run, self.header, self.reference, vcf, options, sites)
 
     def _take_consensus(self) -> None:
         self.reads, raw_metrics = consensus_reads(self.run, self.reads, self.settings)

@@ -23,10 +23,10 @@ from seal_py.pipeline.lanes import Lane
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.plan import METRICS_SUFFIX, TABLE_SUFFIX, FusedPlan
 from seal_py.stages.alignment_output import output_format
-from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX
+from seal_py.tools.call.options import CONSENSUS_SUFFIX, MITO_SUFFIX, UNCALLED_SUFFIX
 from seal_py.tools.seqal import Index, ensure_index
 
-CALL_SUFFIXES = ("vcf.gz", "g.vcf.gz", CONSENSUS_SUFFIX, UNCALLED_SUFFIX)
+CALL_SUFFIXES = ("vcf.gz", "g.vcf.gz", MITO_SUFFIX, CONSENSUS_SUFFIX, UNCALLED_SUFFIX)
 
 
 @on_its_cluster

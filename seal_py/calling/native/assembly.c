@@ -78,6 +78,7 @@ static bool assemble_with(assembler *a, int k) {
     if ((has_branches && has_cycle(&g)) || (k < LAST_K && is_mostly_repeats(&g))) return false;
     if (!has_branches) return true;
     join_dangling_ends(&g, r->context, r->depths + r->padded.start, &r->scratch);
+    if (model->joins_forked_ends && has_cycle(&g)) return false;
     sequence paths[MAX_PATHS];
     int count = best_paths(&g, paths);
     for (int i = 0; i < count; i++) add_haplotype(r, paths[i]);

@@ -31,21 +31,23 @@ static int sole_edge(const graph *g, const context *cx, int v, bool is_in) {
     const vertex *at = &g->vertices.items[v];
     int best = is_in ? at->first_in : at->first_out, all = 0;
     if ((is_in ? at->ins : at->outs) < 2) return best;
-    if (v < g->reference_count || !cx->settings.is_amplicon) return NONE;
+    bool takes_any = cx->model->joins_forked_ends;
+    if (v < g->reference_count || !(cx->settings.is_amplicon || takes_any)) return NONE;
     const edge *edges = g->edges.items;
     for (int e = best; e != NONE; e = is_in ? edges[e].next_in : edges[e].next_out) {
         all += edges[e].weight;
         if (edges[e].weight > edges[best].weight) best = e;
     }
-    return edges[best].weight >= DOMINANCE * (all - edges[best].weight) ? best : NONE;
+    return takes_any || edges[best].weight >= DOMINANCE * (all - edges[best].weight) ? best : NONE;
 }
 
 /* Follows single edges from a loose end to a fork, and keeps what lies between the fork and the
  * weak edge that is nearest to it. Returns the edge at the fork, or NONE. */
 static int walk_to_fork(const graph *g, const context *cx, int v, bool is_tail, branch *b) {
     int walked[MAX_VERTICES], count = 0, e = NONE;
+    bool stops_at_fork = is_tail && !cx->model->joins_forked_ends;
     for (int steps = 1;; steps++) {
-        if (is_tail ? sole_edge(g, cx, v, false) != e : v < g->reference_count) break;
+        if (stops_at_fork ? sole_edge(g, cx, v, false) != e : v < g->reference_count) break;
         if ((e = sole_edge(g, cx, v, is_tail)) == NONE || steps == MAX_VERTICES) return NONE;
         const edge *on = &g->edges.items[e];
         if (is_weak(g, e)) count = 0;

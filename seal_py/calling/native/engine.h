@@ -92,6 +92,7 @@ typedef struct {
      * of its edges, and this share of them, or it is taken for an error. */
     int assembled_depth, least_branch_reads;
     float least_branch_share;
+    bool joins_forked_ends; /* a dangling end is followed past forks, to the reference */
     int counted_depth; /* from which no good read is left out, so that depths can be counted by */
     /* If not NULL, it first takes the weight off the edges that it holds to be errors. */
     void (*weaken_errors)(void *state, graph *graph);

@@ -40,6 +40,7 @@ def call_sorted(
     calling: CallOptions | None,
     correction: Correction | None,
     options: JobOptions | None,
+    planner: type[CallPlan] = CallPlan,
 ) -> dict[str, Any]:
     genome = ReferenceFiles.of(reference)
     url, target, fasta = absolute(alignments), absolute(output), genome.fasta
@@ -49,7 +50,7 @@ def call_sorted(
     def plan(run: Run) -> dict[str, Any]:
         reads = open_alignments(run, [url], fasta)
         before = [correction.step(reads.header, source)] if correction else []
-        planned = CallPlan(run, reads.header, fasta, target, calling, source=source)
+        planned = planner(run, reads.header, fasta, target, calling, source=source)
         ordered = SortedInput.survey(run, reads.splits, source)
         assay = find_assay_of_sorted(run, calling.stated_assay, ordered.splits)
         survey = planned.sex_survey()

@@ -11,6 +11,7 @@ from seal_py.core.storage import Location
 from seal_py.stages.assay_options import SampleOptions
 
 UNCALLED_SUFFIX, CONSENSUS_SUFFIX = "uncalled.bed", "consensus.fa"
+MITO_SUFFIX = "mito.vcf.gz"
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,12 @@ from seal_py.genome.primers import read_primers
 from seal_py.genome.reference import Reference, compile_reference
 from seal_py.genome.sex import Copies
 from seal_py.genome.territory import Territory, check_regions, contigs_of
+from seal_py.stages.steps import Step
 from seal_py.stages.variant_output import reserve_variants
 from seal_py.tools.call.consensus import check_consensus
 from seal_py.tools.call.header import vcf_header
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.call.step import CallStep, Shared
+from seal_py.tools.call.step import Called, CallStep, Shared
 
 
 class CallPlan:
@@ -58,7 +59,11 @@ class CallPlan:
             return None
         return SexSurvey.plan(self._run, self._header, self._fasta, self._options.intervals)
 
-    def step(self, is_amplicon: bool = False, copies: Copies | None = None) -> CallStep:
+    def step(self, is_amplicon: bool = False, copies: Copies | None = None) -> Step[Called]:
+        """All that is called. The pipeline's plan adds the mitochondrion to it."""
+        return self.germline_step(is_amplicon, copies)
+
+    def germline_step(self, is_amplicon: bool, copies: Copies | None) -> CallStep:
         run, options = self._run, self._options
         territory = Territory.plan(run, self._header, self._reference, self._fasta, options, copies)
         ranges = {}

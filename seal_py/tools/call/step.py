@@ -1,15 +1,18 @@
 """Calling, as a step of `seal call` and of the fused run."""
 
 import pickle
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from seal_py.calling.alleles import Allele
 from seal_py.calling.engine import MARGIN, Settings, as_lines
 from seal_py.calling.refusals import refusal
 from seal_py.core import storage
@@ -26,6 +29,7 @@ from seal_py.stages.variant_output import VariantPart, write_variants
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.blocks import Block
 from seal_py.tools.call.consensus import consensus_fasta
+from seal_py.tools.call.mitochondrion import Amender
 from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX, CallOptions, beside_calls
 from seal_py.tools.call.uncalled import Coverage, Uncalled
 
@@ -42,8 +46,17 @@ class Shared(NamedTuple):
     primers: NDArray[np.int64]
 
 
+class _Written(NamedTuple):
+    contig: int
+    """That of its first line. No part has lines on both sides of the mitochondrion."""
+    part: VariantPart
+
+
+_Piece = _Written | Block | Lines
+
+
 class Called(NamedTuple):
-    pieces: list[VariantPart | Block]
+    pieces: list[_Piece]
     counts: dict[str, int]
     coverage: Coverage
     edits: Lines | None
@@ -61,6 +74,8 @@ class CallStep(Step[Called]):
     ids: SideData | None
     shared: SideData
     is_amplicon: bool
+    mitochondrion: int | None = None
+    """A contig whose lines are kept as they are until `join`, which may amend them."""
 
     @property
     def margin(self) -> int:
@@ -69,15 +84,30 @@ class CallStep(Step[Called]):
     def start(self, interval: Interval, task: Task) -> Pass[Called]:
         return _Calling(self, interval, task)
 
-    def join(self, run: Run, results: Sequence[Called], tallies: Tallies) -> dict[str, Any]:
-        shared = self.shared.load(_load_shared)
+    def join(
+        self,
+        run: Run,
+        results: Sequence[Called],
+        tallies: Tallies,
+        heteroplasmy: Sequence[Allele] = (),
+    ) -> dict[str, Any]:
+        shared, counts = self.shared.load(_load_shared), Counter[str]()
+        for result in results:
+            counts.update(result.counts)
         territory, encoder = shared.territory, Encoder(self.writer, shared.header)
         start = encoder.start()
-        parts = [
-            VariantPart(*encoder.part(each.as_lines(territory.names)))
-            if isinstance(each, Block)
-            else each
+        pieces = [
+            each.as_lines(territory.names) if isinstance(each, Block) else each
             for each in _joined(results)
+        ]
+        if heteroplasmy and (contig := self.mitochondrion) is not None:
+            amender = Amender(contig, territory, self.codes.load(Reference), self.options)
+            first, end = (bisect_left(pieces, contig + n, key=_contig_of) for n in (0, 1))
+            amended = amender.amended(cast(list[Lines], pieces[first:end]), heteroplasmy, counts)
+            pieces[first:end] = [amended] if len(amended.text) else []
+        parts = [
+            VariantPart(*encoder.part(each)) if isinstance(each, Lines) else each.part
+            for each in pieces
         ]
         lengths = dict(zip(territory.names, territory.lengths, strict=True))
         write_variants(run, self.output, self.writer, start, parts, lengths)
@@ -95,13 +125,9 @@ class CallStep(Step[Called]):
                 reference, territory.names, self.sample, uncalled.called, edits
             )
             run.outputs.append(beside_calls(self.output, CONSENSUS_SUFFIX), *contigs)
-        return {"variants": self._figures(results, uncalled), "ploidy": territory.ploidy_record}
+        return {"variants": self._figures(counts, uncalled), "ploidy": territory.ploidy_record}
 
-    def _figures(self, results: Sequence[Called], uncalled: Uncalled) -> dict[str, Any]:
-        counts: Counter[str] = Counter()
-        for result in results:
-            counts.update(result.counts)
-
+    def _figures(self, counts: Counter[str], uncalled: Uncalled) -> dict[str, Any]:
         def ratio(above: str, below: str) -> float | None:
             return round(counts[above] / counts[below], 3) if counts[below] else None
 
@@ -119,8 +145,12 @@ class CallStep(Step[Called]):
         }
 
 
-def _joined(results: Sequence[Called]) -> list[VariantPart | Block]:
-    joined: list[VariantPart | Block] = []
+def _contig_of(piece: _Written | Lines) -> int:
+    return int(piece.spans[0, 0]) if isinstance(piece, Lines) else piece.contig
+
+
+def _joined(results: Sequence[Called]) -> list[_Piece]:
+    joined: list[_Piece] = []
     for piece in (piece for result in results for piece in result.pieces):
         last = joined[-1] if joined else None
         if isinstance(last, Block) and isinstance(piece, Block) and last.is_continued_by(piece):
@@ -144,7 +174,7 @@ class _Calling(Pass[Called]):
         settings = Settings(codes, shared.territory, pcr_free, step.is_amplicon, shared.primers)
         self._caller = Caller(settings, interval, step.options, ids)
         self._encoder = Encoder(step.writer, shared.header)
-        self._parts: list[VariantPart] = []
+        self._parts: list[_Piece] = []
 
     def add(self, records: Column) -> Column:
         self._check(self._caller.add(records), records)
@@ -171,8 +201,16 @@ class _Calling(Pass[Called]):
             raise refusal(status, record, names, self._caller.contig, step.source, step.reference)
 
     def _write(self, least_bytes: int) -> None:
-        if taken := self._caller.take_lines(least_bytes):
-            content, entries = self._encoder.part(as_lines(*taken))
+        if not (taken := self._caller.take_lines(least_bytes)):
+            return
+        (text, spans), held = as_lines(*taken), self._step.mitochondrion
+        cuts = [] if held is None else spans[:, 0].searchsorted([held, held + 1]).tolist()
+        for start, end in pairwise(sorted({0, *cuts, len(text)})):
+            lines = Lines(text.slice(start, end), spans[start:end])
+            if _contig_of(lines) == held:
+                self._parts.append(lines)
+                continue
+            content, entries = self._encoder.part(lines)
             with self._task.create(".variants") as out:
                 out.write(content)
-            self._parts.append(VariantPart(out.file, entries))
+            self._parts.append(_Written(_contig_of(lines), VariantPart(out.file, entries)))

@@ -11,10 +11,10 @@ from seal_py.genome._sites cimport SiteChecker
 
 cdef extern from "tools/somatic/native/resources.h" nogil:
     enum:
-        OTHER_KIND, INDEL_KIND
+        OTHER_KIND, INDEL_KIND, MOST_DELETED
 
     ctypedef struct resource_entry:
-        uint32_t position, hash, kind
+        uint32_t position, hash, deleted, kind
         float frequency
 
     uint32_t entry_hash(const char *ref, int64_t ref_length, const char *alt, int64_t alt_length)
@@ -67,7 +67,7 @@ cdef class AlleleParser(SiteChecker):
         cdef float frequency = strtof(number.start, &end) if number.size else -1
         cdef bint is_stated = number.size and end == number.start + number.size
         cdef int base = base_of_letter(alt.start[0]) if is_snp else 0
-        entry.position = self.position
+        entry.position, entry.deleted = self.position, min(ref.size - 1, MOST_DELETED)
         entry.hash = entry_hash(ref.start, ref.size, alt.start, alt.size)
         entry.kind = 1 << base - 1 if base else INDEL_KIND if ref.size != alt.size else OTHER_KIND
         entry.frequency = frequency if is_stated and 0 <= frequency <= 1 else -1

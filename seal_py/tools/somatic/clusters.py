@@ -22,7 +22,7 @@ from seal_py.tools.somatic.chances import (
     normalized,
 )
 
-# Bases. Each length of indel up to this has a prior of its own, and longer ones have the least.
+# Bases. Each length of indel up to this has a prior of its own, and longer ones keep the first.
 LONGEST_INDEL = 10
 ITERATIONS, MAX_CLONES = 5, 5
 # A clone's shares have this deviation, relative to their mean.
@@ -57,6 +57,7 @@ class Clusters:
     shapes: Reals
     """Each cluster's alpha and beta."""
     log_weights: Reals
+    log_long_prior: float
     log_prior_against_artifact: float = -LN_10
 
     @classmethod
@@ -64,11 +65,11 @@ class Clusters:
         snv, indel = (-2.5, -3.75) if is_mitochondrion else (-6, -7)
         priors = np.full(2 * LONGEST_INDEL + 1, indel * LN_10)
         priors[LONGEST_INDEL] = snv * LN_10
-        return cls(priors, np.array([[1.0, 1.0], [10.0, 1.0]]), log([1.01, 0.01]))
+        return cls(priors, np.array([[1.0, 1.0], [10.0, 1.0]]), log([1.01, 0.01]), indel * LN_10)
 
     def log_prior(self, indel_length: NDArray[np.int32]) -> Reals:
         """Of that very allele."""
-        priors = np.append(self.log_priors, self.log_priors.min())
+        priors = np.append(self.log_priors, self.log_long_prior)
         priors[LONGEST_INDEL] -= log(3)
         return priors[np.where(abs(indel_length) > LONGEST_INDEL, -1, indel_length + LONGEST_INDEL)]
 

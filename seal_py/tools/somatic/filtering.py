@@ -39,10 +39,10 @@ def learn(
     orientation: Orientation | None = None,
     is_mitochondrion: bool = False,
 ) -> Judge:
-    snps, _ = _sample((rows_in(file, SNP_ROW) for each in found for file in each.snps), SNP_ROW)
+    snps, _ = _sample((_rows_in(file, SNP_ROW) for each in found for file in each.snps), SNP_ROW)
     contamination = Contamination.estimate(snps, has_normal="normal_artifact" in filters)
     model = Model(Clusters.first(is_mitochondrion), contamination, orientation)
-    tables = (rows_in(part.rows, ALLELE_ROW) for each in found for part in each.candidates)
+    tables = (_rows_in(part.rows, ALLELE_ROW) for each in found for part in each.candidates)
     alleles, share = _sample((rows[rows["is_own"] > 0] for rows in tables), ALLELE_ROW)
     return Judge.learn(filters, model, alleles, share * sum(each.callable_bases for each in found))
 
@@ -72,7 +72,12 @@ def write_calls(
     write_variants(run, url, writer, Encoder(writer, header).start(), parts, lengths)
 
 
-def rows_in(file: WorkFile, kind: np.dtype[np.void]) -> Rows:
+def verdicts_on(judge: Judge, lot: Sequence[Candidates]) -> Verdicts:
+    rows = np.concatenate([_rows_in(part.rows, ALLELE_ROW) for part in lot])
+    return Verdicts(judge, rows, b"".join(part.lines.read() for part in lot))
+
+
+def _rows_in(file: WorkFile, kind: np.dtype[np.void]) -> Rows:
     return np.frombuffer(file.read(), kind)
 
 
@@ -113,11 +118,10 @@ def _lots(parts: Sequence[Candidates]) -> Iterator[list[Candidates]]:
 def _filter(
     judge: Judge, scope: SideData, writer: VariantWriter, lot: list[Candidates], task: Task
 ) -> VariantPart:
-    verdicts = Verdicts(judge, np.concatenate([rows_in(part.rows, ALLELE_ROW) for part in lot]))
-    lines = verdicts.lines(b"".join(part.lines.read() for part in lot).splitlines(keepends=True))
+    verdicts = verdicts_on(judge, lot)
     for name, counts in verdicts.tallies().items():
         task.tally(name, counts)
-    content, entries = Encoder(writer, scope.load(Scope.load).header).part(lines)
+    content, entries = Encoder(writer, scope.load(Scope.load).header).part(verdicts.lines())
     with task.create(".variants") as out:
         out.write(content)
     return VariantPart(out.file, entries)

@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from seal_py.calling.alleles import Allele
 from seal_py.calling.engine import MARGIN
 from seal_py.core.batch import Column
 from seal_py.core.run import Run
@@ -21,14 +20,10 @@ from seal_py.formats.variants.writer import VariantWriter
 from seal_py.genome.loci import contig_of
 from seal_py.stages.sorted_input import locus_of_record
 from seal_py.stages.steps import Interval, Pass, Step, Steps
-from seal_py.tools.somatic._native import ALLELE_ROW
-from seal_py.tools.somatic.chances import Rows
 from seal_py.tools.somatic.circle import Circle
-from seal_py.tools.somatic.filtering import filter_candidates, learn, rows_in, write_calls
+from seal_py.tools.somatic.filtering import filter_candidates, learn, verdicts_on, write_calls
 from seal_py.tools.somatic.finding import Finder, Finding, Found, Scope
-from seal_py.tools.somatic.verdicts import Verdicts
 
-MITO_SUFFIX = "mito.vcf.gz"
 SHUFFLE = "mitochondrion"
 # Bases with ten reads. With fewer, a sample's mitochondrion is called only if that is asked for.
 ENOUGH_BASES = 500
@@ -38,8 +33,7 @@ _FIGURES = "candidates", "passing", "snvs", "mnvs", "indels", "filters", "shares
 class Heteroplasmy(NamedTuple):
     figures: dict[str, Any]
     """For the job's record."""
-    passing: Rows
-    """Of native/somatic.h's `allele_row`."""
+    passing: list[Allele]
 
 
 @dataclass(frozen=True)
@@ -70,14 +64,13 @@ class MitochondrionStep(Step[None]):
             found: list[Found] = []
             if any(len(spill.raw_sizes) for spill in reads.spills):
                 found = Steps([_FindStep(self.finder)]).over_ranges(run, "find", reads)["found"]
-            passing = np.empty(0, ALLELE_ROW)
             if sum(each.callable_bases for each in found) < ENOUGH_BASES and not self.is_asked_for:
-                return Heteroplasmy({}, passing)
+                return Heteroplasmy({}, [])
             judge = learn(found, self.filters, is_mitochondrion=True)
             parts, figures = filter_candidates(run, found, judge, self.finder.scope, self.writer)
         write_calls(run, self.output, self.writer, self.finder.scope, parts)
-        if tables := [rows_in(part.rows, ALLELE_ROW) for each in found for part in each.candidates]:
-            passing = Verdicts(judge, np.concatenate(tables)).passing
+        lot = [part for each in found for part in each.candidates]
+        passing = list(verdicts_on(judge, lot).passing_alleles()) if lot else []
         return Heteroplasmy({"mitochondrion": {key: figures[key] for key in _FIGURES}}, passing)
 
 

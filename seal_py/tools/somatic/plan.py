@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seal_py.calling.header import sample_of
 from seal_py.core.errors import InputError
@@ -39,15 +40,16 @@ class SomaticPlan:
         fasta: str,
         options: SomaticOptions,
         mitochondrion: str | None = None,
-        known_sites: Sequence[str] = (),
+        compiled: str | None = None,
+        primers: NDArray[np.int64] | None = None,
     ) -> None:
         """`samples` are the tumour, and then any normal. A `mitochondrion` is all that is called.
-        `known_sites` are those of a recalibration, whose compiled reference is then used."""
-        self._run, self._samples, self._fasta, self.options = run, samples, fasta, options
+        A run that has the `compiled` reference and the `primers` already gives those."""
+        self._run, self._samples, self._fasta, self._options = run, samples, fasta, options
         self.names = [sample_of(each.header, each.source) for each in samples]
         if len(samples) > 1:
             _check_pair(*samples, self.names)
-        self._codes = compile_reference(fasta, known_sites)
+        self._codes = compiled or compile_reference(fasta)
         reference, header = Reference(self._codes), samples[0].header
         self._lengths = lengths = contigs_of(header, reference, fasta)
         wanted = Intervals.whole(lengths)
@@ -55,7 +57,7 @@ class SomaticPlan:
             wanted = read_intervals(str(options.intervals), lengths, run.note)
             wanted = wanted.padded(options.interval_padding, lengths)
         self._territory = Territory.of(lengths, reference, wanted, Ploidy())
-        self._primers = np.empty((0, 3), np.int64)
+        self._primers = np.empty((0, 3), np.int64) if primers is None else primers
         if options.primers:
             self._primers = read_primers(str(options.primers), lengths_in(header), run.note)
         self._resources = [
@@ -82,7 +84,7 @@ class SomaticPlan:
         scope = Scope(territory, header, self._primers, population, panel, self._circle)
         sources = tuple(each.source for each in self._samples)
         shared = run.share(self._codes), scope.share(run)
-        return Finder(sources, self._fasta, *shared, self.options.pcr_free, is_amplicon), filters
+        return Finder(sources, self._fasta, *shared, self._options.pcr_free, is_amplicon), filters
 
 
 def _check_pair(tumour: Reads, normal: Reads, names: Sequence[str]) -> None:

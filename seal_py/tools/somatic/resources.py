@@ -23,7 +23,7 @@ from seal_py.genome.reference import Reference
 from seal_py.genome.sites import checker_for, judge, judge_so_far
 from seal_py.tools.somatic._resources import AlleleParser
 
-VERSION = 1
+VERSION = 2
 
 
 class Resource(NamedTuple):

@@ -1,7 +1,7 @@
 """Putting the filters' verdicts into the candidates' lines, and counting what passes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import product
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from seal_py.calling.alleles import Allele
 from seal_py.core.batch import Column
 from seal_py.core.task import Tallies
 from seal_py.formats.variants.writer import Lines
@@ -28,7 +29,8 @@ _BITS = {name: 1 << number for number, name in enumerate([*FILTERS, "FAIL"])}
 class Verdicts:
     """Of some candidates. It keeps those that have lines."""
 
-    def __init__(self, judge: Judge, rows: Rows) -> None:
+    def __init__(self, judge: Judge, rows: Rows, text: bytes) -> None:
+        self._unfiltered = text.splitlines(keepends=True)
         is_own = rows["is_own"] > 0
         chances = {name: each[is_own] for name, each in judge.chances(Alleles(rows)).items()}
         self._alleles = alleles = Alleles(rows[is_own])
@@ -49,21 +51,27 @@ class Verdicts:
         self._of_sites = np.sum(bits, axis=0)
         all_fail = np.logical_and.reduceat(self._of_alleles > 0, alleles.firsts)
         self._of_sites[all_fail & (self._of_sites == 0)] = _BITS["FAIL"]
+        self._passes = (self._of_sites[alleles.sites] == 0) & (self._of_alleles == 0)
 
-    @property
-    def passing(self) -> Rows:
-        """The alleles that pass, at sites that do."""
+    def passing_alleles(self) -> Iterator[Allele]:
         alleles = self._alleles
-        return alleles.rows[(self._of_sites[alleles.sites] == 0) & (self._of_alleles == 0)]
+        for row, site in zip(alleles.rows[self._passes], alleles.sites[self._passes], strict=True):
+            ref, alts = self._unfiltered[site].decode(errors="replace").split("\t")[3:5]
+            alt = alts.split(",")[row["number"]]
+            while min(len(ref), len(alt)) > 1 and ref[-1] == alt[-1]:
+                ref, alt = ref[:-1], alt[:-1]
+            reads = int(row["reference_reads"]), int(row["reads"])
+            share, quality = float(row["share"]), float(row["odds"]) * 10 / LN_10
+            yield Allele(position_of(int(row["locus"])), ref, alt, share, *reads, quality)
 
-    def lines(self, unfiltered: Iterable[bytes]) -> Lines:
+    def lines(self) -> Lines:
         sites = self._alleles.rows[self._alleles.firsts]
         statuses = [_names(bits, ",", "SITE") for bits in self._of_alleles.tolist()]
         ends = [*self._alleles.firsts[1:].tolist(), len(statuses)]
         qualities = {key: _phred(each).tolist() for key, each in self._qualities.items()}
-        columns = sites["filter_offset"].tolist(), self._of_sites.tolist(), ends
+        columns = self._unfiltered, sites["filter_offset"].tolist(), self._of_sites.tolist(), ends
         lines, first = [], 0
-        for number, (line, cut, bits, end) in enumerate(zip(unfiltered, *columns, strict=True)):
+        for number, (line, cut, bits, end) in enumerate(zip(*columns, strict=True)):
             info = f"AS_FilterStatus={'|'.join(statuses[first:end])};" + "".join(
                 f"{key}={values[number]};"
                 for key, values in qualities.items()
@@ -76,7 +84,7 @@ class Verdicts:
         return Lines(Column.of(lines), spans)
 
     def tallies(self) -> Tallies:
-        passing = self.passing
+        passing = self._alleles.rows[self._passes]
         is_indel = passing["indel_length"] != 0
         is_snv = ~is_indel & (passing["changes"][:, 1] < 0)
         changes = passing["changes"][is_snv, 0]

@@ -58,6 +58,7 @@ somatic *somatic_new(const call_settings *settings, const somatic_options *optio
         .unmerged_reads = UNMERGED_READS, .active_evidence = -1, .pile_read = pile_read,
         .score_pile = score_pile, .assembled_depth = ASSEMBLED_DEPTH, .least_branch_reads = 1,
         .least_branch_share = options->is_mitochondrion ? MITOCHONDRIAL_BRANCH_SHARE : 0,
+        .joins_forked_ends = options->is_mitochondrion,
         .counted_depth = COUNTED_DEPTH, .weaken_errors = weaken_errors, .state = c,
         .call_region = call_region, .start_stretch = start_stretch, .finish = finish,
     };

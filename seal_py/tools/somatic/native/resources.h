@@ -2,11 +2,12 @@
 #pragma once
 #include "genome/known_ids.h"
 
-enum { HASH_BITS = 28, OTHER_KIND = 0, INDEL_KIND = 15 };
+enum { HASH_BITS = 22, MOST_DELETED = 63, OTHER_KIND = 0, INDEL_KIND = 15 };
 
 typedef struct {
     uint32_t position;
     uint32_t hash : HASH_BITS; /* of `allele_hash` */
+    uint32_t deleted : 6; /* bases of REF after the first, as far as this counts */
     uint32_t kind : 4; /* or the base, of a SNP that is its record's only allele */
     float frequency; /* negative if none is stated */
 } resource_entry;
@@ -45,3 +46,16 @@ static inline int is_at(entry_range range, int64_t position) {
 #define FOR_ENTRIES_AT(range, table, contig, position) \
     for (entry_range range = entries_from(table, contig, position); is_at(range, position); \
          range.next++)
+
+/* Whether a record covers the position. If `least_frequency` is not negative, only an indel's. */
+static inline int covers(const resource *table, int contig, int64_t position,
+                         float least_frequency) {
+    for (entry_range range = entries_from(table, contig, position - MOST_DELETED);
+         range.next != range.end && range.next->position <= position; range.next++) {
+        const resource_entry *e = range.next;
+        if ((int64_t)e->position + e->deleted < position) continue;
+        if (least_frequency < 0 || (e->kind == INDEL_KIND && e->frequency >= least_frequency))
+            return 1;
+    }
+    return 0;
+}

@@ -63,16 +63,14 @@ static bool is_inherited(const pile *p, int64_t at, int allele) {
         return best.allele == allele && best.quality > GERMLINE_QUALITY &&
                100ll * best.count > (int64_t)GERMLINE_PERCENT * p->depths[NORMAL];
     }
-    if (allele != INDEL_ALLELE) return false;
-    FOR_ENTRIES_AT(known, &p->options->population, p->context->contig, at)
-        if (known.next->kind == INDEL_KIND && known.next->frequency >= LEAST_COMMON) return true;
-    return false;
+    return allele == INDEL_ALLELE &&
+           covers(&p->options->population, p->context->contig, at, LEAST_COMMON);
 }
 
 static bool is_active(const pile *p, int64_t at) {
     leader best = leader_at(p, at, TUMOUR);
     return beats_errors(p, at, best) && !is_inherited(p, at, best.allele) &&
-           !is_at(entries_from(&p->options->panel, p->context->contig, at), at);
+           !covers(&p->options->panel, p->context->contig, at, -1);
 }
 
 static int spare_bits(int count) { return greater(32 - __builtin_clz(count) - KEPT_BITS, 0); }
