@@ -36,8 +36,8 @@ KINDS: dict[str, Callable[[int], bool]] = {
 }
 
 
-def read_calls(work: Path, reference: Path, vcf: Path, region: Path | None) -> dict[Variant, int]:
-    """Each with its GQ, or 0. A record with a low QUAL or a failed FILTER is left out."""
+def normalized(work: Path, reference: Path, vcf: Path, region: Path | None) -> Path:
+    """A copy whose records are as `Variant` describes. The next call replaces it."""
     fasta, normal = str(reference), work / "normal.vcf"
     inside = ("-T", _as_bed(region, fasta, work / "scored.bed")) if region else ()
     flags = ("-f", fasta, "-c", "w", "-m-", "--atomize", "--force", *inside, "-o", normal)
@@ -45,8 +45,13 @@ def read_calls(work: Path, reference: Path, vcf: Path, region: Path | None) -> d
         pysam.bcftools.norm(*map(str, flags), str(vcf), catch_stdout=False)
     except SamtoolsError as error:
         raise InputError(f"Can't normalise the variants of {vcf}: {error}") from None
+    return normal
+
+
+def read_calls(work: Path, reference: Path, vcf: Path, region: Path | None) -> dict[Variant, int]:
+    """Each with its GQ, or 0. A record with a low QUAL or a failed FILTER is left out."""
     calls = {}
-    with pysam.VariantFile(str(normal)) as file:
+    with pysam.VariantFile(str(normalized(work, reference, vcf, region))) as file:
         if len(file.header.samples) != 1:
             raise InputError(f"{vcf} must have the genotypes of exactly one sample.")
         for record in file:

@@ -12,6 +12,9 @@ _Table = tuple[Bytes, NDArray[np.int64]]
 ALLELE_ROW: np.dtype[np.void]
 SNP_ROW: np.dtype[np.void]
 
+def is_duplex_consensus(record: bytes) -> bool:
+    """Whether it has fgbio's tag for the depth of a second strand."""
+
 class _Circle(Protocol):
     @property
     def lead(self) -> int: ...

@@ -11,6 +11,15 @@ import numpy as np
 from seal_py.core.batch import Column
 
 
+cdef extern from "formats/bam_record.h" nogil:
+    ctypedef struct bam_record
+    const uint8_t *bam_find_tag(const bam_record *, const char *)
+
+
+def is_duplex_consensus(bytes record):
+    return bam_find_tag(<const bam_record *><const char *>record, "bD") != NULL
+
+
 cdef extern from "tools/somatic/native/somatic.h" nogil:
     ctypedef struct resource:
         const void *entries

@@ -25,6 +25,8 @@ from seal_py.tools.somatic.verdicts import Verdicts, figures_of
 MOST_LEARNT = 1 << 16
 # Bytes of lines that one task filters. Each takes some twenty times that in memory.
 FILTERED_BYTES = 1 << 19
+# A duplex consensus read is of both strands, though it is always written as F1R2.
+_NOT_FOR_DUPLEX = "strand_bias", "orientation"
 
 
 class Filtered(NamedTuple):
@@ -40,6 +42,8 @@ def learn(
     is_mitochondrion: bool = False,
 ) -> Judge:
     snps, _ = _sample((_rows_in(file, SNP_ROW) for each in found for file in each.snps), SNP_ROW)
+    if next((each.is_duplex for each in found if each.is_duplex is not None), False):
+        filters = tuple(name for name in filters if name not in _NOT_FOR_DUPLEX)
     contamination = Contamination.estimate(snps, has_normal="normal_artifact" in filters)
     model = Model(Clusters.first(is_mitochondrion), contamination, orientation)
     tables = (_rows_in(part.rows, ALLELE_ROW) for each in found for part in each.candidates)

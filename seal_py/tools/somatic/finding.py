@@ -19,7 +19,7 @@ from seal_py.core.work_file import WorkFile
 from seal_py.genome.reference import Reference
 from seal_py.genome.territory import Territory
 from seal_py.stages.steps import Interval, Pass
-from seal_py.tools.somatic._native import Caller
+from seal_py.tools.somatic._native import Caller, is_duplex_consensus
 from seal_py.tools.somatic.circle import Circle
 from seal_py.tools.somatic.orientation import as_batch
 from seal_py.tools.somatic.resources import Resource
@@ -60,6 +60,8 @@ class Found(NamedTuple):
     candidates: list[Candidates]
     snps: list[WorkFile]
     callable_bases: int
+    is_duplex: bool | None
+    """Whether the tumour's first read here is a duplex consensus. None if it has no reads here."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Finding(Pass[Found]):
         self._caller = Caller(settings, interval, has_normal, population, panel, circle)
         self._candidates: list[Candidates] = []
         self._snps: list[WorkFile] = []
+        self._is_duplex: bool | None = None
 
     def add(self, records: Column) -> Column:
         self.add_samples(iter([records]), iter([]))
@@ -98,6 +101,8 @@ class Finding(Pass[Found]):
     def add_samples(self, *samples: Iterator[Column]) -> None:
         """All of the tumour's batches and the normal's, which it merges."""
         batches = [next(samples[0], NO_RECORDS), next(samples[1], NO_RECORDS)]
+        if self._is_duplex is None and batches[0]:
+            self._is_duplex = is_duplex_consensus(batches[0][0])
         while any(batches):
             status, used = self._caller.add(*batches)
             if status:
@@ -114,7 +119,7 @@ class Finding(Pass[Found]):
         if status := self._caller.finish():
             raise self._refusal(status, b"", 0)
         self._write()
-        return Found(self._candidates, self._snps, self._caller.callable_bases)
+        return Found(self._candidates, self._snps, self._caller.callable_bases, self._is_duplex)
 
     def _refusal(self, status: int, record: bytes, sample: int) -> Exception:
         source, reference = self._finder.sources[sample], self._finder.reference
