@@ -72,7 +72,8 @@ def summarize(status: "RunStatus") -> None:
         if any((status.folder / name).glob("*")):
             click.echo(f"{title:11} {status.folder / name}")
     for group in [group for group in status.groups if group.state == "done"][:MAX_LISTED]:
-        click.echo(f"Joint VCF:  {group.variants}")
+        title = "Somatic:" if group.name.endswith(".somatic") else "Joint VCF:"
+        click.echo(f"{title:11} {group.variants}")
     if status.report:
         click.echo(f"Report:     {status.report}")
     causes: dict[tuple[str, object], list[str]] = {}

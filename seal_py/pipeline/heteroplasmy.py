@@ -14,7 +14,6 @@ from seal_py.core.task import Tallies, Task
 from seal_py.genome.contigs import lengths_in
 from seal_py.genome.sex import Copies
 from seal_py.stages.steps import Interval, Pass, Step
-from seal_py.stages.variant_output import reserve_variants
 from seal_py.tools.call.options import MITO_SUFFIX, beside_calls
 from seal_py.tools.call.plan import CallPlan
 from seal_py.tools.call.step import Called, CallStep
@@ -37,7 +36,7 @@ class SamplePlan(CallPlan):
         with run.scope(SHUFFLE):
             plan = SomaticPlan(run, [reads], self._fasta, own, name, self._codes, self._primers)
             finder = plan.finder(is_amplicon)
-        circle = MitochondrionStep(*finder, output, reserve_variants(run, output), False)
+        circle = MitochondrionStep(*finder, output)
         return _BothSteps(replace(germline, mitochondrion=list(lengths).index(name)), circle)
 
 

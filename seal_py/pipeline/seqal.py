@@ -102,9 +102,11 @@ def _earlier_calls(run: Run, output: str) -> set[str]:
     """Finished variants stay, with what was written beside them, unless new ones replace them."""
     earlier, stem = run.earlier_record(), storage.beside(storage.base_name(output), "")
     written = {storage.base_name(url) for url in run.outputs.sizes()}
+    is_called = any(name.endswith(".vcf.gz") for name in written)
     kept = {
         name
         for name in earlier.sizes.keys() - written
+        if not (is_called and name.removeprefix(stem).startswith(MITO_SUFFIX))
         if name.removeprefix(stem).startswith(CALL_SUFFIXES)
         and name.rpartition(".")[0] not in written
         and earlier.wrote(earlier.file.url_of(name))

@@ -116,6 +116,10 @@ class Comparison:
         """The other samples of its individual that it matches."""
         return self._partners(sample, self._confirmed)
 
+    def differing_from(self, sample: Judged) -> list[Judged]:
+        """The other samples of its individual that are another person's."""
+        return self._partners(sample, self._mismatches["individual_differs"])
+
     def findings(self) -> Iterator[tuple[Judged, Finding]]:
         for code, (text, more) in _MISMATCHES.items():
             for sample in self._known:
@@ -134,7 +138,7 @@ class Comparison:
         reason to doubt two that match."""
         matched = {each for each in samples if self.confirmed_with(each)}
         for sample in samples:
-            if self._partners(sample, self._mismatches["individual_differs"]):
+            if self.differing_from(sample):
                 continue
             linked, latest = {sample}, {sample}
             while latest := {b for a in latest for b in self.confirmed_with(a)} - linked:

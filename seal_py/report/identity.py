@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from seal_py.genome.sex import Copies
 from seal_py.report.comparison import Comparison, Parentage, why_not_compared
 from seal_py.report.findings import MIXED, UNCHECKED, WRONG_PERSON, Finding, some
+from seal_py.report.somatic import TumourFigures
 from seal_py.report.verdicts import Judged
 from seal_py.tools.qc.relations import DIFFERENT
 
@@ -12,9 +13,15 @@ PARENTS_SEX = {"father": "male", "mother": "female"}
 
 
 def identity_findings(
-    samples: Sequence[Judged], comparison: Comparison
+    samples: Sequence[Judged], comparison: Comparison, tumours: Sequence[TumourFigures] = ()
 ) -> Iterator[tuple[Judged, Finding]]:
     yield from comparison.findings()
+    by_stem = {each.figures.stem: each for each in samples}
+    for pair in tumours:
+        tumour, normal = by_stem[pair.tumour], by_stem.get(pair.normal or "")
+        if normal in comparison.differing_from(tumour):
+            text = "Its normal is another person's, so its somatic calls are mostly inherited."
+            yield tumour, Finding("pair_differs", "individual", WRONG_PERSON, text)
     for parentage in comparison.parentages:
         yield from _pedigree(parentage)
     for sample in samples:

@@ -39,6 +39,7 @@ def project_page(run: RunFigures, project: str) -> str:
         times=[],
         notes=[],
         cohorts=[each.within(stems) for each in run.cohorts if stems & each.samples.keys()],
+        tumours=[each for each in run.tumours if each.tumour in stems],
     )
     samples = {}
     for number, (each, figures) in enumerate(zip(own, bare.samples_in_cohorts(), strict=True)):

@@ -12,6 +12,7 @@ from seal_py.report.flowcell import FlowcellFigures
 from seal_py.report.identity import identity_findings
 from seal_py.report.measures import InLane, Measure, measures_for
 from seal_py.report.sample import SampleFigures
+from seal_py.report.somatic import TumourFigures
 from seal_py.report.thresholds import LANE_THRESHOLD
 from seal_py.report.timing import StageTime
 from seal_py.report.verdicts import Judged
@@ -28,6 +29,7 @@ class RunFigures:
     mode: str
     notes: Sequence[str]
     cohorts: Sequence[CohortFigures] = ()
+    tumours: Sequence[TumourFigures] = ()
 
     @cached_property
     def measures(self) -> dict[str, Measure]:
@@ -90,6 +92,6 @@ class RunFigures:
             label = f"{sample.name} ({project})" if recurs else sample.name
             judged.append(Judged(number, sample, label, own, self.measures))
         comparison = Comparison(judged)
-        for each, finding in identity_findings(judged, comparison):
+        for each, finding in identity_findings(judged, comparison, self.tumours):
             each.of_identity.append(finding)
         return judged, comparison

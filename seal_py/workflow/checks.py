@@ -23,6 +23,7 @@ from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan
 from seal_py.workflow.records import Records
 from seal_py.workflow.scopes import logs_of
 from seal_py.workflow.superseded import claimed_by
+from seal_py.workflow.tumours import tumour_notes
 
 # Alignments over compressed FASTQ, at the least: a run that may fit is not refused.
 OUTPUT_RATIO = {"bam": 0.8, "cram": 0.4}
@@ -63,7 +64,7 @@ def check_folder(plan: Plan, earlier: dict[str, Any] | None, records: Records) -
 def check_inputs(plan: Plan, output: Path) -> list[str]:
     """Check the free disk, and the files of each reference. Returns notes for the user."""
     _check_room(plan.revealed, output)
-    return [*plan.notes, *_check_references(plan.revealed)]
+    return [*plan.notes, *tumour_notes(plan), *_check_references(plan.revealed)]
 
 
 def archived_folders(plan: Plan, output: Path) -> set[str]:

@@ -104,7 +104,8 @@ def _facts(plan: Plan, sample: Sample) -> object:
 def _judged_by(sample: Sample) -> object:
     fastq = {file for lane in sample.lanes for file in lane.our_files}
     stated = sample.sex, sample.individual, sample.father, sample.mother, sample.family
-    return fastq, sample.is_aligned, sample.call, sample.thresholds, stated, sample.absent_parents
+    called = sample.options.get("call"), sample.status
+    return fastq, sample.is_aligned, called, sample.thresholds, stated, sample.absent_parents
 
 
 def withdraw(

@@ -19,9 +19,10 @@ from seal_py.report.sample import (
     read_quality_counts,
     read_umi_families,
 )
+from seal_py.report.somatic import TumourFigures
 from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
-from seal_py.workflow.jobs import Align, Gather, Genotype, Markdup, Recount, own_jobs
+from seal_py.workflow.jobs import Align, Gather, Genotype, Markdup, Recount, Somatic, own_jobs
 from seal_py.workflow.plan import Plan, Sample
 from seal_py.workflow.scopes import Job
 
@@ -61,6 +62,7 @@ def run_figures(
         mode=plan.mode,
         notes=run["notes"],
         cohorts=[_cohort_figures(output, job) for job in groups if isinstance(job, Genotype)],
+        tumours=[_tumour_figures(output, job) for job in groups if isinstance(job, Somatic)],
     )
 
 
@@ -75,6 +77,11 @@ def _files(output: Path, plan: Plan, stem: str, joint: str | None) -> dict[str, 
         "fastq": reads + gather.side_files * gather.is_planned,
     }
     return {kind: [n for n in names if (output / n).exists()] for kind, names in files.items()}
+
+
+def _tumour_figures(output: Path, job: Somatic) -> TumourFigures:
+    record = json.loads((output / job.side_files[0]).read_bytes())
+    return TumourFigures(job.stems[0], [*job.stems, None][1], record["somatic"])
 
 
 def _cohort_figures(output: Path, job: Genotype) -> CohortFigures:
@@ -146,7 +153,9 @@ def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
             record |= {key: aligning.get(key) for key in ("umi_families", "consensus")}
     if plan.mode == "steps" and sample.call:
         calling = json.loads((output / f"{plan.variants(stem)}.job.json").read_bytes())
-        record |= {key: calling.get(key) for key in ("variants", "ploidy", "assay")}
+        record |= {
+            key: calling.get(key) for key in ("variants", "ploidy", "assay", "mitochondrion")
+        }
     return record
 
 

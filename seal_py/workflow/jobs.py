@@ -9,15 +9,23 @@ from pathlib import Path
 from typing import ClassVar
 
 from seal_py.core import storage
+from seal_py.core.declarations import offered
 from seal_py.formats.pedigree import pedigree_text
 from seal_py.pipeline.options import ReadOptions
-from seal_py.tools.call.options import CONSENSUS_SUFFIX, UNCALLED_SUFFIX, CallOptions, beside_calls
+from seal_py.tools.call.options import (
+    CONSENSUS_SUFFIX,
+    MITO_SUFFIX,
+    UNCALLED_SUFFIX,
+    CallOptions,
+    beside_calls,
+)
 from seal_py.tools.consensus.options import ConsensusOptions
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.recab.options import ApplyOptions
 from seal_py.tools.seqal.options import AlignerOptions
+from seal_py.tools.somatic.options import SomaticOptions
 from seal_py.workflow import needs
 from seal_py.workflow.families import COHORT_SETTINGS, pedigree_of
 from seal_py.workflow.plan import CHECKSUMS, DEMUX_RECORD, Plan, digest
@@ -267,6 +275,7 @@ class Call(Step, rule="call"):
     def side_files(self) -> list[str]:
         suffixes = [
             UNCALLED_SUFFIX,
+            MITO_SUFFIX,
             *[CONSENSUS_SUFFIX] * ("consensus_fasta" in self.sample.options),
         ]
         [calls] = self.outputs
@@ -359,6 +368,32 @@ class Genotype(GroupJob, rule="genotype"):
         """The cohort's PED file, which is empty unless the cohort has a parent and a child."""
         people = pedigree_of({stem: self.plan.samples[stem] for stem in sorted(self.stems)})
         return pedigree_text(people) if any(p.father or p.mother for p in people.values()) else ""
+
+
+class Somatic(GroupJob, rule="somatic"):
+    command = "somatic -o {outputs[0]}"
+    writes = ("vcf/{name}.vcf.gz",)
+    may_write = ("vcf/{name}.vcf.gz.job.json",)
+
+    @classmethod
+    def groups_in(cls, plan: Plan) -> dict[str, list[str]]:
+        return plan.tumours
+
+    @property
+    def after(self) -> list[Job]:
+        own = ((stem, job) for stem in self.stems for job in own_jobs(self.plan, stem))
+        return [job for stem, job in own if self.plan.alignments(stem) in job.outputs]
+
+    @property
+    def flags(self) -> Flags:
+        """The tumour's settings hold for both."""
+        settings = self.plan.samples[self.stems[0]].settings
+        reads = dict(zip(("", "normal"), map(self.plan.alignments, self.stems), strict=False))
+        return {key: settings.get(key) for key in ("reference", *offered(SomaticOptions))} | reads
+
+    @property
+    def needs(self) -> needs.Needs:
+        return needs.of_files(map(self.plan.alignments, self.stems))
 
 
 def all_jobs(plan: Plan) -> list[Job]:

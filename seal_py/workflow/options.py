@@ -11,6 +11,7 @@ from seal_py.core.declarations import declared, offered, option
 from seal_py.core.storage import Location
 from seal_py.pipeline.options import FUSED_OPTIONS
 from seal_py.tools.demux.options import DemuxOptions
+from seal_py.tools.somatic.options import SomaticOptions
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,19 @@ class SampleSettings:
         None, "The reference FASTA, or a reference folder.", "REF", flags=("--reference", "-r")
     )
     duplicates: Literal["mark", "remove", "ignore"] = option("mark", "What to do with duplicates.")
-    call: Literal["vcf", "gvcf", "joint", "none"] | None = option(
-        None, "Also call variants, into vcf/. joint gives gVCFs, and one VCF for each project."
+    call: Literal["vcf", "gvcf", "joint", "somatic", "none"] | None = option(
+        None,
+        "Also call variants, into vcf/. joint gives gVCFs, and one VCF for each project. "
+        "somatic gives one for each tumour.",
     )
     cohort: str | None = option(None, "The same for samples to genotype together.", alone=True)
     father: str | None = option(None, "The name of the father's sample.", alone=True)
     mother: str | None = option(None, "The name of the mother's sample.", alone=True)
     family: str | None = option(None, "The family's name.", alone=True)
     individual: str | None = option(None, "The same for samples that should match.", alone=True)
+    status: Literal["normal", "tumour"] | None = option(
+        None, "Whether it is a tumour, for somatic calls.", alone=True
+    )
     sex: str | None = option(None, "female, male or unknown.", alone=True)
 
 
@@ -62,7 +68,10 @@ class SeqalSpellings:
 
 RUN_OPTIONS = declared(RunSettings)
 FLOWCELL_OPTIONS = declared(FlowcellSettings) | offered(DemuxOptions)
-SAMPLE_OPTIONS = declared(SampleSettings) | FUSED_OPTIONS | declared(SeqalSpellings)
+SOMATIC_OPTIONS = {k: each for k, each in offered(SomaticOptions).items() if k not in FUSED_OPTIONS}
+SAMPLE_OPTIONS = (
+    declared(SampleSettings) | FUSED_OPTIONS | SOMATIC_OPTIONS | declared(SeqalSpellings)
+)
 FILE_KEYS = tuple(name for name, each in SAMPLE_OPTIONS.items() if each.is_file)
 # Sites and regions, which belong to one reference.
 REFERENCE_FILES = tuple(key for key in FILE_KEYS if not key.endswith("reference"))

@@ -6,6 +6,8 @@ Paths of inputs are absolute. Paths of what the run makes count from the output 
 import hashlib
 import json
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -14,7 +16,7 @@ from typing import Any, Self
 
 from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity, told_apart
-from seal_py.workflow.options import FILE_KEYS
+from seal_py.workflow.options import FILE_KEYS, SOMATIC_OPTIONS
 from seal_py.workflow.signed_urls import stand_ins, substituted
 
 RECORD = "run.json"
@@ -119,6 +121,8 @@ class Sample:
     """Where it is not the project's."""
     absent_parents: list[str] = field(default_factory=list)
     """`father` or `mother`, where one is stated but is no sample of the run."""
+    status: str | None = None
+    """`normal` or `tumour`."""
 
     @property
     def identity(self) -> Identity:
@@ -134,7 +138,12 @@ class Sample:
 
     @property
     def call(self) -> str | None:
-        return self.options.get("call")
+        """The kind of its germline calls."""
+        return None if self.is_somatic else self.options.get("call")
+
+    @property
+    def is_somatic(self) -> bool:
+        return self.options.get("call") == "somatic"
 
     @property
     def is_marked(self) -> bool:
@@ -174,7 +183,11 @@ class Sample:
 
     @property
     def other_sites(self) -> list[str]:
-        return [self.options[key] for key in ("fingerprint_sites", "dbsnp") if key in self.options]
+        return [
+            self.options[key]
+            for key in ("fingerprint_sites", "dbsnp", *SOMATIC_OPTIONS)
+            if key in self.options
+        ]
 
     @property
     def given_files(self) -> list[str]:
@@ -235,6 +248,22 @@ class Plan:
                 name = f"{file_name(sample.cohort or sample.project or '')}.joint".removeprefix(".")
                 stems.setdefault(spellings.setdefault(name.casefold(), name), []).append(stem)
         return stems
+
+    def each_tumour(self) -> Iterator[tuple[str, list[str]]]:
+        """The stem of each somatic VCF, and those of its tumour and of any normal."""
+        normals = defaultdict(list)
+        for stem, sample in self.samples.items():
+            if sample.status == "normal" and sample.individual and sample.is_aligned:
+                normals[sample.project, sample.individual].append(stem)
+        for stem, sample in self.samples.items():
+            if sample.is_somatic and sample.status == "tumour":
+                own = normals.get((sample.project, sample.individual or ""), [])
+                for stems in [[stem, normal] for normal in own] or [[stem]]:
+                    yield f"{'_vs_'.join(stems)}.somatic", stems
+
+    @cached_property
+    def tumours(self) -> dict[str, list[str]]:
+        return dict(self.each_tumour())
 
     @property
     def tables(self) -> list[str]:

@@ -26,11 +26,12 @@ from seal_py.workflow.input_rows import (
     sheet_rows,
     table_rows,
 )
-from seal_py.workflow.options import REFERENCE_FILES
+from seal_py.workflow.options import REFERENCE_FILES, SOMATIC_OPTIONS
 from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest
 from seal_py.workflow.records import Records
 from seal_py.workflow.sample_fields import sex_of
 from seal_py.workflow.scopes import Job
+from seal_py.workflow.tumours import check_tumours
 from seal_py.workflow.unrecorded import earlier_run, records_in
 
 # All that can be judged of a sample that is not aligned.
@@ -78,6 +79,7 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
         unstated = [stem for stem, rows in groups.items() if not _settings(config, rows)["call"]]
         plan = _with_finished_calls(plan, unstated, earlier["plan"], records)
     check_cohorts(plan)
+    check_tumours(plan)
     _check_file_names(plan)
     _check_options(plan)
     return plan
@@ -88,9 +90,13 @@ def _with_finished_calls(plan: Plan, stems: list[str], earlier: Plan, records: R
     keeps its calls and its alignments."""
     samples, versions = dict(plan.samples), dict(plan.versions)
     trial = replace(plan, versions=earlier.versions | plan.versions)
-    for stem in (stem for stem in stems if stem in earlier.samples and earlier.samples[stem].call):
-        old = earlier.samples[stem].options
-        calling = {key: old[key] for key in old if key == "call" or key in offered(CallOptions)}
+    callers = {"call", *offered(CallOptions), *SOMATIC_OPTIONS}
+    for stem in stems:
+        if not (was := earlier.samples.get(stem)) or "call" not in was.options:
+            continue
+        if was.is_somatic and was.status != samples[stem].status:
+            continue
+        calling = {key: value for key, value in was.options.items() if key in callers}
         sample = replace(samples[stem], options=calling | samples[stem].options)
         called = replace(trial, samples={stem: sample})
         own = jobs.own_jobs(called, stem) if sample.is_aligned else []
@@ -136,6 +142,7 @@ def _sample(config: Config, rows: list[InputRow]) -> Sample:
         has_namesake=identity.has_namesake,
         sex=stated_sex and sex_of(stated_sex, where),
         individual=settings.pop("individual"),
+        status=settings.pop("status"),
         cohort=_cohort(settings.pop("cohort"), where),
         **{key: _unless_nobody(settings.pop(key)) for key in ("father", "mother", "family")},
     )

@@ -22,6 +22,10 @@ OTHER_WORDS = {
         "amplicons": "amplicon",
     },
     "ploidy": {"haploid": "1", "diploid": "2"},
+    "status": {
+        **dict.fromkeys(["normal", "0", "0.0"], "normal"),
+        **dict.fromkeys(["tumour", "tumor", "1", "1.0"], "tumour"),
+    },
     "call": dict.fromkeys(["no", "false", "off"], "none"),
     "sex_ploidy": dict.fromkeys(["no", "false"], "off"),
 }

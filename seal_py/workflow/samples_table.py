@@ -13,7 +13,7 @@ from seal_py.formats.identity import NO_LIBRARY, OWN_NAME_COLUMN, PROJECT_COLUMN
 from seal_py.formats.tables import FAILED_FORMULA, Row, find_header, from_text, key_of, read_rows
 from seal_py.workflow.config import locate, sample_settings, schema
 from seal_py.workflow.options import SAMPLE_OPTIONS
-from seal_py.workflow.sample_fields import refuse_hidden_characters, sex_of
+from seal_py.workflow.sample_fields import OTHER_WORDS, refuse_hidden_characters, sex_of
 
 _SAMPLE_KEYS = schema()["$defs"]["analysis"]
 _THRESHOLDS = _SAMPLE_KEYS["thresholds"]["properties"]
@@ -175,6 +175,8 @@ def _settings(where: str, cells: dict[str, str], folders: list[Path]) -> dict[st
     texts: dict[str, Any] = {key: cell for key, cell in cells.items() if key in _SAMPLE_KEYS}
     if "patient" in cells:
         texts.setdefault("individual", cells["patient"])
+    if texts.get("status", "").casefold() not in OTHER_WORDS["status"]:
+        texts.pop("status", None)  # Labs have columns of that name for much else.
     if sex := sex_of(texts.pop("sex", "unknown"), where):
         texts["sex"] = sex
     for key, cell in texts.items():

@@ -23,6 +23,7 @@ class _Circle(Protocol):
 
 class Caller:
     failed_sample: int
+    least_fitting: int
     contig: int
     callable_bases: int
     held_bytes: int

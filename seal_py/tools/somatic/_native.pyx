@@ -44,6 +44,7 @@ cdef extern from "tools/somatic/native/somatic.h" nogil:
         engine.vcf_lines lines
         any_list alleles, snps, orientations
         int64_t callable_bases
+        int least_fitting
 
     ctypedef struct sample_batch:
         const uint8_t *records
@@ -147,6 +148,10 @@ cdef class Caller:
     @property
     def callable_bases(self):
         return self.found.callable_bases
+
+    @property
+    def least_fitting(self):
+        return self.found.least_fitting
 
     @property
     def held_bytes(self):

@@ -37,6 +37,8 @@ Chances = dict[str, Reals]
 # Bases within which an artefact casts doubt on the others of its haplotype.
 HAPLOTYPE_REACH = 100
 EPSILON = 1e-10
+# Among few candidates, the best F1 may be to pass one that is almost surely false.
+HIGHEST_THRESHOLD = 0.9
 
 
 class Alleles:
@@ -265,4 +267,6 @@ def _best_threshold(errors: Reals) -> float:
     true, false = np.cumsum(1 - errors), np.cumsum(errors)
     scores = 2 * true / (true + true[-1] + false)
     best = len(errors) - 1 - int(scores[::-1].argmax())
-    return min(max(1.0 if best == len(errors) - 1 else float(errors[best]), EPSILON), 1 - EPSILON)
+    return min(
+        max(1.0 if best == len(errors) - 1 else float(errors[best]), EPSILON), HIGHEST_THRESHOLD
+    )

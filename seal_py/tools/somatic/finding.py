@@ -9,6 +9,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from seal_py.calling._engine import WRONG_REFERENCE
 from seal_py.calling.engine import Settings
 from seal_py.calling.refusals import refusal
 from seal_py.core.batch import Column
@@ -122,6 +123,8 @@ class Finding(Pass[Found]):
         return Found(self._candidates, self._snps, self._caller.callable_bases, self._is_duplex)
 
     def _refusal(self, status: int, record: bytes, sample: int) -> Exception:
+        if status == WRONG_REFERENCE:
+            sample = self._caller.least_fitting
         source, reference = self._finder.sources[sample], self._finder.reference
         return refusal(status, record, self._names, self._caller.contig, source, reference)
 

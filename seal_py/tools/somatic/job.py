@@ -85,7 +85,7 @@ def _plan(
             reads.append(SortedInput.survey(run, file.splits, source))
     assay = find_assay_of_sorted(run, calling.stated_assay, reads[0].splits)
     if circle:
-        steps = Steps([MitochondrionStep(*plan.finder(assay.is_amplicon), output, writer, True)])
+        steps = Steps([MitochondrionStep(*plan.finder(assay.is_amplicon), output, writer)])
         figures = steps.over_splits(run, "unroll", reads[0].splits)
         return run.write_record({"assay": asdict(assay), **figures})
 

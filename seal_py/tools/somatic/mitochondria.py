@@ -20,6 +20,7 @@ from seal_py.formats.variants.writer import VariantWriter
 from seal_py.genome.loci import contig_of
 from seal_py.stages.sorted_input import locus_of_record
 from seal_py.stages.steps import Interval, Pass, Step, Steps
+from seal_py.stages.variant_output import reserve_variants
 from seal_py.tools.somatic.circle import Circle
 from seal_py.tools.somatic.filtering import filter_candidates, learn, verdicts_on, write_calls
 from seal_py.tools.somatic.finding import Finder, Finding, Found, Scope
@@ -41,8 +42,8 @@ class MitochondrionStep(Step[None]):
     finder: Finder
     filters: tuple[str, ...]
     output: str
-    writer: VariantWriter
-    is_asked_for: bool
+    reserved: VariantWriter | None = None
+    """The output's, if it is asked for. Else it is written only if there are enough reads."""
 
     @property
     def shuffles(self) -> Mapping[str, Shuffle]:
@@ -64,11 +65,12 @@ class MitochondrionStep(Step[None]):
             found: list[Found] = []
             if any(len(spill.raw_sizes) for spill in reads.spills):
                 found = Steps([_FindStep(self.finder)]).over_ranges(run, "find", reads)["found"]
-            if sum(each.callable_bases for each in found) < ENOUGH_BASES and not self.is_asked_for:
+            if sum(each.callable_bases for each in found) < ENOUGH_BASES and not self.reserved:
                 return Heteroplasmy({}, [])
+            writer = self.reserved or reserve_variants(run, self.output)
             judge = learn(found, self.filters, is_mitochondrion=True)
-            parts, figures = filter_candidates(run, found, judge, self.finder.scope, self.writer)
-        write_calls(run, self.output, self.writer, self.finder.scope, parts)
+            parts, figures = filter_candidates(run, found, judge, self.finder.scope, writer)
+        write_calls(run, self.output, writer, self.finder.scope, parts)
         lot = [part for each in found for part in each.candidates]
         passing = list(verdicts_on(judge, lot).passing_alleles()) if lot else []
         return Heteroplasmy({"mitochondrion": {key: figures[key] for key in _FIGURES}}, passing)

@@ -24,6 +24,9 @@ bool pile_init(pile *p, stream *s, const somatic_options *options, findings *fou
 
 void pile_restart(pile *p) {
     p->differences.count = 0;
+    for (int s = 0; s < MAX_SAMPLES && p->contig != p->context->contig; s++)
+        p->compared[s] = p->mismatches[s] = 0;
+    p->contig = p->context->contig;
     memset(p->depths, 0, sizeof p->depths), memset(p->placed, 0, sizeof p->placed);
 }
 
@@ -122,6 +125,14 @@ static bool is_usefully_clipped(const mapped_read *read, int side) {
     return !read->has_clipped_primer[side] && lesser(pair[0], pair[1]) > USELESS_QUALITY;
 }
 
+/* The engine checks the reference by one sample, so that the other can't hide a wrong one. */
+static void report_fit(pile *p, activity *activity) {
+    int worse = p->found->least_fitting =
+        (double)p->mismatches[NORMAL] * (p->compared[TUMOUR] + 1) >
+        (double)p->mismatches[TUMOUR] * (p->compared[NORMAL] + 1);
+    activity->compared = p->compared[worse], activity->mismatches = p->mismatches[worse];
+}
+
 void pile_add(pile *p, activity *activity, mapped_read *read, const sampled_record *sampled) {
     const bam_record *r = sampled->record;
     int sample = sampled->sample, copies = read->copies;
@@ -143,7 +154,8 @@ void pile_add(pile *p, activity *activity, mapped_read *read, const sampled_reco
     p->sites[covered.end].depth_changes[sample] -= copies;
     p->sites[covered.start].placed_changes[sample] += copies * a.plain.is_placed;
     p->sites[covered.end].placed_changes[sample] -= copies * a.plain.is_placed;
-    activity->compared += covered.end - covered.start;
-    FOR_BLOCKS(b, &read->path) activity->mismatches += add_block(&a, b);
+    p->compared[sample] += covered.end - covered.start;
+    FOR_BLOCKS(b, &read->path) p->mismatches[sample] += add_block(&a, b);
+    report_fit(p, activity);
     for (int i = 0; i < read->path.gap_count; i++) add_deleted(&a, read->path.gaps[i]);
 }

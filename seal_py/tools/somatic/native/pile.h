@@ -29,6 +29,8 @@ typedef struct {
     pile_site *sites; /* by position */
     LIST(difference) differences;
     int depths[MAX_SAMPLES], placed[MAX_SAMPLES]; /* at the last position that was scored */
+    int contig;
+    int64_t compared[MAX_SAMPLES], mismatches[MAX_SAMPLES]; /* on that contig */
     bool counts_orientations;
     /* The commonest of `orientation_row`: by change, bases in F1R2 and depth. */
     uint32_t (*plain_counts)[2][DEEPEST_PLAIN + 1];

@@ -59,6 +59,7 @@ typedef struct {
     LIST(snp_row) snps;
     LIST(orientation_row) orientations;
     int64_t callable_bases;
+    int least_fitting; /* the sample whose reads differ more from the reference */
 } findings;
 
 /* One sample's records, of which `used` have been given to the engine. */
