@@ -23,12 +23,17 @@ def check_tumours(plan: Plan) -> None:
         )
     names: dict[str, list[str]] = {}
     for name, stems in plan.each_tumour():
-        tumour, *normals = (plan.samples[stem] for stem in stems)
-        called = " against ".join(each.identity.name for each in (tumour, *normals))
+        samples = [plan.samples[stem] for stem in stems]
+        called = " against ".join(each.identity.name for each in samples)
         if names.setdefault(name.casefold(), stems) != stems or len(name.encode()) > MAX_PAIR_BYTES:
             raise InputError(f"The calls of {called} can't be named {name}. Rename one of them.")
-        if len({plan.versions[each.reference] for each in (tumour, *normals)}) > 1:
+        if len({plan.versions[each.reference] for each in samples}) > 1:
             raise InputError(f"{called} can't be called, as they have different references.")
+        if any(each.options.get("keep_qualities") and each.known_sites for each in samples):
+            raise InputError(
+                f"{called} would be called from qualities that are not recalibrated. "
+                "Leave out keep_qualities for somatic calls."
+            )
 
 
 def tumour_notes(plan: Plan) -> Iterator[str]:

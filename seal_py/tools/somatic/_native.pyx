@@ -180,7 +180,7 @@ def unroll(records, const uint8_t[::1] bases, int64_t contig, int64_t lead):
     text = np.empty(2 * (offsets[count] - offsets[0]), np.uint8)
     ends = np.empty(2 * count + 1, np.int64)
     cdef uint8_t[::1] unrolled = text
-    cdef int64_t[::1] unrolled_ends = ends
+    cdef int64_t[::1] limits = ends
     with nogil:
-        count = unroll_records(&given, &data[0], &offsets[0], count, &unrolled[0], &unrolled_ends[0])
+        count = unroll_records(&given, &data[0], &offsets[0], count, &unrolled[0], &limits[0])
     return Column(text, ends).first(count)

@@ -49,7 +49,7 @@ class Circle:
     @cached_property
     def codes(self) -> Bytes:
         """As a compiled reference has them."""
-        return np.frombuffer(bytes(MARGIN) + pack(self.letters) + bytes(MARGIN), np.uint8)
+        return np.pad(np.frombuffer(pack(np.frombuffer(self.letters, np.uint8)), np.uint8), MARGIN)
 
     def unroll(self, records: Column) -> Column:
         """Those of the records that lie on it, where they now belong."""
@@ -64,7 +64,9 @@ class Circle:
     def moved(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """Sorted rows that start with two loci. Those that lie on it come once for each turn."""
         own = rows[contig_of(rows[:, 0]) == self.contig]
-        turns = [np.add(own, [at, at, 0]) for at in self.lead + self.length * np.arange(-1, 2)]
+        turns = [
+            own + at * np.array([1, 1, 0]) for at in self.lead + self.length * np.arange(-1, 2)
+        ]
         every, first = np.vstack(turns), locus(self.contig)
         every[:, :2] = every[:, :2].clip(first, first + len(self.letters))
         return np.ascontiguousarray(every[every[:, 0] < every[:, 1]])

@@ -50,7 +50,7 @@ class _Snps(NamedTuple):
         return snps.only((depth > np.median(depth) / 2) & (depth < 3 * depth.mean()))
 
     def only(self, wanted: NDArray[np.bool_]) -> Self:
-        return self._make(each[wanted] for each in self)
+        return type(self)(self.loci[wanted], *(each[wanted] for each in self[1:]))
 
     @property
     def depth(self) -> Reals:
@@ -99,7 +99,8 @@ class _Genome(NamedTuple):
         return cls(segments, balances, snps, balance, genotypes)
 
     def loci_with(self, genotype: int, least_balance: float) -> Loci:
-        return self.snps.loci[(self.genotypes[genotype] > 0.5) & (self.balance > least_balance)]
+        has_it = (self.genotypes[genotype] > 0.5) & (self.balance > least_balance)
+        return self.snps.only(has_it).loci
 
 
 def _fit_balances(
@@ -117,7 +118,8 @@ def _fit_contamination(snps: _Snps, error: float, balance: Reals) -> float:
         return float(log_sum(snps.genotypes(contamination, error, balance)).sum())
 
     best = int(np.argmax([likelihood(each) for each in _GRID]))
-    return float(highest(likelihood, *_GRID.take([best - 1, best + 1], mode="clip"), 12))
+    low, high = _GRID.take([best - 1, best + 1], mode="clip")
+    return float(highest(likelihood, low, high, 12))
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,8 @@ class Contamination:
                 break
         else:
             found = _from_homozygous(snps, _seem_reference(snps.share), HOM_REF)
-        return cls(*(found or (None, None)), len(snps.loci), tumour.segments, tumour.balances)
+        share, error = found or (None, None)
+        return cls(share, error, len(snps.loci), tumour.segments, tumour.balances)
 
     def balance_at(self, loci: Loci) -> Reals:
         """The share of the tumour's reads that an inherited allele has, if it is the rarer one."""

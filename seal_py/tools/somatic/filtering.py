@@ -94,7 +94,7 @@ def _sample(tables: Iterator[Rows], kind: np.dtype[np.void]) -> tuple[Rows, floa
 
     def sampled(rows: Rows) -> Rows:
         hashes = (rows["locus"] >> 8).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        return rows[hashes <= np.uint64((1 << 64 - halvings) - 1)]
+        return rows.compress(hashes <= np.uint64((1 << 64 - halvings) - 1))
 
     for rows in tables:
         kept.append(sampled(rows))

@@ -57,7 +57,7 @@ class Alleles:
     @cached_property
     def likeliest(self) -> NDArray[np.int64]:
         """For each allele, the number of its site's likeliest."""
-        return np.lexsort([-self.rows["odds"], self.sites])[self.firsts][self.sites]
+        return np.asarray(np.lexsort([-self["odds"], self.sites])[self.firsts][self.sites])
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -116,7 +116,7 @@ def _slippage(a: Alleles, model: Model) -> Reals:
     odds = model.clusters.log_likelihood(depth, depth - others)
     odds -= log_binomial_tail(reads + others + 1, reads + 1, 0.1)
     chances[slips] = chance_against(odds, model.clusters.log_prior(judged["indel_length"]))
-    return chances[a.sites]
+    return np.asarray(chances[a.sites])
 
 
 def _orientation(a: Alleles, model: Model) -> Values:
@@ -126,7 +126,7 @@ def _orientation(a: Alleles, model: Model) -> Values:
 def _map_qual(a: Alleles, model: Model) -> Values:
     """A long insertion lowers its own reads' MAPQ."""
     is_long = (a["indel_length"] >= 5) & ~a.over_site(np.logical_or, a["indel_length"] == 0)
-    return np.where(is_long, a["reference_mapq"], a["mapq"]) < 30
+    return np.less(np.where(is_long, a["reference_mapq"], a["mapq"]), 30)
 
 
 def _clustered_events(a: Alleles, model: Model) -> Values:

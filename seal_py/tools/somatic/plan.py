@@ -48,7 +48,7 @@ class SomaticPlan:
         self._run, self._samples, self._fasta, self._options = run, samples, fasta, options
         self.names = [sample_of(each.header, each.source) for each in samples]
         if len(samples) > 1:
-            _check_pair(*samples, self.names)
+            _check_pair(samples[0], samples[1], self.names)
         self._codes = compiled or compile_reference(fasta)
         reference, header = Reference(self._codes), samples[0].header
         self._lengths = lengths = contigs_of(header, reference, fasta)

@@ -55,7 +55,7 @@ def _features(values: Reals) -> Reals:
     """Vectors whose products are the kernel."""
     scaled = (values - 0.3) / np.sqrt(KERNEL_VARIANCE)
     factors = scaled / np.sqrt(np.arange(1, TERMS))[:, None]
-    return np.cumprod(np.vstack([exp(-scaled * scaled / 2), factors]), axis=0)
+    return np.asarray(np.vstack([exp(-scaled * scaled / 2), factors]).cumprod(axis=0))
 
 
 def _best_cut(sums: Reals, start: int, end: int) -> tuple[float, int]:

@@ -37,7 +37,7 @@ class StrandArtifacts:
     def chances(self, alleles: Rows) -> Reals:
         """A row for each strand."""
         depths, reads = _counts(alleles)
-        length = abs(alleles["indel_length"])
+        length = abs(alleles["indel_length"].astype(np.int64))
         errors = log_beta_sequence(depths, reads, 1, ERROR_BETAS.take(length, mode="clip"))
         one = log_beta_sequence(depths, reads, self.alpha, self.beta) + errors[::-1]
         both = log_beta_sequence(depths.sum(axis=0), reads.sum(axis=0), 1, 1)

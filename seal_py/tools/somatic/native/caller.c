@@ -26,7 +26,9 @@ struct somatic {
     findings found;
 };
 
-static void start_stretch(void *state, int64_t position) { pile_restart(&((somatic *)state)->pile); }
+static void start_stretch(void *state, int64_t position) {
+    pile_restart(&((somatic *)state)->pile);
+}
 
 static void pile_read(void *state, activity *a, mapped_read *read, const sampled_record *sampled) {
     pile_add(&((somatic *)state)->pile, a, read, sampled);
@@ -122,7 +124,8 @@ call_status somatic_add(somatic *c, sample_batch batches[MAX_SAMPLES], int *fail
         return status;
     }
     int sample = *failed = has_records(&batches[NORMAL]);
-    while (!status && has_records(&batches[sample])) status = add_alone(c, &batches[sample], sample);
+    while (!status && has_records(&batches[sample]))
+        status = add_alone(c, &batches[sample], sample);
     return status;
 }
 

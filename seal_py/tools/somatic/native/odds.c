@@ -52,7 +52,8 @@ static inline double share_out(const site_reads *reads, const int *numbers, int 
 static void fill_weights(const double *posterior, int count, double total, double *logs,
                          double *weights) {
     double of_all = digamma(total);
-    for (int a = 0; a < count; a++) weights[a] = exponential(logs[a] = digamma(posterior[a]) - of_all);
+    for (int a = 0; a < count; a++)
+        weights[a] = exponential(logs[a] = digamma(posterior[a]) - of_all);
 }
 
 mixture fit_mixture(const site_reads *reads, const choice *alleles) {

@@ -1,4 +1,4 @@
-/* Mutect2's phasing, by the haplotypes that were assembled. Its `haplotype` filter rests on this. */
+/* Mutect2's phasing, by the assembled haplotypes. The filter `haplotype` uses it. */
 #include "candidates.h"
 
 enum { WORDS = MAX_HAPLOTYPES / 64 + 1 };

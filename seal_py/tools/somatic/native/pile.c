@@ -34,7 +34,7 @@ void pile_free(pile *p) { free(p->differences.items), free(p->plain_counts); }
 
 static uint8_t complement_of(uint8_t base) { return "\0\10\4\0\2\0\0\0\1\0\0\0\0\0\0\0"[base]; }
 
-/* End repair can copy a short fragment's far end onto its near one, which the aligner then clips. */
+/* End repair can copy a short fragment's far end onto its near one, which is then clipped. */
 static bool has_palindrome(const context *cx, const bam_record *r, const mapped_read *read,
                            int side) {
     const alignment *path = &read->path;

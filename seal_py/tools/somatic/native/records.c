@@ -39,7 +39,8 @@ static double frequency_of(region *r, const record *rec, int a) {
     const somatic_options *options = rec->options;
     const candidate *c = rec->candidate;
     char *ref = arena_take(&r->scratch, allele_bytes(c));
-    char *alt = put_allele_of(ref, rec->context, c, 0), *end = put_allele_of(alt, rec->context, c, a);
+    char *alt = put_allele_of(ref, rec->context, c, 0);
+    char *end = put_allele_of(alt, rec->context, c, a);
     uint32_t hash = entry_hash(ref, alt - ref, alt, end - alt);
     FOR_ENTRIES_AT(known, &options->population, rec->context->contig, true_position(options, c))
         if (known.next->hash == hash && known.next->frequency > 0) return known.next->frequency;
@@ -159,7 +160,8 @@ static allele_row row_of_site(const record *rec, int64_t locus) {
     allele_row row = {
         locus, .replaced = c->alleles.replaced, .depth = sum_of(s->reads[TUMOUR], count),
         .reference_reads = s->reads[TUMOUR][0], .normal_depth = sum_of(s->reads[NORMAL], count),
-        .reference_base_quality = s->medians[BASE_QUALITY][0], .reference_mapq = s->medians[MAPQ][0],
+        .reference_base_quality = s->medians[BASE_QUALITY][0],
+        .reference_mapq = s->medians[MAPQ][0],
         .fragment_gap = s->medians[FRAGMENT_LENGTH][1] - s->medians[FRAGMENT_LENGTH][0],
         .region_events = c->region_events, .repeat_bases = s->unit.length * s->repeats[0],
         .slips = s->repeats[0] - s->repeats[1], .in_panel = rec->in_panel,

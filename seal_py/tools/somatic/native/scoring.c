@@ -124,8 +124,10 @@ static void count_snp(pile *p, const resource_entry *snp) {
 }
 
 static void step_to(pile *p, int64_t at) {
-    for (int s = 0; s < MAX_SAMPLES; s++)
-        p->depths[s] += p->sites[at].depth_changes[s], p->placed[s] += p->sites[at].placed_changes[s];
+    for (int s = 0; s < MAX_SAMPLES; s++) {
+        p->depths[s] += p->sites[at].depth_changes[s];
+        p->placed[s] += p->sites[at].placed_changes[s];
+    }
 }
 
 static void score_target(pile *p, activity *activity, span positions) {

@@ -1,4 +1,4 @@
-/* The gamma function and what follows from it. Like numbers.h, these give the same bits on any CPU. */
+/* The gamma function and what follows from it. As in numbers.h, any CPU gives the same bits. */
 #pragma once
 #include <stdbool.h>
 
@@ -37,6 +37,7 @@ static inline double log_binomial_tail(double n, double k, double p) {
     bool is_upper = k > n * p;
     if (!is_upper) k = n - k + 1, p = 1 - p;
     double first = log_choose(n, k) + k * natural_log(p) + (n - k) * natural_log(1 - p), sum = 1;
-    for (double term = 1; k < n && term > 1e-14; k++) sum += term *= (n - k) / (k + 1) * p / (1 - p);
+    for (double term = 1; k < n && term > 1e-14; k++)
+        sum += term *= (n - k) / (k + 1) * p / (1 - p);
     return is_upper ? first + natural_log(sum) : natural_log(1 - exponential(first) * sum);
 }

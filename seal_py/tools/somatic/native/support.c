@@ -88,7 +88,8 @@ void find_support(region *r, const candidate *c, support *found) {
                 supported_allele(likelihoods_of(reads, i), c->alleles.numbers, c->alleles.count);
             found->depth += read->copies;
             if (a == NONE) continue;
-            found->reads[s][a] += read->copies, found->strands[s][a][read->is_reverse] += read->copies;
+            found->reads[s][a] += read->copies;
+            found->strands[s][a][read->is_reverse] += read->copies;
         }
     }
     allele_reads own = {.copies = TAKE(&r->scratch, int, r->evidence.count)};
