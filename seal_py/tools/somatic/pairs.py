@@ -24,6 +24,8 @@ from seal_py.stages.steps import Interval
 
 # A task reads half a split in vain, so it gets several: more as long as there are this many tasks.
 ENOUGH_TASKS, LEAST_SPLITS, MOST_SPLITS = 256, 3, 12
+# An interval is at least this many margins long, or a deep stretch would be read many times.
+LEAST_MARGINS = 8
 
 
 class _Reading(NamedTuple):
@@ -60,14 +62,15 @@ class PairSplit(Split):
 def split_pair(samples: Sequence[SortedInput], margin: int) -> list[PairSplit]:
     firsts = sorted(first for each in samples for first in each.firsts[1:])
     step = min(max(len(firsts) // ENOUGH_TASKS, LEAST_SPLITS), MOST_SPLITS)
-    cuts = {
-        min((first // margin + 2) * margin, END_OF_GENOME) for first in firsts[step - 1 :: step]
-    }
+    cuts = [0]
+    for cut in ((first // margin + 2) * margin for first in firsts[step - 1 :: step]):
+        if cuts[-1] + LEAST_MARGINS * margin <= cut < END_OF_GENOME:
+            cuts.append(cut)
     return [
         PairSplit(
             Interval(*edges), edges[1] + margin, [_reading(s, *edges, margin) for s in samples]
         )
-        for edges in pairwise(sorted({0, *cuts, END_OF_GENOME}))
+        for edges in pairwise([*cuts, END_OF_GENOME])
     ]
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from seal_py.calling.engine import Settings
 from seal_py.core.options import JobOptions
-from seal_py.tools.somatic import filtering, finding
+from seal_py.tools.somatic import filtering, finding, pairs
 from tests.support import SEAL, held_at, run, seal
 from tests.tools.call.donor import crowded, lines_in, random_bases, snp, with_errors
 from tests.tools.somatic.tumours import Pair, mixture
@@ -29,6 +29,11 @@ def pair(tmp_path_factory):
     common = [(snp(first, at), 0.1) for at in range(100, len(first), 50)]
     made.write = partial(made.write, germline_resource=made.sites("af.vcf", common))
     return made
+
+
+@pytest.fixture(autouse=True)
+def short_intervals(monkeypatch):
+    monkeypatch.setattr(pairs, "LEAST_MARGINS", 1)
 
 
 @pytest.fixture(scope="module")
@@ -67,8 +72,8 @@ def test_a_killed_run_carries_on_and_cram_gives_the_records_of_bam(pair, whole):
     run("samtools", "view", "-T", pair.fasta, "-o", cram, pair.bams["normal"])
     flags = ["somatic", pair.bams["tumour"], "--normal", cram, "-r", pair.fasta, "-o", output]
     flags += ["--germline-resource", pair.folder / "af.vcf", "-t", 1, "--memory", "1M"]
-    with subprocess.Popen([*SEAL, *map(str, flags)], env=held_at("find/2")) as process:
-        while not list(pair.folder.glob("*/journal/find/1")):
+    with subprocess.Popen([*SEAL, *map(str, flags)], env=held_at("find/1")) as process:
+        while not list(pair.folder.glob("*/journal/find/0")):
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(signal.SIGKILL)

@@ -10,7 +10,7 @@ enum {
     PLACED_MAPQ = 50,
     GAP_QUALITY = 30, GAP_BASE_QUALITY = 10, HIGHEST_QUALITY = 127,
     SHARED_QUALITY = 20, /* half that of an error in PCR, which both mates would have */
-    BEST_BASE = 88,
+    BEST_BASE = 88, BEST_OF_ONE_STRAND = 60,
     ONE_IN_THREE = 5, /* phred; an error gives any of three bases */
     PALINDROME_OVERLAP = 5, PALINDROME_PERCENT = 90,
 };
@@ -68,6 +68,11 @@ static uint8_t quality_of_gap(int length) {
     return lesser(GAP_QUALITY + (length - 1) * GAP_BASE_QUALITY, HIGHEST_QUALITY);
 }
 
+/* Only a duplex consensus has so high a quality, and no error in PCR is on both of its strands. */
+static int shared_quality(int quality) {
+    return quality > BEST_OF_ONE_STRAND ? quality / 2 : SHARED_QUALITY;
+}
+
 static void add_deleted(const adder *a, gap g) {
     difference d = a->plain;
     d.allele = INDEL_ALLELE, d.quality = quality_of_gap(g.deleted);
@@ -113,7 +118,8 @@ static int add_block(const adder *a, block b) {
         } else if (qualities[i] > USELESS_QUALITY && reference[i] != UNKNOWN_BASE) {
             bool is_shared = a->shared.start <= d.position && d.position < a->shared.end;
             d.allele = rank_of(bases[i]);
-            d.quality = lesser(qualities[i], is_shared ? SHARED_QUALITY : BEST_BASE) + ONE_IN_THREE;
+            d.quality = ONE_IN_THREE +
+                        lesser(qualities[i], is_shared ? shared_quality(qualities[i]) : BEST_BASE);
         }
         add_difference(a->pile, d);
     }
