@@ -48,7 +48,8 @@ def compile_resource(url: str, reference: str, needs_frequencies: bool) -> str:
     """The path of the compiled file, in the cache. `reference` is from `compile_reference`."""
     if storage.is_stream(url):
         raise UsageError(f"{url} is compiled once and kept, so it can't be a pipe.")
-    path = user_cache().get("alleles", (VERSION, reference), [url], partial(_write, url, reference))
+    facts = VERSION, Path(reference).name  # It is named for its content.
+    path = user_cache().get("alleles", facts, [url], partial(_write, url, reference))
     footer = map_compiled(path)[1]
     if needs_frequencies and footer["ranges"] and not footer["frequencies"]:
         raise InputError(

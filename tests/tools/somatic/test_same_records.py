@@ -72,8 +72,8 @@ def test_a_killed_run_carries_on_and_cram_gives_the_records_of_bam(pair, whole):
     run("samtools", "view", "-T", pair.fasta, "-o", cram, pair.bams["normal"])
     flags = ["somatic", pair.bams["tumour"], "--normal", cram, "-r", pair.fasta, "-o", output]
     flags += ["--germline-resource", pair.folder / "af.vcf", "-t", 1, "--memory", "1M"]
-    with subprocess.Popen([*SEAL, *map(str, flags)], env=held_at("find/1")) as process:
-        while not list(pair.folder.glob("*/journal/find/0")):
+    with subprocess.Popen([*SEAL, *map(str, flags)], env=held_at("filter/0")) as process:
+        while not list(pair.folder.glob("*/journal/find/[0-9]*")):
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(signal.SIGKILL)
