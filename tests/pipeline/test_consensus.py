@@ -7,6 +7,7 @@ import time
 import tracemalloc
 from types import SimpleNamespace
 
+import numpy as np
 import pysam
 import pytest
 
@@ -15,8 +16,9 @@ from seal_py.core.errors import SealError
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.seqal import seqal
 from seal_py.simulate import Genome, Variants
-from seal_py.simulate.duplex import READ_STRUCTURE, DuplexLibrary
+from seal_py.simulate.duplex import READ_STRUCTURE, DuplexLibrary, RareAlleles
 from seal_py.tools.consensus._kernels import MOST_TEMPLATES
+from seal_py.tools.somatic.job import somatic
 from tests.pipeline.bams import lines_in, read_groups_in, reads_in, record_of, write_fastq
 from tests.support import SEAL, held_at, seal
 
@@ -151,6 +153,16 @@ def test_consensus_reads_go_on_to_the_steps(library, tmp_path):
     called = {each.pos for each in pysam.VariantFile(tmp_path / "x.vcf.gz")}
     assert called == {each.pos for each in pysam.VariantFile(sites) if each.chrom == "chr1"}
     assert record["qc"]["coverage"]["median"] > 25
+
+
+def test_rare_alleles_of_duplex_reads_pass_and_damage_does_not(library, tmp_path):
+    places, files = np.arange(400, 3700, 400), (tmp_path / "1.fq", tmp_path / "2.fq")
+    alleles = RareAlleles(places, library.genome.codes[places] ^ 1, 0.04)
+    DuplexLibrary(copies=2, damage_rate=2e-3).write(*files, library.genome, 8000, alleles)
+    run(library, tmp_path / "x.bam", *files)
+    somatic(tmp_path / "x.bam", tmp_path / "x.vcf", reference=library.reference)
+    calls = [(each.start, *each.filter) for each in pysam.VariantFile(tmp_path / "x.vcf")]
+    assert calls == [(place, "PASS") for place in places]
 
 
 def test_a_family_of_100_000_reads_is_sampled_fairly_in_little_memory(library, tmp_path):
