@@ -12,13 +12,14 @@ SANITIZED := build/sanitized
 SANITIZER_FLAGS := -Og -fsanitize=address,undefined -fno-sanitize-recover=all
 KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_pairs.py \
 	tests/formats/variants/test_reader.py tests/pipeline/test_consensus_reads.py \
-	$(addprefix tests/formats/test_,$(addsuffix .py,bgzf fastq fastq_deflate gzip_ranges templates)) \
+	$(addprefix tests/formats/test_,$(addsuffix .py,bgzf fastq fastq_deflate gzip_ranges templates \
+		read_structure)) \
 	$(addprefix tests/tools/,$(addsuffix .py,seqal/test_alignment seqal/test_placement \
 		demux/test_sheet demux/test_output_folder \
 		demux/test_records demux/test_matching markdup/test_stages markdup/test_umis \
 		qc/test_figures qc/test_sites recab/test_model \
 		call/test_fuzz call/test_genotypes call/test_gvcf call/test_depth call/test_amplicons \
-		call/test_ready_to_use genotype/test_fuzz genotype/test_sites))
+		call/test_ready_to_use genotype/test_fuzz genotype/test_sites consensus/test_model))
 # Tests start hundreds of processes, and each would compile Seal anew.
 unexport PYTHONDONTWRITEBYTECODE
 
