@@ -1,6 +1,7 @@
 """`seal run --call somatic`."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pysam
@@ -108,3 +109,17 @@ def test_sareks_sheet_gives_calls_a_report_and_a_verdict_on_a_swapped_pair(tmp_p
     before = modified(out / "vcf")
     seal(*command)
     assert modified(out / "vcf") == before
+
+
+def test_a_called_sample_is_delivered_with_its_mitochondrion(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    reference = replace(Genome.random((4000,)), names=("MT",))
+    reference.write("ref.fa")
+    Tumour.grown(reference, 500).write_reads(tmp_path / "a_1.fq", tmp_path / "a_2.fq", 60)
+    write_sheet(tmp_path, "sample,project a,P")
+    seal("run", "t.csv", "-r", "ref.fa", "-o", "out", "--call", "vcf")
+    assert list(pysam.VariantFile("out/vcf/a.mito.vcf.gz").fetch("MT"))
+    assert any(
+        "a.mito.vcf.gz" in name for name in listed_in(tmp_path / "out/projects/P/checksums.md5")
+    )
+    assert not list(tmp_path.glob("out/bam/*mito*"))

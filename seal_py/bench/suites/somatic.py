@@ -1,6 +1,7 @@
 """seal somatic against GATK's Mutect2 and its filter, on simulated tumours at 100× and 2,000×.
 
-GATK is timed without its orientation and contamination steps, though Seal does the first.
+GATK is timed without its orientation steps, though Seal is timed with its own. Its calls are scored
+with them.
 """
 
 from collections.abc import Iterator
@@ -88,7 +89,7 @@ def _measure(bench: Bench, name: str, folder: Path) -> Findings:
         output = bench.work / f"{folder.name}.gatk.vcf"
         peer = _by_gatk(bench, name, folder, CONTIG, output)
         peer -= _by_gatk(bench, "Start-up", folder, f"{CONTIG}:1-1", bench.work / "none.vcf")
-        theirs = calls(output)
+        theirs = calls(_with_orientation(bench, folder, output))
         yield Bars(
             f"{name}: from BAMs to filtered calls", "CPU seconds", {"Seal": cpu, "GATK": peer}
         )
@@ -139,3 +140,13 @@ def _by_gatk(bench: Bench, name: str, folder: Path, region: str, output: Path) -
         ).cpu
         for tool, flags in commands.items()
     )
+
+
+def _with_orientation(bench: Bench, folder: Path, output: Path) -> Path:
+    """The calls of `_by_gatk`, filtered again."""
+    counts, priors = (output.with_suffix(f".{name}.tar.gz") for name in ("f1r2", "priors"))
+    reference, raw = ("-R", folder / FASTA), ("-V", output.with_suffix(".raw.vcf"))
+    bench.run(["gatk", "CollectF1R2Counts", *reference, "-I", folder / "tumour.bam", "-O", counts])
+    bench.run(["gatk", "LearnReadOrientationModel", "-I", counts, "-O", priors])
+    bench.run(["gatk", "FilterMutectCalls", *reference, *raw, "--ob-priors", priors, "-O", output])
+    return output
