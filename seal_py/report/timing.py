@@ -1,5 +1,6 @@
 """Time and speed by stage."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,6 +29,7 @@ TITLES = {
     "write": "Sort, finish and write",
     "qc": "Measure",
     "call": "Call variants",
+    "mitochondrion": "Call the mitochondrion",
 }
 
 
@@ -55,7 +57,7 @@ def stage_times(record: dict[str, Any], pairs: int) -> list[StageTime]:
 def summed_by_stage(times: Iterable[StageTime]) -> list[StageTime]:
     stages: dict[str, list[StageTime]] = {}
     for time in times:
-        word = time.name.partition("-")[0]
+        word = re.split(r"-|(?<=^mitochondrion)\.", time.name)[0]
         stages.setdefault(TITLES.get(time.name, TITLES.get(word, word)), []).append(time)
     return [
         StageTime(
