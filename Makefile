@@ -11,7 +11,8 @@ PYTEST := $(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscop
 SANITIZED := build/sanitized
 SANITIZER_FLAGS := -Og -fsanitize=address,undefined -fno-sanitize-recover=all
 KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_pairs.py \
-	tests/formats/variants/test_reader.py tests/pipeline/test_consensus_reads.py \
+	tests/formats/variants/test_reader.py \
+	tests/pipeline/test_consensus_reads.py tests/pipeline/test_packing.py \
 	$(addprefix tests/formats/test_,$(addsuffix .py,bgzf fastq fastq_deflate gzip_ranges templates \
 		read_structure)) \
 	$(addprefix tests/tools/,$(addsuffix .py,seqal/test_alignment seqal/test_placement \
@@ -19,7 +20,8 @@ KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_
 		demux/test_records demux/test_matching markdup/test_stages markdup/test_umis \
 		qc/test_figures qc/test_sites recab/test_model \
 		call/test_fuzz call/test_genotypes call/test_gvcf call/test_depth call/test_amplicons \
-		call/test_ready_to_use genotype/test_fuzz genotype/test_sites consensus/test_model))
+		call/test_ready_to_use genotype/test_fuzz genotype/test_sites consensus/test_model \
+		somatic/test_fuzz))
 # Tests start hundreds of processes, and each would compile Seal anew.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -37,14 +37,13 @@ def run(bench: Bench) -> Findings:
         return
     yield (
         f"{reads} They are real reads, in copies that each spell the bases of the reads and the "
-        "genome another way. Every job recalibrates and writes a gVCF. It has one thread, so that "
-        "its parts are long: htslib tries every codec at the start of each."
+        "genome another way. Every job recalibrates and writes a gVCF."
     )
     cpu, sizes = {}, {}
     for name, (extension, *flags) in OUTPUTS.items():
         output = bench.work / f"archive.{extension}"
         flags += ["--known-sites", str(reads.sites), "--call", "gvcf", "-o", str(output)]
-        cpu[name] = bench.time(name, bench.seal("seqal", *reads.arguments, *flags, threads=1)).cpu
+        cpu[name] = bench.time(name, bench.seal("seqal", *reads.arguments, *flags)).cpu
         sizes[name] = output.stat().st_size
         share = ratio(100 * sizes[name], _size_by_samtools(bench, reads, output))
         target = at_most(12) if extension == "bam" else None
