@@ -29,6 +29,8 @@ def test_the_readmes_commands_work(demo):
 def test_the_recipes_work(demo):
     run_blocks("docs/recipes.md", demo)
     made = ["exome.hs_metrics.txt", "exome.targets.tsv", "trio/vcf/child.g.vcf.gz"]
+    made += ["trio/vcf/joint.vcf.gz", "pair/vcf/tumour_vs_normal.somatic.vcf.gz"]
+    made += ["exome.uncalled.bed", "isolate.consensus.fa"]
     assert all((demo / name).exists() for name in [*made, "pair/bam/tumour.bam"])
     on_target = {record.pos for record in pysam.VariantFile(demo / "exome.vcf.gz")}
     assert on_target and all(10_000 < pos <= 20_000 or 50_000 < pos <= 60_000 for pos in on_target)
