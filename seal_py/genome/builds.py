@@ -95,8 +95,3 @@ BY_ACCESSION = {
     for accessions in (build.refseq, build.genbank)
     for accession, length in zip(accessions, build.lengths, strict=True)
 }
-
-
-def build_of(lengths: Iterable[int]) -> Build | None:
-    """The build of the first human chromosome among a reference's contigs."""
-    return next((BY_LENGTH[length].build for length in lengths if length in BY_LENGTH), None)
