@@ -84,6 +84,7 @@ def test_several_threads_fetch_and_inflate_a_file(bucket, monkeypatch, compress)
     bucket.pipe_file("bucket/text.gz", compress(text))
     pieces = text_stream.TextStream("s3://bucket/text.gz", 100_000, threads=3)
     assert b"".join(piece.tobytes() for piece in pieces) == text
+    bucket.rm_file("bucket/text.gz")
 
 
 @pytest.mark.parametrize("cluster", [None, "local:2"])
