@@ -1,5 +1,6 @@
 """Picard's metrics files, as both Picard and MultiQC parse them."""
 
+import csv
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -65,7 +66,7 @@ def read_metrics(content: bytes) -> tuple[list[dict[str, str]], list[dict[str, s
 
     def rows_after(title: str) -> list[dict[str, str]]:
         lines = takewhile(bool, text.partition(f"\n{title}\t")[2].split("\n")[1:])
-        cells = [line.split("\t") for line in lines]
+        cells = list(csv.reader(lines, delimiter="\t"))
         return [dict(zip(cells[0], row, strict=True)) for row in cells[1:]]
 
     return rows_after(_ROWS), rows_after(_HISTOGRAM)
@@ -76,4 +77,6 @@ def _cell(value: str | float | None, column: str = "") -> str:
         return "" if _MAY_BE_EMPTY.fullmatch(column) else "?"
     if isinstance(value, float):
         return f"{value:.6f}".rstrip("0").removesuffix(".")
-    return re.sub(r"[\t\r\n]", "_", str(as_text(value)))
+    text = re.sub(r"[\t\r\n]", "_", str(as_text(value)))
+    # A spreadsheet would take leading quotes off, and run what they hold.
+    return '"{}"'.format(text.replace('"', '""')) if text.startswith('"') else text
