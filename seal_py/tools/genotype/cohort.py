@@ -10,8 +10,8 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from seal_py import __version__
 from seal_py.calling.fields import filter_lines, header_lines
+from seal_py.calling.header import header_text
 from seal_py.core.batch import Column, Offsets
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import encode
@@ -37,7 +37,6 @@ _DE_NOVO_LINES = [
         ("lo", "GQ 10 or more, and over 0 in their parents"),
     )
 ]
-_COLUMNS = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
 
 
 @dataclass(frozen=True)
@@ -125,12 +124,8 @@ def _header(samples: list[str], lengths: Lengths, options: GenotypeOptions) -> b
     fields = [f"FORMAT/{name}" for name in _FORMAT.split()]
     fields += [f"INFO/{name}" for name in _INFO.split() + ["DB"] * bool(options.dbsnp)]
     lines = [
-        "##fileformat=VCFv4.2",
         *(() if options.no_filter else filter_lines()),
         *header_lines(*fields),
         *(_DE_NOVO_LINES if options.pedigree else ()),
-        *(f"##contig=<ID={name},length={length}>" for name, length in lengths.items()),
-        f"##source=seal genotype {__version__}",
-        "\t".join([*_COLUMNS, *samples]),
     ]
-    return encode("\n".join(lines) + "\n")
+    return header_text("genotype", lines, lengths, samples)
