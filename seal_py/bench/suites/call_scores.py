@@ -48,8 +48,10 @@ def normalized(work: Path, reference: Path, vcf: Path, region: Path | None) -> P
     return normal
 
 
-def read_calls(work: Path, reference: Path, vcf: Path, region: Path | None) -> dict[Variant, int]:
-    """Each with its GQ, or 0. A record with a low QUAL or a failed FILTER is left out."""
+def read_calls(
+    work: Path, reference: Path, vcf: Path, region: Path | None, *, only_passing: bool = True
+) -> dict[Variant, int]:
+    """Each with its GQ, or 0. A record with a low QUAL is left out."""
     calls = {}
     with pysam.VariantFile(str(normalized(work, reference, vcf, region))) as file:
         if len(file.header.samples) != 1:
@@ -58,7 +60,8 @@ def read_calls(work: Path, reference: Path, vcf: Path, region: Path | None) -> d
             allele, sample = (record.alts or "*")[0], record.samples[0]
             is_sure = record.qual is None or record.qual >= LEAST_QUALITY
             copies = sample["GT"].count(1)
-            if allele.isalpha() and copies and is_sure and set(record.filter) <= {"PASS"}:
+            is_wanted = not only_passing or set(record.filter) <= {"PASS"}
+            if allele.isalpha() and copies and is_sure and is_wanted:
                 variant = Variant(record.contig, record.pos, str(record.ref), allele, copies)
                 calls[variant] = sample.get("GQ") or 0
     return calls

@@ -3,6 +3,7 @@
 Both call from one BAM, which is bwa mem's if that is installed, and Seal's otherwise.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -98,12 +99,12 @@ def _measure(bench: Bench, sample: Sample) -> Findings:
         yield from _agreement(bench, sample, ours, theirs)
     if sample.truth:
         files = {"Seal": ours["vcf"].path} | ({GATK: theirs["vcf"].path} if theirs else {})
-        truth, *found = (
-            set(read_calls(bench.work, reads.reference.fasta, file, sample.confident))
-            for file in (sample.truth, *files.values())
-        )
-        calls = dict(zip(files, found, strict=True))
+        read = partial(read_calls, bench.work, reads.reference.fasta, region=sample.confident)
+        truth = set(read(sample.truth))
+        # HaplotypeCaller filters nothing, so the two are compared before the filters.
+        calls = {who: set(read(file, only_passing=False)) for who, file in files.items()}
         yield from against_truth(name, truth, calls, GATK, ACCURACY if name == SIMULATED else None)
+        yield from against_truth(f"{name}, filtered", truth, {"Seal": set(read(files["Seal"]))})
 
 
 def _agreement(
@@ -111,7 +112,9 @@ def _agreement(
 ) -> Findings:
     name = sample.reads.name
     found, expected = (
-        read_calls(bench.work, sample.reads.reference.fasta, c["vcf"].path, None)
+        read_calls(
+            bench.work, sample.reads.reference.fasta, c["vcf"].path, None, only_passing=False
+        )
         for c in (ours, theirs)
     )
     for kind, target in AGREEMENT.items():
