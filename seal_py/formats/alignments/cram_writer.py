@@ -18,8 +18,8 @@ from seal_py.formats.alignments.cram_reference import Reference, is_worth_mappin
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.part import AlignmentWriter, Part
 
-# htslib's own default of 5 makes a file of real reads 6% smaller, for 1.5 to 2 times the CPU time.
-DEFAULT_LEVEL = 1
+# As samtools'. Level 1 is quicker, but a year's storage of its 7% more costs more than it saves.
+DEFAULT_LEVEL = 5
 
 
 @dataclass(frozen=True)
