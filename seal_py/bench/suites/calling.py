@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import pysam
+
 from seal_py.bench import aligners
 from seal_py.bench.aligners import BWA
 from seal_py.bench.results import Bars, Figure, Findings, at_least, at_most, ratio
@@ -141,11 +143,16 @@ def _by_seal(bench: Bench, sample: Sample, bam: Path, kind: str) -> Calls:
 
 
 def _by_gatk(bench: Bench, sample: Sample, bam: Path, kind: str) -> Calls:
-    """With one thread for its pair-HMM, as more would only add to its CPU time."""
-    output = bam.with_suffix(f".gatk.{kind}.vcf.gz")
+    """Less its time on one base, which is Java's start-up.
+
+    It has one thread for its pair-HMM, as more would only add to its CPU time.
+    """
+    output, fasta = bam.with_suffix(f".gatk.{kind}.vcf.gz"), sample.reads.reference.fasta
     command = [
-        *("gatk", "HaplotypeCaller", "-R", sample.reads.reference.fasta, "-I", bam, "-O", output),
-        *("--native-pair-hmm-threads", 1, *sample.intervals),
-        *(("-ERC", "GVCF") if kind == "gvcf" else ()),
+        *("gatk", "HaplotypeCaller", "-R", fasta, "-I", bam, "-O", output),
+        *("--native-pair-hmm-threads", 1, *(("-ERC", "GVCF") if kind == "gvcf" else ())),
     ]
-    return Calls(bench.time(f"{sample.reads.name}: GATK, {KINDS[kind]}", command).cpu, output)
+    label = f"{sample.reads.name}: GATK, {KINDS[kind]}"
+    with pysam.FastaFile(str(fasta)) as file:
+        start_up = bench.time(f"{label} of one base", [*command, "-L", f"{file.references[0]}:1"])
+    return Calls(bench.time(label, [*command, *sample.intervals]).cpu - start_up.cpu, output)
