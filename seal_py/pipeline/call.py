@@ -11,6 +11,7 @@ from seal_py.pipeline.heteroplasmy import SamplePlan
 from seal_py.stages.steps import Step
 from seal_py.tools.call.job import call_sorted
 from seal_py.tools.call.options import CallOptions
+from seal_py.tools.recab.header import is_recalibrated
 from seal_py.tools.recab.options import ApplyOptions
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_reader import read_report
@@ -42,7 +43,7 @@ class _Recalibration:
     url: str
 
     def step(self, header: Header, source: str) -> Step[None]:
-        if any(_recalibrates(program.get("CL", "")) for program in header.programs):
+        if is_recalibrated(header):
             raise InputError(
                 f"{source} is recalibrated already, as its header says. Leave out --recal-table, "
                 "which is for a file that was written with --keep-qualities."
@@ -50,16 +51,9 @@ class _Recalibration:
         # As in the fused run, a read group that had no usable bases keeps its qualities.
         table, rules = read_report(self.url), ApplyOptions(allow_missing_read_group=True)
         recalibrator = Recalibrator.build(table, header, rules)
-        if table.counts and not len(recalibrator.by_context):
+        if table.counts and not recalibrator.changes_qualities:
             raise InputError(
                 f"{self.url} has none of the read groups of {source}. Give the table that was "
                 "made from these reads."
             )
         return Recalibrate(recalibrator)
-
-
-def _recalibrates(command_line: str) -> bool:
-    words = [word.partition("=")[0] for word in command_line.split()]
-    if "seqal" in words[:2]:
-        return "--known-sites" in words and "--keep-qualities" not in words
-    return "ApplyBQSR" in words[:2] or words[1:3] == ["recab", "apply"]

@@ -13,6 +13,7 @@ from seal_py.stages.alignment_input import AlignmentSplit, stream_alignments
 from seal_py.stages.alignment_output import AlignmentOutput, output_format
 from seal_py.stages.steps import Steps
 from seal_py.tools.recab.counting import Counting, TableFormat, plan_counting
+from seal_py.tools.recab.header import marked_recalibrated
 from seal_py.tools.recab.notes import NOT_RECALIBRATED, note_counting, too_few_places
 from seal_py.tools.recab.options import ApplyOptions, CountOptions
 from seal_py.tools.recab.recalibrator import Recalibrator
@@ -99,7 +100,10 @@ def recab_apply(
     def plan(run: Run) -> Counter[str]:
         header, splits = stream_alignments(run, [url], fasta)
         recalibrator = Recalibrator.build(read_report(report), header, rules)
-        out = AlignmentOutput(run, target, header.with_program("seal", command_line), fasta)
+        header = header.with_program("seal", command_line)
+        if recalibrator.changes_qualities:
+            header = marked_recalibrated(header)
+        out = AlignmentOutput(run, target, header, fasta)
         Steps([Recalibrate(recalibrator)], out).over_splits(run, "apply", splits)
         return run.counters
 

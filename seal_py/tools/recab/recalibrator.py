@@ -62,6 +62,11 @@ class Recalibrator:
             _bins(table, options),
         )
 
+    @property
+    def changes_qualities(self) -> bool:
+        """Whether the table has any of the header's read groups."""
+        return len(self.by_context) > 0
+
     def apply(self, records: Column, task: Task | None = None) -> Column:
         """The records with their new qualities, which `task` counts. They may change in place."""
         data = records.data

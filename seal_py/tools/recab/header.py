@@ -1,0 +1,31 @@
+"""The mark in a header which says that the file's qualities are recalibrated.
+
+It is the description (DS) of the @PG line of the job that changed them. Sorting, merging and
+marking duplicates keep every @PG line, in Seal as in samtools and Picard.
+"""
+
+from dataclasses import replace
+
+from seal_py.formats.alignments.header import Fields, Header
+
+MARK = "Base qualities are recalibrated"
+
+
+def marked_recalibrated(header: Header) -> Header:
+    """The header with the mark on its last @PG line, which `with_program` has just added."""
+    *earlier, own = header.programs
+    return replace(header, programs=(*earlier, {**own, "DS": MARK}))
+
+
+def is_recalibrated(header: Header) -> bool:
+    """Whether Seal or GATK's ApplyBQSR has recalibrated any of the file's reads."""
+    return any(map(_recalibrates, header.programs))
+
+
+def _recalibrates(program: Fields) -> bool:
+    if program.get("DS") == MARK or program["ID"].startswith("GATK ApplyBQSR"):
+        return True
+    words = [word.partition("=")[0] for word in program.get("CL", "").split()]
+    if "seqal" in words[:2]:
+        return "--known-sites" in words and "--keep-qualities" not in words
+    return "ApplyBQSR" in words[:2] or words[1:3] == ["recab", "apply"]
