@@ -28,6 +28,7 @@ from seal_py.tools.markdup.stages import SIGNATURE_SHUFFLES, find_duplicates
 from seal_py.tools.qc.step import QcStep
 from seal_py.tools.recab.accuracy import Recount
 from seal_py.tools.recab.counting import Counting, plan_counting
+from seal_py.tools.recab.header import marked_recalibrated
 from seal_py.tools.recab.notes import NOT_RECALIBRATED, note_counting, too_few_places
 from seal_py.tools.recab.recalibrator import Recalibrator
 from seal_py.tools.recab.report_writer import report_bytes
@@ -74,7 +75,7 @@ class FusedPlan:
         unpacker = RecordUnpacker.share(self.run, self.reads.align.index, aligned.values)
         marker, assay = self._find_duplicates(rules, aligned, unpacker)
         records = aligned.shuffled[MAIN]
-        recalibration = self._count(counting, records, unpacker, marker) if counting else []
+        recalibration = self._count(counting, records, unpacker, marker, out) if counting else []
         copies = survey.copies(aligned.tallies) if survey else None
         call = [calling.step(assay.is_amplicon, copies)] if calling else []
 
@@ -137,7 +138,12 @@ class FusedPlan:
         return marker, assay
 
     def _count(
-        self, counting: Counting, records: Shuffled, unpacker: RecordUnpacker, marker: Marker
+        self,
+        counting: Counting,
+        records: Shuffled,
+        unpacker: RecordUnpacker,
+        marker: Marker,
+        out: AlignmentOutput,
     ) -> list[Step[Any]]:
         count = partial(_count_bases, unpacker, marker, counting)
         counted = self.run.map("count", records.splits(), count)
@@ -148,6 +154,8 @@ class FusedPlan:
         self._add_side_file(TABLE_SUFFIX, report_bytes(table))
         keep_unknown = replace(self.settings.recalibration, allow_missing_read_group=True)
         recalibrator = Recalibrator.build(table, self.header, keep_unknown)
+        if recalibrator.changes_qualities and not self.settings.keep_qualities:
+            out.change_header(marked_recalibrated)
         recalibrate = Recalibrate(replace(recalibrator, just_aligned=True))
         return [recalibrate, Recount.plan(counting, table)]
 

@@ -8,6 +8,7 @@ where `write(writer, batches, task)` returns `writer.write_part(records, task)`.
 """
 
 import os
+from collections.abc import Callable
 from itertools import accumulate
 
 from seal_py.core import storage
@@ -59,6 +60,11 @@ class AlignmentOutput:
             for stem in _index_stems(url):
                 for extension in self.writer.index_extensions:
                     run.outputs.remove(f"{stem}.{extension}")
+
+    def change_header(self, change: Callable[[Header], Header]) -> None:
+        """Before the first part is added. The contigs and read groups must stay."""
+        self._header = change(self._header)
+        self._start = self.writer.start(self._header)
 
     def add(self, part: Part) -> None:
         """Append the next part."""

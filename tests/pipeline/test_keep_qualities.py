@@ -12,17 +12,10 @@ from tests.support import shared
 GVCF = CallOptions(gvcf=True)
 
 
-def align(output, command_line=None, **settings):
+def align(output, **settings):
     reads = [shared(f"human/NA12878_R{mate}.fastq.gz") for mate in (1, 2)]
     reference, options = shared("human/ref.fa.gz"), JobOptions(3)
-    seqal(
-        reference,
-        *reads,
-        output,
-        SeqalOptions(**settings),
-        options=options,
-        command_line=command_line,
-    )
+    seqal(reference, *reads, output, SeqalOptions(**settings), options=options)
 
 
 def call_from(alignments, output, table=None):
@@ -43,10 +36,8 @@ def records_in(path):
 def folder(tmp_path_factory):
     folder, sites = tmp_path_factory.mktemp("kept"), [shared("human/known_sites.vcf.gz")]
     align(folder / "plain.bam")
-    line = "seal seqal --known-sites=x.vcf"
-    align(folder / "recal.bam", line, known_sites=sites, call=GVCF)
-    line += " --keep-qualities"
-    align(folder / "kept.bam", line, known_sites=sites, call=GVCF, keep_qualities=True)
+    align(folder / "recal.bam", known_sites=sites, call=GVCF)
+    align(folder / "kept.bam", known_sites=sites, call=GVCF, keep_qualities=True)
     return folder
 
 

@@ -25,7 +25,10 @@ def is_recalibrated(header: Header) -> bool:
 def _recalibrates(program: Fields) -> bool:
     if program.get("DS") == MARK or program["ID"].startswith("GATK ApplyBQSR"):
         return True
+    if program.get("PN") != "seal" or not program.get("VN", "").startswith(("0.1.", "0.2.")):
+        return False
+    # Those releases left no mark.
     words = [word.partition("=")[0] for word in program.get("CL", "").split()]
     if "seqal" in words[:2]:
-        return "--known-sites" in words and "--keep-qualities" not in words
-    return "ApplyBQSR" in words[:2] or words[1:3] == ["recab", "apply"]
+        return "--known-sites" in words
+    return words[1:3] == ["recab", "apply"]
