@@ -10,23 +10,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from seal_py.core.batch import Batch
-from seal_py.core.errors import InputError
 from seal_py.core.partition import BalancedRanges
 from seal_py.core.ranges import KeyRange, KeyRanges
 from seal_py.core.run import Run
 from seal_py.core.shuffle import FAST, Shuffle
 from seal_py.core.split import WrappedSplit
 from seal_py.core.task import MAIN, Task
-from seal_py.formats.alignments.bam_reader import FIXED_BYTES
 from seal_py.formats.alignments.source import AlignmentSplit, Source
 from seal_py.formats.reads import Mates
-from seal_py.formats.templates._kernels import KEY_PREFIX_BYTES, BadRow, Oddity, strip_records
+from seal_py.formats.templates._kernels import KEY_PREFIX_BYTES, Oddity
 from seal_py.formats.templates.unaligning import (
     GroupLanes,
     concatenated,
     first_key,
     join_lane,
     joined,
+    stripped,
 )
 
 COLLATING = "collate"
@@ -109,12 +108,7 @@ def collate(
 
 def _emit_reads(part: _Records, task: Task) -> None:
     for records in part.split.records(task.budget.batch_bytes):
-        try:
-            rows, lane_reads, oddities = strip_records(records, part.groups, part.is_aligned)
-        except BadRow as error:
-            row, problem = error.args
-            name = records[row][FIXED_BYTES:].partition(b"\0")[0].decode(errors="replace")
-            raise InputError(f"{part.url}, read {name}: {problem}.") from None
+        rows, lane_reads, oddities = stripped(records, part.groups, part.is_aligned, part.url)
         task.emit(rows.first(len(rows)))
         task.tally("lanes", lane_reads)
         task.count("reads_to_realign", len(rows))

@@ -35,3 +35,9 @@ def strip_records(
 
 def join_mates(batch: Batch) -> Mates:
     """Raises BadRow where a name is not that of one pair."""
+
+def sum_rows(batch: Batch, lane_count: int) -> NDArray[np.int64]:
+    """For rows from `strip_records`, each lane's sums. They wrap around, and add up as they are."""
+
+def sum_mates(mates: Mates) -> NDArray[np.int64]:
+    """The same sums for FASTQ reads from `with_tags`, which are all pairs or all single."""

@@ -1,7 +1,7 @@
 # distutils: sources = seal_py/formats/templates/*.c
 """Binds templates.h, which runs without the GIL."""
 
-from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t
+from libc.stdint cimport UINT32_MAX, int32_t, int64_t, uint8_t, uint64_t
 
 from seal_py.core.buffers cimport address
 
@@ -25,7 +25,7 @@ cdef extern from "formats/templates/templates.h" nogil:
         HARD_CLIPPED, WITHOUT_QUALITIES, UNLISTED_GROUP
 
     enum:
-        TAG_BYTES_PER_BYTE, TAG_SPARE_BYTES, ODDITIES
+        TAG_BYTES_PER_BYTE, TAG_SPARE_BYTES, ODDITIES, SUM_KINDS
 
     ctypedef struct read_fields:
         int name, bases
@@ -67,6 +67,8 @@ cdef extern from "formats/templates/templates.h" nogil:
     )
     const char *strip_record(const bam_record *record, const stripping *rules, keyed_reads *out)
     int64_t c_join_mates "join_mates"(const keyed_reads *rows, joined_reads *out)
+    void c_sum_rows "sum_rows"(const keyed_reads *rows, uint8_t *room, uint64_t *sums)
+    void sum_fastq_reads(const tagged_reads *, int64_t, int, uint8_t *, uint64_t *)
 
 
 class BadRow(ValueError):
@@ -189,3 +191,33 @@ def join_mates(batch):
         Reads(text[:out.text_size], fields[mate][:out.count], filled(tags[mate], out.count))
         for mate in range(2 if out.pairs else 1)
     ])
+
+
+def sum_rows(batch, int lane_count):
+    cdef keyed_reads rows = rows_of(
+        (batch.keys.data, batch.keys.offsets), (batch.values.data, batch.values.offsets), len(batch)
+    )
+    sums = np.zeros((lane_count, SUM_KINDS), np.int64)
+    cdef uint64_t *totals = <uint64_t *>address(sums)
+    cdef uint8_t[::1] text = np.empty(2 * MAX_READ_LENGTH, np.uint8)
+    with nogil:
+        c_sum_rows(&rows, &text[0], totals)
+    return sums
+
+
+def sum_mates(mates):
+    sums = np.zeros(SUM_KINDS, np.int64)
+    cdef uint64_t *totals = <uint64_t *>address(sums)
+    cdef uint8_t[::1] text = np.empty(MAX_READ_LENGTH, np.uint8)
+    cdef tagged_reads view
+    cdef int64_t count = len(mates[0])
+    cdef int mate
+    for mate, reads in enumerate(mates, len(mates) - 1):
+        view.text, view.tags = <uint8_t *>address(reads.text), NULL
+        view.fields = <read_fields *>address(reads.fields)
+        if reads.tags:
+            view.tags = <uint8_t *>address(reads.tags.data)
+            view.tag_offsets = <int64_t *>address(reads.tags.offsets)
+        with nogil:
+            sum_fastq_reads(&view, count, mate, &text[0], totals)
+    return sums

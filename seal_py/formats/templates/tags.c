@@ -44,6 +44,11 @@ uint8_t *put_umi(uint8_t *to, bytes umi) {
     return to;
 }
 
+bytes leading_umi(bytes tags) {
+    if (!count_of(tags) || memcmp(tags.at, "RXZ", 3)) return (bytes){tags.at, tags.at};
+    return (bytes){tags.at + 3, bam_next_tag(tags.at, tags.end) - 1};
+}
+
 #define TAG(a, b) (a << 8 | b)
 
 int is_of_old_alignment(const uint8_t *tag) {
@@ -75,12 +80,11 @@ int is_of_old_alignment(const uint8_t *tag) {
     }
 }
 
-static bytes name_of(const uint8_t *text, const read_fields *read) {
+bytes name_of(const uint8_t *text, const read_fields *read) {
     return (bytes){text + read->name, text + read->name + read->name_length};
 }
 
-/* With the blank before it. */
-static bytes comment_of(const uint8_t *text, const read_fields *read) {
+bytes comment_of(const uint8_t *text, const read_fields *read) {
     bytes comment = {name_of(text, read).end, text + read->bases};
     while (comment.at < comment.end && *comment.at > ' ') comment.at++;
     while (comment.end > comment.at && comment.end[-1] <= ' ') comment.end--;

@@ -1,5 +1,6 @@
-/* Making templates of FASTQ reads (neighbours.c) and of BAM records (unalign.c), and the tags that
- * go with them (tags.c). Functions that write return the end of what they wrote. */
+/* Making templates of FASTQ reads (neighbours.c) and of BAM records (unalign.c), the tags that go
+ * with them (tags.c), and their sums (sums.c). Functions that write return the end of what they
+ * wrote. */
 #pragma once
 #include "formats/alignments/records.h"
 #include "formats/fastq/names.h"
@@ -21,6 +22,14 @@ bytes umi_in_name(bytes name);
 
 /* An RX tag, unless `umi` is empty. */
 uint8_t *put_umi(uint8_t *to, bytes umi);
+
+/* The text of the RX tag that `tags` start with. Empty, and at their start, if there is none. */
+bytes leading_umi(bytes tags);
+
+bytes name_of(const uint8_t *text, const read_fields *read);
+
+/* With the blank before it. */
+bytes comment_of(const uint8_t *text, const read_fields *read);
 
 /* Whether a BAM tag is made anew, or means nothing, once its read is aligned again. */
 int is_of_old_alignment(const uint8_t *tag);
@@ -82,3 +91,24 @@ typedef struct {
 /* Joins the mates among sorted rows that hold whole templates. Text and tags take at most twice
  * the rows' bytes. Returns -1, or a row whose name is not one pair's. */
 int64_t join_mates(const keyed_reads *rows, joined_reads *out);
+
+/* Adds each row's read, as `join_mates` would give it, to its lane's SUM_KINDS sums. `room` is for
+ * twice the longest read. */
+void sum_rows(const keyed_reads *rows, uint8_t *room, uint64_t *sums);
+
+/* --- sums.c --- */
+
+enum { SUM_READS, SUM_NAMES, SUM_BASES, SUM_UMIS, SUM_QUALITIES, SUM_FAILED, SUM_KINDS };
+
+/* A read as it was sequenced: upper-case letters, and Phred+33. */
+typedef struct {
+    bytes name, bases, qualities, umi;
+    int mate; /* 1 or 2, or 0 for a single read */
+    int failed_filter;
+} summed_read;
+
+void add_read(const summed_read *read, uint64_t sums[SUM_KINDS]);
+
+/* `reads` may have no tags. `room` is for the longest read. */
+void sum_fastq_reads(const tagged_reads *reads, int64_t count, int mate, uint8_t *room,
+                     uint64_t sums[SUM_KINDS]);

@@ -158,11 +158,8 @@ static unpacked value_at(const keyed_reads *rows, int64_t row) {
     unpacked read = {.head = *(const stripped *)value, .packed = value + sizeof(stripped)};
     const uint8_t *tags = read.packed + (3 * read.head.length + 1) / 2;
     const uint8_t *end = rows->values + rows->value_offsets[row + 1];
-    if (tags < end && is_text_tag(tags, "RX")) {
-        read.umi = text_of(tags, bam_next_tag(tags, end));
-        tags = read.umi.end + 1;
-    }
-    read.other_tags = (bytes){tags, end};
+    read.umi = leading_umi((bytes){tags, end});
+    read.other_tags = (bytes){read.umi.at == tags ? tags : read.umi.end + 1, end};
     return read;
 }
 
@@ -211,4 +208,21 @@ int64_t join_mates(const keyed_reads *rows, joined_reads *out) {
         put_template(out, (bytes){key.at + KEY_PREFIX_BYTES, key.end}, reads, count);
     }
     return -1;
+}
+
+void sum_rows(const keyed_reads *rows, uint8_t *room, uint64_t *sums) {
+    for (int64_t row = 0; row < rows->count; row++) {
+        unpacked read = value_at(rows, row);
+        int flag = read.head.flag, length = read.head.length, reverse = !!(flag & BAM_REVERSE);
+        put_bases(room, read.packed, length, reverse);
+        put_qualities(room + length, read.packed + (length + 1) / 2, length, reverse);
+        bytes key = key_at(rows, row);
+        summed_read summed = {
+            .name = {key.at + KEY_PREFIX_BYTES, key.end}, .bases = {room, room + length},
+            .qualities = {room + length, room + 2 * length}, .umi = read.umi,
+            .mate = !is_of_pair(flag) ? 0 : flag & BAM_FIRST ? 1 : 2,
+            .failed_filter = flag & BAM_QC_FAIL,
+        };
+        add_read(&summed, sums + SUM_KINDS * (key.at[0] << 8 | key.at[1]));
+    }
 }

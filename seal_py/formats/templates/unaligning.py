@@ -10,9 +10,16 @@ from numpy.typing import NDArray
 
 from seal_py.core.batch import Batch, Column
 from seal_py.core.errors import InputError
+from seal_py.formats.alignments.bam_reader import FIXED_BYTES
 from seal_py.formats.alignments.header import encode
 from seal_py.formats.reads import Mates
-from seal_py.formats.templates._kernels import KEY_PREFIX_BYTES, LANE_BYTES, BadRow, join_mates
+from seal_py.formats.templates._kernels import (
+    KEY_PREFIX_BYTES,
+    LANE_BYTES,
+    BadRow,
+    join_mates,
+    strip_records,
+)
 
 MAX_LANES = (1 << 8 * LANE_BYTES) - 1
 
@@ -30,6 +37,18 @@ class GroupLanes:
         ids = sorted(lanes, key=encode)
         numbers = np.array([lanes[each] for each in ids], np.int32)
         return cls(Column.of([encode(each) for each in ids]), numbers, other_lane)
+
+
+def stripped(
+    records: Column, groups: GroupLanes, is_aligned: bool, url: str
+) -> tuple[Batch, NDArray[np.int64], NDArray[np.int64]]:
+    """`strip_records`, with an error that names the read."""
+    try:
+        return strip_records(records, groups, is_aligned)
+    except BadRow as error:
+        row, problem = error.args
+        name = records[row][FIXED_BYTES:].partition(b"\0")[0].decode(errors="replace")
+        raise InputError(f"{url}, read {name}: {problem}.") from None
 
 
 def first_key(lane: int) -> bytes:
