@@ -1,23 +1,26 @@
-"""What `seal seqal` is asked to do."""
+"""What `seal seqal` is asked to do.
+
+`--help` loads this module, so what needs numpy is imported where it is used.
+"""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from seal_py.core.declarations import Options, declared, offered, option
 from seal_py.core.errors import UsageError
 from seal_py.core.storage import Location, Locations, absolute
-from seal_py.formats.alignments.header import Fields
-from seal_py.formats.read_structure import ReadStructures
-from seal_py.pipeline.read_groups import parse_field, parse_read_group, platform_name
 from seal_py.stages.assay_options import SampleOptions
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.consensus.options import ConsensusOptions
 from seal_py.tools.markdup.options import DuplicateOptions
 from seal_py.tools.qc.options import QcOptions
 from seal_py.tools.recab.options import ApplyOptions
-from seal_py.tools.seqal import AlignerOptions
+from seal_py.tools.seqal.options import AlignerOptions
+
+if TYPE_CHECKING:
+    from seal_py.formats.alignments.header import Fields
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class ReadOptions(Options):
     )
 
     def __post_init__(self) -> None:
+        from seal_py.formats.read_structure import ReadStructures
+
         super().__post_init__()
         if "" in (self.sample, self.platform, self.centre):
             raise UsageError("--sample, --platform and --centre can't be empty.")
@@ -75,6 +80,8 @@ class ReadOptions(Options):
 
     def lanes(self, firsts: Locations, seconds: Locations | None) -> list[tuple[str, ...]]:
         """Pair up the files, and check that every list has an entry for each lane."""
+        from seal_py.pipeline.read_groups import parse_field
+
         first, second = _urls(firsts), _urls(seconds)
         if not first or not all(first):
             raise UsageError("Give the reads with -1.")
@@ -98,12 +105,16 @@ class ReadOptions(Options):
     def library_of(self, lane: int) -> str | None:
         return self.libraries[lane % len(self.libraries)] or None if self.libraries else None
 
-    def line_of(self, lane: int) -> Fields:
+    def line_of(self, lane: int) -> "Fields":
+        from seal_py.pipeline.read_groups import parse_read_group
+
         line = self.read_groups[lane] if lane < len(self.read_groups) else ""
         return parse_read_group(line) if line else {}
 
-    def fields_of(self, lane: int) -> Fields:
+    def fields_of(self, lane: int) -> "Fields":
         """All that the user gave of a lane's read group."""
+        from seal_py.pipeline.read_groups import parse_field, platform_name
+
         fields = dict(self.line_of(lane))
         for tag, flag, value in [
             ("SM", "--sample", self.sample),
