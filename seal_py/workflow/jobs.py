@@ -95,8 +95,7 @@ class Demux(FlowcellJob, rule="demux"):
         return digest([self.flowcell.version, list(self.words(places))])
 
     def text_checksums(self, output: Path) -> dict[str, str]:
-        texts = json.loads((output / self.name / DEMUX_RECORD).read_bytes())["crc32"]
-        return {f"{self.name}/{path}": crc32 for path, crc32 in texts.items()}
+        return recorded_texts(output, self.name)
 
     def sources(self, records: Records, record: JobRecord) -> list[list[str]]:
         flowcell = self.flowcell
@@ -394,6 +393,12 @@ class Somatic(GroupJob, rule="somatic"):
     @property
     def needs(self) -> needs.Needs:
         return needs.of_files(map(self.plan.alignments, self.stems))
+
+
+def recorded_texts(output: Path, folder: str) -> dict[str, str]:
+    """The CRC-32 of the text of each FASTQ file that `seal demux` wrote into `folder`."""
+    texts = json.loads((output / folder / DEMUX_RECORD).read_bytes())["crc32"]
+    return {f"{folder}/{path}": crc32 for path, crc32 in texts.items()}
 
 
 def all_jobs(plan: Plan) -> list[Job]:

@@ -60,14 +60,7 @@ def run_workflow(
     With `wait`, it starts once the instrument has finished copying each run folder.
     """
     options = options or JobOptions()
-    scratch = options.work_dir and storage.absolute(options.work_dir)
-    common = {"output": output, "compression_level": options.compression_level, "scratch": scratch}
-    if options.cram_version != JobOptions.cram_version:
-        common["cram_version"] = options.cram_version
-    config = _config(storage.absolutes(inputs), common | settings)
-    if not config.get("output") or not storage.is_local(config["output"]):
-        raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")
-    folder = Path(config["output"])
+    config, folder = configure(inputs, output, options, settings)
     if wait:
         wait_for_runs(config, options.progress)
     # Here, a refusal leaves nothing behind.
@@ -89,6 +82,20 @@ def run_workflow(
         return _perform(
             [*command, *snakemake_arguments], variables, folder, shown, options.progress
         )
+
+
+def configure(
+    inputs: Locations, output: Location | None, options: JobOptions, settings: Config
+) -> tuple[Config, Path]:
+    """The config that a run's inputs and flags stand for, and its output folder."""
+    scratch = options.work_dir and storage.absolute(options.work_dir)
+    common = {"output": output, "compression_level": options.compression_level, "scratch": scratch}
+    if options.cram_version != JobOptions.cram_version:
+        common["cram_version"] = options.cram_version
+    config = _config(storage.absolutes(inputs), common | settings)
+    if not config.get("output") or not storage.is_local(config["output"]):
+        raise UsageError("Name a folder to write with -o. It must be on a file system, not a URL.")
+    return config, Path(config["output"])
 
 
 def copy_workflow(folder: Location) -> Path:

@@ -6,12 +6,14 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from fnmatch import fnmatch
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.formats import only_copy
+from seal_py.formats.only_copy import OnlyCopy, read_only_copy
 
 FOLDER, _DRAFT = ".seal/jobs", ".seal/draft"
 FORMAT = 1
@@ -118,14 +120,33 @@ class Records:
         """What was demultiplexed into the folder `name`, or into the one that has that file."""
         return self.of(f"demux/{name.partition('/')[0]}").files
 
+    @cached_property
+    def only_copies(self) -> list[OnlyCopy]:
+        """The cleaned samples' alignments that are there, oldest first."""
+        paths = (self.output.absolute() / only_copy.FOLDER).glob("*.*am.json")
+        copies = map(read_only_copy, sorted(paths, key=lambda path: (path.stat().st_mtime, path)))
+        return [copy for copy in copies if copy.is_in(self.output)]
+
+    def holder_of(self, name: str) -> OnlyCopy | None:
+        """The latest alignments that hold the reads which were last demultiplexed as `name`."""
+        made = self.of_fastq(name).get(name) if self._holders else None
+        return self._holders.get((name, made.crc32)) if made else None
+
+    @cached_property
+    def _holders(self) -> dict[tuple[str, str], OnlyCopy]:
+        lanes = ((lane, copy) for copy in self.only_copies for lane in copy.lanes)
+        return {file: copy for lane, copy in lanes for file in lane.crc32.items()}
+
     def lost_files(self, job: str) -> list[str]:
-        """A finished job's files that are gone or cut. steps/ is the user's to empty."""
+        """A finished job's files that are gone or cut. steps/ is the user's to empty, and FASTQ is
+        not lost while alignments hold it."""
         files = self.of(job).files
         paths = {name: self.output / name for name in files if not name.startswith("steps/")}
         return [
             name
             for name, path in paths.items()
             if not (files[name].is_at(path) if is_bulk(name) else path.exists())
+            and not self.holder_of(name)
         ]
 
     def _path(self, job: str) -> Path:

@@ -11,6 +11,7 @@ from seal_py.formats.tables import from_text, read_rows
 from seal_py.tools.qc.options import SIDE_SUFFIXES as QC_SUFFIXES
 from seal_py.workflow import jobs
 from seal_py.workflow.plan import (
+    CHECKSUMS,
     DEMUX_RECORD,
     RECORD,
     REPORT,
@@ -19,7 +20,6 @@ from seal_py.workflow.plan import (
     read_record,
 )
 from seal_py.workflow.records import FOLDER, JobRecord, MadeFile, Records, is_bulk, md5_of
-from seal_py.workflow.scopes import Job
 
 
 def earlier_run(output: Path) -> dict[str, Any] | None:
@@ -36,8 +36,15 @@ def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False
         return Records(output, _with_new_keys(run, records) if run["seal_run_format"] == 2 else {})
     plan: Plan = run["plan"]
     failures = _failures(output, plan)
+    archived = {name.partition("/")[0] for lane in plan.lanes for name in lane.archived}
+    for folder in archived - {*plan.flowcells}:
+        files = _demultiplexed(records, folder, [f"{folder}/{CHECKSUMS}"], summed)
+        inferred[f"demux/{folder}"] = JobRecord("done", files=files)
     for job in jobs.all_jobs(plan):
-        files = _files(output, job, summed)
+        if isinstance(job, jobs.Demux):
+            files = _demultiplexed(records, job.name, job.files, summed)
+        else:
+            files = _files(output, job.files, summed)
         if run["seal_run_format"] == 1:  # It had no such files, so these are the user's.
             files = {name: made for name, made in files.items() if not name.endswith(QC_SUFFIXES)}
         record = JobRecord("done", job.key(records), run["started"], files=files)
@@ -115,12 +122,7 @@ def _is_finished(output: Path, plan: Plan, stem: str) -> bool:
     return True
 
 
-def _files(output: Path, job: Job, summed: bool) -> dict[str, MadeFile]:
-    names, crc32 = job.files, {}
-    with suppress(FileNotFoundError):
-        if crc32 := job.text_checksums(output):
-            reports = (output / job.name / DEMUX_RECORD).parent.iterdir()
-            names += [*crc32, *(str(path.relative_to(output)) for path in reports)]
+def _files(output: Path, names: list[str], summed: bool) -> dict[str, MadeFile]:
     present = [name for name in names if (output / name).is_file()]
     md5 = {
         str(Path(name).parent / line[34:]): line[:32]
@@ -130,7 +132,19 @@ def _files(output: Path, job: Job, summed: bool) -> dict[str, MadeFile]:
     }
     if summed:
         md5 |= {name: md5_of(str(output / name)) for name in present if not is_bulk(name)}
-    return {
-        name: MadeFile((output / name).stat().st_size, md5.get(name, ""), crc32.get(name, ""))
-        for name in present
-    }
+    return {name: MadeFile((output / name).stat().st_size, md5.get(name, "")) for name in present}
+
+
+def _demultiplexed(
+    records: Records, folder: str, names: list[str], summed: bool
+) -> dict[str, MadeFile]:
+    """A FASTQ folder's files: `names`, and those that `seal demux` recorded, even if cleaned."""
+    output, crc32 = records.output, {}
+    with suppress(FileNotFoundError):
+        if crc32 := jobs.recorded_texts(output, folder):
+            reports = (output / folder / DEMUX_RECORD).parent.iterdir()
+            names = [*names, *crc32, *(str(path.relative_to(output)) for path in reports)]
+    lanes = (lane for copy in records.only_copies for lane in copy.lanes)
+    held = (name for lane in lanes for name, text in lane.crc32.items() if crc32.get(name) == text)
+    files = dict.fromkeys(held, MadeFile(0, "")) | _files(output, names, summed)
+    return {name: replace(made, crc32=crc32.get(name, "")) for name, made in files.items()}
