@@ -8,6 +8,7 @@ class HtsFile:
     def __init__(
         self, descriptor: int, mode: str, options: Sequence[str], fasta: str | None
     ) -> None: ...
+    def configure(self, options: Sequence[str]) -> None: ...
 
 def copy_records(source: HtsFile, target: HtsFile) -> None:
     """With the header. It closes `target`."""

@@ -33,12 +33,15 @@ cdef class HtsFile:
             error = failure()
             hts.hclose_abruptly(self.stream)
             raise error
+        self.configure(options)
+        if fasta and self.use_reference(os.fsencode(fasta)):
+            raise failure()
+
+    def configure(self, options):
         cdef hts.hts_opt *parsed = NULL
         refused = [each for each in map(os.fsencode, options) if hts.hts_opt_add(&parsed, each)]
         cdef bint failed = refused or hts.hts_opt_apply(self.file, parsed)
         hts.hts_opt_free(parsed)
-        if not failed and fasta:
-            failed = self.use_reference(os.fsencode(fasta))
         if failed:
             raise failure()
 

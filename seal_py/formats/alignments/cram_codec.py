@@ -14,6 +14,13 @@ import pysam
 from seal_py.core.batch import Column
 from seal_py.formats.alignments._htslib import HtsFile, RecordWriter, copy_records
 
+# htslib tries every codec on an encoder's first containers, at five times their usual cost, so
+# those are kept short. If the next were over 16 times as long, it would try them all again.
+TRIALS = 2
+TRIAL_SIZE, USUAL_SIZE = "bases_per_slice=200000", "bases_per_slice=5000000"
+# Records written at a time until the trials are over.
+TRIAL_STEP = 500
+
 
 @contextmanager
 def decoded(cram: Iterable[bytes], fasta: str | None, options: Sequence[str]) -> Iterator[BinaryIO]:
@@ -31,21 +38,23 @@ def decoded(cram: Iterable[bytes], fasta: str | None, options: Sequence[str]) ->
 def encoded(
     bam_start: bytes, batches: Iterable[Column], fasta: str | None, options: Sequence[str]
 ) -> Iterator[bytes]:
-    """Whole containers, some at a time. The last one marks the end.
-
-    One encoder takes all the batches, as it spends its first containers on trying every codec.
-    """
+    """Whole containers, some at a time. The last one marks the end."""
     with _in_memory([bam_start]) as source, _in_memory() as target:
         with _refusing():
-            writer = RecordWriter(
-                HtsFile(source.fileno(), "r", (), None),
-                HtsFile(target.fileno(), "wc", options, fasta),
-            )
+            file = HtsFile(target.fileno(), "wc", [*options, TRIAL_SIZE], fasta)
+            writer = RecordWriter(HtsFile(source.fileno(), "r", (), None), file)
         _drain(target)
+        trials = TRIALS
         for records in batches:
-            with _refusing():
-                writer.write(records)
-            yield _drain(target)
+            start = 0
+            while start < len(records):
+                stop = min(start + TRIAL_STEP, len(records)) if trials else len(records)
+                with _refusing():
+                    writer.write(records.slice(start, stop))
+                start, containers = stop, _drain(target)
+                if trials and containers and not (trials := trials - 1):
+                    file.configure([USUAL_SIZE])
+                yield containers
         with _refusing():
             writer.close()
         yield _drain(target)

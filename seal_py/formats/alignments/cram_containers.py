@@ -12,7 +12,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from seal_py.core import storage
+import deflate
+
+from seal_py.core import fast_zlib, storage
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import MAX_HEADER_BYTES, Header, decode, encode
 
@@ -25,6 +27,8 @@ MAX_CONTAINER_BYTES = 1 << 30
 USUAL_HEAD_BYTES = 256
 # Bytes read at a time in looking for a container.
 SEARCH_BYTES = 256 << 10
+# Bytes of content in a block that is worth deflating again.
+LEAST_DEFLATED_BYTES = 16 << 10
 
 # How a container's body starts: a raw or gzip block, of the kind that says how it is compressed.
 _BODY_START = re.compile(rb"(?=[\x00\x01]\x01\x00)")
@@ -163,8 +167,37 @@ def file_start(header: Header, version: Version) -> bytes:
     return _DEFINITION.pack(MAGIC, *version, b"") + _with_checksum(head, version) + block
 
 
+def deflated_again(container: Container, body: bytes, level: int) -> tuple[bytes, bytes]:
+    """The head and body of a container of CRAM 3, with its large gzip blocks at libdeflate's level.
+
+    It must have one slice, as no later one's offset is mended.
+    """
+    (first,) = container.slices
+    stream, view = io.BytesIO(body), memoryview(body)
+    stream.seek(first)
+    pieces: list[bytes | memoryview] = []
+    kept = 0
+    while (start := stream.tell()) < len(body):
+        method, kind = stream.read(2)
+        content_id, stored_size, size = (_read_number(stream) for _ in range(3))
+        stored = view[stream.tell() :][:stored_size]
+        end = stream.seek(stored_size + 4, io.SEEK_CUR)
+        if method == _GZIP and size >= LEAST_DEFLATED_BYTES:
+            again = deflate.gzip_compress(deflate.gzip_decompress(stored, size), level)
+            if len(again) < stored_size:
+                numbers = b"".join(map(_encode_number, (content_id, len(again), size)))
+                pieces += view[kept:start], _with_crc32(bytes([method, kind]) + numbers + again)
+                kept = end
+    body = b"".join([*pieces, view[kept:]])
+    return _with_crc32(struct.pack("<I", len(body)) + container.head[4:-4]), body
+
+
 def _with_checksum(data: bytes, version: Version) -> bytes:
-    return data + struct.pack("<I", zlib.crc32(data)) if version[0] > 2 else data
+    return _with_crc32(data) if version[0] > 2 else data
+
+
+def _with_crc32(data: bytes) -> bytes:
+    return data + struct.pack("<I", fast_zlib.zlib.crc32(data))
 
 
 # ITF-8, and LTF-8 for long numbers: the first byte's leading ones count the bytes that follow.

@@ -18,8 +18,11 @@ from seal_py.formats.alignments.cram_reference import Reference, is_worth_mappin
 from seal_py.formats.alignments.header import Header
 from seal_py.formats.alignments.part import AlignmentWriter, Part
 
-# As samtools'. Level 1 is quicker, but a year's storage of its 7% more costs more than it saves.
+# As samtools'.
 DEFAULT_LEVEL = 5
+# Up to the default, a higher level than this gains only in gzip blocks, mostly the reads' names.
+# pysam's htslib makes those with zlib, and libdeflate makes them smaller in a third of the time.
+HTSLIB_LEVEL = 2
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class CramWriter(AlignmentWriter):
     is_mapped: bool
     version: Version
     options: list[str]
+    deflate_level: int | None
+    """The level at which htslib's gzip blocks are deflated again."""
     indexed: bool
 
     index_extensions = ("crai",)
@@ -40,7 +45,8 @@ class CramWriter(AlignmentWriter):
     ) -> tuple[Self, Header]:
         """Also returns the header with the reference's checksums."""
         level = DEFAULT_LEVEL if job.compression_level is None else job.compression_level
-        options = [f"version={job.cram_version}", f"level={level}"]
+        again = level if HTSLIB_LEVEL < level <= DEFAULT_LEVEL else None
+        options = [f"version={job.cram_version}", f"level={HTSLIB_LEVEL if again else level}"]
         if header.sort_order == "coordinate":
             options.append("multi_seq_per_slice=0")  # So a container's head is its index entry.
         if reference:
@@ -49,7 +55,7 @@ class CramWriter(AlignmentWriter):
         start = bgzf.compress(header.to_bam()) + bgzf.EOF
         major, minor = map(int, job.cram_version.split("."))
         is_mapped = bool(reference) and is_worth_mapping(header)
-        return cls(start, reference, is_mapped, (major, minor), options, indexed), header
+        return cls(start, reference, is_mapped, (major, minor), options, again, indexed), header
 
     def start(self, header: Header) -> bytes:
         return cram_containers.file_start(header, self.version)
@@ -58,11 +64,14 @@ class CramWriter(AlignmentWriter):
         entries, places = [], []
         with task.create(".cram") as out:
             for container, body in self._encode(task.until_cancelled(records)):
+                head = container.head
+                if self.deflate_level:
+                    head, body = cram_containers.deflated_again(container, body, self.deflate_level)
                 region = container.contig, container.start, container.span
                 first = container.slices[0]
                 entries.append((*region, out.file.size, first, len(body) - first))
                 places.append(container.contig % (1 << 32) << 32 | container.start)
-                out.write(container.head + body)
+                out.write(head + body)
         if not self.indexed or places != sorted(places):
             return Part(out.file)
         return Part(out.file, entries, (*places[:1], *places[-1:]))

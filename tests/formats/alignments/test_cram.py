@@ -1,5 +1,6 @@
 import gzip
 import os
+import random
 import socket
 from dataclasses import replace
 
@@ -7,7 +8,9 @@ import pytest
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
+from seal_py.core.options import JobOptions
 from seal_py.formats.alignments import cram_reader, cram_reference
+from seal_py.formats.alignments.cram_containers import ContainerReader
 from seal_py.tools.readsort.job import readsort
 from tests.formats.alignments.samples import (
     CONTIGS,
@@ -109,6 +112,37 @@ def test_a_cram_written_in_parts_and_its_index_are_read_by_samtools(
     assert ours == gzip.decompress((tmp_path / "out.cram.crai").read_bytes())
     with pytest.raises(InputError, match="without its reference"):
         copy([out], tmp_path / "again.bam")
+
+
+@pytest.fixture(scope="module")
+def sequenced(given):
+    """A sorted BAM of reads that fit the reference, and are named as Illumina names them."""
+    chance, bases = random.Random(1), (given / "ref.fa").read_text().split()[1]
+
+    def read(start):
+        place = chance.randrange(1101, 1179), *chance.choices(range(1000, 36_000), k=2)
+        name = "A00123:45:HXXXXDSXY:2:{}:{}:{}".format(*place)
+        return line(name, 0, "chr1", start + 1, "100M", bases[start : start + 100])
+
+    sam = write_sam(given / "sequenced.sam", map(read, range(0, 250_000, 10)))
+    samtools("sort", "-o", sam.with_suffix(".bam"), sam)
+    return sam.with_suffix(".bam")
+
+
+def test_a_cram_has_samtools_size_and_short_containers_only_where_codecs_are_tried(
+    given, sequenced, tmp_path
+):
+    ours, theirs, reference = tmp_path / "ours.cram", tmp_path / "theirs.cram", given / "ref.fa"
+    job = copy([sequenced], ours, JobOptions(threads=1), reference)
+    assert len(job.stages[0].values) == 1
+    view(sequenced, "-T", reference, "-O", "cram,version=3.0", "-o", theirs)
+    assert view(ours, "-T", reference) == view(theirs, "-T", reference)
+    assert ours.stat().st_size < 1.03 * theirs.stat().st_size
+    with ours.open("rb") as file:
+        reader = ContainerReader(file, str(ours))
+        reader.header()
+        counts = [container.records for container in reader if reader.body(container)]
+    assert counts == [2000, 2000, 10_000, 10_000, 1000]
 
 
 @pytest.mark.parametrize("order", ["coordinate", "name"])
