@@ -34,6 +34,7 @@ from seal_py.tools.somatic.job import somatic
 from seal_py.tools.somatic.options import SomaticOptions
 from seal_py.web.options import WebOptions
 from seal_py.web.server import serve
+from seal_py.workflow.cleaning import clean
 from seal_py.workflow.delivery import deliver
 from seal_py.workflow.demo import demo
 from seal_py.workflow.launch import copy_workflow, run_workflow
@@ -62,6 +63,7 @@ __all__ = [
     "build_reference",
     "call",
     "check_sample_sheet",
+    "clean",
     "cluster_view",
     "compare",
     "copy_workflow",

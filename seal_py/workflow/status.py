@@ -14,6 +14,7 @@ from typing import Any, Literal
 from seal_py.core.errors import InputError, SealError, explain_os_error
 from seal_py.core.locks import is_locked, locked
 from seal_py.core.storage import Location
+from seal_py.formats.only_copy import FOLDER as ONLY_COPIES
 from seal_py.workflow import jobs
 from seal_py.workflow.job_progress import read_stage
 from seal_py.workflow.plan import (
@@ -57,6 +58,8 @@ class SampleStatus:
     variants: Path | None = None
     stage: str = ""
     """While it runs, how far its job is, such as `align 42%`."""
+    only_copies: list[Path] = field(default_factory=list)
+    """The alignments that hold those of its reads whose FASTQ `seal clean` has freed."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +168,8 @@ def run_status(output: Location) -> RunStatus:
             samples[stem] = replace(sample, state="missing", reason=reason)
         elif sample.state == "done" and _has_no_reads(plan, records, stem):
             samples[stem] = replace(sample, verdict="no reads")
+        if copies := _only_copies(plan, records, stem):
+            samples[stem] = replace(samples[stem], only_copies=copies)
     groups = [_group_status(run, records, job, samples) for job in jobs.group_jobs(plan)]
     for stem, row in reported(output, plan).items():
         sample = samples[stem]
@@ -175,6 +180,11 @@ def run_status(output: Location) -> RunStatus:
     notes = [*run["notes"], *_superseded_notes(output, run["started"])]
     notes += (f"In {lane}: {finding}" for lane, finding in run.get("lane_findings", {}).items())
     notes += _flowcell_notes(output, plan) if report else ()
+    if cleaned := sum(bool(sample.only_copies) for sample in samples.values()):
+        notes.append(
+            f"Samples whose FASTQ was freed: {cleaned:,}. Keep {output / ONLY_COPIES}, which has "
+            "the only copy of those reads, and any CRAM's reference."
+        )
     notes += (group.reason for group in groups if group.reason)
     statuses = list(samples.values())
     return RunStatus(output, run["started"], run["state"], statuses, report, notes, groups)
@@ -212,6 +222,12 @@ def sample_statuses(run: dict[str, Any], records: Records) -> dict[str, SampleSt
 def _lost_file(plan: Plan, records: Records, stem: str) -> str | None:
     finished = (job for job in jobs.own_jobs(plan, stem) if job.is_current(records))
     return next((name for job in finished for name in records.lost_files(job.id)), None)
+
+
+def _only_copies(plan: Plan, records: Records, stem: str) -> list[Path]:
+    names = (name for lane in plan.samples[stem].lanes for name in lane.our_files)
+    copies = filter(None, map(records.holder_of, names))
+    return sorted({records.output / copy.alignments for copy in copies})
 
 
 def _has_no_reads(plan: Plan, records: Records, stem: str) -> bool:

@@ -9,7 +9,7 @@ import pytest
 
 from seal_py.api import ApplyOptions, JobOptions, SeqalOptions, seqal
 from seal_py.core.errors import InputError
-from seal_py.pipeline.read_sums import shortfall, sum_alignments, sum_fastq
+from seal_py.pipeline.read_sums import groups_holding, sum_alignments, sum_fastq
 from tests.pipeline.bams import first_records, reads_in, write_fastq
 from tests.support import shared
 
@@ -52,6 +52,14 @@ def lack(lane, alignments, reference=None):
     return shortfall(sum_fastq([lane], ONE), found)
 
 
+def shortfall(lanes, groups):
+    try:
+        groups_holding(lanes, groups, "x")
+    except InputError as error:
+        return str(error).removeprefix("x does not hold ").removesuffix(".")
+    return ""
+
+
 def test_split_reversed_empty_and_unmapped_reads_are_held(lane, aligned):
     reads = reads_in(aligned)
     for kind in ("is_supplementary", "is_reverse", "is_unmapped"):
@@ -70,7 +78,7 @@ def test_real_reads_are_held_in_cram_whatever_the_splits(tmp_path):
     lane = [str(shared(f"human/NA12878_R{mate}.fastq.gz")) for mate in (1, 2)]
     reference, small = str(shared("human/ref.fa.gz")), JobOptions(2, memory=70 << 20)
     seqal(reference, *lane, tmp_path / "x.cram", options=ONE)
-    found = sum_alignments(str(tmp_path / "x.cram"), reference, small)
+    found = list(sum_alignments(str(tmp_path / "x.cram"), reference, small).values())
     assert found == sum_fastq([lane], ONE) == sum_fastq([lane], small)
     assert found[0].reads == 2 * 25_839
 
@@ -177,8 +185,8 @@ def test_a_successor_may_hold_more_but_each_lane_counts(sample, lane, aligned, t
     more = write_fastq(tmp_path / "more.fq", first_records(sample.first, 5), "abcde")
     seqal(sample.reference, [aligned, more], None, tmp_path / "y.bam", options=ONE)
     old, new = (sum_alignments(str(each), None, ONE) for each in (aligned, tmp_path / "y.bam"))
-    assert shortfall(old, new) == ""
-    assert shortfall(new, old) == shortfall(old + old, new) == "every read"
+    assert groups_holding([*old.values()], new, "y") == [*old]
+    assert shortfall(new.values(), old) == shortfall([*old.values()] * 2, new) == "every read"
 
 
 def test_a_damaged_cram_or_another_reference_is_an_error(sample, lane, tmp_path):
