@@ -6,9 +6,10 @@
  *   primers.c             tells an amplicon's primers from its evidence
  *   activity.c            finds the regions that may hold a variant, and region.c weighs each:
  *     assembly.c            threading.c, pruning.c, dangling.c and paths.c give its haplotypes
- *     pileup.c              adds those that the aligner plainly shows
+ *     pileup.c              adds those that the aligner plainly shows, with clips.c
  *     haplotypes.c          lays them on the reference, with smith_waterman.c
  *     likelihoods.c         weighs each read against each, with slippage.c and realignment.c
+ *     rivals.c              drops those that only spell an amplicon's duplication another way
  *
  * thinning.c samples a deep region's reads. A model then has sites.c for the alleles at a position
  * and their likelihoods by sample, annotations.c for what else the reads say, and lines.c for

@@ -129,8 +129,6 @@ static int repeat_length(const region *r, const event *e) {
     return repeated ? repeated + length : 0;
 }
 
-static span event_span(const event *e) { return (span){e->position, e->position + e->replaced}; }
-
 int slack_of(const region *r, const event *e) {
     const uint8_t *after = r->context->reference + e->position + 1;
     int room = r->padded.end - e->position - e->replaced, inserted = e->allele.length - 1;

@@ -236,12 +236,19 @@ static void weigh_batch(weigher w, evidence *batch, int count) {
             r->evidence.items[r->evidence.count++] = batch[i];
 }
 
-void weigh_reads(region *r) {
-    if ((int64_t)r->reads.count * r->haplotypes.count > MAX_LIKELIHOODS) thin_reads(r);
+static void weigh_evidence(region *r, int longest) {
     weigher w = {r};
-    pad_haplotypes(&w, choose_evidence(r) + HMM_BAND);
+    pad_haplotypes(&w, longest + HMM_BAND);
     int count = r->evidence.count;
     r->evidence.count = 0;
     for (int first = 0; first < count; first += BATCH_READS)
         weigh_batch(w, r->evidence.items + first, lesser(count - first, BATCH_READS));
+}
+
+void weigh_reads(region *r) {
+    if ((int64_t)r->reads.count * r->haplotypes.count > MAX_LIKELIHOODS) thin_reads(r);
+    int longest = choose_evidence(r);
+    weigh_evidence(r, longest);
+    if (r->context->settings.is_amplicon && drop_rivals_of_duplications(r))
+        weigh_evidence(r, longest);
 }

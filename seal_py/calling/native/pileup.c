@@ -1,26 +1,15 @@
 /* Assembly fails in long repeats, and loses a variant in the last bases that any read has. Where
  * the aligner plainly shows one that no haplotype has, it is put into the likeliest haplotypes.
  * In an ordinary region, many at once are more often reads from elsewhere, and are left out. */
-#include "region.h"
+#include "clips.h"
 
 enum {
     LEAST_SNP_READS = 5, LEAST_INDEL_READS = 8, /* since slips repeat where errors do not */
-    LEAST_SHARE = 4, /* one read in so many */
     GOOD_QUALITY = 20,
     MOST_MISSED = 2, /* variants with two reads or more */
     NEAR_INDEL = 20, /* bases, within which an assembled indel may be another spelling of it */
-    CLIP_SEED = 8, LONGEST_DUPLICATION = 60, /* bases */
     CARRIERS = 8, /* haplotypes that it is put into, and the last one too */
 };
-
-/* Some bases in place of some positions. */
-typedef struct {
-    span replaced;
-    sequence bases;
-    int reads;
-} edit;
-
-typedef LIST(edit) edit_list;
 
 static bool is_snp(const edit *e) { return e->replaced.end - e->replaced.start == e->bases.length; }
 
@@ -28,13 +17,23 @@ static bool is_assembled(const region *r, span replaced) {
     FOR_EACH(h, r->haplotypes)
         for (const event *e = h->events; e < h->events + h->event_count; e++) {
             int size = e->replaced + e->allele.length - 2;
-            span own = {e->position, e->position + e->replaced};
-            if (overlap(widened(own, size ? size + NEAR_INDEL : 0), replaced)) return true;
+            if (overlap(widened(event_span(e), size ? size + NEAR_INDEL : 0), replaced)) return true;
         }
     return false;
 }
 
+/* It may be the edit itself, spelt from its other end. */
+static bool has_long_insertion_near(const alignment *path, edit e) {
+    if (e.bases.length < SHORTEST_DUPLICATION) return false;
+    span near = widened(e.replaced, e.bases.length + 1);
+    for (const gap *g = path->gaps; g < path->gaps + path->gap_count; g++)
+        if (g->inserted >= SHORTEST_DUPLICATION && overlap(near, (span){g->position, g->position}))
+            return true;
+    return false;
+}
+
 static void put_into(region *r, const alignment *path, edit e) {
+    if (has_long_insertion_near(path, e)) return;
     FOR_BLOCKS(b, path) {
         if (b.position >= e.replaced.start || block_span(b).end <= e.replaced.end) continue;
         int before = b.index + (e.replaced.start - b.position);
@@ -48,8 +47,7 @@ static void put_into(region *r, const alignment *path, edit e) {
 }
 
 static void note_if_common(region *r, edit_list *missed, edit e) {
-    if (e.reads > 1 && e.reads >= r->depths[e.replaced.start] / LEAST_SHARE)
-        *PUSH(&r->arena, *missed) = e;
+    if (is_common(r, e.replaced.start, e.reads)) *PUSH(&r->arena, *missed) = e;
 }
 
 static void put_into_likeliest(region *r, edit e) {
@@ -98,40 +96,13 @@ static void find_indel(region *r, edit_list *missed, int64_t position) {
     note_if_common(r, missed, best);
 }
 
-/* By how much the bases that a read has beyond one end of its alignment repeat those inside it. */
-static int duplicated_bases(const region *r, const short_read *read, int side) {
-    const alignment *path = &read->path;
-    int64_t start = side ? read->mapped.end : read->mapped.start - CLIP_SEED;
-    if (start < path->span.start || start + CLIP_SEED > path->span.end) return 0;
-    bool is_deleted;
-    uint64_t seed = word_at(path->bases + index_at(path, start, &is_deleted));
-    for (int length = CLIP_SEED; length <= LONGEST_DUPLICATION; length++)
-        if (word_at(r->context->reference + start + (side ? -length : length)) == seed)
-            return length;
-    return 0;
-}
-
-/* In the middle of an amplicon, no read may hold enough of a duplication to assemble it. Only one
- * mate of each pair shows it, by a soft clip before (0) or after (1) `position`. */
-static void find_duplication(region *r, edit_list *missed, int64_t position, int side) {
-    int counts[LONGEST_DUPLICATION + 1] = {0};
-    FOR_EACH(read, r->reads)
-        if (position == (side ? read->mapped.end : read->mapped.start))
-            counts[duplicated_bases(r, read, side)] += 2 * read->copies;
-    for (int length = CLIP_SEED; length <= LONGEST_DUPLICATION; length++) {
-        sequence bases = {r->context->reference + position - side * length, length};
-        note_if_common(r, missed, (edit){{position, position}, bases, counts[length]});
-    }
-}
-
 /* A base beside a gap is active, so the gap after each active base is tried. */
 void add_piled_haplotypes(region *r, const activity *activity) {
     float active = r->context->model->active_evidence;
     edit_list missed = {0};
+    if (r->context->settings.is_amplicon) find_clipped_insertions(r, activity, &missed);
     for (int64_t at = r->active.start; at < lesser(r->active.end, r->padded.end - 1); at++) {
         if (activity->sites[0][at].evidence > active) continue;
-        for (int side = 0; side < 2 && r->context->settings.is_amplicon; side++)
-            find_duplication(r, &missed, at + side, side);
         if (is_assembled(r, (span){at, at + 1})) continue;
         find_snps(r, &missed, at);
         find_indel(r, &missed, at + 1);

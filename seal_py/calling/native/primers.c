@@ -9,14 +9,12 @@ enum {
     MISMATCH_COST = 4, FITTING_SCORE = 12,
     PRIMER_SLACK = 5, /* bases before a primer at which a read may start, and still be its */
     LONGEST_PRIMER = 200,
-    /* Reads that must span an end for it to yield, unless they are this share of all. */
-    SPANNING_READS = 20, SPANNING_SHARE = 10,
     /* These never count. If the primers were cut off, an indel there looks like a SNP. */
     OUTER_BASES = 3,
     FAR = 1 << 20,
 };
 
-static const int ZONE_BASES[ZONES] = {18, 30};
+static const int ZONE_BASES[ZONES] = {18, MOST_YIELDED};
 
 /* How many of a soft clip's bases go on as the reference does, or 0 if too few do. */
 static int fitting_bases(const context *cx, const mapped_read *read, int side) {
@@ -124,21 +122,33 @@ void amplicons_settle(amplicons *a, int64_t frontier) {
 }
 
 static bool is_spanned(const spanning_site *site, int zone) {
-    int64_t spanning = site->depths[1 + zone];
-    return spanning >= SPANNING_READS || (spanning && spanning * SPANNING_SHARE >= site->depths[0]);
+    return can_stand_alone(site->depths[1 + zone], site->depths[0]);
+}
+
+static void yield_end(const amplicons *a, short_read *read, int side) {
+    span own = read->path.span;
+    int longest = own.end - own.start;
+    int16_t *bases = &read->primer_bases[side];
+    *bases = greater(*bases, lesser(OUTER_BASES - read->insets[side], longest));
+    read->yielded[side] = 0;
+    for (int zone = 0; zone < ZONES; zone++)
+        while (*bases < lesser(ZONE_BASES[zone] - read->insets[side], longest) &&
+               is_spanned(&a->sites[side ? own.end - 1 - *bases : own.start + *bases], zone))
+            ++*bases, read->yielded[side]++;
+}
+
+void yield_moved_ends(const amplicons *a, short_read *read, span before) {
+    bool has_moved[] = {read->path.span.start != before.start, read->path.span.end != before.end};
+    for (int side = 0; side < 2; side++) {
+        if (!has_moved[side] || !read->primer_bases[side]) continue;
+        read->primer_bases[side] = greater(read->primer_bases[side] - read->yielded[side], 0);
+        yield_end(a, read, side);
+    }
 }
 
 void yield_ends(const amplicons *a, activity *activity, short_read *read) {
-    span own = read->path.span, before = evidence_span(read);
-    int longest = own.end - own.start;
-    for (int side = 0; side < 2; side++) {
-        int16_t *bases = &read->primer_bases[side];
-        *bases = greater(*bases, lesser(OUTER_BASES - read->insets[side], longest));
-        for (int zone = 0; zone < ZONES; zone++)
-            while (*bases < lesser(ZONE_BASES[zone] - read->insets[side], longest) &&
-                   is_spanned(&a->sites[side ? own.end - 1 - *bases : own.start + *bases], zone))
-                ++*bases;
-    }
+    span before = evidence_span(read);
+    for (int side = 0; side < 2; side++) yield_end(a, read, side);
     span after = between_primers(read);
     before = common_span(before, read->mapped);
     activity_forget(activity, read, common_span(before, (span){before.start, after.start}));

@@ -111,7 +111,8 @@ short_read *store_add(read_store *store, const context *cx, const sampled_record
     read->clipped_before = hard_before + mapped->clipped[0];
     read->full_length = hard_before + r->length + hard_after;
     read->copies = sampled->copies, read->awaited = -1, read->hash = name_hash(r);
-    read->primer_bases[0] = read->primer_bases[1] = 0;
+    for (int side = 0; side < 2; side++)
+        read->primer_bases[side] = read->insets[side] = read->yielded[side] = 0;
     read->mapq = r->mapq, read->sample = sampled->sample, read->is_reverse = r->flag & BAM_REVERSE;
     read->has_distant_mate =
         has_mapped_mate(r) && r->mate_contig != r->contig && !cx->model->weighs_fragments;

@@ -18,9 +18,10 @@ struct short_read {
     /* Positions at each end that help to place the read, but where it is no evidence. They are
      * counted on the reference, so that they end alike for reads with and without an indel. */
     int16_t primer_bases[2];
-    uint8_t insets[2]; /* bases of its amplicon beyond each end, as it was stored; 255 at most */
+    uint8_t insets[2]; /* bases of its amplicon beyond each end; 255 at most */
+    uint8_t yielded[2]; /* those of `primer_bases` that are only guessed to be primer */
     uint8_t mapq, sample;
-    bool is_reverse, has_distant_mate, is_f2r1;
+    bool is_reverse : 1, has_distant_mate : 1, is_f2r1 : 1;
     int32_t fragment_length;
     int32_t shared[2]; /* the start and end of the positions that its mate has too */
 };
@@ -58,7 +59,9 @@ static inline void clip_read(short_read *read, span kept) {
     alignment path = read->path;
     clip(&path, kept);
     if (!has_primer(read)) return replace_path(read, path);
-    span evidence = between_primers(read);
+    span evidence = between_primers(read), own = read->path.span;
+    read->insets[0] = lesser(read->insets[0] + path.span.start - own.start, UINT8_MAX);
+    read->insets[1] = lesser(read->insets[1] + own.end - path.span.end, UINT8_MAX);
     replace_path(read, path);
     mark_primers(read, evidence);
 }

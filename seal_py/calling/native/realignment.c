@@ -60,5 +60,7 @@ void realign(region *r, evidence *e) {
         follow(&b, h, (span){g.position, g.position + g.deleted}, false);
     }
     e->starts_inserted = b.made.bases != placed.bases || !b.made.length;
+    span before = e->read.path.span;
     replace_path(&e->read, b.made);
+    if (ends_yield(r->context)) yield_moved_ends(r->amplicons, &e->read, before);
 }

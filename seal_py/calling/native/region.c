@@ -64,7 +64,7 @@ bool weigh_region(region *r, const read_store *store, const activity *activity, 
     if (origin + active.end == target->end) reach.end = deletions_over(store, active.end).end;
     span padded = widened(reach, REGION_PADDING);
     *r = (region){
-        r->context, r->arena, r->graph_arena, r->scratch, active,
+        r->context, r->amplicons, r->arena, r->graph_arena, r->scratch, active,
         common_span(padded, (span){0, r->context->contig_length}), target,
         first_site(r->context, activity, target, active.start),
     };

@@ -1,13 +1,15 @@
 /* One active region, from its reads to their likelihoods. Each stage adds to the same structure. */
 #pragma once
-#include "activity.h"
 #include "graph.h"
+#include "primers.h"
 
 /* Bases on each side of a region that are assembled with it. */
 enum { REGION_PADDING = 100 };
 /* Bases by which a deletion that is called for a target may reach beyond it. */
 enum { MAX_OVERHANG = 200 };
 enum { MAX_HAPLOTYPES = 2 * MAX_PATHS + 1 };
+/* Bases. A shorter one is told by chance, and reads span it anyway. */
+enum { SHORTEST_DUPLICATION = 8 };
 
 /* A haplotype's difference from the reference, as VCF has it: an indel has the base before it. */
 typedef struct {
@@ -15,6 +17,16 @@ typedef struct {
     int replaced; /* bases of the reference */
     sequence allele;
 } event;
+
+static inline span event_span(const event *e) {
+    return (span){e->position, e->position + e->replaced};
+}
+
+static inline bool is_same_event(const event *a, const event *b) {
+    return a->position == b->position && a->replaced == b->replaced &&
+           a->allele.length == b->allele.length &&
+           !memcmp(a->allele.bases, b->allele.bases, a->allele.length);
+}
 
 typedef struct {
     alignment path;
@@ -34,6 +46,7 @@ typedef struct {
 
 struct region {
     const context *context;
+    const amplicons *amplicons;
     arena arena; /* lasts for a region */
     arena graph_arena, scratch;
 
@@ -85,6 +98,9 @@ bool trim_to_variants(region *r);
 
 /* likelihoods.c: fills `evidence` from `reads`, and leaves there only those with distant mates. */
 void weigh_reads(region *r);
+
+/* rivals.c: whether it dropped any haplotype. The reads must then be weighed again. */
+bool drop_rivals_of_duplications(region *r);
 
 /* slippage.c: the chance of a gap after each base of a read. */
 void fill_gap_rates(const context *cx, const uint8_t *bases, int length, float *rates);

@@ -7,9 +7,7 @@ enum {
 
 static bool is_same(allele a, allele b) {
     if (a.kind != b.kind || a.kind != EVENT_ALLELE) return a.kind == b.kind;
-    sequence ours = a.event->allele, theirs = b.event->allele;
-    return a.event->replaced == b.event->replaced && ours.length == theirs.length &&
-           !memcmp(ours.bases, theirs.bases, ours.length);
+    return is_same_event(a.event, b.event);
 }
 
 static allele allele_at(const haplotype *h, int64_t position) {
@@ -79,6 +77,22 @@ bool is_at_frayed_end(const region *r, const site_reads *reads) {
     return 4 * anchored <= counted && 4 * ended >= counted;
 }
 
+static int64_t count_at_site(const region *r, const site_reads *reads) {
+    int64_t count = 0;
+    FOR_EACH(e, r->evidence) count += e->read.copies * is_at_site(reads, &e->read);
+    return count;
+}
+
+/* Ends yield position by position, so where two amplicons meet, each may have yielded one end of a
+ * deletion to the other. The reads that have it furthest inside then count after all. Half the
+ * usual number will do, or a few unexplained reads would let a real primer back in. */
+static void reclaim_ends(const region *r, site_reads *reads) {
+    reads->reclaimed = MOST_YIELDED;
+    int64_t all = count_at_site(r, reads);
+    reads->reclaimed = 0;
+    while (all && !can_stand_alone(2 * count_at_site(r, reads), all)) reads->reclaimed++;
+}
+
 /* An allele explains a read as well as the best haplotype that has it. */
 site_reads reads_at(region *r, const site *s, int sample) {
     site_reads reads = {
@@ -87,6 +101,7 @@ site_reads reads_at(region *r, const site *s, int sample) {
         TAKE(&r->scratch, const evidence *, r->evidence.count),
         TAKE_ZEROS(&r->scratch, double, r->evidence.count * s->count),
     };
+    if (ends_yield(r->context) && reads.core.end > reads.core.start + 1) reclaim_ends(r, &reads);
     FOR_EACH(e, r->evidence) {
         if (!is_at_site(&reads, &e->read)) continue;
         double *row = likelihoods_of(&reads, reads.read_count);

@@ -25,12 +25,15 @@ typedef struct {
     int sample, read_count, allele_count;
     const evidence **reads;
     double *likelihoods; /* a row for each read; 0 for an allele that no haplotype has */
+    int reclaimed; /* positions of each end that had yielded, and count here all the same */
 } site_reads;
 
 static inline bool is_at_site(const site_reads *reads, const short_read *read) {
     if (read->sample != reads->sample || !overlap(read->path.span, reads->reach)) return false;
     if (!has_primer(read)) return true;
     span evidence = between_primers(read);
+    evidence.start -= lesser(read->yielded[0], reads->reclaimed);
+    evidence.end += lesser(read->yielded[1], reads->reclaimed);
     return evidence.start <= reads->core.start && reads->core.end <= evidence.end;
 }
 

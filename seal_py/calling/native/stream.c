@@ -63,7 +63,7 @@ stream *stream_new(const call_settings *settings, const model *model) {
     context_init(&s->context, settings, s->model = model);
     activity_init(&s->activity);
     s->target = target_after(&s->context, settings->own_start - 2 * CALL_MARGIN);
-    s->region.context = &s->context;
+    s->region.context = &s->context, s->region.amplicons = &s->amplicons;
     bool has_tracks = stream_add_track(s, &s->context.reference, 1) &&
                       stream_add_track(s, &s->activity.chances, sizeof(float));
     for (int sample = 0; sample < model->sample_count; sample++)

@@ -153,6 +153,74 @@ def test_a_duplication_that_neither_mate_spans_is_called(tmp_path):
     assert case.calls(assay="amplicon") == [(*doubled, "0/1")]
 
 
+def clipped_pairs(bases, start, end, size, first_aligned, second_start, pairs=50):
+    """Mates of an amplicon with `size` more bases, which the aligner has clipped, not gapped."""
+    first, second = bases[start:][:READ_LENGTH], bases[: end + size][-READ_LENGTH:]
+    after, before = READ_LENGTH - first_aligned, READ_LENGTH - (end - second_start)
+    cigars = f"{first_aligned}M" + f"{after}S" * (after > 0), f"{before}S" * (before > 0)
+    mates = [
+        Read(start, cigars[0], first, "", 0x63, 60, None, second_start, end - start),
+        Read(second_start, f"{cigars[1]}{end - second_start}M", second, "", 0x93, 60, None, start),
+    ]
+    mates[1].template_length = start - end
+    return [replace(read, name=f"clipped{n}") for n in range(pairs) for read in mates]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 5])
+@pytest.mark.parametrize("clip", [6, 14, 23])
+def test_a_duplication_that_one_mate_ends_in_is_not_lost_to_another_spelling(tmp_path, seed, clip):
+    copy = "G" + random_bases(20, seed) + "C"
+    reference = random_bases(377, 2) + "A" + copy + "T" + random_bases(600, 20 + seed)
+    doubled, start = insertion(reference, 377, copy), 300 + clip
+    bases, _ = haplotype(reference, [doubled])
+    reads = clipped_pairs(bases, start, 488, 22, READ_LENGTH - clip, 388)
+    case = Case(tmp_path, reference, reads + amplified((start, 488), [], 50, reference=reference))
+    assert case.calls(assay="amplicon") == [(*doubled, "0/1")]
+
+
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize(("first_has", "second_has"), [(8, 23), (20, 11), (0, 31)])
+def test_an_insertion_is_pieced_together_from_both_mates(tmp_path, first_has, second_has, listed):
+    reference = random_bases(399, 2) + "AT" + random_bases(600, 3)
+    added = insertion(reference, 399, "G" + random_bases(23, 5) + "C")
+    bases, _ = haplotype(reference, [added])
+    ends = 300 + first_has, 500 - second_has
+    reads = clipped_pairs(bases, *ends, 25, READ_LENGTH - first_has, 400)
+    case = Case(tmp_path, reference, reads + amplified(ends, [], 50, reference=reference))
+    options = {"primers": primers(case, ends)} if listed else {"assay": "amplicon"}
+    assert case.calls(**options) == [(*added, "0/1")]
+
+
+@pytest.mark.parametrize("deep_first", [False, True])
+@pytest.mark.parametrize(("before", "size", "after"), [(26, 15, 29), (29, 15, 24), (23, 6, 23)])
+def test_a_deletion_is_called_where_two_amplicons_yield_to_each_other(
+    tmp_path, before, size, after, deep_first
+):
+    reference = random_bases(445, 2) + "AG" + random_bases(size - 2, 4) + "CT" + random_bases(600)
+    gone = deletion(reference, 445, size)
+    both = (300, 446 + size + after), (446 - before, 610)
+    reads = [
+        read
+        for amplicon, pairs in zip(both, (400, 15) if deep_first else (15, 400), strict=True)
+        for variants in ([], [gone])
+        for read in amplified(amplicon, variants, pairs, 18, reference)
+    ]
+    [record] = Case(tmp_path, reference, reads).records(assay="amplicon")
+    assert record.call == (*gone, "0/1")
+    assert record.sample["AD"] in ("15,15", "400,400", "415,415")
+
+
+def test_an_end_that_is_clipped_beyond_a_deletion_yields_as_the_other_alleles_does(tmp_path):
+    reference = random_bases(445, 2) + "AG" + random_bases(28, 4) + "CT" + random_bases(600)
+    gone = deletion(reference, 445, 30)
+    with_gap = amplified((300, 500), [gone], 100, reference=reference)
+    assert with_gap[1].cigar == "76M30D24M"
+    reads = [replace(read, cigar="76M24S") if read.flag & 16 else read for read in with_gap]
+    case = Case(tmp_path, reference, reads + amplified((300, 500), [], 100, reference=reference))
+    [record] = case.records(assay="amplicon")
+    assert (record.call, record.sample["AD"]) == ((*gone, "0/1"), "100,100")
+
+
 def test_marked_duplicates_count_in_an_amplicon_library_alone(tmp_path):
     variant = snp(REFERENCE, 350)
     marked = [replace(read, flag=read.flag | 0x400) for read in amplified(LEFT, [variant], 30)]
