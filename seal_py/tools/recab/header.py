@@ -9,6 +9,8 @@ from dataclasses import replace
 from seal_py.formats.alignments.header import Fields, Header
 
 MARK = "Base qualities are recalibrated"
+# The fields of an @RG line whose reads came recalibrated from an earlier alignment, and stay so.
+GROUP_MARK = {"rq": "recalibrated"}
 
 
 def marked_recalibrated(header: Header) -> Header:
@@ -20,6 +22,10 @@ def marked_recalibrated(header: Header) -> Header:
 def is_recalibrated(header: Header) -> bool:
     """Whether Seal or GATK's ApplyBQSR has recalibrated any of the file's reads."""
     return any(map(_recalibrates, header.programs))
+
+
+def is_marked_group(group: Fields) -> bool:
+    return GROUP_MARK.keys() <= group.keys()
 
 
 def _recalibrates(program: Fields) -> bool:

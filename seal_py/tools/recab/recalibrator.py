@@ -12,6 +12,7 @@ from seal_py.core.task import Task
 from seal_py.formats.alignments.header import Header, encode
 from seal_py.tools.recab import _kernels as kernels
 from seal_py.tools.recab.estimate import empirical_quality, quantize, static_bins
+from seal_py.tools.recab.header import is_marked_group
 from seal_py.tools.recab.options import ApplyOptions
 from seal_py.tools.recab.read_groups import ReadGroups, table_names
 from seal_py.tools.recab.refusals import length_of, refusal
@@ -41,7 +42,10 @@ class Recalibrator:
 
     @classmethod
     def build(cls, table: Table, header: Header, options: ApplyOptions) -> Self:
-        names = table_names(header)
+        kept = {
+            each["ID"]: kernels.GROUP_KEPT for each in header.read_groups if is_marked_group(each)
+        }
+        names = {each: name for each, name in table_names(header).items() if each not in kept}
         listed = sorted({name for name in names.values() if (name, "M") in table.counts})
         numbers = {name: number for number, name in enumerate(listed)}
         allowed = options.allow_missing_read_group
@@ -53,7 +57,7 @@ class Recalibrator:
             _fill(by_context[number], by_cycle[number], table.counts[name, "M"], options)
         return cls(
             options,
-            ReadGroups.of({each: numbers.get(name, absent) for each, name in names.items()}),
+            ReadGroups.of({each: numbers.get(name, absent) for each, name in names.items()} | kept),
             tuple(each for each, name in names.items() if name not in numbers),
             size,
             table.options.low_quality_tail,

@@ -33,6 +33,14 @@ def test_a_table_that_changes_no_read_leaves_no_mark(tmp_path):
     assert not says_recalibrated(tmp_path / "out.bam")
 
 
+def test_a_marked_read_group_keeps_its_qualities(tmp_path):
+    study = Study(tmp_path, "ACGT" * 25, header="@RG\tID:a\n@RG\tID:old\trq:recalibrated\n")
+    reads = [Read(0, "4M", "ACCT", [30] * 4, tags={"RG": group}) for group in ("a", "old")]
+    study.count(reads * 500)
+    new, old = (list(read.query_qualities) for read in study.apply(reads))
+    assert old == [30] * 4 != new
+
+
 def test_a_file_from_applybqsr_is_known():
     assert says_recalibrated(shared("bqsr/chr22_tumour.expected.bam"))
     assert not says_recalibrated(shared("bqsr/chr22_tumour.bam"))
