@@ -47,7 +47,9 @@ static void put_into(region *r, const alignment *path, edit e) {
 }
 
 static void note_if_common(region *r, edit_list *missed, edit e) {
-    if (is_common(r, e.replaced.start, e.reads)) *PUSH(&r->arena, *missed) = e;
+    /* Where an amplicon's mates meet, one of each pair may end too soon to show a gap. */
+    int weight = r->context->settings.is_amplicon && !is_snp(&e) ? 2 : 1;
+    if (is_common(r, e.replaced.start, weight * e.reads)) *PUSH(&r->arena, *missed) = e;
 }
 
 static void put_into_likeliest(region *r, edit e) {
