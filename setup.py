@@ -1,5 +1,6 @@
 """Build every .pyx under seal_py. Each names its C files in a `# distutils: sources` line."""
 
+import copy
 import os
 import runpy
 import shlex
@@ -9,6 +10,7 @@ import pysam
 from Cython.Build import cythonize
 from Cython.Build.Dependencies import default_create_extension
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 from setuptools.command.sdist import sdist
 
@@ -21,19 +23,13 @@ RUNTIME = "seal_py._cython_runtime"
 
 
 def completed(template: Extension, settings: dict) -> tuple[Extension, dict]:
-    """A `sources` line may hold a pattern, and a `libraries` line may name pysam's htslib."""
+    """A `sources` line may hold a pattern, and an `include_dirs` line may name pysam."""
     paths = [
         str(path) for each in settings["sources"] for path in sorted(Path().glob(each)) or [each]
     ]
-    if "htslib" in settings.get("libraries", ()):
-        # Linked by its file's name, which the loader knows once pysam is imported. The headers
-        # fit any pysam within pyproject.toml's bounds, as all of those have one ABI of htslib.
-        htslib = Path(pysam.libchtslib.__file__)
-        settings = settings | {
-            "libraries": [f":{htslib.name}"],
-            "library_dirs": [str(htslib.parent)],
-            "include_dirs": [*settings["include_dirs"], *pysam.get_include()],
-        }
+    if "pysam" in settings.get("include_dirs", ()):
+        # htslib's headers fit any pysam within pyproject.toml's bounds, which have one ABI.
+        settings = settings | {"include_dirs": [*settings["include_dirs"], *pysam.get_include()]}
     return default_create_extension(template, {**settings, "sources": paths})
 
 
@@ -42,6 +38,14 @@ def record_commit(folder: str) -> None:
     if commit := runpy.run_path("seal_py/provenance.py")["source_commit"]():
         Path(folder, "seal_py").mkdir(parents=True, exist_ok=True)
         Path(folder, "seal_py", "COMMIT").write_text(commit)
+
+
+class BuildApart(build_ext):
+    def build_extension(self, extension: Extension) -> None:
+        """Extensions share C files and are built at once, so each has its own folder of objects."""
+        apart = copy.copy(self)
+        apart.build_temp = str(Path(self.build_temp, extension.name))
+        build_ext.build_extension(apart, extension)
 
 
 class BuildWithCommit(build_py):
@@ -57,7 +61,7 @@ class ArchiveWithCommit(sdist):
 
 
 setup(
-    cmdclass={"build_py": BuildWithCommit, "sdist": ArchiveWithCommit},
+    cmdclass={"build_ext": BuildApart, "build_py": BuildWithCommit, "sdist": ArchiveWithCommit},
     ext_modules=cythonize(
         [
             Extension(

@@ -1,4 +1,4 @@
-# distutils: libraries = htslib
+# distutils: include_dirs = pysam
 """Records into and out of CRAM, through pysam's htslib and without the GIL."""
 
 import os
@@ -8,6 +8,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.stdlib cimport realloc
 from libc.string cimport memcpy, memset
 from pysam cimport libchtslib as hts
+
+from seal_py.core.wheel_symbols import address_in
+
+cdef extern from "formats/htslib_functions.h":
+    int find_htslib_functions(object address_in) except -1
+
+find_htslib_functions(address_in)
 
 cdef extern from "formats/bam_record.h" nogil:
     ctypedef struct bam_record:

@@ -1,4 +1,4 @@
-# distutils: libraries = htslib
+# distutils: include_dirs = pysam
 """Between VCF and BCF, not compressed, through pysam's htslib and without the GIL."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
@@ -11,6 +11,12 @@ import struct
 import numpy as np
 
 from seal_py.core.batch import Column
+from seal_py.core.wheel_symbols import address_in
+
+cdef extern from "formats/htslib_functions.h":
+    int find_htslib_functions(object address_in) except -1
+
+find_htslib_functions(address_in)
 
 cdef enum:
     END_OF_FILE = -1
