@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 # cython-lint calls pycodestyle by its name.
 export PATH := $(abspath $(BIN)):$(PATH)
 COMPILED := $(shell find seal_py -name '*.pyx' -o -name '*.pxd' -o -name '*.c' -o -name '*.h')
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+INSTALL := $(PIP) install
 # A file's tests share clusters and runs, so each file stays in one process. Many tests wait,
 # so three processes keep two cores busy.
 PYTEST := $(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
@@ -22,15 +23,30 @@ KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_
 		call/test_fuzz call/test_genotypes call/test_gvcf call/test_depth call/test_amplicons \
 		call/test_ready_to_use genotype/test_fuzz genotype/test_sites consensus/test_model \
 		somatic/test_fuzz))
+# pysam's wheels need glibc 2.28, so an older tag would promise what pip can't install.
+WHEEL_PLATFORM := manylinux_2_28_$(shell uname -m)
+# LDSHARED leaves out Python's own link flags, which may hold a path of this machine.
+WHEEL_LINKER := $(CC) -shared build/wheel/old_glibc.o -lm -Wl,@build/wheel/wraps
+PRINT_BUILD_NEEDS := import sys, tomllib; \
+	print(*tomllib.load(sys.stdin.buffer)["build-system"]["requires"], sep="\n")
 # Tests start hundreds of processes, and each would compile Seal anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test quick lint sanitize clean
+.PHONY: install demo wheel test quick lint sanitize clean
 
 install: $(VENV)/.installed
 
 demo: install
 	$(BIN)/seal demo seal-demo
+
+# setuptools would pack whatever an earlier build left in build/lib.*.
+wheel: $(VENV)/.wheel-tools
+	rm -rf build/wheel build/lib.* build/bdist.* dist/*.whl
+	mkdir -p build/wheel
+	$(CC) -O2 -fPIC -fvisibility=hidden -c deploy/old_glibc.c -o build/wheel/old_glibc.o
+	nm build/wheel/old_glibc.o | sed -n 's/.* __wrap_/--wrap=/p' >build/wheel/wraps
+	LDSHARED='$(WHEEL_LINKER)' $(PIP) wheel --no-deps --no-build-isolation --wheel-dir build/wheel .
+	$(BIN)/auditwheel repair --plat $(WHEEL_PLATFORM) --only-plat --wheel-dir dist build/wheel/*.whl
 
 test: $(VENV)/.test-tools
 	$(PYTEST)
@@ -63,6 +79,12 @@ clean:
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+# In VENV, and not in a new environment for each wheel, where Cython would translate all files again.
+$(VENV)/.wheel-tools: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c '$(PRINT_BUILD_NEEDS)' <$< >$@.txt
+	$(INSTALL) --requirement $@.txt 'auditwheel>=6.4' patchelf
+	touch $@
 
 $(VENV)/.installed: pyproject.toml setup.py $(COMPILED) | $(BIN)/python
 	$(INSTALL) --editable .
