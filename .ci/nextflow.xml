@@ -1,0 +1,13 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>seal</groupId>
+  <artifactId>nextflow-for-tests</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>io.nextflow</groupId>
+      <artifactId>nextflow</artifactId>
+      <version>24.10.0</version>
+    </dependency>
+  </dependencies>
+</project>
