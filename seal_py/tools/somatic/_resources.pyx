@@ -8,6 +8,13 @@ from seal_py.formats.variants._records cimport (
 )
 from seal_py.genome._sites cimport SiteChecker
 
+import numpy as np
+
+
+cdef extern from "calling/native/region.h":
+    enum:
+        MAX_OVERHANG
+
 
 cdef extern from "tools/somatic/native/resources.h" nogil:
     enum:
@@ -25,6 +32,10 @@ cdef extern from "genome/reference.h" nogil:
 
 cdef enum:
     HELD = 4096
+
+ENTRY = np.dtype([("position", "u4"), ("rest", f"V{sizeof(resource_entry) - sizeof(uint32_t)}")])
+# Bases outside a target at which entries are looked up, for a deletion that reaches into it.
+REACH = max(<int>MAX_OVERHANG, <int>MOST_DELETED)
 
 
 cdef class AlleleParser(SiteChecker):

@@ -23,7 +23,7 @@ from seal_py.tools.somatic.filters import filters_for
 from seal_py.tools.somatic.finding import Finder, Scope
 from seal_py.tools.somatic.header import vcf_header
 from seal_py.tools.somatic.options import SomaticOptions
-from seal_py.tools.somatic.resources import Resource, compile_resource
+from seal_py.tools.somatic.resources import Resource, compile_resource, part_for
 
 
 class Reads(NamedTuple):
@@ -61,7 +61,9 @@ class SomaticPlan:
         if options.primers:
             self._primers = read_primers(str(options.primers), lengths_in(header), run.note)
         self._resources = [
-            compile_resource(str(url), self._codes, needs_frequencies) if url else None
+            part_for(wanted, lengths, compile_resource(str(url), self._codes, needs_frequencies))
+            if url
+            else None
             for url, needs_frequencies in [
                 (options.germline_resource, True),
                 (options.panel_of_normals, False),

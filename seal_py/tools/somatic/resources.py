@@ -1,8 +1,11 @@
 """gnomAD or a panel of normals, compiled once for each reference into a file that tasks map.
 
 The file holds the entries of native/resources.h, 12 bytes for an allele, and then a footer.
+The part that an exome or a panel needs is kept as a file of its own, so that its jobs neither read
+the rest nor send it to their nodes.
 """
 
+import hashlib
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -18,12 +21,18 @@ from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
 from seal_py.formats.variants.reader import read_records
+from seal_py.genome.contigs import Lengths
 from seal_py.genome.footer import footer_bytes, map_compiled
+from seal_py.genome.intervals import Intervals
+from seal_py.genome.loci import locus
 from seal_py.genome.reference import Reference
 from seal_py.genome.sites import checker_for, judge, judge_so_far
-from seal_py.tools.somatic._resources import AlleleParser
+from seal_py.tools.somatic._resources import ENTRY, REACH, AlleleParser
 
 VERSION = 2
+ENTRIES_AT_ONCE = 1 << 18
+# Of the genome. Targets that need more use the whole file, and spare the cache a second copy.
+LARGEST_PART = 0.25
 
 
 class Resource(NamedTuple):
@@ -33,7 +42,7 @@ class Resource(NamedTuple):
 
     @classmethod
     def share(cls, run: Run, path: str, contigs: Sequence[str]) -> Self:
-        """`path` is from `compile_resource`."""
+        """`path` is from `compile_resource` or `part_for`."""
         footer = map_compiled(path)[1]
         for note in footer["notes"]:
             run.note(note)
@@ -41,7 +50,8 @@ class Resource(NamedTuple):
         return cls(run.share(path), np.array(ranges, np.int64))
 
     def table(self) -> tuple[Bytes, NDArray[np.int64]]:
-        return self.file.load(map_compiled)[0], self.ranges
+        """The file is mapped for each task, so that the pages of earlier ones are let go."""
+        return np.memmap(self.file.path(), np.uint8, "r"), self.ranges
 
 
 def compile_resource(url: str, reference: str, needs_frequencies: bool) -> str:
@@ -57,6 +67,30 @@ def compile_resource(url: str, reference: str, needs_frequencies: bool) -> str:
             "Give it gnomAD's frequencies, such as GATK's af-only-gnomad VCF."
         )
     return path
+
+
+def part_for(targets: Intervals, lengths: Lengths, compiled: str) -> str:
+    """The path of a compiled file with all of `compiled` that calls in `targets` may look up."""
+    needed = targets.padded(REACH, lengths)
+    if needed.bases > LARGEST_PART * sum(lengths.values()):
+        return compiled
+    facts = Path(compiled).name, list(lengths), hashlib.sha256(needed.rows.tobytes()).hexdigest()
+    return user_cache().get("alleles", facts, [], partial(_cut, compiled, needed, list(lengths)))
+
+
+def _cut(compiled: str, needed: Intervals, contigs: Sequence[str], path: Path) -> None:
+    footer, ranges, count = map_compiled(compiled)[1], {}, 0
+    with path.open("wb") as file:
+        for contig in np.unique(needed.contigs).tolist():
+            (first, end), before = footer["ranges"].get(contigs[contig], [0, 0]), count
+            for at in range(first, end, ENTRIES_AT_ONCE):
+                size = min(end - at, ENTRIES_AT_ONCE)
+                entries = np.fromfile(compiled, ENTRY, size, offset=at * ENTRY.itemsize)
+                kept = entries[needed.contain(locus(contig, entries["position"].astype(np.int64)))]
+                file.write(kept.tobytes())
+                count += len(kept)
+            ranges[contigs[contig]] = [before, count]
+        file.write(footer_bytes(**footer | {"ranges": ranges}))
 
 
 def _write(url: str, reference_path: str, path: Path) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pysam
 import pytest
 
+from seal_py.tools.somatic import resources
 from tests.tools.call.donor import OTHER_BASE, deletion, insertion, random_bases, snp, with_errors
 from tests.tools.somatic.tumours import Pair, mixture, pairs
 
@@ -206,6 +207,30 @@ def test_only_the_targets_are_called(tmp_path):
     assert pair.passing(intervals=bed) == variants[1:2]
     assert pair.record["somatic"]["callable_bases"] == 200
     assert pair.passing(intervals=bed, interval_padding=20) == variants[1:]
+
+
+def test_targets_get_only_their_part_of_a_resource_and_lose_nothing(tmp_path, monkeypatch):
+    contigs = random_bases(20_000, 4), random_bases(9000, 5)
+    reaching, inside = deletion(contigs[1], 3960, 45), snp(contigs[1], 4200)
+    reads = mixture(contigs[1], 60, (0.5, [reaching, inside]), span=(3500, 4600))
+    pair = Pair(tmp_path, contigs, [replace(read, contig=1) for read in reads])
+    (bed := tmp_path / "targets.bed").write_text("one\t100\t200\ntwo\t4000\t4400\n")
+    rows = [
+        f"{name}\t{at + 1}\t.\t{old}\t{new}\t.\t.\tAF={0.001 if len(old) > 1 else 0.1}\n"
+        for name, bases, more in zip(("one", "two"), contigs, ([], [reaching]), strict=True)
+        for at, old, new in sorted([snp(bases, at) for at in range(0, len(bases), 7)] + more)
+    ]
+    (resource := tmp_path / "af.vcf").write_text("".join(rows))
+    monkeypatch.setenv("SEAL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(resources, "ENTRIES_AT_ONCE", 100)
+    records = pair.records(intervals=bed, germline_resource=resource)
+    assert [(r.variant, r.info["POPAF"]) for r in records] == [(reaching, "3.00"), (inside, "1.00")]
+    part, whole = sorted(path.stat().st_size for path in tmp_path.glob("cache/*/*.alleles"))
+    assert part < whole / 20
+    figures = pair.record["somatic"]
+    monkeypatch.setattr(resources, "LARGEST_PART", 0)
+    assert pair.records(intervals=bed, germline_resource=resource) == records
+    assert pair.record["somatic"] == figures
 
 
 @pytest.mark.parametrize("normal", [[], None])
