@@ -102,7 +102,10 @@ def _plan(
     if not names["normal"]:
         run.note(NO_NORMAL + (_WITH_RESOURCE if calling.germline_resource else _WITHOUT_RESOURCE))
     if (share := figures["contamination"] or 0) >= NOTED_CONTAMINATION:
-        run.note(f"About {share:.1%} of the reads of {names['tumour']} are from other people.")
+        run.note(
+            f"About {share:.1%} of the reads of {names['tumour']} are from other people, "
+            f"give or take {figures['contamination_error']:.1%}."
+        )
     return run.write_record({"assay": asdict(assay), "somatic": names | figures})
 
 

@@ -139,13 +139,18 @@ static void report_fit(pile *p, activity *activity) {
     activity->compared = p->compared[worse], activity->mismatches = p->mismatches[worse];
 }
 
+/* A part of a chimera may repeat its other part's bases, or belong elsewhere. */
+static bool is_placed(const bam_record *r) {
+    return r->mapq >= PLACED_MAPQ && !(r->flag & BAM_SUPPLEMENTARY) &&
+           (!has_mapped_mate(r) || r->mate_contig == r->contig);
+}
+
 void pile_add(pile *p, activity *activity, mapped_read *read, const sampled_record *sampled) {
     const bam_record *r = sampled->record;
     int sample = sampled->sample, copies = read->copies;
     adder a = {
         p, read,
-        {.copies = copies, .sample = sample, .is_placed = r->mapq >= PLACED_MAPQ,
-         .is_f2r1 = is_f2r1(r)},
+        {.copies = copies, .sample = sample, .is_placed = is_placed(r), .is_f2r1 = is_f2r1(r)},
     };
     if (r->flag & BAM_PROPER_PAIR && has_mapped_mate(r))
         a.shared = (span){r->mate_position, (int64_t)r->mate_position + r->length};
