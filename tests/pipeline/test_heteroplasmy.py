@@ -1,6 +1,10 @@
 """A called sample's mitochondrion, on a circle."""
 
+import json
 import random
+import signal
+import subprocess
+import time
 
 import pytest
 
@@ -11,6 +15,7 @@ from seal_py.pipeline.seqal import seqal
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.somatic.job import somatic
 from seal_py.tools.somatic.options import SomaticOptions
+from tests.support import SEAL, held_at, seal
 from tests.tools.call.donor import Record, haplotype, lines_in, random_bases, snp
 from tests.tools.somatic.tumours import records_in
 
@@ -75,7 +80,9 @@ def test_the_gvcf_has_the_homoplasmies_and_no_genotype_at_a_heteroplasmy(folder)
     assert genotypes == {v[0]: "./." for v in RARE} | {v[0]: "1/1" for v in EVERYWHERE}
 
 
-@pytest.mark.parametrize("job", [ONE, JobOptions(threads=3, memory=1 << 20)])
+@pytest.mark.parametrize(
+    "job", [ONE, JobOptions(threads=3, memory=1 << 20), JobOptions(cluster="local:2")]
+)
 def test_the_separate_commands_give_the_fused_runs_records(folder, tmp_path, job):
     bam, given = folder / "x.bam", {"reference": folder / "ref.fa", "options": job}
     call(bam, tmp_path / "y.g.vcf.gz", calling=CallOptions(gvcf=True), **given)
@@ -83,6 +90,25 @@ def test_the_separate_commands_give_the_fused_runs_records(folder, tmp_path, job
     expected = lines_in(folder / "x.mito.vcf.gz")
     assert lines_in(tmp_path / "y.mito.vcf.gz") == lines_in(tmp_path / "z.vcf") == expected
     assert lines_in(tmp_path / "y.g.vcf.gz") == lines_in(folder / "x.g.vcf.gz")
+
+
+@pytest.mark.parametrize(
+    ("done", "held"), [("mitochondrion.find", "mitochondrion.filter/0"), ("call", "y.mito.vcf.gz")]
+)
+def test_a_killed_run_carries_on(folder, tmp_path, done, held):
+    output = tmp_path / "y.g.vcf.gz"
+    flags = ["call", folder / "x.bam", "-r", folder / "ref.fa", "--gvcf", "-t", 1, "-o", output]
+    with subprocess.Popen([*SEAL, *map(str, flags)], env=held_at(held)) as process:
+        while not list(tmp_path.glob(f"*/journal/{done}/[0-9]*")):
+            assert process.poll() is None
+            time.sleep(0.002)
+        process.send_signal(signal.SIGKILL)
+    assert not list(tmp_path.glob("y.*vcf.gz"))
+    seal(*flags)
+    for suffix in ("mito.vcf.gz", "g.vcf.gz"):
+        assert lines_in(tmp_path / f"y.{suffix}") == lines_in(folder / f"x.{suffix}")
+    stages = json.loads(next(tmp_path.glob("*.job.json")).read_text())["stages"]
+    assert {each["name"]: each["resumed_tasks"] for each in stages}[done]
 
 
 def test_an_exomes_targets_leave_it_out_of_the_germline_calls_only(folder, tmp_path):

@@ -18,7 +18,7 @@ class SomaticOptions(AssayOptions):
     )
     intervals: Location | None = option(None, "Call only in an exome's or panel's targets.", "BED")
     interval_padding: int = option(
-        0, "Also call this many bases on each side of a target.", limits=(0, 2**31)
+        0, "Also call this many bases on each side of a target.", limits=(0, 1 << 31)
     )
     pcr_free: bool = option(False, "The library was made without PCR: expect no slips in repeats.")
     mitochondria: bool = option(False, "Call one sample's heteroplasmy instead.", alone=True)

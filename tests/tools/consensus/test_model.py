@@ -3,14 +3,19 @@
 import os
 import random
 import re
+from pathlib import Path
 
 import pytest
 
 from seal_py.api import JobOptions
+from seal_py.core.batch import Batch, Column
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.seqal import seqal
 from seal_py.simulate import Genome
+from seal_py.tools.consensus import stages
+from seal_py.tools.consensus._kernels import Caller, prepare
 from tests.fuzzing import damaged, fuzz
+from tests.other_architecture import cross_compile, on_other_architecture
 from tests.pipeline.bams import reads_in, record_of, write_fastq
 from tests.support import shared
 from tests.tools.consensus.model import COMPLEMENT, as_called, consensus_of
@@ -106,6 +111,56 @@ def test_real_families_of_three_lanes(tmp_path):
     reference.write_bytes(shared("umi/b37_chr1_1M.fa.gz").read_bytes())
     inputs = reference, shared("umi/NA12878.grouped.bam"), None
     assert compared(tmp_path, inputs, "simplex", 1)["called"] > 150
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    source, folder = Path(__file__).with_name("driver.c"), tmp_path_factory.mktemp("driver")
+    return cross_compile(source, folder, "tools/consensus/*.c")
+
+
+@pytest.mark.parametrize(("consensus", "least"), [("simplex", 1), ("duplex", 2)])
+def test_the_other_architecture_gives_the_same_bytes(
+    awkward, driver, tmp_path, monkeypatch, consensus, least
+):
+    records, keys, values = [], [], []
+
+    def watched_prepare(batch, *others):
+        records.extend(batch[row] for row in range(len(batch)))
+        return prepare(batch, *others)
+
+    class WatchedCaller(Caller):
+        def add(self, batch):
+            keys.extend(batch.keys[row] for row in range(len(batch)))
+            values.extend(batch.values[row] for row in range(len(batch)))
+            return super().add(batch)
+
+    monkeypatch.setattr(stages, "prepare", watched_prepare)
+    monkeypatch.setattr(stages, "Caller", WatchedCaller)
+    settings = SeqalOptions(consensus=consensus, min_family_size=least)
+    seqal(*awkward, tmp_path / "x.bam", settings, options=ONE_THREAD)
+
+    raw = Column.of(records)
+    templates, fates = prepare(raw, 0, 0)
+    assert on_other_architecture(driver, "prepare", records=raw.data, offsets=raw.offsets) == {
+        "keys": bytes(templates.keys.data),
+        "values": bytes(templates.values.data[: templates.values.offsets[-1]]),
+        "fates": bytes(fates),
+    }
+
+    families, is_duplex = Batch(Column.of(keys), Column.of(values)), consensus == "duplex"
+    caller = Caller(is_duplex, is_duplex, least, b"x:")
+    parts = caller.add(families), caller.finish()
+    assert caller.fates[0] > 20
+    given = {"keys": families.keys.data, "values": families.values.data}
+    assert on_other_architecture(
+        driver, "call", int(is_duplex), least, **given, offsets=families.values.offsets
+    ) == {
+        "text": b"".join(bytes(mates[0].text) for mates in parts),
+        "first_tags": b"".join(bytes(mates[0].tags.data) for mates in parts),
+        "second_tags": b"".join(bytes(mate.tags.data) for mates in parts for mate in mates[1:]),
+        "fates": bytes(caller.fates),
+    }
 
 
 def test_damaged_and_extreme_reads_are_called_or_refused(awkward, tmp_path, monkeypatch):
