@@ -27,6 +27,8 @@ LIBRARY = DuplexLibrary()
 MOLECULES, PANEL_BASES = 125_000, 500_000
 PEERS_PART = 10
 DEEP_BASES, DEPTH, ALLELE_SHARE, BASES_PER_ALLELE = 100_000, 2000, 0.005, 500
+# Of the deep region's alleles and molecules. Change it after any fix that its result led to.
+DEEP_SEED = 1
 # Bases at each end of the deep region, where its depth rises.
 RAMP = 400
 SURE_MAPQ = 20
@@ -82,8 +84,10 @@ def _reads(bench: Bench, folder: Path) -> Reads:
     )
 
 
-def _write(folder: Path, region: Genome, count: int, alleles: RareAlleles | None = None) -> None:
-    pairs = LIBRARY.write(folder / FILES[0], folder / FILES[1], region, count, alleles)
+def _write(
+    folder: Path, region: Genome, count: int, alleles: RareAlleles | None = None, seed: int = 0
+) -> None:
+    pairs = LIBRARY.write(folder / FILES[0], folder / FILES[1], region, count, alleles, seed)
     (folder / "pairs").write_text(str(pairs))
 
 
@@ -100,18 +104,18 @@ def _deep(bench: Bench) -> Reads:
 
     def make(folder: Path) -> None:
         region, start = _region(bench, bases + 2 * RAMP)
-        size = len(region.codes)
+        size, random = len(region.codes), np.random.default_rng(DEEP_SEED)
         places = np.arange(RAMP + BASES_PER_ALLELE // 2, size - RAMP, BASES_PER_ALLELE)
-        codes = region.codes[places] ^ (1 + np.arange(len(places)) % 3).astype(np.uint8)
+        places -= random.integers(BASES_PER_ALLELE // 2, size=len(places))
+        codes = region.codes[places] ^ random.integers(1, 4, len(places), np.uint8)
         count = DEPTH * (size - LIBRARY.insert_mean) // LIBRARY.insert_mean
-        _write(folder, region, count, RareAlleles(places, codes, ALLELE_SHARE))
+        _write(folder, region, count, RareAlleles(places, codes, ALLELE_SHARE), DEEP_SEED)
         alleles = list(zip((start + places).tolist(), map(chr, LETTERS[codes]), strict=True))
         truth = {"start": start + RAMP, "stop": start + size - RAMP, "alleles": alleles}
         (folder / "truth.json").write_text(json.dumps(truth))
 
-    return _reads(
-        bench, bench.cached(f"{standard_reference(bench).name}-duplex-deep-{bases}", make)
-    )
+    name = f"{standard_reference(bench).name}-duplex-deep-{bases}-{DEEP_SEED}"
+    return _reads(bench, bench.cached(name, make))
 
 
 def _errors(bam: Path) -> float:
