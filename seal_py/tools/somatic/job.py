@@ -91,7 +91,7 @@ def _plan(
 
     finder, filters = plan.finder(assay.is_amplicon)
     shuffles = {ORIENTATIONS: Shuffle(spill_level=FAST)}
-    found = run.map("find", split_pair(reads, MARGIN), partial(_find, finder), shuffles)
+    found = run.map("find", split_pair(run, reads, MARGIN), partial(_find, finder), shuffles)
     counts = run.reduce("orientations", found.shuffled[ORIENTATIONS], sum_counts).values
     orientation = Orientation.learn(summed(*np.hstack([np.empty((2, 0), np.int64), *counts])))
     judge = learn(found.values, filters, orientation)

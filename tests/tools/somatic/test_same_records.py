@@ -55,6 +55,24 @@ def test_many_small_tasks_give_the_records_of_one(pair, whole, job, monkeypatch)
     assert min(tasks["find"], tasks["filter"]) > 3
 
 
+def test_splits_that_are_cut_at_the_margins_give_each_record_once(pair, whole, monkeypatch):
+    def read_by_tasks(halved_bytes):
+        monkeypatch.setattr(pairs, "LEAST_HALVED_BYTES", halved_bytes)
+        sizes.clear()
+        assert lines_in(pair.write("cut.vcf", JobOptions(threads=1, memory=1 << 20))) == whole[0]
+        return pair.record["counters"]["records"], sum(sizes)
+
+    def counted(split, *arguments):
+        for batch in records(split, *arguments):
+            sizes.append(len(batch))
+            yield batch
+
+    sizes, records = [], pairs.PairSplit.records
+    monkeypatch.setattr(pairs.PairSplit, "records", counted)
+    (own, before), (own_if_cut, after) = map(read_by_tasks, (1 << 40, 1 << 8))
+    assert own == own_if_cut < after < before
+
+
 def test_a_sample_to_learn_from_depends_on_no_cut(pair, whole, monkeypatch):
     monkeypatch.setattr(filtering, "MOST_LEARNT", 100)
     one = lines_in(pair.write("one.vcf"))

@@ -23,6 +23,7 @@ struct somatic {
     stream *stream;
     somatic_options options;
     pile pile;
+    chain_judge chains;
     findings found;
 };
 
@@ -39,8 +40,7 @@ static void score_pile(void *state, activity *a, int64_t frontier) {
 }
 
 static void weaken_errors(void *state, graph *g) {
-    bool is_mitochondrion = ((somatic *)state)->options.is_mitochondrion;
-    weaken_error_chains(g, LN_10 * (is_mitochondrion ? MITOCHONDRIAL_BRANCH_ODDS : BRANCH_ODDS));
+    weaken_error_chains(g, &((somatic *)state)->chains);
 }
 
 static void call_region(void *state, region *r) {
@@ -54,6 +54,8 @@ somatic *somatic_new(const call_settings *settings, const somatic_options *optio
     somatic *c = calloc(1, sizeof *c);
     if (!c) return NULL;
     c->options = *options;
+    c->chains.least_odds =
+        LN_10 * (options->is_mitochondrion ? MITOCHONDRIAL_BRANCH_ODDS : BRANCH_ODDS);
     c->model = (model){
         .sample_count = 1 + options->has_normal, .least_mapq = LEAST_MAPQ,
         .least_length = LEAST_LENGTH, .weighs_fragments = true, .joins_snps = true,

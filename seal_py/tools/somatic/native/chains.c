@@ -2,7 +2,7 @@
 
 #include "odds.h"
 
-enum { FIRST_QUALITY = 30, HIGHEST_QUALITY = 93, REMEMBERED = 256 };
+enum { FIRST_QUALITY = 30, HIGHEST_QUALITY = 93 };
 
 typedef struct {
     int first, last; /* edges */
@@ -12,17 +12,19 @@ typedef struct {
 
 typedef struct {
     graph *graph;
-    double least_odds, error;
+    chain_judge *judge;
+    int quality; /* of the errors */
     LIST(chain) chains;
-    struct { int reads, all; bool passes; } known[REMEMBERED]; /* most chains are alike */
 } pruner;
 
 static bool beats_errors(pruner *p, int reads, int all) {
-    __auto_type known = &p->known[(all + 61u * reads) % REMEMBERED];
-    if (known->reads == reads && known->all == all) return known->passes;
+    __auto_type known = &p->judge->known[(all + 2503u * reads + 9973u * p->quality) % REMEMBERED];
+    if (known->reads == reads && known->all == all && known->quality == p->quality)
+        return known->passes;
     pile_odds odds = odds_of_counts(all - reads, reads);
-    known->reads = reads, known->all = all;
-    return known->passes = odds.of_counts + reads * odds_of_base(odds, p->error) >= p->least_odds;
+    double sum = odds.of_counts + reads * odds_of_base(odds, probability_of(p->quality));
+    known->reads = reads, known->all = all, known->quality = p->quality;
+    return known->passes = sum >= p->judge->least_odds;
 }
 
 static void judge_ends(pruner *p, chain *c) {
@@ -32,8 +34,9 @@ static void judge_ends(pruner *p, chain *c) {
     FOR_OUT_EDGES(e, g, first->from) leaving += g->edges.items[e].weight;
     FOR_IN_EDGES(e, g, last->to) arriving += g->edges.items[e].weight;
     bool is_loose[2] = {!g->vertices.items[first->from].ins, !g->vertices.items[last->to].outs};
-    c->passes[0] = is_loose[0] ? p->least_odds <= 0 : beats_errors(p, first->weight, leaving);
-    c->passes[1] = is_loose[1] ? p->least_odds <= 0 : beats_errors(p, last->weight, arriving);
+    bool needs_no_odds = p->judge->least_odds <= 0;
+    c->passes[0] = is_loose[0] ? needs_no_odds : beats_errors(p, first->weight, leaving);
+    c->passes[1] = is_loose[1] ? needs_no_odds : beats_errors(p, last->weight, arriving);
     c->is_kept = false;
 }
 
@@ -41,8 +44,7 @@ static void judge_ends(pruner *p, chain *c) {
  * chains that are not kept. */
 static int64_t judge_chains(pruner *p, int quality) {
     const graph *g = p->graph;
-    p->error = probability_of(quality);
-    memset(p->known, 0, sizeof p->known);
+    p->quality = quality;
     FOR_EACH(c, p->chains) judge_ends(p, c);
     bool *is_reached = TAKE_ZEROS(g->arena, bool, g->vertices.count), has_grown = true;
     memset(is_reached, true, g->reference_count);
@@ -60,8 +62,8 @@ static int64_t judge_chains(pruner *p, int quality) {
     return errors;
 }
 
-void weaken_error_chains(graph *g, double least_odds) {
-    pruner p = {g, least_odds};
+void weaken_error_chains(graph *g, chain_judge *judge) {
+    pruner p = {g, judge};
     int64_t bases = 0;
     for (int e = 0; e < g->edges.count; e++) {
         bases += g->edges.items[e].weight;

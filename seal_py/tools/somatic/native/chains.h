@@ -3,5 +3,13 @@
 #pragma once
 #include "calling/native/graph.h"
 
-/* Leaves no weight on the other chains. `least_odds` is a natural log. */
-void weaken_error_chains(graph *g, double least_odds);
+enum { REMEMBERED = 1 << 14 };
+
+/* It starts as zeros but for `least_odds`. */
+typedef struct {
+    double least_odds; /* a natural log */
+    struct { int reads, all; uint8_t quality; bool passes; } known[REMEMBERED]; /* chains recur */
+} chain_judge;
+
+/* Leaves no weight on the other chains. */
+void weaken_error_chains(graph *g, chain_judge *judge);

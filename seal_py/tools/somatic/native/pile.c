@@ -18,7 +18,7 @@ enum {
 bool pile_init(pile *p, stream *s, const somatic_options *options, findings *found) {
     *p = (pile){stream_context(s), options, found};
     p->counts_orientations = !options->is_mitochondrion && !p->context->settings.is_amplicon;
-    p->plain_counts = calloc(CHANGES, sizeof *p->plain_counts);
+    p->plain_counts = calloc(DEEPEST_PLAIN + 1, sizeof *p->plain_counts);
     return p->plain_counts && stream_add_track(s, &p->sites, sizeof *p->sites);
 }
 

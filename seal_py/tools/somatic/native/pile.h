@@ -32,8 +32,8 @@ typedef struct {
     int contig;
     int64_t compared[MAX_SAMPLES], mismatches[MAX_SAMPLES]; /* on that contig */
     bool counts_orientations;
-    /* The commonest of `orientation_row`: by change, bases in F1R2 and depth. */
-    uint32_t (*plain_counts)[2][DEEPEST_PLAIN + 1];
+    /* The commonest of `orientation_row`: by depth, change and bases in F1R2. */
+    uint32_t (*plain_counts)[CHANGES][2];
 } pile;
 
 /* False if there is no memory. */

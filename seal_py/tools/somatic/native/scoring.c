@@ -99,7 +99,7 @@ static void count_orientation(pile *p, int64_t at) {
     if (change == NO_CHANGE) return;
     int f1r2 = counts[best][change & 1];
     if (changed < 2) {
-        p->plain_counts[change / 2][f1r2][lesser(depth, DEEPEST_PLAIN)]++;
+        p->plain_counts[lesser(depth, DEEPEST_PLAIN)][change / 2][f1r2]++;
         return;
     }
     int excess = greater(spare_bits(changed), spare_bits(depth) + KEPT_BITS - 15);
@@ -180,7 +180,7 @@ void pile_finish(pile *p) {
         bool is_changed = change >> 6 != (change & 3);
         for (int f1r2 = 0; f1r2 < 2; f1r2++)
             for (int depth = 1; depth <= DEEPEST_PLAIN; depth++) {
-                int count = p->plain_counts[change][f1r2][depth];
+                int count = p->plain_counts[depth][change][f1r2];
                 if (count) add_orientation(p, change, depth, is_changed, f1r2, count);
             }
     }
