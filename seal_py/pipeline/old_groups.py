@@ -1,12 +1,14 @@
 """The read groups of the alignments that are to be aligned again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.formats.alignments.header import Fields
 from seal_py.formats.alignments.source import Source
 from seal_py.formats.templates.unaligning import MAX_LANES, GroupLanes
+from seal_py.tools.recab.header import GROUP_MARK, is_marked_group, is_recalibrated
 
 
 @dataclass
@@ -15,6 +17,20 @@ class OldGroup:
     """With no ID for an input's reads that have no read group."""
     given: Fields
     urls: list[str] = field(default_factory=list)
+    has_recalibrated_file: bool = False
+
+    def with_state_of_qualities(
+        self, without_originals: int, note: Callable[[str], None]
+    ) -> Fields:
+        """Its fields, with a mark if the sequencer's qualities can't be had back. A second
+        recalibration would take the first one's for the sequencer's."""
+        if is_marked_group(self.fields) or (self.has_recalibrated_file and without_originals):
+            note(
+                f"Reads of {storage.base_name(self.urls[0])} are recalibrated already, and have no "
+                "OQ. They keep those qualities, and are not recalibrated again."
+            )
+            return {**self.fields, **GROUP_MARK}
+        return self.fields
 
 
 def number_groups(
@@ -25,19 +41,21 @@ def number_groups(
     groups: list[OldGroup] = []
     numbers: dict[object, int] = {}
 
-    def number(url: str, fields: Fields, given: Fields, key: object) -> int:
+    def number(source: Source, fields: Fields, given: Fields, key: object) -> int:
         if numbers.setdefault(key, len(groups)) == len(groups):
             groups.append(OldGroup({t: v for t, v in fields.items() if t != "PG"}, given))
-        groups[numbers[key]].urls.append(url)
+        group = groups[numbers[key]]
+        group.urls.append(source.url)
+        group.has_recalibrated_file |= is_recalibrated(source.header)
         return numbers[key]
 
     lanes = []
     for source, given in inputs:
         listed = {
-            each["ID"]: number(source.url, each, given, (*sorted(each.items()), *given.items()))
+            each["ID"]: number(source, each, given, (*sorted(each.items()), *given.items()))
             for each in source.header.read_groups
         }
-        lanes.append(GroupLanes.of(listed, number(source.url, {}, given, source.url)))
+        lanes.append(GroupLanes.of(listed, number(source, {}, given, source.url)))
         if len(groups) > MAX_LANES:
             raise InputError(
                 f"With {source.url} there are over {MAX_LANES:,} read groups. Realign each "

@@ -65,6 +65,12 @@ class ReadOptions(Options):
         flags=("--read-group-field",),
         alone=True,
     )
+    held_in: Sequence[str] = option(
+        (),
+        "For each lane, the record in only-copies/ if seal clean has removed its FASTQ.",
+        "JSON",
+        alone=True,
+    )
 
     def __post_init__(self) -> None:
         from seal_py.formats.read_structure import ReadStructures
@@ -90,6 +96,7 @@ class ReadOptions(Options):
         for flag, count, allowed in [
             ("-2", len(second), (0, len(first))),
             ("--read-group", len(self.read_groups), (0, len(first))),
+            ("--held-in", len(self.held_in), (0, len(first))),
             ("--library", len(self.libraries), (0, 1, len(first))),
         ]:
             if count not in allowed:

@@ -18,6 +18,7 @@ from seal_py.formats.alignments.header import Header
 from seal_py.genome.known_sites import check_known_sites
 from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.pipeline.consensus import consensus_figures, library_lanes
+from seal_py.pipeline.held_lanes import find_held
 from seal_py.pipeline.inputs import open_reads
 from seal_py.pipeline.lanes import Lane
 from seal_py.pipeline.options import SeqalOptions
@@ -56,7 +57,9 @@ def seqal(
         raise UsageError("--call writes its VCF beside the output, so give -o a file, not a pipe.")
     sites = absolutes(settings.known_sites)
     with _readable_twice(genome.fasta) as fasta:
-        inputs = [url for files in lanes for url in files]
+        held = find_held(lanes, settings.held_in)
+        inputs = [url for number, files in enumerate(lanes) if number not in held for url in files]
+        inputs += dict.fromkeys(each.alignments for each in held.values())
         inputs += [fasta, *settings.files]
         inputs += filter(storage.exists, [f"{fasta}.alt", f"{fasta}.64.alt"])
         record = RecordFile(storage.beside(target, "job.json"), older_list=_files_of_0_1)

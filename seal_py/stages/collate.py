@@ -68,6 +68,8 @@ class Collated:
     """Ranges that hold every read once."""
     lanes: list[CollatedLane]
     lane_reads: list[int]
+    without_originals: list[int]
+    """How many of each lane's reads have qualities, but none in OQ."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def collate(
     for oddity, words in _NOTES.items():
         if count := stage.counters[_counter(oddity)]:
             run.note(f"Reads that {words}: {count:,}.")
-    shuffled, counts = stage.shuffled[MAIN], stage.tallies.get("lanes", np.zeros(0, np.int64))
+    shuffled, counts = stage.shuffled[MAIN], stage.tallies.get("lanes", np.zeros((0, 2), np.int64))
     lanes = KeyRanges(
         [each for each in shuffled.spills if len(each.raw_sizes)],
         [first_key(lane) for lane in range(1, len(sources))],
@@ -102,7 +104,7 @@ def collate(
     return Collated(
         [CollatedRange(keys, sources) for keys in run.ranges(COLLATING, shuffled)],
         list(map(CollatedLane, lanes, sources)),
-        np.pad(counts, (0, len(sources) - len(counts))).tolist(),
+        *np.pad(counts, [(0, len(sources) - len(counts)), (0, 0)]).T.tolist(),
     )
 
 

@@ -92,7 +92,7 @@ def _check_flowcells(plan: Plan, records: Records, archived: set[str]) -> None:
 
 
 def _check_references(plan: Plan) -> list[str]:
-    contigs = cache(_contig_lengths)
+    contigs = cache(contig_lengths)
     samples = [sample for sample in plan.samples.values() if sample.is_aligned]
     notes: list[str] = []
     for reference in plan.references.values():
@@ -113,7 +113,7 @@ def _check_references(plan: Plan) -> list[str]:
     return list(map(masked, notes))
 
 
-def _contig_lengths(reference: str) -> dict[str, int]:
+def contig_lengths(reference: str) -> dict[str, int]:
     """A reference's contigs. Its index saves reading it, and the index job checks that it fits."""
     if storage.exists(index := reference + INDEX_SUFFIX):
         with suppress(InputError):

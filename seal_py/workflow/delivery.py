@@ -98,7 +98,7 @@ def write_delivery(output: Path, run: dict[str, Any]) -> list[str]:
     lacking += [
         f"{job.outputs[0]}: {_NOT_MADE}" for job in waiting if not failures.keys() & job.stems
     ]
-    figures = run_figures(output, run, failures, whole, contents.whole_groups)
+    figures = run_figures(records, run, failures, whole, contents.whole_groups)
     if run["seal_run_format"] > 1:
         inputs = input_checksums(plan, records, run["inputs"])
         run = run | {"inputs": inputs, "lane_findings": figures.lane_findings}

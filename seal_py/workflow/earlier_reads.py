@@ -11,10 +11,9 @@ from seal_py.core import storage
 from seal_py.core.errors import InputError
 from seal_py.tools.demux.run_info import UNKNOWN_RUN
 from seal_py.workflow.plan import Lane, Plan
-from seal_py.workflow.records import Records
+from seal_py.workflow.records import EMPTY_CRC32, Records
 from seal_py.workflow.scopes import text_checksums
 
-_EMPTY_CRC32 = "00000000"
 _TIME_IN_VERSION = re.compile(r":\d*:")
 
 
@@ -36,6 +35,10 @@ def refuse_lost_reads(earlier: Plan, plan: Plan, records: Records, dropped: Sequ
                 flowcell = earlier.flowcells[lane.flowcell]
                 if not {flowcell.run, flowcell.id} & {*dropped}:
                     raise _run_is_missing(flowcell.run, lane.flowcell, records)
+            elif not lane.table and lane.holder(records):
+                folder = lane.archived[0].partition("/")[0]
+                if not (run := earlier.cleaned_runs.get(folder)) or run.id not in dropped:
+                    raise _run_is_missing(lane.run, folder, records)
             elif stem in plan.samples or lane.table not in renamed_tables:
                 for table in (table for table in missing if lane.table in (table, "")):
                     if not any(f"/{table}".endswith(f"/{name}") for name in dropped):
@@ -52,7 +55,7 @@ def _marks(lane: Lane, plan: Plan, records: Records) -> set[object]:
         marks |= {(run, flowcell.folder), *flowcell.pools}
     else:  # A copy may have another time.
         marks |= {file, _TIME_IN_VERSION.sub(":", plan.versions[file])}
-    return {*marks, run} - {"", UNKNOWN_RUN, _EMPTY_CRC32}
+    return {*marks, run} - {"", UNKNOWN_RUN, EMPTY_CRC32}
 
 
 def _run_is_missing(run: str, folder: str, records: Records) -> InputError:

@@ -21,7 +21,7 @@ from seal_py.formats.tables import key_of
 from seal_py.workflow.plan import DEMUX_RECORD, read_record
 from seal_py.workflow.samples_table import Table, TableRow
 
-_LIST = "Reports/fastq_list.csv"
+LIST = "Reports/fastq_list.csv"
 _NUMBER_IN_SHEET = re.compile(r"_S(\d+)(?:_L\d{3})?_R1_001\.fastq")
 
 
@@ -92,14 +92,14 @@ def _found_by_checksum(url: str, row: TableRow, folders: DemuxFolders) -> TableR
             return replace(row, files=files)
     raise InputError(
         f"{row.where}: the reads that this list was written for are no longer at {files[0]}. "
-        f"Give the {_LIST} of the folder that holds them now."
+        f"Give the {LIST} of the folder that holds them now."
     )
 
 
 def _moved_with(url: str, rows: list[TableRow], folders: DemuxFolders) -> list[TableRow]:
     """A list with full paths, in a folder that has moved, still means that folder's files."""
     home, old_homes = _parent(_parent(url)), set()
-    for file in (row.files[0] for row in rows if url == f"{home}/{_LIST}"):
+    for file in (row.files[0] for row in rows if url == f"{home}/{LIST}"):
         # If the user has edited the list to name other files, no Reports/ lies beside those.
         if not file.startswith(f"{home}/") and (folders.root_of(file) or not storage.exists(file)):
             for old in (_parent(_parent(file)), _parent(file)):
@@ -119,7 +119,7 @@ def _parent(url: str) -> str:
 
 def _has_list(folder: str) -> bool:
     with suppress(OSError):
-        return storage.exists(f"{folder}/{_LIST}")
+        return storage.exists(f"{folder}/{LIST}")
     return False
 
 

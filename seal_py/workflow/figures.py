@@ -24,11 +24,14 @@ from seal_py.report.timing import StageTime, stage_times
 from seal_py.tools.qc.options import FINGERPRINT_SUFFIX
 from seal_py.workflow.jobs import Align, Gather, Genotype, Markdup, Recount, Somatic, own_jobs
 from seal_py.workflow.plan import Plan, Sample
+from seal_py.workflow.records import Records
 from seal_py.workflow.scopes import Job
+
+_CALLS_FIGURES = ("variants", "ploidy", "mitochondrion")
 
 
 def run_figures(
-    output: Path,
+    records: Records,
     run: dict[str, Any],
     failures: Mapping[str, str],
     folders: list[str],
@@ -39,18 +42,21 @@ def run_figures(
     `groups` are the finished jobs of groups of samples.
     """
     plan: Plan = run["plan"]
+    output = records.output
     joint = {s: job.outputs[0] for job in groups if isinstance(job, Genotype) for s in job.stems}
     samples = [
         replace(
-            _sample_figures(output, plan, stem, failures.get(stem)),
+            _sample_figures(records, plan, stem, failures.get(stem)),
             files=_files(output, plan, stem, joint.get(stem)) if stem not in failures else {},
         )
         for stem in plan.samples
     ]
     ids = {folder: plan.flowcells[folder].id for folder in folders} | _archived_ids(output, plan)
     flowcells = [read_flowcell_figures(id, output / each / "Reports") for each, id in ids.items()]
+    titles = [each.id for each in plan.cleaned_runs.values()]
+    titles += (each.id for each in plan.flowcells.values())
     return RunFigures(
-        title=", ".join(dict.fromkeys(each.id for each in plan.flowcells.values())) or output.name,
+        title=", ".join(dict.fromkeys(titles)) or output.name,
         started=datetime.fromisoformat(run["started"]),
         samples=samples,
         flowcells=flowcells,
@@ -103,8 +109,8 @@ def _archived_ids(output: Path, plan: Plan) -> dict[str, str]:
     }
 
 
-def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) -> SampleFigures:
-    sample = plan.samples[stem]
+def _sample_figures(records: Records, plan: Plan, stem: str, failure: str | None) -> SampleFigures:
+    output, sample = records.output, plan.samples[stem]
     record = _record(output, plan, stem) if sample.is_aligned and not failure else {}
     metrics = output / f"bam/{stem}.duplicates.txt"
     is_marked = record and sample.is_marked
@@ -112,7 +118,7 @@ def _sample_figures(output: Path, plan: Plan, stem: str, failure: str | None) ->
         sample.identity.name,
         stem,
         sample.project,
-        _settings(sample),
+        _settings(sample) | _cleaned(sample, records),
         sample.thresholds,
         record,
         read_duplicate_share(metrics) if is_marked else None,
@@ -151,11 +157,11 @@ def _record(output: Path, plan: Plan, stem: str) -> dict[str, Any]:
         with suppress(FileNotFoundError):
             aligning = json.loads((output / Align(plan, stem).side_files[0]).read_bytes())
             record |= {key: aligning.get(key) for key in ("umi_families", "consensus")}
-    if plan.mode == "steps" and sample.call:
+    if sample.called_apart:  # Its fused job may have made earlier calls.
+        record = {key: value for key, value in record.items() if key not in _CALLS_FIGURES}
+    if (plan.mode == "steps" or sample.called_apart) and sample.call:
         calling = json.loads((output / f"{plan.variants(stem)}.job.json").read_bytes())
-        record |= {
-            key: calling.get(key) for key in ("variants", "ploidy", "assay", "mitochondrion")
-        }
+        record |= {key: calling.get(key) for key in (*_CALLS_FIGURES, "assay")}
     return record
 
 
@@ -169,6 +175,11 @@ def _settings(sample: Sample) -> dict[str, Any]:
         "Duplicates": sample.duplicates,
     }
     return settings | ({"Other settings": sample.options} if sample.options else {})
+
+
+def _cleaned(sample: Sample, records: Records) -> dict[str, str]:
+    is_cleaned = any(lane.holder(records) for lane in sample.lanes)
+    return {"FASTQ": "freed by seal clean, as the alignments held it"} if is_cleaned else {}
 
 
 def _times(output: Path, plan: Plan, sample: SampleFigures) -> Iterator[StageTime]:

@@ -25,8 +25,7 @@ def read_flowcell(
     entry: Config, records: Records, taken: Container[str]
 ) -> tuple[Flowcell, list[tuple[Identity, Lane]]]:
     """`entry` is one of the config's `runs`. A faulty sheet or a missing cycle is refused here."""
-    folder = entry["folder"].rstrip("/")
-    sheet_url = entry.get("sample_sheet") or f"{folder}/SampleSheet.csv"
+    folder, sheet_url, choices = entry["folder"].rstrip("/"), sheet_of(entry), choices_of(entry)
     if not storage.exists(folder):
         raise InputError(f"The run folder {folder} does not exist. Check its name.")
     if not storage.exists(sheet_url):
@@ -34,8 +33,6 @@ def read_flowcell(
             f"{sheet_url} does not exist. Name the run's sheet with --sample-sheet, or in the "
             "config. For FASTQ files, give a samples table in place of their folder."
         )
-    names = (field.name for field in fields(DemuxOptions))
-    choices = {name: entry[name] for name in names if entry.get(name) not in (None, [])}
     options = DemuxOptions(**choices)
     sheet = read_sheet(sheet_url)
     source = open_input(folder, sheet)
@@ -60,6 +57,15 @@ def read_flowcell(
         reads = [f"{flowcell.output}/{path}" for read, path in made.files.items() if "R" in read]
         lanes.append((identity, Lane(reads, "", flowcell.output, barcodes[made], run=flowcell.run)))
     return flowcell, lanes
+
+
+def sheet_of(entry: Config) -> str:
+    return entry.get("sample_sheet") or f"{entry['folder'].rstrip('/')}/SampleSheet.csv"
+
+
+def choices_of(entry: Config) -> Config:
+    names = (field.name for field in fields(DemuxOptions))
+    return {name: entry[name] for name in names if entry.get(name) not in (None, [])}
 
 
 def _barcodes(demux: Plan, settings: object) -> dict[SampleFiles, list[str]]:

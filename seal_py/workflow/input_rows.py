@@ -31,34 +31,37 @@ class InputRow:
     settings: Config = field(default_factory=dict)
 
 
-def sheet_rows(
-    config: Config, records: Records, flowcells: dict[str, Flowcell]
-) -> Iterator[InputRow]:
-    """The rows of the runs' sheets. Each run is added to `flowcells`."""
-    for entry in config.get("runs", []):
-        flowcell, lanes = read_flowcell(entry, records, taken=flowcells)
-        for other in flowcells.values():
-            if other.run == flowcell.run and set(other.lanes) & set(flowcell.lanes):
-                raise InputError(f"The run {flowcell.folder} is given twice. Remove one.")
-        flowcells[flowcell.output] = flowcell
-        yield from (InputRow(flowcell.sample_sheet, identity, lane) for identity, lane in lanes)
+def sheet_rows(entry: Config, records: Records, flowcells: dict[str, Flowcell]) -> list[InputRow]:
+    """The rows of the sheet of one of the config's `runs`, which is added to `flowcells`."""
+    flowcell, lanes = read_flowcell(entry, records, taken=flowcells)
+    for other in flowcells.values():
+        if other.run == flowcell.run and set(other.lanes) & set(flowcell.lanes):
+            raise InputError(f"The run {flowcell.folder} is given twice. Remove one.")
+    flowcells[flowcell.output] = flowcell
+    return [InputRow(flowcell.sample_sheet, identity, lane) for identity, lane in lanes]
 
 
 def table_rows(config: Config, start: Path, records: Records) -> Iterator[InputRow]:
     seen: dict[object, str] = {}
-    folders = DemuxFolders()
+    folders, own_alignments = DemuxFolders(), (records.output / "bam").resolve()
     for url in config.get("samples", []):
         table = read_samples_table(url, start)
         for row in listed_rows(url, table, folders) if table.is_fastq_list else table.rows:
-            for file in row.files:
-                check_is_file(file, row.where)
-                if first := seen.get(known_as := storage.identity(file)):
-                    raise InputError(f"{row.where}: {file} is already given in {first}.")
-                seen[known_as] = row.where
             identity = Identity(row.sample, row.project or "", row.library or "")
             lane = Lane(row.files, "", read_group=row.read_group, table=url)
             if all(map(storage.is_local, row.files)):
                 lane = _with_origin(lane, folders, records)
+            is_cleaned = bool(lane.holder(records))
+            for file in row.files:
+                # A cleaned sample's own alignments are in superseded/ while they are made anew.
+                if is_cleaned or Path(file).resolve().parent == own_alignments:
+                    known_as: object = Path(file).resolve()
+                else:
+                    check_is_file(file, row.where)
+                    known_as = storage.identity(file)
+                if first := seen.get(known_as):
+                    raise InputError(f"{row.where}: {file} is already given in {first}.")
+                seen[known_as] = row.where
             yield InputRow(row.where, identity, lane, row.settings)
 
 
@@ -105,7 +108,7 @@ def _with_origin(lane: Lane, folders: DemuxFolders, records: Records) -> Lane:
         for folder in demultiplexed:
             files = records.of_fastq(folder)
             name = str(path.relative_to(root)) if path.is_relative_to(root) else ""
-            if name in files and files[name].is_at(path):
+            if name in files and (files[name].is_at(path) or records.holder_of(name)):
                 archived.append(name)
             elif origin and (made := files.get(name := f"{folder}/{origin.path}")):
                 copies += [name] * (made.crc32 == origin.crc32 and made.is_at(path))

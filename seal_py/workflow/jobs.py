@@ -179,7 +179,14 @@ class Aligning(ReadsJob):
 
     @property
     def needs(self) -> needs.Needs:
-        return needs.aligning(self.plan.revealed.samples[self.name])
+        return self._with_cleaned(needs.aligning(self.plan.revealed.samples[self.name]))
+
+    def run(self, seal: Seal) -> None:
+        """Where a lane's reads now lie is no part of the job's key."""
+        records = Records(Path.cwd())
+        holders = [lane.stand_in(records) for lane in self.sample.lanes]
+        held = [f"--held-in={copy.record if copy else ''}" for copy in holders if any(holders)]
+        super().run(lambda words, summed: seal([*words, *held], summed))
 
 
 class Step(SampleJob):
@@ -261,14 +268,24 @@ class Call(Step, rule="call"):
     takes = ("reference", CallOptions)
 
     @property
+    def is_planned(self) -> bool:
+        return super().is_planned or (self.fits and bool(self.sample.called_apart))
+
+    @property
     def after(self) -> list[Job]:
-        table = RecabTable(self.plan, self.name)
-        is_needed = table.is_planned and not self.sample.gets_new_qualities
-        return [*super().after, *[table] * is_needed]
+        if self.sample.called_apart:
+            return [Seqal(self.plan, self.name)]
+        return [*super().after, *self._tables]
 
     @property
     def flags(self) -> Flags:
-        return super().flags | {"recal_table": [job.outputs[0] for job in self.after[1:]]}
+        return super().flags | {"recal_table": [job.outputs[0] for job in self._tables]}
+
+    @property
+    def _tables(self) -> list[Job]:
+        """The recalibration table, if the alignments have kept the sequencer's qualities."""
+        table = RecabTable(self.plan, self.name)
+        return [table] * (self.is_planned and table.fits and not self.sample.gets_new_qualities)
 
     @property
     def side_files(self) -> list[str]:
@@ -291,10 +308,14 @@ class Seqal(Aligning, rule="seqal"):
     """The fused job. It takes the flags of the steps that it stands for, and writes their files."""
 
     mode = "fused"
-    unless = "call"
+    unless = "has_fused_calls"
     command = "seqal -o {outputs[0]}"
     writes: ClassVar[tuple[str, ...]] = (*_ALIGNMENTS, *Qc.writes)
     takes = (*Aligning.takes, "assay", "primers", "call", "no_mark_duplicates")
+
+    @property
+    def set_aside_as(self) -> str:
+        return f"{self.sample.called_apart or self.kind}/{self.name}"
 
     @property
     def side_files(self) -> list[str]:
@@ -307,6 +328,7 @@ class Seqal(Aligning, rule="seqal"):
     def flags(self) -> Flags:
         kept = "keep_qualities" in self.sample.options and bool(self.sample.known_sites)
         own = super().flags | {"keep_qualities": kept}
+        own |= {"call": None} if self.sample.called_apart else {}
         return reduce(or_, (step.flags for step in self._steps), own)
 
     def run(self, seal: Seal) -> None:
@@ -318,17 +340,18 @@ class Seqal(Aligning, rule="seqal"):
 
     @property
     def _steps(self) -> list[SampleJob]:
-        kinds = (Markdup, RecabTable, RecabApply, Qc, Call, CallGvcf)
+        calls = () if self.sample.called_apart else (Call, CallGvcf)
+        kinds = (Markdup, RecabTable, RecabApply, Qc, *calls)
         return [step for kind in kinds if (step := kind(self.plan, self.name)).fits]
 
 
 class SeqalVcf(Seqal, rule="seqal_vcf"):
-    where, unless = Call.where, ""
+    where, unless = Call.where, "called_apart"
     writes = (*Seqal.writes, *Call.writes)
 
 
 class SeqalGvcf(Seqal, rule="seqal_gvcf"):
-    where, unless = CallGvcf.where, ""
+    where, unless = CallGvcf.where, "called_apart"
     writes = (*Seqal.writes, *CallGvcf.writes)
 
 
@@ -343,8 +366,8 @@ class Genotype(GroupJob, rule="genotype"):
 
     @property
     def after(self) -> list[Job]:
-        kind = SeqalGvcf if self.plan.mode == "fused" else CallGvcf
-        return [kind(self.plan, stem) for stem in sorted(self.stems)]
+        each = (kind(self.plan, s) for s in sorted(self.stems) for kind in (SeqalGvcf, CallGvcf))
+        return [job for job in each if job.is_planned]
 
     @property
     def flags(self) -> Flags:
@@ -417,7 +440,8 @@ def group_jobs(plan: Plan) -> list[Job]:
 def own_jobs(plan: Plan, stem: str) -> list[Job]:
     """A sample's jobs, in the order in which they run."""
     kinds = (kind for kind in KINDS.values() if issubclass(kind, SampleJob))
-    return [job for kind in kinds if (job := kind(plan, stem)).is_planned]
+    own: list[Job] = [job for kind in kinds if (job := kind(plan, stem)).is_planned]
+    return sorted(own, key=lambda job: not isinstance(job, ReadsJob))
 
 
 def jobs_of(plan: Plan, stem: str) -> list[Job]:

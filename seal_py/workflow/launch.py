@@ -23,6 +23,7 @@ from seal_py.core.resources import granted_memory
 from seal_py.core.storage import Location, Locations
 from seal_py.workflow import PLAN_VARIABLE, WORKFLOW
 from seal_py.workflow.checks import check_folder
+from seal_py.workflow.cleaned_runs import CleanedRuns
 from seal_py.workflow.config import SCHEMA_FILE, Config, load_config, schema
 from seal_py.workflow.delivered import refuse_others_files
 from seal_py.workflow.options import FLOWCELL_OPTIONS
@@ -62,7 +63,7 @@ def run_workflow(
     options = options or JobOptions()
     config, folder = configure(inputs, output, options, settings)
     if wait:
-        wait_for_runs(config, options.progress)
+        wait_for_runs(config, options.progress, CleanedRuns.of(folder).made_from)
     # Here, a refusal leaves nothing behind.
     plan, earlier = make_plan(config, Path.cwd(), folder), earlier_run(folder)
     check_folder(plan, earlier, records_in(folder, earlier))
@@ -110,7 +111,7 @@ def copy_workflow(folder: Location) -> Path:
 
 def _config(inputs: list[str], settings: Config) -> Config:
     files = [name for name in inputs if name.lower().endswith((".yaml", ".yml"))]
-    runs = [name for name in inputs if _is_folder(name)]
+    runs = [name for name in inputs if _is_folder(name) or _was_folder(name, files, settings)]
     tables = [name for name in inputs if name not in files and name not in runs]
     given = settings | {"runs": runs, "samples": tables}
     given = {key: value for key, value in given.items() if value not in (None, (), [])}
@@ -135,12 +136,24 @@ def _is_folder(url: str) -> bool:
     return Path(url).is_dir() if storage.is_local(url) else storage.exists(f"{url}/RunInfo.xml")
 
 
-def _profile_arguments(profile: Location, options: JobOptions) -> list[str]:
+def _was_folder(url: str, config_files: list[str], settings: Config) -> bool:
+    """Whether it is a run folder that has gone since its results were cleaned."""
+    if storage.exists(url):
+        return False
+    output = settings["output"] or load_config(config_files, {}, Path.cwd()).get("output")
+    return bool(output and CleanedRuns.of(Path(output)).made_from(url))
+
+
+def profile_folder(profile: Location) -> Path:
     shipped = profile in ("local", "slurm")
     folder = WORKFLOW / "profiles" / profile if shipped else Path(profile).absolute()
     if not folder.exists():
         raise UsageError(f"--profile takes local, slurm or a folder, and {profile} is none.")
-    arguments, memory = ["--profile", str(folder)], options.memory
+    return folder
+
+
+def _profile_arguments(profile: Location, options: JobOptions) -> list[str]:
+    arguments, memory = ["--profile", str(profile_folder(profile))], options.memory
     if profile == "local":
         # Not mem_mb, which counts the index for each job: on one machine they share it.
         memory = memory or int(granted_memory() * DEFAULT_MEMORY_SHARE)

@@ -50,7 +50,7 @@ def perform(rule: str, name: str, threads: int, seal: Seal) -> None:
             _refuse_changed_inputs(job, records)
             # They are summed while the job reads them. A remote file would be fetched twice.
             reads = job.sample.given_reads if isinstance(job, ReadsJob) else []
-            local_reads = filter(storage.is_local, reads)
+            local_reads = filter(storage.is_local, {*reads} - job.cleaned_files(records))
             summed = {job.plan.versions[file]: pool.submit(md5_of, file) for file in local_reads}
             job.run(seal)
             files = _finish_files(output, job, record, pool)
@@ -119,8 +119,9 @@ def _masking(models: dict[str, Path]) -> Iterator[None]:
 
 def _refuse_changed_inputs(job: Job, records: Records) -> None:
     """A job may wait for hours. What it makes must be of the inputs that its key stands for."""
+    cleaned = job.cleaned_files(records)
     for file in job.given_files:
-        if version_in(job.plan, file) != job.plan.versions[file]:
+        if file not in cleaned and version_in(job.plan, file) != job.plan.versions[file]:
             raise InputError(f"{file} has changed since the run began. Run the same command again.")
     job.check(records)
 

@@ -16,7 +16,9 @@ from typing import Any, Self
 
 from seal_py.core.errors import InputError
 from seal_py.formats.identity import Identity, told_apart
+from seal_py.formats.only_copy import OnlyCopy
 from seal_py.workflow.options import FILE_KEYS, SOMATIC_OPTIONS
+from seal_py.workflow.records import Records
 from seal_py.workflow.signed_urls import stand_ins, substituted
 
 RECORD = "run.json"
@@ -64,6 +66,22 @@ class Flowcell:
 
 
 @dataclass(frozen=True)
+class CleanedRun:
+    """How a cleaned run was demultiplexed, for when its run folder is no longer read."""
+
+    id: str
+    folder: str
+    sample_sheet: str
+    sheet_version: str
+    choices: dict[str, Any]
+
+    @classmethod
+    def of(cls, flowcell: Flowcell, sheet_version: str) -> Self:
+        sheet = flowcell.sample_sheet
+        return cls(flowcell.id, flowcell.folder, sheet, sheet_version, flowcell.choices)
+
+
+@dataclass(frozen=True)
 class Lane:
     files: list[str]
     library: str
@@ -94,6 +112,17 @@ class Lane:
         """Its files' names in the record of the run's job that made them, if one did."""
         return self.our_files or self.copy_of
 
+    def holder(self, records: Records) -> OnlyCopy | None:
+        """The alignments that have its reads, if it has been cleaned."""
+        first, *rest = [*map(records.holder_of, self.our_files)] or [None]
+        return first if all(each is first for each in rest) else None
+
+    def stand_in(self, records: Records) -> OnlyCopy | None:
+        """Its holder, unless its FASTQ is still there, or there again."""
+        copy, output = self.holder(records), records.output
+        is_gone = (not records.of_fastq(n)[n].is_at(output / n) for n in self.our_files)
+        return copy if copy and any(is_gone) else None
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -123,6 +152,8 @@ class Sample:
     """`father` or `mother`, where one is stated but is no sample of the run."""
     status: str | None = None
     """`normal` or `tumour`."""
+    called_apart: str | None = None
+    """Set once its calls have a job of their own in fused mode: the kind of its job until then."""
 
     @property
     def identity(self) -> Identity:
@@ -140,6 +171,10 @@ class Sample:
     def call(self) -> str | None:
         """The kind of its germline calls."""
         return None if self.is_somatic else self.options.get("call")
+
+    @property
+    def has_fused_calls(self) -> bool:
+        return bool(self.call) and not self.called_apart
 
     @property
     def is_somatic(self) -> bool:
@@ -213,8 +248,14 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     cram_version: str | None = None
     """Where it is not the default."""
+    cleaned_runs: dict[str, CleanedRun] = field(default_factory=dict)
+    """By their FASTQ folders, those that are not among `flowcells`."""
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     """The URL that each masked one in the plan stands for. They are never put on record."""
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls({}, {}, {}, "fused", "bam", None, None)
 
     def reference_key(self, reference: str) -> str:
         """Names a reference, as it is now, in file names."""
@@ -306,7 +347,8 @@ class Plan:
             stem: replace(sample, has_namesake=identity.has_namesake)
             for stem, sample, identity in zip(plan["samples"], stored, identities, strict=True)
         }
-        return replace(cls(**plan), flowcells=flowcells, samples=samples)
+        cleaned = {key: CleanedRun(**each) for key, each in plan.get("cleaned_runs", {}).items()}
+        return replace(cls(**plan), flowcells=flowcells, samples=samples, cleaned_runs=cleaned)
 
 
 def read_record(output: Path) -> dict[str, Any]:

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from seal_py.core import storage
-from seal_py.core.declarations import offered
 from seal_py.core.errors import InputError, UsageError
 from seal_py.formats.sniff import kind_of_reads
 from seal_py.genome.reference_folder import ReferenceFiles, fasta_of
 from seal_py.pipeline.options import FUSED_OPTIONS, SeqalOptions
 from seal_py.report.thresholds import unmeasurable
-from seal_py.tools.call.options import CallOptions
 from seal_py.workflow import jobs
+from seal_py.workflow.cleaned_runs import CleanedRuns
 from seal_py.workflow.config import Config, overlaid, schema, suggestion
 from seal_py.workflow.earlier_reads import refuse_lost_reads
 from seal_py.workflow.families import check_cohorts, with_parents
@@ -23,10 +22,10 @@ from seal_py.workflow.input_rows import (
     InputRow,
     by_stem,
     check_is_file,
-    sheet_rows,
     table_rows,
 )
-from seal_py.workflow.options import REFERENCE_FILES, SOMATIC_OPTIONS
+from seal_py.workflow.later_calls import with_finished_work
+from seal_py.workflow.options import REFERENCE_FILES
 from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest
 from seal_py.workflow.records import Records
 from seal_py.workflow.sample_fields import sex_of
@@ -50,11 +49,14 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
     flowcells: dict[str, Flowcell] = {}
     earlier = earlier_run(output)
     records = records_in(output, earlier)
-    groups = by_stem([*sheet_rows(config, records, flowcells), *table_rows(config, start, records)])
+    cleaned = CleanedRuns(earlier["plan"] if earlier else Plan.empty(), records)
+    notes: list[str] = []
+    given = [*cleaned.sheet_rows(config, flowcells, notes), *table_rows(config, start, records)]
+    given += cleaned.lacking_rows(given, config.get("drop", []))
+    groups = by_stem(cleaned.without_own_alignments(given))
     _check_override_names(config, [rows[0] for rows in groups.values()])
     samples = {stem: _sample(config, rows) for stem, rows in groups.items()}
     _check_read_groups(samples.values())
-    notes: list[str] = []
     samples = with_parents(samples, pedigree := config.get("pedigree"), notes)
     lists = [
         *(flowcell.sample_sheet for flowcell in flowcells.values()),
@@ -64,7 +66,7 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
     plan = Plan(
         flowcells,
         samples,
-        _versions(lists, samples.values(), earlier["plan"].versions if earlier else {}),
+        _versions(lists, samples.values(), cleaned.earlier.versions, records),
         config["mode"],
         config["format"],
         config.get("compression_level"),
@@ -72,38 +74,18 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
         pedigree,
         notes,
         "3.1" if (config["format"], config["cram_version"]) == ("cram", "3.1") else None,
+        cleaned.among([row.lane for row in given]),
     )
     plan = plan.masked()
     if earlier:
         refuse_lost_reads(earlier["plan"], plan, records, config.get("drop", []))
         unstated = [stem for stem, rows in groups.items() if not _settings(config, rows)["call"]]
-        plan = _with_finished_calls(plan, unstated, earlier["plan"], records)
+        plan = with_finished_work(plan, unstated, earlier["plan"], records)
     check_cohorts(plan)
     check_tumours(plan)
     _check_file_names(plan)
     _check_options(plan)
     return plan
-
-
-def _with_finished_calls(plan: Plan, stems: list[str], earlier: Plan, records: Records) -> Plan:
-    """A sample whose only change is that `call` is left out, with any options of the caller,
-    keeps its calls and its alignments."""
-    samples, versions = dict(plan.samples), dict(plan.versions)
-    trial = replace(plan, versions=earlier.versions | plan.versions)
-    callers = {"call", *offered(CallOptions), *SOMATIC_OPTIONS}
-    for stem in stems:
-        if not (was := earlier.samples.get(stem)) or "call" not in was.options:
-            continue
-        if was.is_somatic and was.status != samples[stem].status:
-            continue
-        calling = {key: value for key, value in was.options.items() if key in callers}
-        sample = replace(samples[stem], options=calling | samples[stem].options)
-        called = replace(trial, samples={stem: sample})
-        own = jobs.own_jobs(called, stem) if sample.is_aligned else []
-        if own and all(job.is_current(records) for job in own):
-            samples[stem] = sample
-            versions |= {file: trial.versions[file] for file in sample.given_files}
-    return replace(plan, samples=samples, versions=versions)
 
 
 def _check_override_names(config: Config, rows: list[InputRow]) -> None:
@@ -235,7 +217,7 @@ def _kinds_of_reads(rows: list[InputRow]) -> list[str]:
                 f"{row.where} gives {name} {len(files)} reads to align, not one or two. Mark the "
                 "others with U or N in OverrideCycles, or set align: false for it."
             )
-        is_known = len(files) == 2 or row.lane.flowcell
+        is_known = len(files) == 2 or row.lane.our_files
         kinds.append(("single", "paired")[len(files) - 1] if is_known else kind_of_reads(files[0]))
         if {"single", "paired"} <= set(kinds):
             raise InputError(
@@ -259,7 +241,7 @@ def _check_thresholds(sample: Sample, is_paired: bool) -> None:
             paired=is_paired,
             marks_duplicates=sample.duplicates != "ignore",
             has_sites=bool(sample.known_sites) or "fingerprint_sites" in sample.options,
-            from_flowcell=bool(sample.flowcells),
+            from_flowcell=any(lane.our_files for lane in sample.lanes),
         ):
             raise InputError(f"{threshold} can't be measured for {sample.identity.name}: {cause}.")
 
@@ -291,7 +273,8 @@ def _check_options(plan: Plan) -> None:
     """Refuse options that can't go together now, and not in each sample's job."""
     stems = {digest(each.options): stem for stem, each in plan.samples.items() if each.is_aligned}
     for stem in stems.values():
-        flags = jobs.Seqal(plan, stem).flags
+        fused = replace(plan.samples[stem], called_apart=None)
+        flags = jobs.Seqal(replace(plan, samples={stem: fused}), stem).flags
         given = {key: flags[key] for key in FUSED_OPTIONS if flags.get(key) not in (None, [])}
         try:
             SeqalOptions.from_flags(plan.samples[stem].settings["call"], **given)
@@ -313,10 +296,12 @@ def _check_file_names(plan: Plan) -> None:
 
 
 def _versions(
-    lists: list[str], samples: Iterable[Sample], earlier: dict[str, str]
+    lists: list[str], samples: Iterable[Sample], earlier: dict[str, str], records: Records
 ) -> dict[str, str]:
     versions = {url: version_of(url, is_reference=False) for url in lists}
     for sample in samples:
+        for lane in (lane for lane in sample.lanes if lane.archived and lane.holder(records)):
+            versions |= {file: earlier.get(file, f"cleaned {file}") for file in lane.files}
         for file in sample.given_files:
             if file not in versions:
                 check_is_file(file, f"For the sample {sample.identity.name}")

@@ -17,6 +17,7 @@ from seal_py.formats.only_copy import OnlyCopy, read_only_copy
 
 FOLDER, _DRAFT = ".seal/jobs", ".seal/draft"
 FORMAT = 1
+EMPTY_CRC32 = "00000000"
 # Files that take long to read again, and that no one edits.
 _BULK_SUFFIXES = (".bam", ".cram", ".gz")
 

@@ -4,6 +4,7 @@ import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -11,6 +12,7 @@ from seal_py.core import storage
 from seal_py.core.declarations import offered
 from seal_py.core.errors import InputError
 from seal_py.workflow import needs
+from seal_py.workflow.needs import Needs
 from seal_py.workflow.plan import Flowcell, Lane, Plan, Sample, digest
 from seal_py.workflow.records import JobRecord, Records
 
@@ -77,7 +79,7 @@ class Job:
         raise NotImplementedError
 
     @property
-    def needs(self) -> needs.Needs:
+    def needs(self) -> Needs:
         raise NotImplementedError
 
     @property
@@ -94,6 +96,11 @@ class Job:
     @property
     def id(self) -> str:
         return f"{self.rule}/{self.name}"
+
+    @property
+    def set_aside_as(self) -> str:
+        """Names one of its inputs, and Snakemake runs a job again if those change."""
+        return f"{self.kind}/{self.name}"
 
     @property
     def log(self) -> str:
@@ -120,6 +127,10 @@ class Job:
     def given_files(self) -> list[str]:
         """The user's files that its flags name."""
         return [item for _, item in _items(self.flags) if item in self.plan.versions]
+
+    def cleaned_files(self, records: Records) -> set[str]:
+        """The FASTQ files among its flags that it does not open, as alignments hold their reads."""
+        return set()
 
     def words(self, names: Mapping[str, str]) -> Iterator[str]:
         """Its flags as arguments. `names` gives other text for the user's files."""
@@ -236,8 +247,19 @@ class SampleJob(Job):
         return {name: settings.get(name) for name in names}
 
     @property
-    def needs(self) -> needs.Needs:
-        return needs.refining(self.plan.revealed.samples[self.name])
+    def needs(self) -> Needs:
+        return self._with_cleaned(needs.refining(self.plan.revealed.samples[self.name]))
+
+    def _with_cleaned(self, of_files: Needs) -> Needs:
+        """With the lanes whose FASTQ is gone. The working folder is the run's."""
+        records = _records_here(Path.cwd())
+        sizes = (
+            records.of_fastq(name)[name].size or copy.size // len(copy.lanes)
+            for lane in self.sample.lanes
+            if (copy := lane.stand_in(records))
+            for name in lane.our_files
+        )
+        return replace(of_files, size=of_files.size + sum(sizes))
 
 
 class ReadsJob(SampleJob):
@@ -256,8 +278,11 @@ class ReadsJob(SampleJob):
         plan = replace(self.plan, samples={self.name: replace(self.sample, lanes=lanes)})
         return replace(self, plan=plan)._key(records, reads)
 
+    def cleaned_files(self, records: Records) -> set[str]:
+        return {file for lane in self.sample.lanes if lane.holder(records) for file in lane.files}
+
     def check(self, records: Records) -> None:
-        for lane in (lane for lane in self.sample.lanes if lane.flowcell):
+        for lane in (e for e in self.sample.lanes if e.flowcell and not e.holder(records)):
             made = records.of_fastq(lane.files[0])
             for file in made.keys() & lane.files:
                 if not made[file].is_at(records.output / file):
@@ -295,7 +320,7 @@ class GroupJob(Job):
         return self.groups_in(self.plan)[self.name]
 
     @property
-    def needs(self) -> needs.Needs:
+    def needs(self) -> Needs:
         return needs.of_files(job.outputs[-1] for job in self.after)
 
 
@@ -316,6 +341,12 @@ def text_checksums(lane: Lane, records: Records) -> list[str]:
     names = lane.demultiplexed_as
     made = records.of_fastq(names[0]) if names else {}
     return [made[name].crc32 if name in made else "" for name in names or lane.files]
+
+
+@cache
+def _records_here(output: Path) -> Records:
+    """Snakemake asks for each job's needs many times, and no sample is cleaned meanwhile."""
+    return Records(output)
 
 
 def _items(flags: Flags) -> Iterable[tuple[str, str | None]]:

@@ -29,6 +29,7 @@ from seal_py.workflow import OTHER_SNAKEFILE, PLAN_VARIABLE, WORKFLOW, jobs
 from seal_py.workflow.access import hand_over, remember_access
 from seal_py.workflow.config import Config, load_config
 from seal_py.workflow.contents import project_folder
+from seal_py.workflow.later_calls import with_calls_apart
 from seal_py.workflow.plan import (
     RECORD,
     RECORD_FORMAT,
@@ -92,12 +93,12 @@ class Session:
                 plan = replace(read_record(output)["plan"], secrets=borrowed(output))
                 return cls(output, plan, is_job, Records(output))
             if not (config_files or given):  # --lint and --list-rules need no config.
-                plan = Plan({}, {}, {}, "fused", "bam", None, None)
-                return cls(Path(start), plan, is_job, Records(Path(start)))
+                return cls(Path(start), Plan.empty(), is_job, Records(Path(start)))
             from seal_py.workflow.delivered import untouched_projects
 
             output, plan = _planned(config_files, given, start, directory)
             records = records_in(output, earlier := earlier_run(output))
+            records = with_calls_apart(records, earlier["plan"], plan) if earlier else records
             if not is_locked(output / LOCK):
                 shutil.rmtree(output / SET_ASIDE, ignore_errors=True)
             prepare_slurm_commands(output)
@@ -130,6 +131,7 @@ class Session:
             earlier = earlier_run(self.output)
             records = records_in(self.output, earlier, summed=True)
             check_folder(self.plan, earlier, records)
+            records = with_calls_apart(records, earlier["plan"], self.plan) if earlier else records
             run: dict[str, Any] = {
                 "state": "running",
                 "seal_run_format": RECORD_FORMAT,

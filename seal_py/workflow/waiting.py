@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,10 +20,13 @@ POLL_SECONDS = 5
 QUIET_SECONDS = 300
 
 
-def wait_for_runs(config: Config, progress: Progress) -> None:
+def wait_for_runs(
+    config: Config, progress: Progress, is_cleaned: Callable[[str], object] = lambda folder: False
+) -> None:
     folders = [entry["folder"].rstrip("/") for entry in config.get("runs", [])]
     if not folders:
         raise UsageError("--wait is for run folders, and none is given. Check the input's name.")
+    folders = [folder for folder in folders if not is_cleaned(folder)]
     # A slip must show now, and not in two days.
     for url in [
         *folders,

@@ -80,7 +80,8 @@ def test_a_new_option_of_the_caller_is_one_line(tmp_path):
 
 def test_seal_run_takes_every_flag_of_seqal_that_a_table_does_not_stand_for():
     of_seqal, of_run = ({o for p in each.command.params for o in p.opts} for each in (seqal, run))
-    assert of_seqal - of_run == {"-1", "-2", "--sample", "--read-group", "--unsorted"}
+    of_lanes = {"-1", "-2", "--held-in", "--sample", "--read-group"}
+    assert of_seqal - of_run == {*of_lanes, "--unsorted"}
 
 
 def test_the_copied_workflows_schema_has_every_key(tmp_path):

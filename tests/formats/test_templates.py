@@ -156,7 +156,7 @@ def test_a_molecules_number_stays_on_reads_that_were_never_aligned():
 def test_what_is_odd_is_counted():
     lines = ["a 0 c 1 60 2H1M * 0 0 A I RG:Z:a", "b 0 c 1 60 1M1H * 0 0 A * RG:Z:z"]
     _, lanes, oddities = strip_records(records_of(*lines), LANES, True)
-    assert lanes.tolist() == [1, 0, 1]
+    assert lanes.tolist() == [[1, 1], [0, 0], [1, 0]]
     assert dict(zip(Oddity, oddities.tolist(), strict=True)) == {
         Oddity.HARD_CLIPPED: 2,
         Oddity.WITHOUT_QUALITIES: 1,

@@ -245,7 +245,7 @@ def test_every_flag_of_seqal_is_a_key_for_a_run_a_project_and_a_sample():
         "quiet",
         "output",
     }
-    of_the_table = {"1", "2", "sample", "library"}
+    of_the_table = {"1", "2", "held_in", "sample", "library"}
     otherwise = {"remove_duplicates", "no_mark_duplicates", "read_group_field", "unsorted"}
     keys = schema()["properties"]
     for level in (

@@ -145,7 +145,7 @@ def test_calls_stay_when_call_is_left_out_and_are_set_aside_when_they_no_longer_
     for words in (["--call", "vcf"], ["--duplicates", "ignore"]):
         seal_run("t.csv", *words)
     assert not list(lab.glob("out/vcf/*"))
-    kept = {path.name for path in lab.glob("out/superseded/*/*")}
+    kept = {path.name for path in lab.glob("out/superseded/*/*") if path.suffix != ".json"}
     assert kept == {"a.g.vcf.gz", "a.g.vcf.gz.tbi", "a.vcf.gz", "a.vcf.gz.tbi", "a.uncalled.bed"}
 
 

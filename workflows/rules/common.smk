@@ -68,7 +68,7 @@ def earlier_outputs(job):
 def inputs_of(job):
     """The last is temporary, so that it is made anew whenever the job is to run."""
     is_set_aside = any(file.startswith(("bam/", "vcf/")) for file in job.outputs)
-    marks = [f"{SET_ASIDE}/{job.kind}/{job.name}"] if is_set_aside else []
+    marks = [f"{SET_ASIDE}/{job.set_aside_as}"] if is_set_aside else []
     return [*(earlier_outputs(job) or rules.history.output), *marks]
 
 

@@ -8,6 +8,7 @@ from seal_py.core.batch import Batch, Column
 from seal_py.formats.reads import Mates, Reads
 from seal_py.formats.templates.unaligning import GroupLanes
 
+NO_LANE: int
 LANE_BYTES: int
 KEY_PREFIX_BYTES: int
 
@@ -31,7 +32,10 @@ def with_tags(mates: Sequence[Reads], copy_comments: bool) -> Mates:
 def strip_records(
     records: Column, groups: GroupLanes, is_aligned: bool
 ) -> tuple[Batch, NDArray[np.int64], NDArray[np.int64]]:
-    """The primary records' reads, and how many there are of each lane and of each `Oddity`."""
+    """The primary records' reads, and how many there are of each lane and of each `Oddity`.
+
+    A lane has two counts: all its reads, and those that have qualities but none in OQ.
+    """
 
 def join_mates(batch: Batch) -> Mates:
     """Raises BadRow where a name is not that of one pair."""

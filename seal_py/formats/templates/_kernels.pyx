@@ -19,7 +19,7 @@ cdef extern from "formats/alignments/records.c":
 
 cdef extern from "formats/templates/templates.h" nogil:
     cpdef enum:
-        LANE_BYTES, KEY_PREFIX_BYTES
+        LANE_BYTES, KEY_PREFIX_BYTES, NO_LANE
 
     cpdef enum Oddity "oddity":
         HARD_CLIPPED, WITHOUT_QUALITIES, UNLISTED_GROUP
@@ -41,11 +41,13 @@ cdef extern from "formats/templates/templates.h" nogil:
         const read_fields *fields
         uint8_t *tags
         int64_t *tag_offsets
+    ctypedef struct lane_counts:
+        pass
     ctypedef struct stripping:
         name_table groups
         int32_t other_lane
         int is_aligned, max_length
-        int64_t *lane_reads
+        lane_counts *lane_reads
         int64_t *oddities
     ctypedef struct keyed_reads:
         uint8_t *keys
@@ -145,7 +147,7 @@ def strip_records(records, groups, bint is_aligned):
     cdef const uint8_t *data = <uint8_t *>address(records.data)
     cdef const int64_t[::1] offsets = records.offsets
     cdef int64_t row = 0, count = len(records)
-    lane_reads = np.zeros(groups.lanes.max(initial=groups.other_lane) + 1, np.int64)
+    lane_reads = np.zeros((groups.lanes.max(initial=groups.other_lane) + 1, 2), np.int64)
     oddities = np.zeros(ODDITIES, np.int64)
     cdef name_table table = name_table(
         <uint8_t *>address(groups.ids.data), <int64_t *>address(groups.ids.offsets),
@@ -153,7 +155,7 @@ def strip_records(records, groups, bint is_aligned):
     )
     cdef stripping rules = stripping(
         table, groups.other_lane, is_aligned, MAX_READ_LENGTH,
-        <int64_t *>address(lane_reads), <int64_t *>address(oddities),
+        <lane_counts *>address(lane_reads), <int64_t *>address(oddities),
     )
     keys, values = room(len(records.data), count), room(len(records.data), count)
     cdef keyed_reads out = rows_of(keys, values, 0)

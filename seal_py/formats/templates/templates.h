@@ -64,11 +64,19 @@ enum { LANE_BYTES = 2, HASH_BYTES = 4, KEY_PREFIX_BYTES = LANE_BYTES + HASH_BYTE
 
 typedef enum oddity { HARD_CLIPPED, WITHOUT_QUALITIES, UNLISTED_GROUP, ODDITIES } oddity;
 
+/* As `other_lane`, it leaves out the reads of every group that is not listed. */
+enum { NO_LANE = -1 };
+
+typedef struct {
+    int64_t all, without_originals; /* The second have qualities, but none in OQ. */
+} lane_counts;
+
 typedef struct {
     name_table groups; /* each read group's lane, by its ID */
     int32_t other_lane;
     int is_aligned, max_length;
-    int64_t *lane_reads, *oddities;
+    lane_counts *lane_reads;
+    int64_t *oddities;
 } stripping;
 
 typedef struct {

@@ -77,14 +77,16 @@ const char *strip_record(const bam_record *r, const stripping *rules, keyed_read
     uint8_t *tags = to = put_all(to + sizeof(stripped), (bytes){bam_bases(r), bam_tags(r)});
     uint8_t *qualities = tags - length;
     int32_t lane = rules->other_lane;
+    int is_unlisted = 0, has_originals = 0;
     for (const uint8_t *tag = bam_tags(r), *end = bam_end(r), *next; tag < end; tag = next) {
         next = bam_next_tag(tag, end);
         if (is_text_tag(tag, "RG")) {
             int32_t listed = find_name(&rules->groups, tag + 3, count_of(text_of(tag, next)));
             if (listed >= 0) lane = listed;
-            else rules->oddities[UNLISTED_GROUP]++;
+            else is_unlisted = 1;
         } else if (is_text_tag(tag, "OQ")) {
-            if (count_of(text_of(tag, next)) == length)
+            has_originals = count_of(text_of(tag, next)) == length;
+            if (has_originals)
                 for (int i = 0; i < length; i++) qualities[i] = tag[3 + i] - '!';
         } else if (is_text_tag(tag, "RX")) {
             memmove(tags + (next - tag), tags, to - tags);
@@ -93,12 +95,16 @@ const char *strip_record(const bam_record *r, const stripping *rules, keyed_read
             to = put_all(to, (bytes){tag, next});
         }
     }
+    if (lane == NO_LANE) return NULL;
     if (length && qualities[0] == NO_QUALITY) {
         memset(qualities, STAND_IN_QUALITY, length);
         rules->oddities[WITHOUT_QUALITIES]++;
+    } else if (length && !has_originals) {
+        rules->lane_reads[lane].without_originals++;
     }
+    rules->oddities[UNLISTED_GROUP] += is_unlisted;
     rules->oddities[HARD_CLIPPED] += is_hard_clipped(r);
-    rules->lane_reads[lane]++;
+    rules->lane_reads[lane].all++;
     uint8_t *key_end = put_key(out->keys + out->key_offsets[out->count], r, lane);
     out->count++;
     out->key_offsets[out->count] = key_end - out->keys;
