@@ -15,10 +15,13 @@ class Packer:
 
 class BadBlock(ValueError): ...
 
+class LocalBlocks:
+    def __init__(self, path: str, offsets: Offsets, read_bytes: int) -> None: ...
+
 class Merge:
     def __init__(
         self,
-        streams: Iterable[Iterable[bytes]],
+        streams: Iterable[LocalBlocks | Iterable[bytes]],
         batch_bytes: int,
         low: bytes | None = None,
         high: bytes | None = None,

@@ -1,22 +1,29 @@
-# distutils: sources = seal_py/core/merge.c
+# distutils: sources = seal_py/core/merge.c seal_py/core/planes.c
 """A spill's blocks: packing sorted rows into them and merging them again, without the GIL.
 
 A block is one checksummed zstd frame. It holds little-endian 32-bit numbers, and bytes:
 
     count | each key's size | each value's size | keys | values
 
-At the level `STORED` the frame ends after the keys. The values follow as they are, in a frame of
-the kind that zstd skips, and a merge reads them where they lie:
+At the level `STORED` the frame ends after the keys, and is laid out as in planes.c. The values
+follow as they are, in a frame of the kind that zstd skips, and a merge reads them where they lie:
 
     magic | size of the rest | CRC-32 of the values | values
 """
 
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.errno cimport EINTR, ENOENT, errno
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
+from posix.fcntl cimport O_CLOEXEC, O_RDONLY, open as open_file
+from posix.unistd cimport close, pread
 
-from seal_py.core._rows cimport Rows, allocate_batch, batch_view, prefetch_ahead, row, view_of
+from seal_py.core._rows cimport (
+    Rows, allocate_batch, batch_view, prefetch_key, prefetch_row, prefetch_value, row, view_of,
+)
+
+import os
 
 import numpy as np
 
@@ -29,10 +36,13 @@ cdef extern from "core/rows.h" nogil:
         const uint32_t *value_size
         uint32_t rows_left
 
+    ctypedef struct contender:
+        pass
+
     ctypedef struct merger:
         merge_cursor *cursors
-        uint32_t *heap
-        uint32_t heap_size, key_skip
+        contender *tree
+        uint32_t count, unfinished, key_skip
         merge_cursor low, high
 
     ctypedef struct merge_room:
@@ -41,7 +51,10 @@ cdef extern from "core/rows.h" nogil:
     void merge_bound(merge_cursor *bound, const uint8_t *key, const uint32_t *size)
     int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size,
                    const uint8_t *values, int64_t value_bytes)
+    const merge_cursor *merge_first(merger *m)
     int64_t merge_into(merger *m, batch_view *out, merge_room room)
+    void to_planes(uint8_t *planes, const uint8_t *block, int64_t size)
+    void from_planes(uint8_t *block, const uint8_t *planes, int64_t size)
 
 # Levels of a spill. LIGHT keeps the scratch disk near the size of the finished file; FAST finds
 # repeats but codes no entropy, like LZ4; STORED is for values that are compressed already.
@@ -113,7 +126,7 @@ cdef class Packer:
 
     cdef Rows rows
     cdef void *compressor
-    cdef buffer block
+    cdef buffer block, planes
     cdef bint stores
     cdef int64_t start, left, block_bytes, batch_bytes
 
@@ -134,6 +147,7 @@ cdef class Packer:
     def __dealloc__(self):
         free_compressor(self.compressor)
         free(self.block.data)
+        free(self.planes.data)
 
     def __iter__(self):
         return self
@@ -169,6 +183,7 @@ cdef class Packer:
         """The row after the next block, whose `size` it sets."""
         cdef int64_t stop = self.start, held = 0
         while held < min(self.block_bytes, self.left):
+            prefetch_row(self.rows.rows, &self.rows.ranked[0], stop, self.rows.ranked.shape[0])
             held += <int64_t>8 + self.at(stop).key_size + self.at(stop).value_size
             stop += 1
         size[0] = 4 + held
@@ -179,11 +194,15 @@ cdef class Packer:
         cdef int64_t head = self.gather_keys(stop), packed
         if not self.stores:
             self.gather_values(stop, self.block.data + head)
-            head = size
-        packed = compress(self.compressor, out, room, self.block.data, head)
+            packed = compress(self.compressor, out, room, self.block.data, size)
+        elif reserve(&self.planes, head):
+            to_planes(self.planes.data, self.block.data, head)
+            packed = compress(self.compressor, out, room, self.planes.data, head)
+        else:
+            raise MemoryError
         if is_error(packed):
             raise MemoryError
-        if head == size:
+        if not self.stores:
             return packed
         cdef uint8_t *values = out + packed + VALUES_HEAD
         self.gather_values(stop, values)
@@ -198,7 +217,7 @@ cdef class Packer:
         cdef const row *source
         numbers[0] = count
         for i in range(count):
-            prefetch_ahead(self.rows.rows, &self.rows.ranked[0], self.start + i, stop)
+            prefetch_key(self.rows.rows, &self.rows.ranked[0], self.start + i, stop)
             source = self.at(self.start + i)
             numbers[1 + i], numbers[1 + count + i] = source.key_size, source.value_size
             memcpy(keys, source.key, source.key_size)
@@ -208,6 +227,7 @@ cdef class Packer:
     cdef void gather_values(self, int64_t stop, uint8_t *values) noexcept nogil:
         cdef int64_t i
         for i in range(self.start, stop):
+            prefetch_value(self.rows.rows, &self.rows.ranked[0], i, stop)
             memcpy(values, self.at(i).value, self.at(i).value_size)
             values += self.at(i).value_size
 
@@ -217,11 +237,62 @@ cdef class Packer:
 
 
 class BadBlock(ValueError):
-    """A block is damaged. Its argument is the stream's number."""
+    """A block is damaged or missing. Its argument is the stream's number."""
+
+
+cdef class LocalBlocks:
+    """A stream that a merge reads without the GIL: the blocks between a local file's `offsets`,
+    up to `read_bytes` at a time. No file stays open in between."""
+
+    cdef bytes name
+    cdef const char *path
+    cdef const int64_t[::1] offsets
+    cdef int64_t read_bytes, done
+    cdef buffer frames
+
+    def __cinit__(self, path, offsets, int64_t read_bytes):
+        self.path = self.name = os.fsencode(path)
+        self.offsets, self.read_bytes = offsets, read_bytes
+
+    def __dealloc__(self):
+        free(self.frames.data)
+
+    cdef int64_t read(self, uint32_t number) except -1 nogil:
+        """Fill `frames`, and return how many bytes it got: 0 at the end."""
+        cdef int64_t start = self.offsets[self.done], last = self.offsets.shape[0] - 1
+        if self.done == last:
+            return 0
+        self.done += 1
+        while self.done < last and self.offsets[self.done + 1] - start <= self.read_bytes:
+            self.done += 1
+        cdef int64_t size = self.offsets[self.done] - start
+        if not reserve(&self.frames, size):
+            raise MemoryError
+        cdef int error = EINTR
+        while error == EINTR:
+            error = read_part(self.path, start, size, self.frames.data)
+        if error:
+            with gil:
+                if error == ENOENT:
+                    raise BadBlock(number)
+                raise OSError(error, os.strerror(error), os.fsdecode(self.name))
+        return size
+
+
+cdef int read_part(const char *path, int64_t start, int64_t size, uint8_t *out) noexcept nogil:
+    """Returns 0 or an `errno`, which is ENOENT too if the file ends early."""
+    cdef int file = open_file(path, O_RDONLY | O_CLOEXEC)
+    if file < 0:
+        return errno
+    cdef int64_t got = pread(file, out, size, start)
+    cdef int error = errno if got < 0 else ENOENT if got < size else 0
+    close(file)
+    return error
 
 
 # A stream's frames that have been read but not opened, and the block that its cursor is in.
 ctypedef struct source:
+    void *local  # Its LocalBlocks, or NULL.
     const uint8_t *frames
     size_t frame_bytes
     buffer block
@@ -253,15 +324,16 @@ cdef class Merge:
     cdef merger state
     cdef source *sources
     cdef void *decompressor
+    cdef buffer planes
     cdef list streams, held
     cdef bytes low, high
-    cdef uint32_t low_size, high_size, count
+    cdef uint32_t low_size, high_size
     cdef int64_t batch_bytes
 
     def __cinit__(
         self, streams, int64_t batch_bytes, bytes low=None, bytes high=None, uint32_t key_skip=0
     ):
-        self.streams = [iter(stream) for stream in streams]
+        self.streams = [each if type(each) is LocalBlocks else iter(each) for each in streams]
         self.held = [None] * len(self.streams)
         self.batch_bytes = batch_bytes
         self.state.key_skip = key_skip
@@ -272,25 +344,29 @@ cdef class Merge:
             self.high, self.high_size = high, len(high)
             merge_bound(&self.state.high, high, &self.high_size)
         self.state.cursors = <merge_cursor *>PyMem_Calloc(len(self.streams), sizeof(merge_cursor))
-        self.state.heap = <uint32_t *>PyMem_Calloc(len(self.streams), sizeof(uint32_t))
+        self.state.tree = <contender *>PyMem_Calloc(len(self.streams), sizeof(contender))
         self.sources = <source *>PyMem_Calloc(len(self.streams), sizeof(source))
         self.decompressor = new_decompressor()
-        if not (self.state.cursors and self.state.heap and self.sources and self.decompressor):
+        if not (self.state.cursors and self.state.tree and self.sources and self.decompressor):
             raise MemoryError
-        self.count = len(self.streams)
+        self.state.count = len(self.streams)
         cdef uint32_t number
+        for number, stream in enumerate(self.streams):
+            if type(stream) is LocalBlocks:
+                self.sources[number].local = <void *>stream
         with nogil:
-            for number in range(self.count):
+            for number in range(self.state.count):
                 self.open_next_block(number)
 
     def __dealloc__(self):
         cdef uint32_t number
-        for number in range(self.count):
+        for number in range(self.state.count):
             free(self.sources[number].block.data)
         free_decompressor(self.decompressor)
         PyMem_Free(self.sources)
         PyMem_Free(self.state.cursors)
-        PyMem_Free(self.state.heap)
+        PyMem_Free(self.state.tree)
+        free(self.planes.data)
 
     cdef bint read_frames(self, uint32_t number) except -1 with gil:
         self.held[number] = None
@@ -303,28 +379,37 @@ cdef class Merge:
     cdef int open_next_block(self, uint32_t number) except -1 nogil:
         cdef source *stream = self.sources + number
         cdef buffer *block = &stream.block
-        if not stream.frame_bytes and not self.read_frames(number):
+        if not stream.frame_bytes and stream.local:
+            stream.frame_bytes = (<LocalBlocks>stream.local).read(number)
+            stream.frames = (<LocalBlocks>stream.local).frames.data
+            if not stream.frame_bytes:
+                return 0
+        elif not stream.frame_bytes and not self.read_frames(number):
             return 0
-        cdef size_t packed = frame_size(stream.frames, stream.frame_bytes)
-        cdef uint64_t size = content_size(stream.frames, stream.frame_bytes)
-        cdef bint whole = not is_error(packed) and size <= MAX_BLOCK_BYTES
-        if whole and not reserve(block, size):
-            raise MemoryError
+        cdef const uint8_t *frame = stream.frames
+        cdef size_t packed = frame_size(frame, stream.frame_bytes)
+        cdef uint64_t size = content_size(frame, stream.frame_bytes)
         cdef const uint8_t *values = NULL
         cdef uint32_t value_bytes = 0
-        if not (
-            whole
-            and decompress(self.decompressor, block.data, size, stream.frames, packed) == size
+        cdef bint whole = (
+            not is_error(packed)
+            and size <= MAX_BLOCK_BYTES
             and take_values(stream, packed, &values, &value_bytes)
-            and merge_push(&self.state, number, block.data, size, values, value_bytes)
-        ):
+        )
+        cdef buffer *content = &self.planes if values else block
+        if whole and not (reserve(block, size) and reserve(content, size)):
+            raise MemoryError
+        whole = whole and decompress(self.decompressor, content.data, size, frame, packed) == size
+        if whole and values:
+            from_planes(block.data, content.data, size)
+        if not (whole and merge_push(&self.state, number, block.data, size, values, value_bytes)):
             with gil:
                 raise BadBlock(number)
         return 0
 
     cdef merge_room room(self) noexcept:
         """About `batch_bytes`, shared out as in the first cursor's next rows, of which one fits."""
-        cdef merge_cursor *first = self.state.cursors + self.state.heap[0]
+        cdef const merge_cursor *first = merge_first(&self.state)
         cdef int64_t count = min(<int64_t>first.rows_left, ROOM_SAMPLE_ROWS)
         cdef int64_t keys = 0, values = 0, i
         for i in range(count):
@@ -341,7 +426,7 @@ cdef class Merge:
         return self
 
     def __next__(self):
-        while self.state.heap_size:
+        while self.state.unfinished:
             if len(batch := self.next_batch()):
                 return batch
         raise StopIteration

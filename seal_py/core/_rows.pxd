@@ -13,7 +13,9 @@ cdef extern from "core/rows.h" nogil:
         int64_t *value_offsets
         int64_t count
 
-    void prefetch_ahead(const row *rows, const uint32_t *order, int64_t at, int64_t count)
+    void prefetch_row(const row *rows, const uint32_t *order, int64_t at, int64_t count)
+    void prefetch_key(const row *rows, const uint32_t *order, int64_t at, int64_t count)
+    void prefetch_value(const row *rows, const uint32_t *order, int64_t at, int64_t count)
 
 
 cdef batch_view view_of(batch) except *

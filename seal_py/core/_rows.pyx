@@ -74,6 +74,7 @@ cdef class Rows:
         cdef const row *source
         with nogil:
             while stop < count and key_bytes + value_bytes + 16 * (stop - start) < max_bytes:
+                prefetch_row(self.rows, &self.ranked[0], stop, count)
                 key_bytes += self.rows[self.ranked[stop]].key_size
                 value_bytes += self.rows[self.ranked[stop]].value_size
                 stop += 1
@@ -81,7 +82,9 @@ cdef class Rows:
         cdef batch_view out = view_of(batch)
         with nogil:
             for i in range(stop - start):
-                prefetch_ahead(self.rows, &self.ranked[0], start + i, count)
+                prefetch_row(self.rows, &self.ranked[0], start + i, count)
+                prefetch_key(self.rows, &self.ranked[0], start + i, count)
+                prefetch_value(self.rows, &self.ranked[0], start + i, count)
                 source = self.rows + self.ranked[start + i]
                 memcpy(out.keys + out.key_offsets[i], source.key, source.key_size)
                 memcpy(out.values + out.value_offsets[i], source.value, source.value_size)

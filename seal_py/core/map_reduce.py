@@ -14,8 +14,7 @@ from seal_py.core.job import Job, Reducer
 from seal_py.core.options import JobOptions
 from seal_py.core.ranges import KeyRange, KeyRanges, Reach, suggested_range_count
 from seal_py.core.shuffle import Shuffle, merge_spills
-from seal_py.core.spill import Spill
-from seal_py.core.split import Extent
+from seal_py.core.spill import Spent, Spill
 from seal_py.core.stage import Shuffled, Stage, StageRunner
 from seal_py.core.task import MAIN, StagePlan, Task
 from seal_py.core.work_folder import (
@@ -90,10 +89,10 @@ class MapReduce:
         """`reduce`, for a reducer that must know its bounds, or that reads past them by `reach`."""
         ranges = self.ranges(name, shuffled, reach)
 
-        def frees(index: int) -> Iterable[Extent]:
+        def frees(index: int) -> Spent:
             # On a shared file system, one client would spend minutes on a cluster's spills.
             is_near = self.executor.on_this_machine and storage.is_local(self._work.scratch)
-            return ranges.unshared(index) if is_near else ()
+            return ranges.unshared(index) if is_near else Spent()
 
         return self._stage(self._scoped(name), ranges, reducer, shuffles or {}, deliver, frees)
 
@@ -133,7 +132,7 @@ class MapReduce:
         function: Callable[[S, Task], T],
         shuffles: Mapping[str, Shuffle],
         deliver: Callable[[T], None] | None = None,
-        frees: Callable[[int], Iterable[str | Extent]] = lambda index: (),
+        frees: Callable[[int], Spent] = lambda index: Spent(),
     ) -> Stage[T]:
         if any(stage.name == name for stage in self.stages):
             raise ValueError(f"This run already has a stage called {name}. Use Run.scope.")
@@ -169,7 +168,7 @@ class MapReduce:
             groups,
             partial(merge_spills, level=level),
             {},
-            frees=lambda index: [spill.url for spill in groups[index]],
+            frees=lambda index: Spent([spill.url for spill in groups[index]]),
         )
         return self._bound_fan_in(f"{name}-again", merged.values, level)
 

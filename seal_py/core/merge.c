@@ -1,4 +1,4 @@
-/* A stable merge of sorted inputs that arrive a block at a time, over a binary heap. */
+/* A stable merge of sorted inputs that arrive a block at a time, over a tree of losers. */
 #include <string.h>
 
 #include "core/rows.h"
@@ -17,19 +17,49 @@ static inline int compare_keys(const merge_cursor *a, const merge_cursor *b) {
     return order ? order : (a_size > b_size) - (a_size < b_size);
 }
 
-static inline int comes_first(const merge_cursor *cursors, uint32_t a, uint32_t b) {
+/* A cursor with no rows left loses to any other. */
+static int wins_tie(const merge_cursor *cursors, uint32_t a, uint32_t b) {
+    if (!cursors[a].rows_left || !cursors[b].rows_left) return cursors[a].rows_left != 0;
     int order = compare_keys(cursors + a, cursors + b);
     return order ? order < 0 : a < b;
 }
 
-static inline void sift_down(merger *m, uint32_t moving) {
-    uint32_t at = 0, *heap = m->heap;
-    for (uint32_t child; (child = 2 * at + 1) < m->heap_size; at = child) {
-        child += child + 1 < m->heap_size && comes_first(m->cursors, heap[child + 1], heap[child]);
-        if (comes_first(m->cursors, moving, heap[child])) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moving;
+static inline contender contender_of(const merger *m, uint32_t cursor) {
+    return (contender){m->cursors[cursor].rows_left ? m->cursors[cursor].prefix : UINT64_MAX, cursor};
+}
+
+/* Leaves the loser at `node`. By masks, as a branch would be mispredicted every other time. */
+static inline contender play(const merger *m, contender *node, contender rising) {
+    contender held = *node;
+    uint64_t swaps = -(uint64_t)(held.prefix < rising.prefix);
+    if (__builtin_expect(held.prefix == rising.prefix, 0))
+        swaps = -(uint64_t)wins_tie(m->cursors, held.cursor, rising.cursor);
+    uint64_t prefixes = (held.prefix ^ rising.prefix) & swaps;
+    uint64_t cursors = (held.cursor ^ rising.cursor) & swaps;
+    *node = (contender){held.prefix ^ prefixes, held.cursor ^ cursors};
+    return (contender){rising.prefix ^ prefixes, rising.cursor ^ cursors};
+}
+
+static contender play_below(merger *m, uint32_t node) {
+    if (node >= m->count) return contender_of(m, node - m->count);
+    m->tree[node] = play_below(m, 2 * node);
+    return play(m, m->tree + node, play_below(m, 2 * node + 1));
+}
+
+/* The winner's cursor has moved on. */
+static inline void replay(merger *m) {
+    contender rising = contender_of(m, m->tree->cursor);
+    for (uint32_t node = (m->count + rising.cursor) / 2; node; node /= 2)
+        rising = play(m, m->tree + node, rising);
+    *m->tree = rising;
+}
+
+const merge_cursor *merge_first(merger *m) {
+    if (!m->unfinished) return NULL;
+    if (m->has_begun) replay(m);
+    else *m->tree = play_below(m, 1);
+    m->has_begun = 1;
+    return m->cursors + m->tree->cursor;
 }
 
 /* Moves to the next row. Returns 0 at the block's end. */
@@ -73,10 +103,7 @@ int merge_push(merger *m, uint32_t cursor, const uint8_t *block, int64_t size,
     if (!open_block(c, block, size, m->key_skip, values, value_bytes)) return 0;
     /* The last row stays, so that the block ends in merge_into as any other does. */
     while (m->low.key && c->rows_left > 1 && compare_keys(c, &m->low) < 0) advance(c);
-    uint32_t at = m->heap_size++;
-    for (; at > 0 && comes_first(m->cursors, cursor, m->heap[(at - 1) / 2]); at = (at - 1) / 2)
-        m->heap[at] = m->heap[(at - 1) / 2];
-    m->heap[at] = cursor;
+    m->unfinished++;
     return 1;
 }
 
@@ -93,13 +120,6 @@ static inline int append_next(const merge_cursor *c, uint32_t key_skip, batch_vi
     out->key_offsets[out->count] = key_at + key_size;
     out->value_offsets[out->count] = value_at + value_size;
     return 1;
-}
-
-/* With many inputs, a cursor's next record has left the cache by the time that it is wanted. */
-static inline void prefetch_value(const merge_cursor *c) {
-    enum { CACHE_LINE = 64, MOST_BYTES = 512 };
-    for (uint32_t at = 0; at < *c->value_size && at < MOST_BYTES; at += CACHE_LINE)
-        __builtin_prefetch(c->value + at + CACHE_LINE);
 }
 
 /* All but the last row of a block, or as many as fit, in two copies. */
@@ -121,22 +141,16 @@ static void append_block(merge_cursor *c, batch_view *out, merge_room room) {
 }
 
 int64_t merge_into(merger *m, batch_view *out, merge_room room) {
-    if (m->heap_size == 1 && !m->low.key && !m->high.key && !m->key_skip)
-        append_block(m->cursors + m->heap[0], out, room);
-    while (m->heap_size) {
-        uint32_t first = m->heap[0];
-        merge_cursor *c = m->cursors + first;
-        if (m->high.key && compare_keys(c, &m->high) >= 0) break;
+    if (!merge_first(m)) return -1;
+    if (m->unfinished == 1 && !m->low.key && !m->high.key && !m->key_skip)
+        append_block(m->cursors + m->tree->cursor, out, room);
+    for (;; replay(m)) {
+        merge_cursor *c = m->cursors + m->tree->cursor;
+        if (m->high.key && compare_keys(c, &m->high) >= 0) return m->unfinished = 0, -1;
         int wanted = !m->low.key || compare_keys(c, &m->low) >= 0;
         if (wanted && !append_next(c, m->key_skip, out, room)) return -1;
-        if (!advance(c)) {
-            m->heap_size--;
-            sift_down(m, m->heap[m->heap_size]);
-            return first;
-        }
-        prefetch_value(c);
-        sift_down(m, first);
+        if (!advance(c)) return m->unfinished--, m->tree->cursor;
+        /* With many inputs, a cursor's next record has left the cache by the time it is wanted. */
+        prefetch_bytes(c->value, *c->value_size);
     }
-    m->heap_size = 0;
-    return -1;
 }

@@ -10,8 +10,8 @@ import numpy as np
 
 from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.sorting import key_order
-from seal_py.core.spill import Spill, SpillSlice, read_spills
-from seal_py.core.split import Extent, Split
+from seal_py.core.spill import Spent, Spill, SpillSlice, read_spills
+from seal_py.core.split import Split
 from seal_py.core.task import Task
 
 # Uncompressed bytes in a range: at most a second or two of work to lose or to wait for...
@@ -95,14 +95,14 @@ class KeyRanges(Sequence[KeyRange]):
         bounds, urls = (self._own[number], self._read[number]), self._urls[used].tolist()
         return KeyRange(*bounds, self._prefix_bytes, urls, self._offsets[rows], ends)
 
-    def unshared(self, number: int) -> list[Extent]:
+    def unshared(self, number: int) -> Spent:
         """The blocks that no other range reads."""
         read_before, read_after = self._others
         starts = np.maximum(self._starts[number], read_before[number])
         stops = np.minimum(self._stops[number], read_after[number])
         used = starts < stops
-        firsts, ends = self._offsets[starts[used]].tolist(), self._offsets[stops[used]].tolist()
-        return list(map(Extent, self._urls[used], firsts, ends))
+        spans = self._offsets[starts[used]], self._offsets[stops[used]]
+        return Spent(self._urls[used].tolist(), spans)
 
     @cached_property
     def _others(self) -> tuple[Offsets, Offsets]:

@@ -11,6 +11,8 @@
 enum { WORD_BYTES = 7, MORE_FOLLOW = 8 };
 /* Rows. Below this, clearing the radix counts costs more than an insertion sort. */
 enum { SMALL_SPAN = 48 };
+/* Rows from which wide digits, and so fewer passes, pay for their larger table. */
+enum { LARGE_SPAN = 4096, WIDE_DIGIT_BITS = 10 };
 
 typedef struct __attribute__((packed, aligned(4))) {
     uint64_t word;
@@ -41,19 +43,21 @@ static void insertion_sort(entry *entries, uint32_t count) {
     }
 }
 
-/* Least significant byte first, over the bytes in which `varying` has a bit. */
+/* Least significant digit first. Each starts at a bit that is set in `varying`. */
 static void radix_sort(entry *entries, entry *spare, uint32_t count, uint64_t varying) {
     entry *from = entries, *to = spare;
-    for (int shift = 0; shift < 64; shift += 8) {
-        if (!(varying >> shift & 0xff)) continue;
-        uint32_t starts[256] = {0};
-        for (uint32_t i = 0; i < count; i++) starts[from[i].word >> shift & 0xff]++;
-        for (uint32_t digit = 0, total = 0; digit < 256; digit++) {
+    uint32_t starts[1 << WIDE_DIGIT_BITS];
+    uint64_t mask = (1 << (count < LARGE_SPAN ? 8 : WIDE_DIGIT_BITS)) - 1;
+    for (int shift; varying; varying &= ~(mask << shift)) {
+        shift = __builtin_ctzll(varying);
+        memset(starts, 0, (mask + 1) * sizeof *starts);
+        for (uint32_t i = 0; i < count; i++) starts[from[i].word >> shift & mask]++;
+        for (uint32_t digit = 0, total = 0; digit <= mask; digit++) {
             uint32_t size = starts[digit];
             starts[digit] = total;
             total += size;
         }
-        for (uint32_t i = 0; i < count; i++) to[starts[from[i].word >> shift & 0xff]++] = from[i];
+        for (uint32_t i = 0; i < count; i++) to[starts[from[i].word >> shift & mask]++] = from[i];
         entry *sorted = to;
         to = from;
         from = sorted;
@@ -84,6 +88,19 @@ static span *push_ties(const entry *entries, span s, span *top) {
     return top;
 }
 
+/* Leading bytes that all keys share, up to 8. Most of a contig's number is such. */
+static uint32_t shared_bytes(const row *rows, uint32_t count) {
+    uint64_t first = 0, varying = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t word;
+        if (rows[i].key_size < sizeof word) return 0;
+        memcpy(&word, rows[i].key, sizeof word);
+        first = i ? first : word;
+        varying |= word ^ first;
+    }
+    return varying ? __builtin_ctzll(varying) / 8 : 8;
+}
+
 int sort_rows(const row *rows, uint32_t count, uint32_t *order) {
     entry *entries = malloc((2 * (size_t)count + 1) * sizeof(entry));
     span *stack = malloc((count / 2 + 1) * sizeof(span)); /* spans are disjoint, of 2 or more */
@@ -91,7 +108,7 @@ int sort_rows(const row *rows, uint32_t count, uint32_t *order) {
     if (allocated) {
         for (uint32_t i = 0; i < count; i++) entries[i].row = i;
         span *top = stack;
-        *top++ = (span){0, count, 0};
+        *top++ = (span){0, count, shared_bytes(rows, count)};
         while (top > stack) {
             span s = *--top;
             sort_by_word(rows, entries, entries + count, s);

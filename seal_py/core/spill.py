@@ -6,17 +6,19 @@ and last key of every block, is kept in the task's commit, so a reader asks only
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from seal_py.core._blocks import BadBlock, Merge, Packer
+from seal_py.core import storage
+from seal_py.core._blocks import BadBlock, LocalBlocks, Merge, Packer
+from seal_py.core._holes import punch_holes
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.budget import Budget
-from seal_py.core.errors import LostWork
+from seal_py.core.errors import LostWork, SealError
 from seal_py.core.split import Extent, Split
 from seal_py.core.work_file import WorkFileWriter, read_work
 
@@ -44,8 +46,13 @@ class SpillSlice(Split):
     def __str__(self) -> str:
         return self.url
 
-    def frames(self, read_bytes: int) -> Iterator[bytes]:
+    def frames(self, read_bytes: int) -> LocalBlocks | Iterator[bytes]:
         """Whole blocks, up to `read_bytes` at a time. No file stays open in between."""
+        if storage.is_local(self.url):
+            return LocalBlocks(self.url, self.offsets, read_bytes)
+        return self._fetched(read_bytes)
+
+    def _fetched(self, read_bytes: int) -> Iterator[bytes]:
         offsets, block = self.offsets.tolist(), 0
         while block < len(offsets) - 1:
             start = offsets[block]
@@ -63,6 +70,24 @@ class Spill:
 
     def whole(self) -> SpillSlice:
         return SpillSlice(self.url, self.offsets)
+
+
+@dataclass(frozen=True)
+class Spent:
+    """Work files that nothing needs once a task is committed, or else a span of each."""
+
+    urls: Sequence[str] = ()
+    spans: tuple[Offsets, Offsets] | None = None
+    """Their starts and their ends, in local files."""
+
+    def free(self) -> None:
+        """What can't be freed now goes with the work folder."""
+        if self.spans:
+            punch_holes(self.urls, *self.spans)
+            return
+        for url in self.urls:
+            with suppress(OSError, SealError):
+                storage.remove(url)
 
 
 def write_spill(runs: Iterable[Rows], task: Spiller, level: int) -> Spill:
@@ -97,7 +122,8 @@ def read_spills(
     key_skip: int = 0,
 ) -> Iterator[Batch]:
     """The records with `low <= key < high`, merged, less each key's first `key_skip` bytes."""
-    streams = [spill.frames(budget.read_bytes(len(spills))) for spill in spills]
+    read_bytes = budget.read_bytes(len(spills) or 1)
+    streams = [spill.frames(read_bytes) for spill in spills]
     try:
         yield from Merge(streams, budget.batch_bytes, low, high, key_skip)
     except BadBlock as error:

@@ -10,15 +10,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from seal_py.core import storage
 from seal_py.core.errors import SealError
 from seal_py.core.executors.base import Executor, Work
 from seal_py.core.journal import Journal
 from seal_py.core.locality import locality
 from seal_py.core.partition import Partitioner
 from seal_py.core.progress import Progress
-from seal_py.core.spill import Spill, SpillSlice
-from seal_py.core.split import Extent, Split
+from seal_py.core.spill import Spent, Spill, SpillSlice
+from seal_py.core.split import Split
 from seal_py.core.task import Outcome, StagePlan, Tallies, add_tallies
 
 T = TypeVar("T")
@@ -82,8 +81,7 @@ class StageRunner(Generic[T]):
     journal: Journal
     progress: Progress
     deliver: Callable[[T], None] | None = None
-    frees: Callable[[int], Iterable[str | Extent]] = lambda index: ()
-    """The work files, or parts of them, that nothing needs once a task has been committed."""
+    frees: Callable[[int], Spent] = lambda index: Spent()
 
     def run(self, splits: Iterable[Any]) -> None:
         """Fills in `stage`. Its `shuffled` gets a spill from each task that emitted into it."""
@@ -124,11 +122,10 @@ class StageRunner(Generic[T]):
             closing(self.executor.run(self._work(splits))) as results,
         ):
             for index, outcome in results:
-                freed = list(self.frees(index))
-                urls = [each if isinstance(each, str) else each.url for each in freed]
-                self.journal.commit(self.stage.name, index, outcome, urls)
-                if freed:
-                    freeing.submit(copy_context().run, _free, freed)
+                spent = self.frees(index)
+                self.journal.commit(self.stage.name, index, outcome, list(spent.urls))
+                if spent.urls:
+                    freeing.submit(copy_context().run, spent.free)
                 self._accept(index, outcome)
                 self._report(index)
 
@@ -171,13 +168,3 @@ class StageRunner(Generic[T]):
             self._share_done += share
             share = min(self._share_done, 1)
         self.progress.advance(done, share, self.stage.counters)
-
-
-def _free(freed: Iterable[str | Extent]) -> None:
-    """What can't be freed now goes with the work folder."""
-    for each in freed:
-        with suppress(OSError, SealError):
-            if isinstance(each, str):
-                storage.remove(each)
-            else:
-                storage.release_range(*each)

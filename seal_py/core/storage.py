@@ -3,7 +3,6 @@
 Local paths never import fsspec, which keeps start-up short.
 """
 
-import ctypes
 import errno
 import glob
 import os
@@ -29,9 +28,7 @@ Locations = Location | Sequence[Location]
 ANY_DISK = "any"
 
 _STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
-_PUNCH_HOLE_AND_KEEP_SIZE = 3
 _ACCESS_LIST = "system.posix_acl_access"
-_libc = ctypes.CDLL(None)
 
 
 def is_local(url: str) -> bool:
@@ -246,15 +243,6 @@ def remove_file(url: str) -> None:
         else:
             with reaching(url) as (filesystem, path):
                 filesystem.rm_file(path)
-
-
-def release_range(path: str, start: int, end: int) -> None:
-    """Give back the disk under part of a local file, where its file system can. It reads as 0."""
-    with suppress(FileNotFoundError):
-        descriptor = os.open(path, os.O_WRONLY)
-        extent = ctypes.c_int64(start), ctypes.c_int64(end - start)
-        _libc.fallocate(descriptor, _PUNCH_HOLE_AND_KEEP_SIZE, *extent)
-        os.close(descriptor)
 
 
 def fingerprint(url: str) -> str:

@@ -23,7 +23,7 @@ from seal_py.core.secrets import masked
 T = TypeVar("T")
 
 # The version of everything in a work folder: the journal, the spills' blocks and packed records.
-WORK_FORMAT = 5
+WORK_FORMAT = 6
 # Seconds before each further try to remove a folder. NFS and FUSE keep a removed file under
 # another name until they hear that it is closed.
 TIDYING_PAUSES = (0.01, 0.05, 0.2, 1)

@@ -1,4 +1,6 @@
+import random
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seal_py.core._blocks import LIGHT, STORED, BadBlock, Merge, Packer
+from seal_py.core._blocks import LIGHT, STORED, BadBlock, LocalBlocks, Merge, Packer
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Column
 from seal_py.core.sorting import group_starts, key_order, sort_batches, sorted_pieces
@@ -92,6 +94,34 @@ def test_a_block_with_any_byte_changed_or_cut_off_is_refused_or_unharmed(level):
         with suppress(BadBlock):
             changed = block[:at] + bytes([block[at] ^ 4]) + block[at + 1 :]
             assert pairs_in(Merge([[changed]], 1000)) == pairs
+
+
+@pytest.mark.parametrize("width", [3, 8, 16])
+def test_many_spills_of_keys_with_a_shared_start_merge_in_order(width):
+    chance = random.Random(width)
+    keys = [(b"\xff" * 12 + chance.randbytes(2) + b"\0\0")[-width:] for _ in range(6000)]
+    pairs = [(key, b"%d" % row * (row % 3)) for row, key in enumerate(keys)]
+    bounds = [0, *range(5000, 6001, 40)]
+    streams = [blocks_of(pairs[start:end], 5000, STORED) for start, end in pairwise(bounds)]
+    assert pairs_in(Merge(streams, 10_000)) == by_key(pairs)
+
+
+def test_a_local_spill_is_read_in_parts_and_refused_if_short_or_gone(tmp_path):
+    pairs, path = [(b"%03d" % row, b"value") for row in range(200)], tmp_path / "spill"
+    frames, sizes, *_ = next(Packer(Rows([batch_of(pairs)]), STORED, 200, 1 << 20))
+
+    def read():
+        return pairs_in(Merge([LocalBlocks(str(path), np.append(0, sizes.cumsum()), 500)], 1000))
+
+    path.write_bytes(frames)
+    assert read() == pairs
+    for spoil in (lambda: path.write_bytes(frames[:-1]), path.unlink):
+        spoil()
+        with pytest.raises(BadBlock):
+            read()
+    path.mkdir()
+    with pytest.raises(IsADirectoryError, match="spill"):
+        read()
 
 
 def test_groups_start_where_the_leading_bytes_change():
