@@ -10,27 +10,6 @@
 /* Bytes between those of a read's bases that the hash table gets. Most bases are in many reads. */
 enum { BASES_STRIDE = 9 };
 
-typedef uint8_t vector __attribute__((vector_size(16), aligned(1), may_alias));
-
-/* The first of 16 places where a word repeats the byte before it, or 16. */
-INLINE int first_run(const uint8_t *at) {
-    vector before = *(const vector *)(at - 1), others = {0};
-    for (int i = 0; i < WORD; i++) others |= before ^ *(const vector *)(at + i);
-    vector found = (vector)(others == 0);
-    uint64_t low = word_at((uint8_t *)&found, 8), high = word_at((uint8_t *)&found + 8, 8);
-    return !(low | high) ? 16 : low ? __builtin_ctzll(low) / 8 : 8 + __builtin_ctzll(high) / 8;
-}
-
-INLINE void find_runs(encoder *e, const uint8_t *at, const uint8_t *stop) {
-    for (at = at > e->held_stop ? at : e->held_stop; stop - at >= WORD;) {
-        int skipped = first_run(at);
-        at += skipped;
-        if (skipped == sizeof(vector) || stop - at < WORD) continue;
-        hold_repeat(e, at, 1);
-        at = e->held_stop + 1;
-    }
-}
-
 INLINE int64_t unclipped_start(const bam_record *r) {
     uint32_t op = r->cigar_count ? bam_cigar(r)[0] : 0;
     return (int64_t)r->position - (cigar_kind(op) == CIGAR_SOFT_CLIP ? cigar_length(op) : 0);
@@ -56,7 +35,7 @@ INLINE void find_in_records(encoder *e) {
         for (at = bases; at + WORD <= qualities; at += BASES_STRIDE)
             *slot_of(e, at) = at - e->first;
         *latest = r;
-        find_runs(e, qualities + 1, bam_tags(r));
+        find_at_distance(e, qualities + 1, bam_tags(r), 1);
         find_by_hash(e, bam_tags(r), at = bam_end(r), 0);
     }
 }

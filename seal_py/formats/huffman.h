@@ -26,7 +26,9 @@ typedef struct {
     uint32_t waiting_bits;
 } bit_stream;
 
-/* Up to 56 bits. Each call may write eight bytes past the stream's end. */
+enum { MOST_BITS_PUT = 56 };
+
+/* Each call may write eight bytes past the stream's end. */
 static inline void put_bits(bit_stream *s, uint64_t bits, uint32_t count) {
     s->waiting |= bits << s->waiting_bits;
     s->waiting_bits += count;

@@ -80,7 +80,8 @@ def test_zlib_inflates_whatever_records_the_fast_encoder_is_given(seed, longest)
     for number in range(chance.randrange(1, 4 + 300_000 // (longest + 100))):
         length, start = chance.randint(0, longest), number % 400 + chance.randrange(40)
         noise = chance.randbytes(length)
-        qualities = chance.choice([noise, bytes(length), noise.translate(bytes(range(4)) * 64)])
+        tables = [bytes(range(kinds)) * (256 // kinds) for kinds in (1, 2, 4, 64, 256)]
+        qualities = noise.translate(chance.choice(tables))
         tags = chance.choice([b"", b"RGZa\0", noise[:300], bytes(600)])
         records.append(record(2 * start, genome[start:][: (length + 1) // 2], qualities, tags))
     blocks, cuts, offsets = bgzf.deflater(1).compress_records(Column.of(records))
