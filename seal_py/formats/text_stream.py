@@ -25,6 +25,7 @@ from seal_py.formats import bgzf
 from seal_py.formats.bgzf_end import LAST_BLOCKS, check_last_blocks
 from seal_py.formats.fetched_ahead import FetchedAhead
 
+S = TypeVar("S")
 T = TypeVar("T")
 _Row = tuple[bgzf.Blocks, Iterable[Bytes]]
 """Neighbouring blocks, and the pieces of their text."""
@@ -81,6 +82,12 @@ class TextStream:
         if self._peeked:
             return self._peeked
         return _read_ahead(self._pieces()) if storage.is_stream(self.url) else self._pieces()
+
+    def prepared(self, prepare: Callable[[Bytes], T]) -> Iterator[T | Bytes]:
+        """The pieces. If there are threads to spare, they put each through `prepare` first."""
+        if self._threads == 1 or storage.is_stream(self.url):
+            return iter(self)
+        return _mapped_ahead(prepare, self, 2 + self._threads // 8)
 
     def peek(self) -> Bytes:
         """The first piece, which is then read again. That is the only way to look into a pipe."""
@@ -261,16 +268,27 @@ def _empty_piece(size: int) -> Bytes:
 
 
 def _mapped_ahead(
-    function: Callable[[int], T], items: Iterable[int], threads: int
+    function: Callable[[S], T], items: Iterable[S], threads: int
 ) -> Generator[T, None, None]:
     """`map`, with so many calls under way while the caller has a result."""
     if threads == 1:
         yield from map(function, items)
         return
-    pool, waiting = ThreadPoolExecutor(threads), deque[Future[T]]()
+    pool = ThreadPoolExecutor(threads)
+
+    def calls() -> Iterator[Future[T]]:
+        try:
+            for item in items:
+                yield pool.submit(copy_context().run, function, item)
+        except InputError as error:  # It is raised in its turn, after the items before it.
+            failed = Future[T]()
+            failed.set_exception(error)
+            yield failed
+
+    waiting = deque[Future[T]]()
     try:
-        for item in items:
-            waiting.append(pool.submit(copy_context().run, function, item))
+        for call in calls():
+            waiting.append(call)
             if len(waiting) > threads:
                 yield waiting.popleft().result()
         while waiting:

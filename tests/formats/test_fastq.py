@@ -23,7 +23,7 @@ from seal_py.formats import bgzf
 from seal_py.formats.fastq import FastqChunk, FastqFiles, detect_encoding
 from seal_py.formats.fastq._scan import scan_outcomes, skip_records
 from seal_py.formats.fastq.mixed import paired
-from seal_py.formats.fastq.records import whole_records
+from seal_py.formats.fastq.records import scan_alone, whole_records
 from seal_py.formats.fastq.streamed import stream_fastq
 from seal_py.stages.fastq import counted, indexed, ranged, staged
 from seal_py.stages.fastq.ranged import range_fastq
@@ -379,3 +379,14 @@ def test_picards_bad_files_are_refused_and_its_odd_ones_read():
 def test_a_genome_on_a_cluster_gets_few_splits_in_whole_waves(slots, memory, splits):
     text = 192 * 10**9
     assert ranged.grown_split_bytes(text, slots, Budget(memory << 20)) == -(-text // splits)
+
+
+@given(st.lists(st.sampled_from([b"@a\n", b"AC\n", b"+\n", b"\n", b"@"])), st.integers(1, 40))
+def test_a_piece_that_is_scanned_alone_gives_the_same_records(lines, size):
+    text = np.frombuffer(b"".join(lines) + as_text(random_reads(size, 20)), np.uint8)
+    pieces = [text[at : at + 7 * size] for at in range(0, len(text), 7 * size)]
+    plain, scanned = (
+        [list(records) for records in whole_records(each, "in.fq", 1)]
+        for each in (pieces, map(scan_alone, pieces))
+    )
+    assert scanned == plain

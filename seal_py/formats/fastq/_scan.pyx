@@ -1,7 +1,7 @@
 # distutils: sources = seal_py/formats/fastq/scan.c
 """Finds, parses and pairs FASTQ records, without the GIL."""
 
-from libc.stdint cimport INT64_MAX, UINT32_MAX, int64_t, uint8_t
+from libc.stdint cimport INT64_MAX, UINT32_MAX, int64_t, uint8_t, uint32_t
 
 import numpy as np
 
@@ -16,7 +16,7 @@ cdef extern from "formats/fastq/scan.h" nogil:
         UNEQUAL_LENGTHS, BAD_BASE, BAD_QUALITY, OTHER_ENCODING
 
     ctypedef struct read_fields:
-        pass
+        uint32_t name
 
     ctypedef struct read_rules:
         int max_length
@@ -28,6 +28,12 @@ cdef extern from "formats/fastq/scan.h" nogil:
     void scan_from_each_state(const uint8_t *text, int64_t size, int64_t (*outcomes)[2])
     int parse_read(uint8_t *text, int64_t start, int64_t end, read_rules rules, read_fields *read)
     int match_names(const uint8_t *a, read_fields *first, const uint8_t *b, read_fields *second)
+    void prefetch "__builtin_prefetch"(const void *)
+
+cdef enum:
+    # A split's text has left the cache by the time that its task reads it.
+    ROWS_AHEAD = 16
+    USUAL_CACHE_LINES = 6
 
 
 def skip_records(const uint8_t[::1] text, int state, int64_t limit=INT64_MAX):
@@ -70,10 +76,13 @@ def parse_records(records, uint8_t offset, uint8_t highest_usual):
     cdef uint8_t[::1] raw = fields.view(np.uint8)
     cdef read_fields *reads = <read_fields *>&raw[0]
     cdef read_rules rules = read_rules(MAX_READ_LENGTH, offset, highest_usual)
-    cdef int64_t row = 0
+    cdef int64_t row = 0, line
     cdef int fault = 0
     with nogil:
         for row in range(offsets.shape[0] - 1):
+            if row + ROWS_AHEAD < offsets.shape[0]:
+                for line in range(USUAL_CACHE_LINES):
+                    prefetch(&text[offsets[row + ROWS_AHEAD]] + 64 * line)
             fault = parse_read(
                 <uint8_t *>&text[0], offsets[row], offsets[row + 1], rules, reads + row
             )
@@ -93,4 +102,7 @@ def first_unmatched(first, second):
     with nogil:
         while row < count and match_names(&first_text[0], a + row, &second_text[0], b + row):
             row += 1
+            if row + ROWS_AHEAD < count:
+                prefetch(&first_text[a[row + ROWS_AHEAD].name])
+                prefetch(&second_text[b[row + ROWS_AHEAD].name])
     return row if row < count else -1

@@ -10,7 +10,7 @@ from seal_py.core.budget import Budget
 from seal_py.core.errors import InputError
 from seal_py.formats.fastq.mixed import between_templates
 from seal_py.formats.fastq.parse import FastqChunk, FastqFiles
-from seal_py.formats.fastq.records import in_step, whole_records
+from seal_py.formats.fastq.records import in_step, scan_alone, whole_records
 from seal_py.formats.fastq.split import (
     PIECE_BYTES,
     FastqInput,
@@ -82,7 +82,8 @@ class _Reader:
         self.texts = texts
         per_template = files.records_per_template
         records = [
-            whole_records(iter(text), text.url, per_template, 0, continued) for text in texts
+            whole_records(text.prepared(scan_alone), text.url, per_template, 0, continued)
+            for text in texts
         ]
         self.chunks = in_step(files, [between_templates(*records)] if files.mixed else records)
 
