@@ -51,6 +51,24 @@ static inline uint8_t *bam_qualities(const bam_record *r) {
 static inline uint8_t *bam_tags(const bam_record *r) { return bam_qualities(r) + r->length; }
 static inline uint8_t *bam_end(const bam_record *r) { return (uint8_t *)r + 4 + r->block_size; }
 
+/* For a loop that reads only each record's start: the processor can't foresee such strides. */
+static inline void bam_prefetch_start(const uint8_t *records, const int64_t *offsets, int64_t row,
+                                      int64_t count) {
+    enum { ROWS_AHEAD = 24 };
+    if (row + ROWS_AHEAD >= count) return;
+    __builtin_prefetch(records + offsets[row + ROWS_AHEAD]);
+    __builtin_prefetch(records + offsets[row + ROWS_AHEAD] + 64);
+}
+
+/* For a loop that reads all of each record. */
+static inline void bam_prefetch(const uint8_t *records, const int64_t *offsets, int64_t row,
+                                int64_t count) {
+    enum { ROWS_AHEAD = 8, USUAL_BYTES = 6 * 64 };
+    if (row + ROWS_AHEAD >= count) return;
+    for (int at = 0; at < USUAL_BYTES; at += 64)
+        __builtin_prefetch((const void *)((uintptr_t)records + offsets[row + ROWS_AHEAD] + at));
+}
+
 static inline int64_t bam_reference_span(const bam_record *r) {
     const bam_cigar_op *cigar = bam_cigar(r);
     int64_t span = 0;
@@ -77,15 +95,26 @@ static inline size_t bam_type_size(uint8_t type) {
     }
 }
 
+/* The byte after the NUL that ends a text, or NULL. Most are too short to be worth a call. */
+static inline uint8_t *bam_after_text(const uint8_t *at, const uint8_t *end) {
+    const uint64_t ones = 0x0101010101010101;
+    for (uint64_t word; end - at >= 8; at += 8) {
+        memcpy(&word, at, 8);
+        if ((word = (word - ones) & ~word & 0x80 * ones))
+            return (uint8_t *)at + __builtin_ctzll(word) / 8 + 1;
+    }
+    while (at < end)
+        if (!*at++) return (uint8_t *)at;
+    return NULL;
+}
+
 /* The byte after the tag that starts at `tag`, or NULL if it is malformed or passes `end`. */
 static inline uint8_t *bam_next_tag(const uint8_t *tag, const uint8_t *end) {
     if (end - tag < 4) return NULL;
     const uint8_t *value = tag + 3;
+    if (tag[2] == 'C') return (uint8_t *)value + 1;
+    if (tag[2] == 'Z' || tag[2] == 'H') return bam_after_text(value, end);
     size_t room = end - value, size = bam_type_size(tag[2]);
-    if (tag[2] == 'Z' || tag[2] == 'H') {
-        uint8_t *nul = memchr(value, 0, room);
-        return nul ? nul + 1 : NULL;
-    }
     if (tag[2] == 'B' && room >= 5 && bam_type_size(value[0])) {
         uint32_t count;
         memcpy(&count, value + 1, 4);

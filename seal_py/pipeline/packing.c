@@ -275,7 +275,7 @@ void pack_records(packed_genome genome, const record_model *model, column record
     out.offsets[0] = 0;
     for (int64_t row = 0; row < records.count; row++) {
         if (row + 2 * PREFETCH_DISTANCE < records.count) {
-            __builtin_prefetch(record_at(records, row + 2 * PREFETCH_DISTANCE));
+            bam_prefetch(records.data, records.offsets, row + PREFETCH_DISTANCE, records.count);
             const bam_record *soon = record_at(records, row + PREFETCH_DISTANCE);
             prefetch_bases(genome, soon->contig, soon->position);
         }

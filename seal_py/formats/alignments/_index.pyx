@@ -16,6 +16,7 @@ cdef extern from "formats/alignments/records.h" nogil:
         int32_t contig, position
         uint16_t flag
 
+    void bam_prefetch_start(const uint8_t *, const int64_t *, int64_t, int64_t)
     int64_t indexed_end(const bam_record *)
 
 cdef enum:
@@ -58,6 +59,7 @@ def index_entries(records, const int64_t[::1] cuts, const int64_t[::1] block_off
         latest[level] = NULL
     with nogil:
         for i in range(count):
+            bam_prefetch_start(&data[0], &offsets[0], i, count)
             while block + 1 < cuts.shape[0] and offsets[i + 1] >= cuts[block + 1]:
                 block += 1
             start, end = end, block_offsets[block] << 16 | offsets[i + 1] - cuts[block]

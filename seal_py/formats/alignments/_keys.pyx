@@ -27,6 +27,7 @@ cdef extern from "formats/bam_record.h" nogil:
         uint8_t name_size
         uint16_t flag
 
+    void bam_prefetch_start(const uint8_t *, const int64_t *, int64_t, int64_t)
     char *bam_name(const bam_record *)
     uint64_t swap_bytes "__builtin_bswap64" (uint64_t)
 
@@ -49,6 +50,7 @@ def coordinate_keys(records, uint64_t first_position):
     ends[0] = 0
     with nogil:
         for i in range(count):
+            bam_prefetch_start(&data[0], &offsets[0], i, count)
             record = <const bam_record *>&data[offsets[i]]
             place = (<uint64_t><uint32_t>record.contig << 32) + 2 * (<int64_t>record.position + 1)
             place += record.flag & BAM_REVERSE != 0

@@ -18,22 +18,29 @@ _CSI_LENGTH = (BAI_WINDOWS << WINDOW_BITS) + 1
 
 def entries_of(spans: NDArray[np.int64], bounds: Offsets, blocks: bgzf.Blocks) -> IndexEntries:
     """`spans` has each record's contig, start and end. `bounds` cuts the content into records."""
-    block = blocks.content_offsets.searchsorted(bounds, "right") - 1
-    offsets = blocks.offsets[block] << 16 | bounds - blocks.content_offsets[block]
-    contigs, low, high = spans[:, 0], spans[:, 1] >> WINDOW_BITS, spans[:, 2] - 1 >> WINDOW_BITS
+
+    def offsets(rows: Offsets) -> Offsets:
+        block = blocks.content_offsets.searchsorted(bounds[rows], "right") - 1
+        return blocks.offsets[block] << 16 | bounds[rows] - blocks.content_offsets[block]
+
+    columns = spans[:, 0], spans[:, 1] >> WINDOW_BITS, spans[:, 2] - 1 >> WINDOW_BITS
+    # Nearly every record lies in the windows of the one before, and so adds nothing.
+    moves = np.logical_or.reduce([each[1:] != each[:-1] for each in columns])
+    rows = np.flatnonzero(np.append(True, moves))
+    contigs, low, high = (each[rows] for each in columns)
     levels = (np.frexp(low ^ high)[1] + 2) // 3
     numbers = low >> 3 * levels
     firsts = np.flatnonzero(np.diff(contigs << 32 | numbers << 3 | levels, prepend=-1))
     chunks = np.zeros(len(firsts), CHUNK)
     for name, values in {"contig": contigs, "level": levels, "number": numbers}.items():
         chunks[name] = values[firsts]
-    chunks["mapped"] = np.diff(firsts, append=len(spans))
-    chunks["start"], chunks["end"] = offsets[firsts], offsets[firsts + chunks["mapped"]]
+    chunks["mapped"] = np.diff(rows[firsts], append=len(spans))
+    chunks["start"], chunks["end"] = offsets(rows[firsts]), offsets(rows[firsts] + chunks["mapped"])
 
     windows = np.maximum.accumulate(contigs << 32 | high)
     further = np.flatnonzero(np.diff(windows, prepend=-1))
     reaches = np.zeros(len(further), REACH)
-    reaches["window"], reaches["start"] = windows[further], offsets[further]
+    reaches["window"], reaches["start"] = windows[further], offsets(rows[further])
     return IndexEntries(chunks, reaches)
 
 

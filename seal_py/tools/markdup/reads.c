@@ -62,11 +62,31 @@ static uint16_t find_read_group(column ids, text id) {
     return ids.count;
 }
 
+typedef struct {
+    text id;
+    int number;
+    template_id hash;
+} known_group;
+
+/* A record is nearly always of the read group of the one before. */
+static uint16_t look_up_group(known_group *latest, const marking_rules *rules, text id) {
+    if (latest->number < 0 || id.size != latest->id.size || memcmp(id.data, latest->id.data, id.size))
+        *latest = (known_group){id, find_read_group(rules->read_group_ids, id),
+                                hash_text((template_id){{0}}, id)};
+    return latest->number;
+}
+
 static int16_t score(const bam_record *r) {
+    enum { SUMMED = 512 }; /* qualities whose sum fits 16 bits, and so twice as many in a vector */
     const int8_t *qualities = (const int8_t *)bam_qualities(r); /* absent ones are then -1 */
-    uint32_t sum = 0;
-    for (int32_t i = 0; i < r->length; i++)
-        sum += (uint8_t)(qualities[i] >= LEAST_SCORED_QUALITY ? qualities[i] : 0);
+    uint64_t sum = 0;
+    for (int64_t start = 0; start < r->length; start += SUMMED) {
+        int64_t end = start + SUMMED < r->length ? start + SUMMED : r->length;
+        uint16_t part = 0;
+        for (int64_t i = start; i < end; i++)
+            part += (uint8_t)(qualities[i] >= LEAST_SCORED_QUALITY ? qualities[i] : 0);
+        sum += part;
+    }
     int capped = sum < MOST_SCORE ? sum : MOST_SCORE;
     return r->flag & BAM_QC_FAIL ? capped - QC_FAIL_PENALTY : capped;
 }
@@ -119,10 +139,12 @@ static int count_kind(uint16_t flag) {
 int64_t describe_reads(const marking_rules *rules, column records, uint64_t first_position,
                        template_id *ids, read_facts *reads, int64_t *counts, int64_t *first_rows) {
     int64_t written = 0;
+    known_group latest = {.number = -1};
     for (int64_t row = 0; row < records.count; row++) {
+        bam_prefetch(records.data, records.offsets, row, records.count);
         const bam_record *r = (const bam_record *)(records.data + records.offsets[row]);
         useful_tags tags = find_tags(r, rules->umi_tag);
-        uint16_t group = find_read_group(rules->read_group_ids, tags.read_group);
+        uint16_t group = look_up_group(&latest, rules, tags.read_group);
         int kind = count_kind(r->flag);
         int64_t *own_counts = counts + rules->libraries[group] * COUNT_KINDS;
         own_counts[kind]++;
@@ -131,7 +153,7 @@ int64_t describe_reads(const marking_rules *rules, column records, uint64_t firs
         if (!competes && !rules->whole_templates) continue;
 
         text name = {(const uint8_t *)bam_name(r), r->name_size - 1};
-        ids[written] = hash_text(hash_text((template_id){{0}}, tags.read_group), name);
+        ids[written] = hash_text(latest.hash, name);
         read_facts *read = reads + written++;
         *read = (read_facts){first_position + row, .contig = r->contig, .start = r->position,
                              .mate_contig = r->mate_contig, .mate_start = r->mate_position,

@@ -20,6 +20,7 @@ void set_flags(position_table duplicates, batch records, bool *marked) {
         int bit;
         const uint8_t *byte = look_up(duplicates, records.keys, row, 1, &bit);
         marked[row] = byte && *byte >> bit & 1;
+        bam_prefetch_start(records.values.data, records.values.offsets, row, records.keys.count);
         bam_record *r = (bam_record *)(records.values.data + records.values.offsets[row]);
         r->flag = (r->flag & ~BAM_DUPLICATE) | (marked[row] ? BAM_DUPLICATE : 0);
     }

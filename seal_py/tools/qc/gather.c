@@ -1,5 +1,7 @@
 #include "tools/qc/gather.h"
 
+#include "core/vectors.h"
+
 /* Bases. Picard counts a read within this distance of a bait as near it. */
 enum { NEAR_BAIT = 250 };
 enum { REACH_WORDS = DEPTH_REACH / 64 };
@@ -27,20 +29,17 @@ static inline int next_block(block *b) {
     return 0;
 }
 
-/* A bit for each of eight qualities, set if it is good. */
-static inline uint64_t good_of_eight(const uint8_t *qualities) {
-    const uint64_t ones = 0x0101010101010101;
-    uint64_t word;
-    memcpy(&word, qualities, 8);
-    return (((word | 0x80 * ones) - QC_GOOD * ones) & 0x80 * ones) * 0x0002040810204081 >> 56;
+/* A bit for each of 16 qualities, set if it is good. */
+static inline uint64_t good_of_sixteen(const uint8_t *qualities) {
+    return bits_of((vector_at(qualities) | 0x80) - QC_GOOD);
 }
 
-/* The same for 1 to 64. It may read the seven bytes before them, which a record always has. */
+/* The same for 1 to 64. It may read the 15 bytes before them, which a record always has. */
 static inline uint64_t good_bits(const uint8_t *qualities, int count) {
     uint64_t bits = 0;
-    for (int i = 0; i + 8 <= count; i += 8) bits |= good_of_eight(qualities + i) << i;
-    int rest = count & 7;
-    if (rest) bits |= good_of_eight(qualities + count - 8) >> (8 - rest) << (count - rest);
+    for (int i = 0; i + 16 <= count; i += 16) bits |= good_of_sixteen(qualities + i) << i;
+    int rest = count & 15;
+    if (rest) bits |= good_of_sixteen(qualities + count - 16) >> (16 - rest) << (count - rest);
     return bits;
 }
 
@@ -269,7 +268,9 @@ static inline int add_record(qc_state *s, const bam_record *r) {
 
 int qc_add(qc_state *s, const uint8_t *records, const int64_t *offsets, int64_t count) {
     int status = 0;
-    for (int64_t i = 0; i < count && !status; i++)
+    for (int64_t i = 0; i < count && !status; i++) {
+        bam_prefetch(records, offsets, i, count);
         status = add_record(s, (const bam_record *)(records + offsets[i]));
+    }
     return status;
 }

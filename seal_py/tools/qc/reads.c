@@ -25,26 +25,33 @@ static inline int32_t integer_tag(const uint8_t *tag) {
     }
 }
 
-read_facts facts_of(const bam_record *r) {
-    read_facts facts = {.edits = -1, .mate_mapq = -1};
-    if (r->flag & BAM_UNMAPPED) return facts;
+static void add_cigar(read_facts *facts, const bam_record *r) {
     const bam_cigar_op *cigar = bam_cigar(r);
     int64_t sums[16] = {0}, leading_clip = 0;
     for (int i = 0, inside = 0; i < r->cigar_count; i++) {
         int kind = cigar_kind(cigar[i]);
         sums[kind] += cigar_length(cigar[i]);
-        facts.indels += kind == CIGAR_INSERTION || kind == CIGAR_DELETION;
+        facts->indels += kind == CIGAR_INSERTION || kind == CIGAR_DELETION;
         inside |= kind != CIGAR_SOFT_CLIP && kind != CIGAR_HARD_CLIP;
         if (!inside) leading_clip = sums[CIGAR_SOFT_CLIP];
     }
-    facts.aligned = sums[CIGAR_MATCH] + sums[CIGAR_EQUAL] + sums[CIGAR_DIFFERENT];
-    facts.span = facts.aligned + sums[CIGAR_DELETION] + sums[CIGAR_SKIP];
-    facts.inserted = sums[CIGAR_INSERTION];
-    facts.deleted = sums[CIGAR_DELETION];
-    facts.hard_clipped = sums[CIGAR_HARD_CLIP];
-    facts.soft_clipped = sums[CIGAR_SOFT_CLIP];
-    facts.clipped_3_prime =
+    facts->aligned = sums[CIGAR_MATCH] + sums[CIGAR_EQUAL] + sums[CIGAR_DIFFERENT];
+    facts->span = facts->aligned + sums[CIGAR_DELETION] + sums[CIGAR_SKIP];
+    facts->inserted = sums[CIGAR_INSERTION];
+    facts->deleted = sums[CIGAR_DELETION];
+    facts->hard_clipped = sums[CIGAR_HARD_CLIP];
+    facts->soft_clipped = sums[CIGAR_SOFT_CLIP];
+    facts->clipped_3_prime =
         r->flag & BAM_REVERSE ? leading_clip : sums[CIGAR_SOFT_CLIP] - leading_clip;
+}
+
+read_facts facts_of(const bam_record *r) {
+    read_facts facts = {.edits = -1, .mate_mapq = -1};
+    if (r->flag & BAM_UNMAPPED) return facts;
+    const bam_cigar_op *cigar = bam_cigar(r);
+    if (r->cigar_count == 1 && cigar_kind(cigar[0]) == CIGAR_MATCH)
+        facts.aligned = facts.span = cigar_length(cigar[0]);
+    else add_cigar(&facts, r);
 
     const uint8_t *end = bam_end(r), *next;
     for (const uint8_t *tag = bam_tags(r); (next = bam_next_tag(tag, end)); tag = next) {
