@@ -29,6 +29,19 @@ class ClusterFiles:
     def read(self) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
         """Whether each cluster passes, and its x and y."""
         count = _count(self.filter)
+        passes, part = self._passes(count), self._part_of(count)
+        if self.positions.endswith(".clocs"):
+            return passes, _read_clocs(self.positions, count)
+        held = _count(self.positions)
+        part = part if self.part is None else self._part_of(held)
+        if held < part.stop:
+            raise DamagedFile.at(self.positions, f"has {held:,} clusters, but its filter {count:,}")
+        return passes, _read_locs(self.positions, part)
+
+    def count_passing(self) -> int:
+        return int(np.count_nonzero(self._passes(_count(self.filter))))
+
+    def _passes(self, count: int) -> NDArray[np.bool_]:
         if size_of(self.filter) != HEADER_BYTES + count:
             raise DamagedFile.at(self.filter, f"is not as long as its {count:,} clusters need")
         part = self._part_of(count)
@@ -37,16 +50,7 @@ class ClusterFiles:
         if part.stop > count:
             raise DamagedFile.at(self.filter, "has fewer clusters than the lane's .bci file lists")
         flags = read_exactly(self.filter, HEADER_BYTES + part.start, len(part))
-        if self.positions.endswith(".clocs"):
-            xy = _read_clocs(self.positions, count)
-        else:
-            held = _count(self.positions)
-            part = part if self.part is None else self._part_of(held)
-            if held < part.stop:
-                fault = f"has {held:,} clusters, but its filter {count:,}"
-                raise DamagedFile.at(self.positions, fault)
-            xy = _read_locs(self.positions, part)
-        return (np.frombuffer(flags, np.uint8) & 1).view(np.bool_), xy
+        return (np.frombuffer(flags, np.uint8) & 1).view(np.bool_)
 
     def _part_of(self, held: int) -> range:
         """The tile's clusters in a file that holds so many: all its lane's, or one tile's.

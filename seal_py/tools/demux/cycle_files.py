@@ -126,18 +126,23 @@ class CbclFile:
         return places
 
 
-def locate_in_bgzf(url: str, counts: list[int]) -> list[CycleData]:
-    """Each tile's blocks in a NextSeq's file, which holds tiles of these sizes back to back."""
-    offsets, content = [0], [0]
+def locate_in_bgzf(url: str, counts: list[int], are_all: bool = True) -> list[CycleData]:
+    """Each tile's blocks in a NextSeq's file, which holds tiles of these sizes back to back.
+
+    Unless they `are_all` its tiles, it is read no further than they go.
+    """
+    offsets, content, wanted = [0], [0], COUNT_BYTES + sum(counts)
     try:
         for blocks in bgzf.read_blocks(url, 0, size_of(url)):
             offsets += (blocks.start + blocks.offsets[1:]).tolist()
             content += (content[-1] + blocks.content_offsets[1:]).tolist()
+            if not are_all and content[-1] >= wanted:
+                break
     except DamagedFile:
         raise
     except InputError:
         raise DamagedFile.at(url, "is cut short or corrupt") from None
-    if content[-1] != COUNT_BYTES + sum(counts):
+    if content[-1] < wanted or (are_all and content[-1] > wanted):
         raise DamagedFile.at(url, f"does not hold the lane's {sum(counts):,} clusters")
     bounds = COUNT_BYTES + np.cumsum([0, *counts])
     firsts = np.searchsorted(content, bounds[:-1], "right") - 1

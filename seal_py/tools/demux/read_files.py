@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seal_py.core import storage
 from seal_py.core.batch import Column
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
@@ -14,8 +16,10 @@ from seal_py.core.split import WrappedSplit
 from seal_py.core.task import Task
 from seal_py.formats.fastq import Encoding, FastqChunk, FastqFiles, FastqSplit, detect_encoding
 from seal_py.formats.fastq.streamed import stream_fastq
+from seal_py.formats.first_text import first_text
 from seal_py.formats.reads import Reads
 from seal_py.stages.fastq import open_fastq
+from seal_py.stages.fastq.expected import LINES_PER_RECORD
 from seal_py.tools.demux._kernels import LONGEST_INDEX, Clusters, describe_reads
 from seal_py.tools.demux.lane import Lane
 from seal_py.tools.demux.options import DemuxOptions
@@ -145,6 +149,18 @@ class ReadFiles(ClusterInput):
             splits = open_fastq(run, [each.files for each in self._sets]).splits
         return map(self._text_split, splits)
 
+    def samples(self) -> Iterator[tuple[ClusterSplit, float]]:
+        """Each lane's first set stands for its others."""
+        by_lane = defaultdict(list)
+        for number, each in enumerate(self._sets):
+            by_lane[each.lane].append(number)
+        for numbers in by_lane.values():
+            first, urls = numbers[0], [self._sets[number].files.urls[0] for number in numbers]
+            text, stored = first_text(urls[0])
+            records = text.count(b"\n") / (1 if self._is_qseq else LINES_PER_RECORD)
+            head = replace(self._head(self._sets[first]), lane=first)
+            yield self._text_split(head), records * sum(map(storage.size, urls)) / stored
+
     def _text_split(self, split: FastqSplit) -> TextSplit:
         files = self._sets[split.lane]
         lane = files.lane
@@ -156,14 +172,14 @@ class ReadFiles(ClusterInput):
     def _qseq(self, number: int, files: FileSet) -> QseqSplit:
         return QseqSplit(number, files.files, 0, self._flowcell)
 
-    def _first_reads(self, files: FileSet) -> tuple[Reads, ...]:
-        head: FastqSplit
+    def _head(self, files: FileSet) -> FastqSplit:
         if self._is_qseq:
-            head = self._qseq(0, files)
-        else:
-            head = stream_fastq([files.files], 1 << 20, 1).samples[0]
+            return self._qseq(0, files)
+        return stream_fastq([files.files], 1 << 20, 1).samples[0]
+
+    def _first_reads(self, files: FileSet) -> tuple[Reads, ...]:
         empty = FastqChunk(files.files, 0, (Column.of([]),) * len(files.labels))
-        return next(head.chunks(), empty).reads()
+        return next(self._head(files).chunks(), empty).reads()
 
 
 def find_read_files(folder: str, names: Sequence[str], sheet: Sheet) -> ReadFiles | None:

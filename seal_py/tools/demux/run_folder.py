@@ -3,7 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -29,6 +30,9 @@ from seal_py.tools.demux.source import ClusterInput
 from seal_py.tools.demux.tile import Tile
 
 FindCycle = Callable[[int], CycleData]
+
+# Of a lane, whose passing clusters are counted for a sample. Tiles differ by a tenth or so.
+COUNTED_TILES = 7
 
 
 class RunFolder(ClusterInput):
@@ -67,18 +71,29 @@ class RunFolder(ClusterInput):
 
     def splits(self, run: Run) -> list[Tile]:
         return [
-            Tile(
-                folder.paths.number,
-                tile,
-                self.info.name_prefix,
-                folder.cluster_files(tile),
-                find_cycle,
-                cycles[0],
-                self._ignore_damage,
-            )
+            self._tile(folder, tile, find_cycle, cycles)
             for folder, tiles, cycles in self._lanes
             for tile, find_cycle in zip(tiles, folder.finders(tiles, cycles, run), strict=True)
         ]
+
+    def samples(self) -> Iterator[tuple[Tile, float]]:
+        for folder, tiles, cycles in self._lanes:
+            passing = self._passing(folder, tiles[:: len(tiles) // (COUNTED_TILES + 1) + 1])
+            if any(passing.values()):
+                tile, find_cycle = folder.sampled_tile(max(passing, key=passing.__getitem__))
+                total = sum(passing.values()) / len(passing) * len(tiles)
+                yield self._tile(folder, tile, find_cycle, cycles), total
+
+    def _tile(self, folder: "_LaneFolder", tile: int, find: FindCycle, cycles: list[int]) -> Tile:
+        lane, prefix, files = folder.paths.number, self.info.name_prefix, folder.cluster_files(tile)
+        return Tile(lane, tile, prefix, files, find, cycles[0], self._ignore_damage)
+
+    def _passing(self, folder: "_LaneFolder", tiles: list[int]) -> dict[int, int]:
+        passing = dict.fromkeys(tiles, 0)
+        for tile in tiles:
+            with suppress(*[DamagedFile] * self._ignore_damage):
+                passing[tile] = folder.cluster_files(tile).count_passing()
+        return passing
 
     def _count_tiles(self, folder: "_LaneFolder", options: DemuxOptions) -> list[int]:
         """The tiles in the folder, for a RunInfo.xml that says only how many there are."""
@@ -173,6 +188,10 @@ class _LaneFolder(ABC):
     def finders(self, tiles: list[int], cycles: list[int], run: Run) -> list[FindCycle]:
         """For each tile, what its task calls to find a cycle."""
 
+    @abstractmethod
+    def sampled_tile(self, tile: int) -> tuple[int, FindCycle]:
+        """`tile`, or another that takes no search to find, and its finder."""
+
 
 @dataclass
 class _BclLane(_LaneFolder):
@@ -187,6 +206,9 @@ class _BclLane(_LaneFolder):
     def finders(self, tiles: list[int], cycles: list[int], run: Run) -> list[FindCycle]:
         gzipped = ({c for c in cycles if self.url(tile, c).endswith(".gz")} for tile in tiles)
         return [partial(_find_bcl, self.paths, *own) for own in zip(tiles, gzipped, strict=True)]
+
+    def sampled_tile(self, tile: int) -> tuple[int, FindCycle]:
+        return tile, lambda cycle: CycleData.of_bcl(self.url(tile, cycle))
 
 
 def _find_bcl(paths: _LanePaths, tile: int, gzipped: set[int], cycle: int) -> CycleData:
@@ -220,6 +242,13 @@ class _CbclLane(_LaneFolder):
                 if (url := self.url(tiles[rows[0]], cycle)) in self._places:
                     places[rows, cycle] = self._places[url]
         return [partial(_find_cbcl, self.paths, *own) for own in zip(tiles, places, strict=True)]
+
+    def sampled_tile(self, tile: int) -> tuple[int, FindCycle]:
+        def find(cycle: int) -> CycleData:
+            url = self.url(tile, cycle)
+            return CycleData.of_cbcl(url, CbclFile(url).places([tile])[0])
+
+        return tile, find
 
 
 def _find_cbcl(paths: _LanePaths, tile: int, places: NDArray[np.void], cycle: int) -> CycleData:
@@ -262,6 +291,10 @@ class _BgzfLane(_LaneFolder):
         located = run.map(f"locate-{self.paths.name}", urls, partial(_locate, self.parts)).values
         by_tile = ((each[tile] for each in located) for tile in tiles)
         return [partial(_find_located, dict(zip(cycles, own, strict=True))) for own in by_tile]
+
+    def sampled_tile(self, tile: int) -> tuple[int, FindCycle]:
+        first, part = next((each for each in self.parts.items() if each[1]), (tile, range(0)))
+        return first, lambda cycle: locate_in_bgzf(self.url(first, cycle), [len(part)], False)[0]
 
 
 def _locate(parts: dict[int, range], url: str, task: Task) -> dict[int, CycleData | DamagedFile]:

@@ -80,18 +80,9 @@ class _Writer:
         self._held = self._turn = 0
 
     def write_lane(self, lane: Lane, clusters: Clusters, rows: NDArray[np.int32]) -> None:
-        figures = np.zeros((len(lane.labels), len(lane.rows) + 1, FIGURES), np.int64)
-        sums = dict(zip(lane.labels, figures, strict=True))
-        recipes = {each: [Recipe(read, each) for read in each.reads] for each in lane.layouts}
-        for sample, members in _by_sample(lane, rows):
-            by_read = zip(*(recipes[layout] for layout in sample.layouts), strict=True)
-            for (label, path), own in zip(sample.output.files.items(), by_read, strict=True):
-                how = rows, own, sample.first_row, sample.output.number, sums[label], self._text
-                done = 0
-                while done < len(members):
-                    count, size = clusters.write(members[done:], *how)
-                    self._compress(label, path, count, size)
-                    done += count
+        figures = empty_figures(lane)
+        for piece in fastq_pieces(lane, clusters, rows, figures, self._text):
+            self._compress(*piece)
         self._emit()
         self._task.tally(f"quality-{lane.number}", figures)
 
@@ -111,6 +102,28 @@ class _Writer:
             values = Column(np.concatenate(self._pieces), offsets)
             self._task.emit(Batch(Column.of(self._keys), values))
             self._keys, self._pieces, self._held = [], [], 0
+
+
+def empty_figures(lane: Lane) -> NDArray[np.int64]:
+    return np.zeros((len(lane.labels), len(lane.rows) + 1, FIGURES), np.int64)
+
+
+def fastq_pieces(
+    lane: Lane, clusters: Clusters, rows: NDArray[np.int32], figures: NDArray[np.int64], text: Bytes
+) -> Iterator[tuple[str, str, int, int]]:
+    """Write the clusters' records into `text`, a piece at a time, and add to `figures`. Gives each
+    piece's read label, its file's path, and its counts of records and of bytes."""
+    sums = dict(zip(lane.labels, figures, strict=True))
+    recipes = {each: [Recipe(read, each) for read in each.reads] for each in lane.layouts}
+    for sample, members in _by_sample(lane, rows):
+        by_read = zip(*(recipes[layout] for layout in sample.layouts), strict=True)
+        for (label, path), own in zip(sample.output.files.items(), by_read, strict=True):
+            how = rows, own, sample.first_row, sample.output.number, sums[label], text
+            done = 0
+            while done < len(members):
+                count, size = clusters.write(members[done:], *how)
+                yield label, path, count, size
+                done += count
 
 
 def _by_sample(lane: Lane, rows: NDArray[np.int32]) -> Iterator[tuple[LaneSample, Offsets]]:

@@ -35,3 +35,8 @@ class ClusterInput(ABC):
     @abstractmethod
     def splits(self, run: Run) -> Iterable[ClusterSplit]:
         """Call `prepare` first."""
+
+    @abstractmethod
+    def samples(self) -> Iterator[tuple[ClusterSplit, float]]:
+        """A few splits, each with about how many clusters it stands for. Only their first lots may
+        be drawn. Call `prepare` first."""
