@@ -109,6 +109,12 @@ def disk_used(folder: Path) -> int:
     return total
 
 
+def final_bytes(folder: Path) -> int:
+    """The sizes of the files under a folder. One with several names counts once."""
+    files = (path.stat() for path in folder.rglob("*") if path.is_file())
+    return sum({each.st_ino: each.st_size for each in files}.values())
+
+
 def status_bytes(pid: int, name: str) -> int:
     """A size in the kernel's status of a process, or 0 once that has ended."""
     with suppress(OSError, IndexError):

@@ -44,9 +44,14 @@ def _with_flags(options: Mapping[str, Option]) -> dict[str, Option]:
 @flags_for(_with_flags(SAMPLE_OPTIONS))
 @flags_for(_with_flags(RUN_OPTIONS), FLOWCELL_OPTIONS)
 @click.option("--wait", is_flag=True, help="Start when the instrument has finished copying.")
+@click.option(
+    "--estimate",
+    is_flag=True,
+    help="Print the CPU time, memory, scratch and final disk, and do no work.",
+)
 @PROFILE
 @job_options
-def command(inputs: tuple[str, ...], output: str | None, **arguments: Any) -> None:
+def command(inputs: tuple[str, ...], output: str | None, estimate: bool, **arguments: Any) -> None:
     """Take run folders or FASTQ files to finished BAMs and a report.
 
     Each INPUT is a run folder, a samples table or a config.yaml; options win over a config. A
@@ -55,9 +60,17 @@ def command(inputs: tuple[str, ...], output: str | None, **arguments: Any) -> No
     \b
     Example:
       seal run /seq/flowcell -r ref.fa --known-sites dbsnp.vcf.gz -o results
+      seal run samples.csv -r ref.fa -o results --estimate
       seal run samples.csv -r ref.fa -o results -- --dry-run
       seal run config.yaml --profile slurm
     """
+    if estimate:
+        from seal_py.cli.estimate import show_estimate
+        from seal_py.workflow.estimate.run import estimate_workflow
+
+        del arguments["wait"], arguments["snakemake_arguments"]
+        show_estimate(estimate_workflow(inputs, output, **given(arguments)))
+        return
     from seal_py.workflow.launch import run_workflow
 
     if status := run_workflow(inputs, output, **given(arguments)):
