@@ -23,7 +23,7 @@ KERNEL_TESTS ?= tests/test_fuzz.py tests/core/test_sorting.py tests/script/test_
 		call/test_fuzz call/test_genotypes call/test_gvcf call/test_depth call/test_amplicons \
 		call/test_ready_to_use genotype/test_fuzz genotype/test_sites consensus/test_model \
 		somatic/test_fuzz))
-# pysam's wheels need glibc 2.28, so an older tag would promise what pip can't install.
+# RHEL 8's glibc. On RHEL 7's, pip would find no wheel of pysam.
 WHEEL_PLATFORM := manylinux_2_28_$(shell uname -m)
 # LDSHARED leaves out Python's own link flags, which may hold a path of this machine.
 WHEEL_LINKER := $(CC) -shared build/wheel/old_glibc.o -lm -Wl,@build/wheel/wraps
