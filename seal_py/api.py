@@ -37,6 +37,7 @@ from seal_py.web.server import serve
 from seal_py.workflow.cleaning import clean
 from seal_py.workflow.delivery import deliver
 from seal_py.workflow.demo import demo
+from seal_py.workflow.estimate.run import estimate_workflow
 from seal_py.workflow.launch import copy_workflow, run_workflow
 
 __all__ = [
@@ -70,6 +71,7 @@ __all__ = [
     "deliver",
     "demo",
     "demux",
+    "estimate_workflow",
     "genotype",
     "markdup",
     "qc",

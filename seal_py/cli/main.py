@@ -40,7 +40,7 @@ COMMANDS = {
     "bench": "Measure Seal beside the tools that it replaces.",
 }
 # What the workflow's own jobs call.
-UNLISTED = ("rule",)
+UNLISTED = ("rule", "clean")
 
 
 class LazyCommands(click.Group):

@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from seal_py.cluster.launch import open_cluster
 from seal_py.core import storage
 from seal_py.core.errors import SealError
 from seal_py.core.locks import is_locked
@@ -58,9 +59,11 @@ def clean(
         raise SealError(f"A run is writing {output}. Wait for it to end.")
     with holding_lock(output) if yes else nullcontext():
         run = read_record(output)
-        survey = Survey(records_in(output, run), run, options or JobOptions())
-        survey.records.refresh()
-        survey.make()
+        records, options = records_in(output, run), options or JobOptions()
+        records.refresh()
+        with open_cluster(options) as cluster:  # One for all the samples' checks.
+            survey = Survey(records, run, replace(options, cluster=cluster))
+            survey.make()
         listing = Cleaning(
             output, survey.freed, survey.kept, _bytes_under(output, survey.freed), survey.failures
         )
