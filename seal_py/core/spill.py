@@ -14,7 +14,7 @@ import numpy as np
 
 from seal_py.core import storage
 from seal_py.core._blocks import BadBlock, LocalBlocks, Merge, Packer
-from seal_py.core._holes import punch_holes
+from seal_py.core._local_files import punch_holes
 from seal_py.core._rows import Rows
 from seal_py.core.batch import Batch, Column, Offsets
 from seal_py.core.budget import Budget

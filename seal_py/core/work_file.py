@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from seal_py.core import storage
+from seal_py.core._local_files import WRITE_BYTES, write_summed
 from seal_py.core.batch import Bytes
 from seal_py.core.errors import LostWork
 from seal_py.core.fast_zlib import zlib
@@ -58,6 +59,11 @@ class WorkFileWriter:
 
     def write(self, data: bytes | bytearray | memoryview | Bytes) -> None:
         view = memoryview(data)  # type: ignore[arg-type]
-        self._stream.write(view)
         url, size, crc32 = self.file.url, self.file.size, self.file.crc32
-        self.file = WorkFile(url, size + view.nbytes, zlib.crc32(view, crc32))
+        if view.nbytes > WRITE_BYTES and storage.is_local(url):
+            self._stream.flush()
+            crc32 = write_summed(self._stream.fileno(), view.cast("B"), crc32)
+        else:
+            self._stream.write(view)
+            crc32 = zlib.crc32(view, crc32)
+        self.file = WorkFile(url, size + view.nbytes, crc32)
