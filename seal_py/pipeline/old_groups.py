@@ -24,7 +24,9 @@ class OldGroup:
     ) -> Fields:
         """Its fields, with a mark if the sequencer's qualities can't be had back. A second
         recalibration would take the first one's for the sequencer's."""
-        if is_marked_group(self.fields) or (self.has_recalibrated_file and without_originals):
+        if is_marked_group({**self.fields, **self.given}) or (
+            self.has_recalibrated_file and without_originals
+        ):
             note(
                 f"Reads of {storage.base_name(self.urls[0])} are recalibrated already, and have no "
                 "OQ. They keep those qualities, and are not recalibrated again."

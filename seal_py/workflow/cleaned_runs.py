@@ -3,6 +3,7 @@
 Its lanes are then those of the last plan, as if its fastq_list.csv were given.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -61,9 +62,7 @@ class CleanedRuns:
         }
         return [key for key in own if info and own[key] == info]
 
-    def sheet_rows(
-        self, config: Config, flowcells: dict[str, Flowcell], notes: list[str]
-    ) -> list[InputRow]:
+    def sheet_rows(self, config: Config, flowcells: dict[str, Flowcell]) -> list[InputRow]:
         """The rows of the runs that can be read. A cleaned one that can't is passed over."""
         rows, unread = [], []
         for entry in config.get("runs", []):
@@ -85,7 +84,6 @@ class CleanedRuns:
                     "the run's place."
                 )
             taken.add(same[0])
-            notes.append(f"{self.runs[same[0]].id} is cleaned, so it needs no run folder.")
         return rows
 
     def lacking_rows(self, given: Sequence[InputRow], dropped: Sequence[str]) -> list[InputRow]:
@@ -105,16 +103,16 @@ class CleanedRuns:
         """A row may name a cleaned sample's own alignments. They stand for its earlier lanes, so
         if the other rows have all of those, only the row's settings are left to take."""
         rest = [row for row in rows if not self._own_stem(row)]
-        for row in rows:
-            if stem := self._own_stem(row):
-                own = [n for n, other in enumerate(rest) if self._is_of(other, stem)]
-                given = {_files(rest[n].lane) for n in own}
-                if all(_files(lane) in given for lane in self.earlier.samples[stem].lanes):
-                    rest[own[0]] = replace(
-                        rest[own[0]], settings=row.settings | rest[own[0]].settings
-                    )
-                else:
-                    rest.append(row)
+        by_name = defaultdict(list)
+        for number, row in enumerate(rest):
+            by_name[row.identity.sample].append(number)
+        for row, stem in ((row, stem) for row in rows if (stem := self._own_stem(row))):
+            own = [n for n in by_name[row.identity.sample] if self._is_of(rest[n], stem)]
+            given = {_files(rest[n].lane) for n in own}
+            if all(_files(lane) in given for lane in self.earlier.samples[stem].lanes):
+                rest[own[0]] = replace(rest[own[0]], settings=row.settings | rest[own[0]].settings)
+            else:
+                rest.append(row)
         return rest
 
     def among(self, lanes: Sequence[Lane]) -> dict[str, CleanedRun]:
@@ -162,6 +160,14 @@ class CleanedRuns:
         return sample is not None and (
             row.identity.sample == sample.name and row.identity.project in ("", sample.project)
         )
+
+
+def notes_on(rows: Sequence[InputRow]) -> list[str]:
+    """For `lacking_rows`, which the user has not named."""
+    return [
+        f"The run {run} is cleaned, and its reads stay among the inputs until you --drop it."
+        for run in dict.fromkeys(row.lane.run for row in rows)
+    ]
 
 
 def _is_unchanged(run: CleanedRun, entry: Config) -> bool:

@@ -38,12 +38,13 @@ class Contents:
     def fastq(self) -> dict[str, MadeFile]:
         """All that was demultiplexed, for this run or for one that is archived, and not cleaned."""
         archived = (file.partition("/")[0] for lane in self.plan.lanes for file in lane.archived)
+        wanted = {name for lane in self.plan.unaligned_lanes for name in lane.our_files}
         return {
             name: made
             for folder in dict.fromkeys([*self.plan.flowcells, *archived])
             for name, made in self.records.of_fastq(folder).items()
             if is_bulk(name)
-            and not self.records.holder_of(name)
+            and (name in wanted or not self.records.holder_of(name))
             and (folder in self.plan.flowcells or made.is_at(self.records.output / name))
         }
 

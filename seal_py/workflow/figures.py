@@ -178,7 +178,7 @@ def _settings(sample: Sample) -> dict[str, Any]:
 
 
 def _cleaned(sample: Sample, records: Records) -> dict[str, str]:
-    is_cleaned = any(lane.holder(records) for lane in sample.lanes)
+    is_cleaned = sample.is_aligned and any(lane.holder(records) for lane in sample.lanes)
     return {"FASTQ": "freed by seal clean, as the alignments held it"} if is_cleaned else {}
 
 

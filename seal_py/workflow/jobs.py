@@ -428,6 +428,13 @@ def all_jobs(plan: Plan) -> list[Job]:
     return [job for kind in KINDS.values() for job in kind.all_in(plan)]
 
 
+def damaged_jobs(plan: Plan, records: Records) -> set[str]:
+    """The finished jobs that have lost files, or whose cleaned FASTQ is now to be delivered."""
+    wanted = (lane.flowcell for lane in plan.unaligned_lanes if lane.stand_in(records))
+    lost = (job.id for job in all_jobs(plan) if records.lost_files(job.id))
+    return {*lost, *(Demux(plan, folder).id for folder in wanted if folder)}
+
+
 def all_outputs(plan: Plan) -> set[str]:
     return {*plan.flowcells, *(name for job in all_jobs(plan) for name in job.files + job.outputs)}
 

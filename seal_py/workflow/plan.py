@@ -279,6 +279,11 @@ class Plan:
     def lanes(self) -> list[Lane]:
         return [lane for sample in self.samples.values() for lane in sample.lanes]
 
+    @property
+    def unaligned_lanes(self) -> list[Lane]:
+        """The lanes that are delivered as FASTQ."""
+        return [lane for e in self.samples.values() if not e.is_aligned for lane in e.lanes]
+
     @cached_property
     def cohorts(self) -> dict[str, list[str]]:
         """The stems of the samples that are genotyped together, by the stem of their VCF."""

@@ -12,7 +12,7 @@ from seal_py.genome.reference_folder import ReferenceFiles, fasta_of
 from seal_py.pipeline.options import FUSED_OPTIONS, SeqalOptions
 from seal_py.report.thresholds import unmeasurable
 from seal_py.workflow import jobs
-from seal_py.workflow.cleaned_runs import CleanedRuns
+from seal_py.workflow.cleaned_runs import CleanedRuns, notes_on
 from seal_py.workflow.config import Config, overlaid, schema, suggestion
 from seal_py.workflow.earlier_reads import refuse_lost_reads
 from seal_py.workflow.families import check_cohorts, with_parents
@@ -50,9 +50,9 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
     earlier = earlier_run(output)
     records = records_in(output, earlier)
     cleaned = CleanedRuns(earlier["plan"] if earlier else Plan.empty(), records)
-    notes: list[str] = []
-    given = [*cleaned.sheet_rows(config, flowcells, notes), *table_rows(config, start, records)]
-    given += cleaned.lacking_rows(given, config.get("drop", []))
+    given = [*cleaned.sheet_rows(config, flowcells), *table_rows(config, start, records)]
+    kept = cleaned.lacking_rows(given, config.get("drop", []))
+    given, notes = [*given, *kept], notes_on(kept)
     groups = by_stem(cleaned.without_own_alignments(given))
     _check_override_names(config, [rows[0] for rows in groups.values()])
     samples = {stem: _sample(config, rows) for stem, rows in groups.items()}
@@ -81,11 +81,23 @@ def make_plan(config: Config, start: Path, output: Path) -> Plan:
         refuse_lost_reads(earlier["plan"], plan, records, config.get("drop", []))
         unstated = [stem for stem, rows in groups.items() if not _settings(config, rows)["call"]]
         plan = with_finished_work(plan, unstated, earlier["plan"], records)
+    _check_fastq_to_deliver(plan, records)
     check_cohorts(plan)
     check_tumours(plan)
     _check_file_names(plan)
     _check_options(plan)
     return plan
+
+
+def _check_fastq_to_deliver(plan: Plan, records: Records) -> None:
+    for sample in (sample for sample in plan.samples.values() if not sample.is_aligned):
+        for lane in (lane for lane in sample.lanes if not lane.flowcell):
+            if copy := lane.stand_in(records):
+                raise InputError(
+                    f"{sample.identity.name} has align: false, but seal clean has removed its "
+                    f"FASTQ. Give the folder of the run {lane.run}, or take the reads from "
+                    f"{records.output / copy.alignments} with samtools fastq."
+                )
 
 
 def _check_override_names(config: Config, rows: list[InputRow]) -> None:

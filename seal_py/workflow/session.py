@@ -102,7 +102,7 @@ class Session:
             if not is_locked(output / LOCK):
                 shutil.rmtree(output / SET_ASIDE, ignore_errors=True)
             prepare_slurm_commands(output)
-            damaged = {job.id for job in jobs.all_jobs(plan) if records.lost_files(job.id)}
+            damaged = jobs.damaged_jobs(plan, records)
             untouched = untouched_projects(earlier, plan, records) if earlier else set()
             return cls(output, plan, is_job, records, untouched, config_files, damaged)
 

@@ -55,6 +55,13 @@ def test_a_folder_of_0_2_opens_whole_and_no_job_is_done_again(later_lab, config,
     assert results_in(out)["bam/tim.bam"] != before["bam/tim.bam"]
 
 
+def test_a_folder_of_0_2_gets_other_calls_without_being_aligned_again(later_lab):
+    out, before = later_lab / "results", modified(later_lab / "results/bam")
+    seal("run", "config.yaml", "-o", out, "--call", "gvcf", cwd=later_lab)
+    assert modified(out / "bam") == before
+    assert "vcf/ann.g.vcf.gz" in listed_in(out / "projects/Oak/checksums.md5")
+
+
 def test_a_list_of_0_2_follows_its_folder_and_stands_for_its_run(later_lab):
     out = (later_lab / "results").rename(later_lab / "renamed")
     before, inputs = results_in(out), "samples: [table.csv, renamed/fastq/Reports/fastq_list.csv]"

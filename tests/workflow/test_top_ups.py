@@ -12,11 +12,19 @@ from seal_py.core.options import JobOptions
 from seal_py.simulate import Flowcell, Genome, Library, Trio, write_fastq_pairs, write_flowcell
 from seal_py.workflow.status import run_status
 from tests.support import run
-from tests.workflow.runs import modified, read_groups, records, write_sheet, write_table
+from tests.workflow.runs import (
+    killed_afterwards,
+    modified,
+    read_groups,
+    records,
+    write_sheet,
+    write_table,
+)
 from tests.workflow.warm import seal
 
 LIST = "out/fastq/Reports/fastq_list.csv"
 ARCHIVE = ("--format", "cram", "--known-sites", "sites.vcf", "--keep-qualities")
+UMIS = "U6Y144;I10;I10;Y150"
 FLOWCELL = Flowcell(("a",), lanes=2, tiles=1, clusters=500, library=Library(duplicate_rate=0.2))
 
 
@@ -31,6 +39,8 @@ def cleaned(tmp_path_factory):
         flowcell = replace(FLOWCELL, id=name.upper(), seed=seed, lanes=1 if seed else 2)
         truth = write_flowcell(lab / name, genome, flowcell, trio.haplotypes(0))
         write_sheet(lab / name, [("a", *truth.indexes[0], "Oak")])
+        sheet, section = lab / name / "SampleSheet.csv", "[BCLConvert_Settings]\n"
+        sheet.write_text(sheet.read_text().replace(section, f"{section}OverrideCycles,{UMIS}\n"))
     write_fastq_pairs(lab / "more_1.fq", lab / "more_2.fq", genome, 200, Library(), 9)
     seal_run("first", *ARCHIVE, cwd=lab)
     shutil.copytree(lab / "out/fastq", lab / "saved")
@@ -106,7 +116,7 @@ def test_top_ups_give_the_alignments_and_calls_of_a_fresh_run(lab):
     seal_run("first", "second", "third", "fresh.csv", *options, output="fresh")
 
     shutil.rmtree(lab / "first")
-    seal_run("second", *options)
+    assert "its reads stay among the inputs" in seal_run("second", *options)
     free(lab)
     shutil.rmtree(lab / "second")
     seal_run("first", "second", "third", *options)
@@ -114,6 +124,7 @@ def test_top_ups_give_the_alignments_and_calls_of_a_fresh_run(lab):
     assert read_groups(lab / "out/bam/a.cram") == read_groups(lab / "fresh/bam/a.cram")
     assert alignments(lab / "out/bam/a.cram") == alignments(lab / "fresh/bam/a.cram")
     assert calls(lab / "out/vcf/a.vcf.gz") == calls(lab / "fresh/vcf/a.vcf.gz")
+    assert any(r.is_duplicate and r.has_tag("RX") for r in records("out/bam/a.cram", "ref.fa"))
     assert "up to date" in seal_run("third", "more.csv", *options)
     assert_delivered(lab)
 
@@ -128,6 +139,28 @@ def test_the_reads_outlast_options_that_lose_them_and_the_loss_of_the_records(la
         shutil.rmtree(lab / "out" / name, ignore_errors=True)
     seal_run("first", *ARCHIVE)
     assert reads(lab / "out/bam/a.cram") == before
+    assert_delivered(lab)
+
+
+def test_a_top_up_that_is_killed_is_taken_up_though_its_records_are_lost(lab):
+    before = reads(lab / "out/bam/a.cram")
+    shutil.rmtree(lab / "first")
+    command = ["run", "first", "second", "-r", "ref.fa", "-o", "out", *ARCHIVE]
+    with killed_afterwards(command, lab, lambda: not (lab / "out/bam/a.cram").exists()):
+        pass
+    for name in [".seal", ".snakemake", "superseded"]:
+        shutil.rmtree(lab / "out" / name, ignore_errors=True)
+    seal(*command)
+    after = reads(lab / "out/bam/a.cram")
+    assert [read for read in after if ":SECOND:" not in read[0]] == before != after
+    assert_delivered(lab)
+
+
+def test_a_cleaned_sample_is_delivered_as_fastq_only_if_that_can_be_made_again(lab):
+    (lab / "raw.yaml").write_text("align: false")
+    assert "samtools fastq" in seal_run(LIST, "raw.yaml", status=1)
+    seal_run("first", "raw.yaml")
+    assert len([*(lab / "out/projects/Oak").rglob("*.fastq.gz")]) == 4
     assert_delivered(lab)
 
 
@@ -147,6 +180,19 @@ def test_an_edited_list_renames_a_cleaned_sample_and_leaves_out_a_lane(lab):
     assert reads(lab / "out/bam/b.cram") == [read for read in before if ":FIRST:1:" in read[0]]
     seal_run(LIST, *ARCHIVE)
     assert reads(lab / "out/bam/a.cram") == before
+
+
+def test_cleaned_samples_are_joined_though_one_has_no_reads(lab):
+    with (lab / "second/SampleSheet.csv").open("a") as sheet:
+        sheet.write("none,AAAAAAAAAA,AAAAAAAAAA,Oak\n")
+    seal_run("second", *ARCHIVE)
+    free(lab)
+    before, listed = reads(lab / "out/bam/a.cram"), lab / "out/fastq-2/Reports/fastq_list.csv"
+    listed.with_name("edited.csv").write_text(listed.read_text().replace(",none,", ",a,"))
+    seal_run(listed.with_name("edited.csv"), *ARCHIVE)
+    assert len(read_groups(lab / "out/bam/a.cram")) == 4
+    assert reads(lab / "out/bam/a.cram") == before
+    assert not [*(lab / "out").rglob("none_S*.fastq.gz")]
 
 
 def test_another_reference_needs_the_old_one_to_decode_the_reads(lab, cleaned):
@@ -202,3 +248,24 @@ def test_calls_that_are_added_later_need_no_aligning_and_are_a_fresh_runs(lab):
     assert not (lab / "fresh/vcf/a.g.vcf.gz").exists()
     assert pysam.VariantFile(next((lab / "fresh/superseded").glob("*/a.g.vcf.gz")))
     assert "up to date" in seal_run("fresh/fastq/Reports/fastq_list.csv", *ARCHIVE, output="fresh")
+
+
+def test_a_recalibrated_bam_is_called_later_as_in_a_fresh_run(lab):
+    options = ("second", "--known-sites", "sites.vcf", "--call")
+    seal_run(*options, "vcf", output="fresh")
+    seal_run(*options, "none", output="later")
+    before = modified(lab / "later/bam")
+    seal_run(*options, "vcf", output="later")
+    assert calls(lab / "later/vcf/a.vcf.gz") == calls(lab / "fresh/vcf/a.vcf.gz")
+    (lab / "tumour.yaml").write_text("status: tumour")
+    seal_run("tumour.yaml", *options, "somatic", output="later")
+    assert (lab / "later/vcf/a.somatic.vcf.gz").exists()
+    assert modified(lab / "later/bam") == before
+
+
+def test_step_by_step_mode_does_not_recalibrate_twice_in_a_new_folder(lab):
+    seal_run("first", "--known-sites", "sites.vcf")
+    write_table(lab / "t.csv", [["a", "out/bam/a.bam"]], ["sample", "bam"])
+    seal_run("t.csv", "--known-sites", "sites.vcf", "--mode", "steps", output="new")
+    [raw] = (lab / "out/only-copies").glob("*.cram")
+    assert reads(lab / "new/bam/a.bam") == reads(lab / "out/bam/a.bam") != reads(raw)
