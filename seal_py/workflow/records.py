@@ -65,6 +65,8 @@ class JobRecord:
     predecessors: list[Predecessor] = field(default_factory=list)
     former_keys: dict[str, str] = field(default_factory=dict)
     """What a key was under an earlier format of run.json. Snakemake still knows the job by that."""
+    lost_after: str = ""
+    """When the last run before its record was lost began. It makes Snakemake run the job again."""
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,8 @@ class Session:
         """The one parameter of a job that Snakemake watches: it runs the job when this changes."""
         self._records.refresh()
         record, key = self._records.of(job.id), job.key(self._records)
-        return f"{record.former_keys.get(key, key)}.{record.losses + (job.id in self._damaged)}"
+        losses = record.losses + (job.id in self._damaged)
+        return f"{record.former_keys.get(key, key)}.{losses}{record.lost_after}"
 
     def begin(self) -> None:
         """Check all that can be checked, clear away what is outdated, and record the plan."""

@@ -46,6 +46,7 @@ def set_aside(job: str, records: Records, started: str) -> JobRecord:
         losses=record.losses,
         predecessors=[*record.predecessors, *latest],
         former_keys=record.former_keys,
+        lost_after=record.lost_after,
     )
     records.put(job, waiting)
     return waiting

@@ -39,7 +39,7 @@ def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False
     archived = {name.partition("/")[0] for lane in plan.lanes for name in lane.archived}
     for folder in archived - {*plan.flowcells}:
         files = _demultiplexed(records, folder, [f"{folder}/{CHECKSUMS}"], summed)
-        inferred[f"demux/{folder}"] = JobRecord("done", files=files)
+        inferred[f"demux/{folder}"] = JobRecord("done", files=files, lost_after=run["started"])
     for job in jobs.all_jobs(plan):
         if isinstance(job, jobs.Demux):
             files = _demultiplexed(records, job.name, job.files, summed)
@@ -56,7 +56,7 @@ def records_in(output: Path, run: dict[str, Any] | None, *, summed: bool = False
                 record = replace(record, state="failed", reason=failures[job.name])
             elif not all(_is_finished(output, plan, stem) for stem in job.stems):
                 record = replace(record, state="waiting")
-        inferred[job.id] = record
+        inferred[job.id] = replace(record, lost_after=run["started"])
     return records
 
 

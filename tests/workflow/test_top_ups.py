@@ -142,6 +142,18 @@ def test_the_reads_outlast_options_that_lose_them_and_the_loss_of_the_records(la
     assert_delivered(lab)
 
 
+def test_a_run_folder_that_comes_back_after_the_records_were_lost_is_taken_up(lab):
+    seal_run(LIST, *ARCHIVE)
+    shutil.rmtree(lab / "out/.seal")
+    for inputs in (LIST, "first"):
+        seal_run(inputs, *ARCHIVE)
+        assert_delivered(lab)
+    for name in (".seal", "fastq"):
+        shutil.rmtree(lab / "out" / name)
+    seal_run("first", *ARCHIVE)
+    assert_delivered(lab)
+
+
 def test_a_top_up_that_is_killed_is_taken_up_though_its_records_are_lost(lab):
     before = reads(lab / "out/bam/a.cram")
     shutil.rmtree(lab / "first")
