@@ -3,6 +3,7 @@
 Both directions raise ValueError if htslib refuses the content.
 """
 
+import ctypes
 import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,10 @@ import pysam
 
 from seal_py.core.batch import Column
 from seal_py.formats.alignments._htslib import HtsFile, RecordWriter, copy_records
+
+# conda's Python is built for a glibc without it, so it has no os.memfd_create.
+_memfd_create = ctypes.CDLL(None, use_errno=True).memfd_create
+_CLOSE_ON_EXEC = 1
 
 # htslib tries every codec on an encoder's first containers, at five times their usual cost, so
 # those are kept short. If the next were over 16 times as long, it would try them all again.
@@ -61,7 +66,9 @@ def encoded(
 
 
 def _in_memory(content: Iterable[bytes] = ()) -> BinaryIO:
-    file = open(os.memfd_create("cram"), "w+b")  # noqa: SIM115
+    if (descriptor := _memfd_create(b"cram", _CLOSE_ON_EXEC)) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    file = open(descriptor, "w+b")  # noqa: SIM115
     file.writelines(content)
     file.flush()
     os.lseek(file.fileno(), 0, os.SEEK_SET)
