@@ -17,7 +17,7 @@ settings.load_profile("seal")
 # `make quick` leaves these out. They start workflows, clusters, browsers, compilers or benchmarks,
 # or dozens of commands.
 SLOW = [
-    *("workflow/*", "test_docs.py", "store/*", "cluster/*", "*bench*", "web/*"),
+    *("workflow/*", "test_docs.py", "store/*", "cluster/*", "*bench*", "web/*", "deploy/*"),
     *("test_file_systems.py", "test_limits.py", "test_secrets.py", "test_stress.py"),
     *("cli/test_interruptions.py", "pipeline/test_seqal.py", "pipeline/test_realign.py"),
     *("report/test_page.py", "report/test_people.py"),

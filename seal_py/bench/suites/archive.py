@@ -27,12 +27,12 @@ OUTPUTS: dict[str, tuple[str, ...]] = {
 
 
 def prepare(bench: Bench) -> None:
-    if reads := _respelled(bench):
+    if reads := respelled(bench):
         aligners.index_for_seal(bench, reads)
 
 
 def run(bench: Bench) -> Findings:
-    if not (reads := _respelled(bench)):
+    if not (reads := respelled(bench)):
         yield Figure("BAM: size against samtools' default", None, "%", at_most(12))
         return
     yield (
@@ -63,7 +63,7 @@ def _size_by_samtools(bench: Bench, reads: Reads, file: Path) -> int | None:
     return copy.stat().st_size
 
 
-def _respelled(bench: Bench) -> Reads | None:
+def respelled(bench: Bench) -> Reads | None:
     """Enough real reads to time, at their true depth and with no more duplicates than they had."""
     if not (real := RealSample.find(bench)):
         return None
