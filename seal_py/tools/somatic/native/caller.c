@@ -9,7 +9,7 @@ enum {
     UNMERGED_READS = 64,
     ASSEMBLED_DEPTH = 20000, /* of both samples; an allele at 0.1% still has ten reads in it */
     COUNTED_DEPTH = 1000,
-    MERGED_RECORDS = 4096, /* at a time */
+    MERGED_RECORDS = 128, /* of a sample at a time, which the L1 cache holds */
 };
 
 /* In log10: the least odds of a branch of the graph. */
@@ -81,25 +81,33 @@ void somatic_free(somatic *c) {
     free(c);
 }
 
-static const bam_record *next_of(const sample_batch *batch) {
-    return (const bam_record *)(batch->records + batch->offsets[batch->used]);
+/* Where the batch's next records sort, and how many it took. Those without a contig come last. */
+static int fill_orders(const sample_batch *batch, uint64_t orders[MERGED_RECORDS]) {
+    int count = lesser(batch->count - batch->used, MERGED_RECORDS);
+    for (int i = 0; i < count; i++) {
+        const bam_record *r = (const void *)(batch->records + batch->offsets[batch->used + i]);
+        orders[i] = (uint64_t)(uint32_t)r->contig << 32 | greater(r->position, 0);
+    }
+    return count;
 }
 
-/* Records without a contig come last. */
-static uint64_t order_of(const bam_record *r) {
-    return (uint64_t)(uint32_t)r->contig << 32 | greater(r->position, 0);
-}
-
+/* The orders are read first, so that no comparison waits for a record to reach the cache. */
 static call_status add_merged(somatic *c, sample_batch *batches, int *failed) {
     sample_batch *tumour = &batches[TUMOUR], *normal = &batches[NORMAL];
-    int64_t offsets[MERGED_RECORDS];
-    uint8_t samples[MERGED_RECORDS];
-    int count = 0;
-    while (count < MERGED_RECORDS && tumour->used < tumour->count && normal->used < normal->count) {
-        sample_batch *first = &batches[order_of(next_of(normal)) < order_of(next_of(tumour))];
-        offsets[count] = (intptr_t)next_of(first) - (intptr_t)tumour->records;
-        samples[count++] = first - batches, first->used++;
+    uint64_t ours[MERGED_RECORDS], theirs[MERGED_RECORDS];
+    int64_t offsets[2 * MERGED_RECORDS];
+    int64_t apart = (intptr_t)normal->records - (intptr_t)tumour->records;
+    uint8_t samples[2 * MERGED_RECORDS];
+    int of_tumour = fill_orders(tumour, ours), of_normal = fill_orders(normal, theirs);
+    int count = 0, t = 0, n = 0;
+    while (t < of_tumour && n < of_normal) {
+        bool is_normal = theirs[n] < ours[t];
+        int64_t either[] = {tumour->offsets[tumour->used + t],
+                            normal->offsets[normal->used + n] + apart};
+        offsets[count] = either[is_normal], samples[count++] = is_normal;
+        t += !is_normal, n += is_normal;
     }
+    tumour->used += t, normal->used += n;
     call_status status = stream_add(c->stream, tumour->records, offsets, samples, count);
     while (status && count > stream_failed_row(c->stream))
         batches[*failed = samples[--count]].used--;
