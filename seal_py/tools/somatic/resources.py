@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from seal_py.core import storage
 from seal_py.core.batch import Bytes
-from seal_py.core.cache import user_cache
+from seal_py.core.cache import CacheError, user_cache
 from seal_py.core.errors import InputError, UsageError
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
@@ -30,7 +30,7 @@ from seal_py.genome.sites import checker_for, judge, judge_so_far
 from seal_py.tools.somatic._resources import ENTRY, REACH, AlleleParser
 
 VERSION = 2
-ENTRIES_AT_ONCE = 1 << 18
+ENTRIES_AT_ONCE = 1 << 14
 # Of the genome. Targets that need more use the whole file, and spare the cache a second copy.
 LARGEST_PART = 0.25
 
@@ -75,17 +75,22 @@ def part_for(targets: Intervals, lengths: Lengths, compiled: str) -> str:
     if needed.bases > LARGEST_PART * sum(lengths.values()):
         return compiled
     facts = Path(compiled).name, list(lengths), hashlib.sha256(needed.rows.tobytes()).hexdigest()
-    return user_cache().get("alleles", facts, [], partial(_cut, compiled, needed, list(lengths)))
+    cut = partial(_cut, compiled, needed, list(lengths))
+    try:
+        return user_cache().get("alleles", facts, [], cut)
+    except CacheError:  # It is read-only or full, and the whole file serves as well.
+        return compiled
 
 
 def _cut(compiled: str, needed: Intervals, contigs: Sequence[str], path: Path) -> None:
     footer, ranges, count = map_compiled(compiled)[1], {}, 0
-    with path.open("wb") as file:
+    with open(compiled, "rb") as source, path.open("wb") as file:
         for contig in np.unique(needed.contigs).tolist():
             (first, end), before = footer["ranges"].get(contigs[contig], [0, 0]), count
+            source.seek(first * ENTRY.itemsize)
             for at in range(first, end, ENTRIES_AT_ONCE):
-                size = min(end - at, ENTRIES_AT_ONCE)
-                entries = np.fromfile(compiled, ENTRY, size, offset=at * ENTRY.itemsize)
+                size = min(end - at, ENTRIES_AT_ONCE) * ENTRY.itemsize
+                entries = np.frombuffer(source.read(size), ENTRY)
                 kept = entries[needed.contain(locus(contig, entries["position"].astype(np.int64)))]
                 file.write(kept.tobytes())
                 count += len(kept)

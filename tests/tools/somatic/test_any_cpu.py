@@ -22,7 +22,7 @@ from tests.tools.somatic.tumours import Pair, mixture
 EXACT = """
     add append arange argmax argsort array asarray ascontiguousarray bincount bool_ broadcast_arrays
     clip column_stack concatenate count_nonzero cumsum diff dtype empty flatnonzero float64
-    frombuffer fromfile full hstack inf int32 int64 isin less lexsort logical_and logical_or max
+    frombuffer full hstack inf int32 int64 isin less lexsort logical_and logical_or max
     maximum median memmap minimum nonzero ones pad percentile prod roll select sort sqrt square sum
     ufunc uint8 uint64 unique void vstack where zeros
 """

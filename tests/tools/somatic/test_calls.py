@@ -228,7 +228,12 @@ def test_targets_get_only_their_part_of_a_resource_and_lose_nothing(tmp_path, mo
     part, whole = sorted(path.stat().st_size for path in tmp_path.glob("cache/*/*.alleles"))
     assert part < whole / 20
     figures = pair.record["somatic"]
-    monkeypatch.setattr(resources, "LARGEST_PART", 0)
+
+    def refuse(*arguments):
+        raise PermissionError(13, "Permission denied", arguments[-1])
+
+    min(tmp_path.glob("cache/*/*.alleles"), key=lambda path: path.stat().st_size).unlink()
+    monkeypatch.setattr(resources, "_cut", refuse)
     assert pair.records(intervals=bed, germline_resource=resource) == records
     assert pair.record["somatic"] == figures
 
