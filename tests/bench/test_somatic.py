@@ -11,3 +11,4 @@ def test_the_somatic_suite_scores_seal_against_the_truth(tmp_path, monkeypatch):
     assert figures["100×: against GATK"] is None
     scores = [value for name, value in figures.items() if name.startswith("2,000×: SNP F1")]
     assert scores == [1]
+    assert 10 < figures["2,000×: peak memory for all of the bases"] < 150

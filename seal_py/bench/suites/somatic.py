@@ -6,22 +6,26 @@ with them.
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pysam
 
+from seal_py.bench.measure import family_usage
 from seal_py.bench.references import standard_reference
-from seal_py.bench.results import Bars, Figure, Findings, at_least, difference, ratio
+from seal_py.bench.results import Bars, Figure, Findings, at_least, at_most, difference, ratio
 from seal_py.bench.session import Bench
 from seal_py.bench.suites.call_samples import write_dictionary
 from seal_py.bench.suites.call_scores import Variant, f1, normalized, of_kind
+from seal_py.core.options import PROCESS_MEMORY
 from seal_py.simulate.genome import Genome, N
 from seal_py.simulate.tumour import Tumour
 
 CONTIG, FASTA, TRUTH = "stretch", "ref.fa", "truth.vcf"
 AGREEMENT = {"SNP": at_least(0.97), "Indel": at_least(0.92)}
+MEMORY_PER_THREAD = 48 << 20
 
 
 class Case(NamedTuple):
@@ -36,7 +40,7 @@ CASES = Case(100, 1_000_000, 4000), Case(2000, 50_000, 1000)
 
 
 def prepare(bench: Bench) -> None:
-    for _, folder in _cases(bench):
+    for _, folder in chain(_cases(bench), _cases(bench, 10)):
         # This compiles the reference for the caller, which is done only once.
         first = bench.work / "first.bed"
         first.write_text(f"{CONTIG}\t0\t1\n")
@@ -44,15 +48,17 @@ def prepare(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> Findings:
-    for case, folder in _cases(bench):
+    for (case, folder), (_, tenth) in zip(_cases(bench), _cases(bench, 10), strict=True):
         yield (
             f"{case.depth:,}×: a tumour with clones at 5% to 50%, and its normal at half that, "
             f"simulated over {case.bases:,} bases of {standard_reference(bench).description}"
         )
         yield from _measure(bench, f"{case.depth:,}×", folder)
+        for size, reads in ("about a tenth", tenth), ("all", folder):
+            yield _memory(bench, f"{case.depth:,}×: peak memory for {size} of the bases", reads)
 
 
-def _cases(bench: Bench) -> Iterator[tuple[Case, Path]]:
+def _cases(bench: Bench, part: int = 1) -> Iterator[tuple[Case, Path]]:
     reference = standard_reference(bench)
 
     def make(case: Case, folder: Path) -> None:
@@ -72,7 +78,7 @@ def _cases(bench: Bench) -> Iterator[tuple[Case, Path]]:
         second.unlink()
 
     for full in CASES:
-        case = full._replace(bases=bench.options.scaled(full.bases, 6 * full.spacing))
+        case = full._replace(bases=bench.options.scaled(full.bases // part, 6 * full.spacing))
         name = f"{reference.name}-tumour-{case.depth}-{case.bases}"
         yield case, bench.cached(name, partial(make, case))
 
@@ -109,6 +115,13 @@ def _measure(bench: Bench, name: str, folder: Path) -> Findings:
             lead = difference(score, f1(true, expected))
             yield Figure(f"{name}: {kind} F1, less GATK's", lead, target=at_least(-0.005))
             yield Figure(f"{name}: {kind} F1 against GATK", f1(expected, found), target=target)
+
+
+def _memory(bench: Bench, name: str, folder: Path) -> Figure:
+    cap = PROCESS_MEMORY + MEMORY_PER_THREAD * bench.options.threads
+    command = _by_seal(bench, folder, bench.work / "capped.vcf", "--memory", cap)
+    own = bench.time(f"{name}, in {cap >> 20} MiB", command, probe=family_usage).peaks.get("own", 0)
+    return Figure(name, own / 2**20, "MiB", at_most(cap >> 20))
 
 
 def passing(work: Path, reference: Path, vcf: Path) -> set[Variant]:
