@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 
 from seal_py.core.batch import Batch, Column
 from seal_py.core.partition import BalancedRanges
-from seal_py.core.shuffle import FAST, Shuffle
+from seal_py.core.shuffle import FAST, STORED, Shuffle
 from seal_py.core.stage import Shuffled
 from seal_py.core.task import Task
 from seal_py.tools.markdup._kernels import END_BYTES, GROUP_BYTES
 
 SIGNATURES, VOTES = "signatures", "votes"
 SIGNATURE_SHUFFLES = {
-    SIGNATURES: Shuffle(BalancedRanges(END_BYTES), spill_level=FAST),
+    # Signatures take 30 bytes a read, and are gone before the output needs its room.
+    SIGNATURES: Shuffle(BalancedRanges(END_BYTES), spill_level=STORED),
     VOTES: Shuffle(BalancedRanges(GROUP_BYTES), spill_level=FAST),
 }
 NOTHING = Batch(Column.of([]), Column.of([]))

@@ -1,7 +1,6 @@
 """The two passes over a file, in which a template's records may lie anywhere."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from seal_py.core.batch import Batch, Column
 from seal_py.core.errors import InputError
 from seal_py.core.run import Run
-from seal_py.core.shuffle import FAST, STORED, Shuffle
+from seal_py.core.shuffle import FAST, Shuffle
 from seal_py.core.stage import Stage
 from seal_py.core.task import MAIN, Task
 from seal_py.formats.alignments.keys import coordinate_batch
@@ -23,7 +22,6 @@ from seal_py.tools.markdup.rules import DuplicateRules
 from seal_py.tools.markdup.signatures import (
     NOTHING,
     SIGNATURE_SHUFFLES,
-    SIGNATURES,
     emit_signatures,
     with_ending,
 )
@@ -34,13 +32,10 @@ def join_templates(
     run: Run, rules: DuplicateRules, splits: Sequence[AlignmentSplit]
 ) -> tuple[DuplicateRules, Stage[Any], Stage[Any]]:
     """What `find_duplicates` needs: the rules with their distances, and the stages that signed."""
-    # Signatures take 60 bytes a read, and are gone before the output needs its room.
-    stored = replace(SIGNATURE_SHUFFLES[SIGNATURES], spill_level=STORED)
-    signatures = {**SIGNATURE_SHUFFLES, SIGNATURES: stored}
-    shuffles = {MAIN: Shuffle(spill_level=FAST), **signatures}
+    shuffles = {MAIN: Shuffle(spill_level=FAST), **SIGNATURE_SHUFFLES}
     read = run.map("reads", splits, partial(_emit_reads, rules), shuffles)
     sign = partial(_sign_templates, rules)
-    joined = run.reduce("templates", read.shuffled[MAIN], sign, shuffles=signatures)
+    joined = run.reduce("templates", read.shuffled[MAIN], sign, shuffles=SIGNATURE_SHUFFLES)
     if crowded := [position for position in joined.values if position is not None]:
         raise InputError(
             f"Over {MAX_NAMESAKES:,} records of one read group are named "
