@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate, groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from seal_py.core import storage
@@ -12,9 +14,9 @@ from seal_py.core.budget import Budget
 from seal_py.core.executors.base import Executor
 from seal_py.core.job import Job, Reducer
 from seal_py.core.options import JobOptions
-from seal_py.core.ranges import KeyRange, KeyRanges, Reach, suggested_range_count
+from seal_py.core.ranges import RANGES_PER_SLOT, KeyRange, KeyRanges, Reach, suggested_range_count
 from seal_py.core.shuffle import Shuffle, merge_spills
-from seal_py.core.spill import Spent, Spill
+from seal_py.core.spill import Spent, Spill, SpillGroup
 from seal_py.core.stage import Shuffled, Stage, StageRunner
 from seal_py.core.task import MAIN, StagePlan, Task
 from seal_py.core.work_folder import (
@@ -23,6 +25,9 @@ from seal_py.core.work_folder import (
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+# A few seconds of work to lose or to wait for.
+SPILLS_PER_GROUP = 8
 
 
 class MapReduce:
@@ -102,6 +107,23 @@ class MapReduce:
         count = suggested_range_count(spills, self.executor.slots)
         cuts = self.remember(f"{name}-cuts", lambda: shuffled.partition.cuts(spills, count))
         return KeyRanges(spills, cuts, shuffled.partition.prefix_bytes, reach)
+
+    def groups(self, name: str, shuffled: Shuffled) -> list[SpillGroup]:
+        """`shuffled.splits()` in groups of about equal size, for a map whose tasks are dear to
+        start and to commit. On a cluster each stays alone, as it lies on a worker of its own."""
+        slices = shuffled.splits()
+        count = max(RANGES_PER_SLOT * self.executor.slots, len(slices) // SPILLS_PER_GROUP)
+
+        def group_numbers() -> list[int]:
+            *starts, total = [0, *accumulate(int(each.offsets[-1]) for each in slices)]
+            if not self.executor.in_process:
+                return list(range(len(slices)))
+            return [start * count // (total or 1) for start in starts]
+
+        # A spill that is made again, with other memory, may differ in size.
+        numbers = self.remember(f"{name}-groups", group_numbers)
+        groups = groupby(zip(numbers, slices, strict=True), itemgetter(0))
+        return [SpillGroup([each for _, each in group]) for _, group in groups]
 
     def free(self, stage: str) -> None:
         """Give back the disk under a stage's work files, once no later stage needs them."""

@@ -61,6 +61,19 @@ class SpillSlice(Split):
 
 
 @dataclass(frozen=True)
+class SpillGroup(Split):
+    """Spills that one task reads, one after another."""
+
+    slices: Sequence[SpillSlice]
+
+    def extents(self) -> list[Extent]:
+        return [each.extent() for each in self.slices]
+
+    def __str__(self) -> str:
+        return str(self.slices[0])
+
+
+@dataclass(frozen=True)
 class Spill:
     url: str
     offsets: Offsets

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from seal_py.core.batch import Batch, Column
 from seal_py.core.run import Run
-from seal_py.core.spill import SpillSlice
+from seal_py.core.spill import SpillGroup, SpillSlice
 from seal_py.core.stage import Shuffled, Stage
 from seal_py.core.storage import absolutes, beside, is_stream
 from seal_py.core.task import MAIN, Task
@@ -146,7 +147,7 @@ class FusedPlan:
         out: AlignmentOutput,
     ) -> list[Step[Any]]:
         count = partial(_count_bases, unpacker, marker, counting)
-        counted = self.run.map("count", records.splits(), count)
+        counted = self.run.map("count", self.run.groups("count", records), count)
         note_counting(self.run, counting, counted.tallies)
         if reason := too_few_places(counted.tallies):
             self.run.note(f"{reason} {NOT_RECALIBRATED}")
@@ -173,6 +174,7 @@ def _records(
 
 
 def _count_bases(
-    unpacker: RecordUnpacker, marker: Marker, counting: Counting, spill: SpillSlice, task: Task
+    unpacker: RecordUnpacker, marker: Marker, counting: Counting, spills: SpillGroup, task: Task
 ) -> None:
-    counting.count(_records(unpacker, marker, spill, task), task)
+    each = (_records(unpacker, marker, spill, task) for spill in spills.slices)
+    counting.count(chain.from_iterable(each), task)

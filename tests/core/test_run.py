@@ -350,3 +350,19 @@ def test_a_scope_lets_a_plan_run_the_same_stages_twice(out):
     assert shared == ["[1, 2]", "[3]"]
     assert [stage.name for stage in run.stages][1:3] == ["sort-reduce", "again.sort-map"]
     assert run.counters == {"splits": 2, "again.splits": 1}
+
+
+def test_groups_hold_each_spill_once_and_stay_when_a_run_resumes_on_other_threads(out):
+    seen = []
+
+    def plan(run):
+        records = run.map("emit", range(40), emit_random_pairs, {MAIN: Shuffle()}).shuffled[MAIN]
+        seen.append([[each.url for each in group.slices] for group in run.groups("g", records)])
+        assert [url for group in seen[-1] for url in group] == [s.url for s in records.spills]
+        raise KeyboardInterrupt
+
+    for threads in (2, 5):
+        with pytest.raises(KeyboardInterrupt):
+            Run("test", JobOptions(threads), inputs=[], output=str(out)).perform(plan)
+    assert len(seen[0]) == 8
+    assert seen[1] == seen[0]
