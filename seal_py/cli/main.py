@@ -31,6 +31,7 @@ COMMANDS = {
     "compare": "Show where two BAMs of the same reads differ.",
     "qc": "Measure mapping rates, insert sizes and coverage of a sorted BAM.",
     "report": "Write a run's report again.",
+    "clean": "Free a run's FASTQ files, once its alignments hold their reads.",
     "script": "Run your own Python mapper and reducer.",
     "stream": "Run any two programs as mapper and reducer.",
     "web": "Write and watch jobs in a browser.",
@@ -40,7 +41,7 @@ COMMANDS = {
     "bench": "Measure Seal beside the tools that it replaces.",
 }
 # What the workflow's own jobs call.
-UNLISTED = ("rule", "clean")
+UNLISTED = ("rule",)
 
 
 class LazyCommands(click.Group):
