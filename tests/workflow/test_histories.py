@@ -1,24 +1,30 @@
-"""A seeded state machine: a lab edits its sheet, table, config and inputs, tops up, tidies, and
-kills and reruns.
+"""A seeded state machine: a lab edits its sheet, table, config and inputs, tops up, tidies,
+cleans, and kills and reruns.
 
 SEAL_HISTORIES=N tries N seeds, and SEAL_HISTORY_STEPS=N makes each that long.
 """
 
+import csv
 import gzip
-import hashlib
 import os
 import random
 import shutil
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pysam
 import pytest
 import yaml
 
+from seal_py.simulate import Variants
+from seal_py.workflow.jobs import all_outputs
 from seal_py.workflow.plan import read_record
 from seal_py.workflow.records import Records
 from seal_py.workflow.status import run_status
+from tests.workflow.checksums import check_sums
+from tests.workflow.killed_cleaning import clean_until_killed
+from tests.workflow.reads import reads_in_alignments, reads_in_fastq
 from tests.workflow.runs import (
     add_contig,
     read_groups,
@@ -33,6 +39,7 @@ from tests.workflow.warm import killed_afterwards, seal
 
 SEEDS = range(int(os.environ.get("SEAL_HISTORIES", "3")))
 STEPS = int(os.environ.get("SEAL_HISTORY_STEPS", "8"))
+ALIGNMENTS = (".bam", ".cram")
 NOTES = ("notes.txt", "bam/a.notes", "qc/a.notes", "fastq/mine.fastq.gz", "projects/P/invoice")
 
 
@@ -45,13 +52,17 @@ class Lab:
     def __init__(self, folder, seed):
         self.folder, self.out, self.random = folder, folder / "out", random.Random(seed)
         genome = write_reference(folder)
+        self.first_reference = shutil.copy(folder / "ref.fa", folder / "first.fasta")
+        Variants.random(genome).write_vcf(folder / "sites.vcf")
         indexes = sequence(folder, "run", ("a", "b"), clusters=60, lanes=2).indexes
         self.sheet = [["a", *indexes[0], "P"], ["b", *indexes[1], "Q"]]
         [self.top_up] = sequence(folder, "top-up", ("a",), clusters=30, seed=1).indexes
         self.reads = [write_reads(folder, genome, f"r{n}", 30, seed=n) for n in range(3)]
         self.table = [["t", *self.reads[0], "P"]]
         self.config = {"runs": [{"folder": "run"}], "reference": "ref.fa"}
-        self.whole_mate, self.cohort = None, ""
+        self.config["format"] = ("bam", "cram")[seed % 2]
+        self.whole_mate, self.cohort, self.has_lost_records = None, "", False
+        self.freed_reads, self.freed_texts = set(), set()
         self.finished_reads, self.finished_calls = set(), set()
         for name in NOTES:
             (self.out / name).parent.mkdir(parents=True, exist_ok=True)
@@ -117,6 +128,11 @@ class Lab:
     def edit_duplicates(self):
         self.toggle(self.config, "duplicates", "ignore")
 
+    def edit_recalibration(self):
+        """Alignments with new qualities can't succeed an only copy."""
+        self.toggle(self.config, "known_sites", ["sites.vcf"])
+        self.config["keep_qualities"] = "known_sites" in self.config and self.random.random() < 0.5
+
     def edit_calling(self):
         self.toggle(self.config, "call", self.random.choice(["vcf", "gvcf", "joint"]))
 
@@ -134,7 +150,7 @@ class Lab:
         self.toggle(self.config, "thresholds", {"min_reads": 10})
 
     def edit_by_removing_an_output(self):
-        files = sorted([*self.out.glob("bam/[!z]*.ba[i]"), *self.out.glob("fastq/*/*.gz")])
+        files = sorted([*self.out.glob("bam/[!z]*ai"), *self.out.glob("fastq/*/*.gz")])
         for path in self.random.sample(files, min(len(files), 1)):
             path.unlink()
 
@@ -147,6 +163,17 @@ class Lab:
 
     def edit_by_renaming_the_results(self):
         self.out = self.out.rename(self.out.with_name(f"{self.out.name}-"))
+
+    def edit_by_losing_the_records(self):
+        """After a kill, only the records know of files that the last plan no longer has. Seal
+        would leave those as another's, so the lab moves them away."""
+        kept, planned = Records(self.out), all_outputs(read_record(self.out)["plan"])
+        made = {name for job in kept.jobs() for name in kept.of(job).files}
+        for name in (name for name in made - planned if name.startswith(("bam/", "vcf/"))):
+            with suppress(FileNotFoundError):
+                os.renames(self.out / name, self.out / "superseded/by-hand" / Path(name).name)
+        shutil.rmtree(self.out / ".seal", ignore_errors=True)
+        self.has_lost_records = True
 
     def toggle(self, mapping, key, value):
         if mapping.pop(key, None) is None:
@@ -185,11 +212,11 @@ class Lab:
         assert complaint in refusal
         assert (as_sent(self.out / "bam"), as_sent(self.out / "projects")) == before
 
-    def run_and_kill(self):
+    def run_and_kill(self, jobs, **changes):
         """It is killed once so many of its jobs have begun."""
-        before, jobs = read_record(self.out)["started"], self.random.randrange(4)
+        before = read_record(self.out)["started"]
         print(f"killed after {jobs} jobs")
-        with killed_afterwards(*self.command(self.out), cwd=self.folder) as process:
+        with killed_afterwards(*self.command(self.out, **changes), cwd=self.folder) as process:
             while process.poll() is None:
                 started, kept = read_record(self.out)["started"], Records(self.out)
                 with suppress(FileNotFoundError):
@@ -202,6 +229,66 @@ class Lab:
         fails = self.whole_mate and "per_sample" not in self.config
         seal(*self.command(output, **changes), cwd=self.folder, status=int(bool(fails)))
 
+    def clean(self, changes=1_000_000):
+        """It is killed after so many changes to the folder."""
+        print(f"cleaned, for at most {changes} changes")
+        fastq = self.out.glob("fastq*/**/*_001.fastq.gz")
+        before = {path: (text_of(path), reads_in_fastq([path])) for path in fastq}
+        untouched = self.users_files(), as_sent(self.out / "bam"), as_sent(self.out / "vcf")
+        is_killed = clean_until_killed(self.out, changes)
+        copies = Records(self.out).only_copies
+        held = {name for copy in copies for lane in copy.lanes for name in lane.crc32}
+        for path, (text, reads) in before.items():
+            self.freed_reads |= set() if path.exists() else reads
+            self.freed_texts |= {text} if str(path.relative_to(self.out)) in held else set()
+        assert untouched == (
+            self.users_files(),
+            as_sent(self.out / "bam"),
+            as_sent(self.out / "vcf"),
+        )
+        self.check_nothing_is_lost()
+        is_recalibrated = "known_sites" in self.config and not self.config["keep_qualities"]
+        if not is_killed and not is_recalibrated and (self.out / "checksums.md5").exists():
+            check_sums(self.out)
+            left = [path.name for path in self.out.glob("[fp]*/**/*_001.fastq.gz")]
+            assert all(name.startswith("Undetermined") for name in left), left
+
+    def delivery(self, output):
+        """Each delivered file, with as much of its content as every run must agree on. FASTQ that
+        was once cleaned may have been made again, and the order of its reads is lost."""
+
+        def content(path):
+            if path.suffix in ALIGNMENTS:
+                lines = [read.to_string() for read in records(path, self.first_reference)]
+                return sorted(lines) if self.freed_texts else lines, read_groups(path)
+            if path.suffix == ".gz":
+                return [line for line in text_of(path).split(b"\n") if line[:2] != b"##"]
+            if path.name in ("samples.csv", "pairs.csv"):
+                rows = list(csv.DictReader(path.read_text().splitlines()))
+                return [row | {"fastq": ""} for row in rows] if self.freed_texts else rows
+            return None
+
+        check_sums(output)
+        samples = read_record(output)["plan"].samples.values()
+        for calls in output.glob("projects/*/vcf/*.vcf.gz"):
+            own = {each.identity.name for each in samples if each.project == calls.parents[1].name}
+            assert set(pysam.VariantFile(calls).header.samples) <= own
+        paths = {str(path.relative_to(output)): path for path in output.rglob("*")}
+        left_out = (".", "logs/", "superseded/", "only-copies/", *NOTES)
+        return {
+            name: content(path)
+            for name, path in paths.items()
+            if path.is_file() and not name.startswith(left_out)
+            if not name.endswith(".vcf.gz.job.json")  # Only calls that were added later have one.
+            if not (name.endswith(".fastq.gz") and text_of(path) in self.freed_texts)
+        }
+
+    def check_is_as_fresh(self):
+        ours, fresh = self.delivery(self.out), self.fresh_delivery()
+        assert sorted(ours) == sorted(fresh)
+        for name, content in ours.items():
+            assert content == fresh[name], name
+
     def fresh_delivery(self):
         """Samples that kept their calls, though `call` is left out, are called here too."""
         by_sample = {name: dict(own) for name, own in self.config.get("per_sample", {}).items()}
@@ -211,17 +298,21 @@ class Lab:
                 by_sample.setdefault(sample.identity.name, {})["call"] = sample.call
         shutil.rmtree(self.folder / "fresh", ignore_errors=True)
         self.run("fresh", per_sample=by_sample)
-        return delivery(self.folder / "fresh")
+        return self.delivery(self.folder / "fresh")
 
     def check_nothing_is_lost(self):
-        """The reads of each BAM that was ever finished are in one still, and so for calls."""
+        """The reads of each BAM that was ever finished are in one still, and so for calls. Each
+        read whose FASTQ was freed is in an only copy, with the sequencer's qualities."""
 
-        def reads(bam):
-            return frozenset((r.query_name, r.get_forward_sequence()) for r in records(bam))
+        def reads(path):
+            return frozenset(read[:3] for read in reads_in_alignments(path, self.first_reference))
 
-        folders = ("bam", "vcf", "superseded/*")
+        copies = (self.out / copy.alignments for copy in Records(self.out).only_copies)
+        held = (reads_in_alignments(path, self.first_reference) for path in copies)
+        assert not self.freed_reads.difference(*held)
+        folders = ("bam", "vcf", "superseded/*", "only-copies")
         paths = [path for folder in folders for path in self.out.glob(f"{folder}/*")]
-        present = [reads(path) for path in paths if path.suffix == ".bam"]
+        present = [reads(path) for path in paths if path.suffix in ALIGNMENTS]
         assert all(any(each <= other for other in present) for each in self.finished_reads)
         assert self.finished_calls <= {path.name for path in paths}
         status = run_status(self.out)
@@ -231,7 +322,7 @@ class Lab:
         self.finished_calls |= {e.variants.name for e in status.groups if e.state == "done"}
 
     def what_z_depends_on(self):
-        keys = ("duplicates", "call", "thresholds")
+        keys = ("duplicates", "call", "thresholds", "known_sites", "keep_qualities")
         return [self.config.get(key) for key in keys], (self.folder / "ref.fa").read_bytes()
 
 
@@ -240,32 +331,8 @@ def as_sent(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def check_sums(output):
-    for checksums in (*output.glob("checksums.md5"), *output.glob("projects/*/checksums.md5")):
-        for line in checksums.read_text().splitlines():
-            content = (checksums.parent / line[34:]).read_bytes()
-            assert hashlib.md5(content).hexdigest() == line[:32], line
-
-
-def delivery(output):
-    """Each delivered file, with as much of its content as every run must agree on."""
-
-    def content(path):
-        if path.suffix == ".bam":
-            return records(path), read_groups(path)
-        if path.suffix == ".gz":
-            lines = gzip.decompress(path.read_bytes()).split(b"\n")
-            return [line for line in lines if line[:2] != b"##"]
-        return path.read_text() if path.name in ("samples.csv", "pairs.csv") else None
-
-    check_sums(output)
-    samples = read_record(output)["plan"].samples.values()
-    for calls in output.glob("projects/*/vcf/*.vcf.gz"):
-        own = {each.identity.name for each in samples if each.project == calls.parents[1].name}
-        assert set(pysam.VariantFile(calls).header.samples) <= own
-    names = (str(path.relative_to(output)) for path in output.rglob("*") if path.is_file())
-    left_out = (".", "logs/", "superseded/", *NOTES)
-    return {name: content(output / name) for name in names if not name.startswith(left_out)}
+def text_of(path):
+    return gzip.decompress(path.read_bytes())
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -276,6 +343,9 @@ def test_the_delivery_is_that_of_a_fresh_run_or_withheld_and_nothing_is_lost(tmp
     lab.check_nothing_is_lost()
     for step in range(STEPS):
         print(f"step {step}")
+        if (chance := lab.random.random()) < 0.5:
+            lab.clean(*[lab.random.randrange(30)] * (chance < 0.2))
+        lab.has_lost_records = False
         settings, sent = lab.what_z_depends_on(), as_sent(lab.out / "projects/Z")
         was_delivered = (lab.out / "checksums.md5").exists()
         lab.mend()
@@ -287,19 +357,49 @@ def test_the_delivery_is_that_of_a_fresh_run_or_withheld_and_nothing_is_lost(tmp
             for row in unclear:
                 row[3] = "Q"
         lab.save()
-        if lab.random.random() < 0.25:
+        if lab.random.random() < 0.25 and not lab.freed_texts:  # A cleaned run stays an input.
             lab.check_is_refused("_ARUN, which is not among", runs=["top-up"])
         untouched = lab.users_files()
         if is_killed := lab.random.random() < 0.4 and step < STEPS - 1:
-            lab.run_and_kill()
+            lab.run_and_kill(lab.random.randrange(4))
         else:
             lab.run(lab.out)
         if (lab.out / "checksums.md5").exists():
-            assert delivery(lab.out) == lab.fresh_delivery()
+            lab.check_is_as_fresh()
         else:
             assert is_killed or lab.whole_mate
             check_sums(lab.out)
-        if was_delivered and settings == lab.what_z_depends_on():
+        if was_delivered and not lab.has_lost_records and settings == lab.what_z_depends_on():
             assert as_sent(lab.out / "projects/Z") == sent
         assert lab.users_files() == untouched
         lab.check_nothing_is_lost()
+
+
+def test_a_cleaned_sample_outlasts_kills_and_lost_records_and_is_topped_up_and_called(tmp_path):
+    """The steps that matter most, in one history that no seed need chance upon."""
+    lab = Lab(tmp_path, seed=1)
+    lab.save()
+    lab.run("out")
+    lab.clean(changes=14)
+    lab.clean()
+    [first_copy] = lab.out.glob("only-copies/a.*.cram")
+    lab.edit_by_topping_up()
+    (tmp_path / "run").rename(tmp_path / "archived")
+    lab.run_and_kill(jobs=2, runs=["top-up"])
+    lab.check_nothing_is_lost()
+    lab.edit_by_losing_the_records()
+    lab.run(lab.out, runs=["top-up"])
+    lab.clean(changes=3)
+    assert first_copy.exists()
+    lab.clean()
+    assert not first_copy.exists()
+
+    aligned = (lab.out / "bam/a.cram").stat().st_ino
+    lab.config["call"] = "vcf"
+    lab.run_and_kill(jobs=1, runs=["top-up"])
+    lab.run(lab.out, runs=["top-up"])
+    lab.check_nothing_is_lost()
+    assert (lab.out / "bam/a.cram").stat().st_ino == aligned
+    (tmp_path / "archived").rename(tmp_path / "run")
+    lab.run(lab.out)
+    lab.check_is_as_fresh()
