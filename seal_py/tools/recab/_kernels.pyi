@@ -46,7 +46,11 @@ class CountKernel:
         sample_limit: int,
         group_seen: Bytes,
     ) -> None: ...
-    def count_apart(self, tables: list[tuple[int, _Integers, _Integers]], cycles: int) -> None:
+    def add_pending(self, group: int) -> None:
+        """Until then, the tables may lack some of the group's observations."""
+    def count_apart(
+        self, tables: list[tuple[int, _Integers, _Integers]], cycles: int, pending: Bytes | None
+    ) -> None:
         """For each event: the size of a context, the table by context and the table by cycle."""
     def count_jointly(self, table: _Integers, cycles: int, errors_from_md: bool) -> None: ...
     def count(self, records: Column, row: int) -> tuple[int, int]:

@@ -58,6 +58,7 @@ cdef extern from "tools/recab/recab.h" nogil:
         event_counts *events
         int64_t *joint
         bint errors_from_md
+        uint8_t *pending
         uint8_t *group_seen
         int64_t *verdicts
         int64_t *windows
@@ -72,6 +73,7 @@ cdef extern from "tools/recab/recab.h" nogil:
         bint use_original_qualities, emit_original_qualities, just_aligned
 
     int count_records(counter *, const uint8_t *, const int64_t *, int64_t, int64_t *)
+    void add_pending(counter *, int group)
     int recalibrate_records(
         const recalibration *, const uint8_t *, const int64_t *, int64_t, int64_t *,
         uint8_t *, int64_t *, int64_t *,
@@ -125,8 +127,9 @@ cdef class CountKernel:
     def windows(self):
         return (<char *>self.state.windows)[:WINDOW_BINS * sizeof(int64_t)]
 
-    def count_apart(self, list tables, int cycles):
-        self.tables = tables
+    def count_apart(self, list tables, int cycles, uint8_t[::1] pending):
+        self.tables = tables, pending
+        self.state.pending = NULL if pending is None else &pending[0]
         self.state.event_count = len(tables)
         self.state.cycle_capacity = cycles
         for event, (context_size, by_context, by_cycle) in enumerate(tables):
@@ -139,6 +142,11 @@ cdef class CountKernel:
         self.state.joint = start_of(table)
         self.state.cycle_capacity = cycles
         self.state.errors_from_md = errors_from_md
+
+    def add_pending(self, int group):
+        if self.state.pending:
+            with nogil:
+                add_pending(&self.state, group)
 
     def count(self, records, int64_t row):
         cdef const uint8_t[::1] data = records.data
@@ -173,7 +181,7 @@ def recalibrate(recalibrator, records, int64_t row, out, int64_t[::1] verdicts):
     table.bins = NULL
     if bins is not None:
         table.bins = &bins[0]
-    table.cycles = by_cycle.shape[3]
+    table.cycles = by_cycle.shape[2]
     table.context_size = recalibrator.context_size
     table.low_quality_tail = recalibrator.low_quality_tail
     table.least_quality = recalibrator.options.preserve_qscores_less_than

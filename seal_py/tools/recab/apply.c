@@ -53,18 +53,25 @@ static void append_original_qualities(bam_record *r, const uint8_t *qualities) {
     r->block_size += r->length + 4;
 }
 
+/* `columns` is 0 if the contexts hold their rows already. */
+INLINE void add_terms(workspace *restrict w, ptrdiff_t length, const int8_t *by_context,
+                      ptrdiff_t columns, const int8_t *by_cycle, ptrdiff_t step) {
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < length; i++, by_cycle += step)
+        w->new[i] = by_context[w->rows[i] * columns + w->contexts[i]] + by_cycle[w->rows[i]];
+}
+
 INLINE void look_up(const recalibration *t, workspace *restrict w, const bam_record *r, int group) {
     ptrdiff_t length = r->length, columns = context_columns(t->context_size), cycles = t->cycles;
     bool reverse = r->flag & BAM_REVERSE;
     const int8_t *by_context = t->by_context + group * columns * QUALITY_ROWS;
     const int8_t *by_cycle = t->by_cycle + (2 * group + is_second_mate(r)) * cycles * QUALITY_ROWS;
-    ptrdiff_t step = reverse ? -1 : 1;
-    by_cycle += reverse ? length - 1 : 0;
-#pragma GCC unroll 8
-    for (ptrdiff_t i = 0; i < length; i++) {
-        ptrdiff_t row = w->rows[i];
-        w->new[i] = by_context[row * columns + w->contexts[i]] + by_cycle[row * cycles + i * step];
-    }
+    by_cycle += reverse ? (length - 1) * QUALITY_ROWS : 0;
+    if (columns != DINUCLEOTIDES)
+        return add_terms(w, length, by_context, columns, by_cycle, QUALITY_ROWS * (1 - 2 * reverse));
+    add_rows(w->contexts, w->rows, length);
+    if (reverse) add_terms(w, length, by_context, 0, by_cycle, -QUALITY_ROWS);
+    else add_terms(w, length, by_context, 0, by_cycle, QUALITY_ROWS);
 }
 
 static void bin(uint8_t *qualities, int length, const uint8_t *bins) {
@@ -117,7 +124,7 @@ static verdict recalibrate(const recalibration *t, workspace *w, const bam_recor
     return group == GROUP_KEPT ? FILTERED : USED;
 }
 
-verdict recalibrate_records(const recalibration *t, const uint8_t *data, const int64_t *offsets,
+INLINE verdict apply_to_all(const recalibration *t, const uint8_t *data, const int64_t *offsets,
                             int64_t count, int64_t *next, uint8_t *out, int64_t *out_offsets,
                             int64_t verdicts[STOPS]) {
     workspace *w = malloc(sizeof *w);
@@ -132,4 +139,17 @@ verdict recalibrate_records(const recalibration *t, const uint8_t *data, const i
     }
     free(w);
     return outcome;
+}
+
+FOR_AVX2 verdict apply_avx2(const recalibration *t, const uint8_t *data, const int64_t *offsets,
+                            int64_t count, int64_t *next, uint8_t *out, int64_t *out_offsets,
+                            int64_t verdicts[STOPS]) {
+    return apply_to_all(t, data, offsets, count, next, out, out_offsets, verdicts);
+}
+
+verdict recalibrate_records(const recalibration *t, const uint8_t *data, const int64_t *offsets,
+                            int64_t count, int64_t *next, uint8_t *out, int64_t *out_offsets,
+                            int64_t verdicts[STOPS]) {
+    if (cpu_has_avx2()) return apply_avx2(t, data, offsets, count, next, out, out_offsets, verdicts);
+    return apply_to_all(t, data, offsets, count, next, out, out_offsets, verdicts);
 }

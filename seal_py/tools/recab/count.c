@@ -18,12 +18,14 @@ enum {
 };
 
 INLINE bool is_wanted(const counter *c, const bam_record *r) {
+    if (r->flag & UNWANTED || r->mapq == 0 || r->mapq == MAPQ_UNAVAILABLE) return false;
+    if (r->contig < 0 || r->position < 0) return false;
+    if (c->sample_limit == UINT32_MAX) return true;
     uint64_t name_end; /* After a very short name, this takes in some fixed fields too. */
     memcpy(&name_end, bam_name(r) + r->name_size - sizeof name_end, sizeof name_end);
     name_end *= 0x9e3779b97f4a7c15;
     uint32_t hash = (name_end ^ name_end >> 32) * 0x9e3779b97f4a7c15 >> 32;
-    return !(r->flag & UNWANTED) && r->mapq != 0 && r->mapq != MAPQ_UNAVAILABLE &&
-           r->contig >= 0 && r->position >= 0 && hash <= c->sample_limit;
+    return hash <= c->sample_limit;
 }
 
 static bool is_on_target(const counter *c, const bam_record *r, int64_t span) {
@@ -149,24 +151,70 @@ INLINE void add(destination to, const workspace *w, ptrdiff_t i, int64_t amount)
         to.cycles[row * to.cycle_stride + i * to.step] += amount;
 }
 
-INLINE void count_event(const counter *c, workspace *w, int event, int group, const bam_record *r,
-                        int length, bool shared) {
-    destination observations = destination_of(c, event, 2 * group, r, length);
-#pragma GCC unroll 4
-    for (ptrdiff_t i = 0; i < length; i++) add(observations, w, i, 1);
+enum { CYCLE_CELLS = QUALITY_ROWS * DINUCLEOTIDES }; /* of `pending` */
 
+/* `cell` counts from the start of `pending`. */
+static __attribute__((noinline, cold)) void add_cell(const counter *c, size_t cell, int amount) {
+    size_t capacity = c->cycle_capacity, line = cell / CYCLE_CELLS, mate = line / capacity % 2;
+    size_t table = 2 * (line / capacity / 2), row = cell % CYCLE_CELLS / DINUCLEOTIDES;
+    const event_counts *counts = &c->events[MISMATCH];
+    counts->contexts[table * CYCLE_CELLS + cell % CYCLE_CELLS] += amount;
+    counts->cycles[((2 * table + mate) * QUALITY_ROWS + row) * capacity + line % capacity] += amount;
+}
+
+void add_pending(counter *c, int group) {
+    size_t size = 2 * (size_t)c->cycle_capacity * CYCLE_CELLS;
+    for (size_t first = group * size; first < (group + 1) * size; first += 8) {
+        uint64_t word;
+        memcpy(&word, c->pending + first, sizeof word);
+        for (size_t cell = first; word; cell++, word >>= 8)
+            if (word & 255) add_cell(c, cell, word & 255), c->pending[cell] = 0;
+    }
+}
+
+INLINE void observe_line(const counter *c, uint8_t *line, const uint16_t *cells, ptrdiff_t length,
+                         ptrdiff_t step) {
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < length; i++, line += step)
+        if (__builtin_expect(!++line[cells[i]], 0)) add_cell(c, line + cells[i] - c->pending, 256);
+}
+
+/* It spoils the read's contexts. */
+INLINE void observe_pending(const counter *c, workspace *w, int group, const bam_record *r,
+                            int length) {
+    size_t first = (size_t)(2 * group + is_second_mate(r)) * c->cycle_capacity;
+    uint8_t *line = c->pending + first * CYCLE_CELLS;
+    add_rows(w->contexts, w->rows, length);
+    if (r->flag & BAM_REVERSE)
+        observe_line(c, line + (length - 1) * CYCLE_CELLS, w->contexts, length, -CYCLE_CELLS);
+    else observe_line(c, line, w->contexts, length, CYCLE_CELLS);
+}
+
+INLINE void count_errors(const counter *c, workspace *w, int event, int group, const bam_record *r,
+                         int length, bool shared) {
     destination errors = destination_of(c, event, 2 * group + 1, r, length);
     if (shared) {
         share_errors(w->shares, w->errors[event], w->uncertain, length);
         for (int i = 0; i < length; i++) add(errors, w, i, w->shares[i]);
         return;
     }
-    for (int i = 0; i < length; i += 8) {
+    uint8_t any = 0;
+    for (size_t i = 0; i < whole_vectors(length); i++) any |= w->errors[event][i];
+    for (int i = 0; any && i < length; i += 8) {
         uint64_t flags;
         memcpy(&flags, w->errors[event] + i, sizeof flags);
         for (; flags; flags &= flags - 1)
             add(errors, w, i + __builtin_ctzll(flags) / 8, ERROR_UNIT);
     }
+}
+
+INLINE void count_event(const counter *c, workspace *w, int event, int group, const bam_record *r,
+                        int length, bool shared) {
+    count_errors(c, w, event, group, r, length, shared);
+    if (event == MISMATCH && c->pending) return observe_pending(c, w, group, r, length);
+    destination observations = destination_of(c, event, 2 * group, r, length);
+#pragma GCC unroll 4
+    for (ptrdiff_t i = 0; i < length; i++) add(observations, w, i, 1);
 }
 
 /* The same bases count as for mismatches, under the qualities in the BI and BD tags. */
@@ -245,8 +293,8 @@ INLINE void prefetch_mask(const counter *c, const bam_record *r) {
     __builtin_prefetch(c->mask + (at + r->length) / 2);
 }
 
-verdict count_records(counter *c, const uint8_t *data, const int64_t *offsets, int64_t count,
-                      int64_t *next) {
+INLINE verdict count_all(counter *c, const uint8_t *data, const int64_t *offsets, int64_t count,
+                         int64_t *next) {
     workspace *w = malloc(sizeof *w);
     if (!w) return NO_MEMORY;
     verdict outcome = USED;
@@ -263,4 +311,15 @@ verdict count_records(counter *c, const uint8_t *data, const int64_t *offsets, i
     }
     free(w);
     return outcome;
+}
+
+FOR_AVX2 verdict count_with_avx2(counter *c, const uint8_t *data, const int64_t *offsets,
+                                 int64_t count, int64_t *next) {
+    return count_all(c, data, offsets, count, next);
+}
+
+verdict count_records(counter *c, const uint8_t *data, const int64_t *offsets, int64_t count,
+                      int64_t *next) {
+    if (cpu_has_avx2()) return count_with_avx2(c, data, offsets, count, next);
+    return count_all(c, data, offsets, count, next);
 }

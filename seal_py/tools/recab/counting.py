@@ -27,6 +27,8 @@ TableFormat = Literal["gatk", "seal"]
 FIRST_CYCLES = 160
 # Bytes for a read group's counts, table and part of the report, at 2×150 and binned qualities.
 GROUP_BYTES = 600 << 10
+# Bytes of recab.h's `pending`: eight read groups at 2×150. More would not stay in the cache.
+MOST_PENDING = 4 << 20
 ALL_HASHES = 2**32 - 1
 LONGEST_READ = "recab/longest-read"
 WINDOWS = "recab/windows"
@@ -124,7 +126,7 @@ class BaseCounter:
     """One task's counts, of a `share` of the reads that is chosen by their names."""
 
     def __init__(self, counting: Counting, share: float = 1) -> None:
-        self._counting = counting
+        self._counting, self._counts_all = counting, share == 1
         self._seen = np.zeros(len(counting.names), np.uint8)
         self._tables: Tallies = {}
         self._tallies: Tallies = {}
@@ -178,10 +180,15 @@ class BaseCounter:
             )
             for event, k in self._counting.options.context_sizes.items()
         ]
-        self.kernel.count_apart(tables, cycles)
+        cells = len(self._seen) * 2 * cycles * rows * kernels.DINUCLEOTIDES
+        has_pairs = self._counting.options.mismatches_context_size == 2
+        is_worth = has_pairs and self._counts_all and cells <= MOST_PENDING
+        self.kernel.count_apart(tables, cycles, np.zeros(cells, np.uint8) if is_worth else None)
 
     def _put_tables_away(self) -> None:
         """Without the qualities above those that were seen, as every task's tallies are stored."""
+        for group in np.flatnonzero(self._seen):
+            self.kernel.add_pending(int(group))
         for name, table in self._tables.items():
             for group in np.flatnonzero(self._seen):
                 counts = table[group, :, :, : kernels.MAX_QUALITY + 1]

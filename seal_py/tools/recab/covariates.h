@@ -7,7 +7,16 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { VECTOR = 16, SLACK = 4 * VECTOR, ROOM = MAX_READ_LENGTH + 2 * SLACK };
+/* A kernel's entry point is compiled twice on x86-64, and the CPU picks one. */
+#if defined(__x86_64__)
+#define FOR_AVX2 static __attribute__((target("avx2,bmi,bmi2"), flatten))
+#define cpu_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#else
+#define FOR_AVX2 static
+#define cpu_has_avx2() false
+#endif
+
+enum { VECTOR = 32, SLACK = 2 * VECTOR, ROOM = MAX_READ_LENGTH + 2 * SLACK };
 enum { NO_GROUP = -1, MISSING_QUALITY = 0xff, PHRED_OFFSET = 33 };
 
 INLINE size_t whole_vectors(size_t count) { return (count + VECTOR - 1) & -(size_t)VECTOR; }
@@ -85,4 +94,9 @@ INLINE void find_contexts(uint16_t *restrict contexts, const uint8_t *restrict b
         }
         contexts[i] = context;
     }
+}
+
+/* Turns each dinucleotide into its cell in a table of [quality][dinucleotide]. */
+INLINE void add_rows(uint16_t *restrict contexts, const uint8_t *restrict rows, int length) {
+    for (size_t i = 0; i < whole_vectors(length); i++) contexts[i] += rows[i] * DINUCLEOTIDES;
 }

@@ -68,6 +68,10 @@ typedef struct {
      * [group][observations, errors][mate][quality][cycle][dinucleotide] */
     int64_t *joint;
     bool errors_from_md;
+    /* If not NULL, mismatches' observations go here first, since one small counter costs half as
+     * much as two large ones: [group][mate][cycle][quality][dinucleotide]. Each is added to
+     * `events` when it overflows, and by `add_pending`. */
+    uint8_t *pending;
 
     uint8_t *group_seen;
     int64_t verdicts[STOPS], windows[WINDOW_BINS];
@@ -77,7 +81,7 @@ typedef struct {
 enum { GROUP_NOT_IN_TABLE = -2, GROUP_KEPT = -3 };
 
 /* A new quality is by_context + by_cycle, held between 1 and MAX_QUALITY, then binned.
- * by_context[group][quality][context]; by_cycle[group][mate][quality][cycle] */
+ * by_context[group][quality][context]; by_cycle[group][mate][cycle][quality] */
 typedef struct {
     read_groups read_groups;
     const int8_t *by_context, *by_cycle;
@@ -90,6 +94,7 @@ typedef struct {
 /* Both go from record *next, and leave it at `count` or at the record whose verdict they return. */
 verdict count_records(counter *, const uint8_t *data, const int64_t *offsets, int64_t count,
                       int64_t *next);
+void add_pending(counter *, int group);
 /* `out` may be `data` unless original qualities are emitted. */
 verdict recalibrate_records(const recalibration *, const uint8_t *data, const int64_t *offsets,
                             int64_t count, int64_t *next, uint8_t *out, int64_t *out_offsets,

@@ -52,9 +52,9 @@ class Recalibrator:
         absent = kernels.GROUP_KEPT if allowed else kernels.GROUP_NOT_IN_TABLE
         size = table.options.mismatches_context_size
         by_context = np.zeros((len(listed), kernels.QUALITY_ROWS, 4**size + 1), np.int8)
-        by_cycle = np.zeros((len(listed), 2, kernels.QUALITY_ROWS, table.longest_read), np.int8)
+        by_cycle = np.zeros((len(listed), 2, table.longest_read, kernels.QUALITY_ROWS), np.int8)
         for name, number in numbers.items():
-            _fill(by_context[number], by_cycle[number], table.counts[name, "M"], options)
+            _fill(by_context[number], by_cycle[number].swapaxes(1, 2), table.counts[name, "M"], options)
         return cls(
             options,
             ReadGroups.of({each: numbers.get(name, absent) for each, name in names.items()} | kept),
@@ -94,8 +94,8 @@ class Recalibrator:
 
     def _with_cycles(self, cycles: int) -> Self:
         """A cycle that the table never saw changes nothing."""
-        more = cycles - self.by_cycle.shape[-1]
-        return replace(self, by_cycle=np.pad(self.by_cycle, [(0, 0)] * 3 + [(0, more)]))
+        more = cycles - self.by_cycle.shape[2]
+        return replace(self, by_cycle=np.pad(self.by_cycle, [(0, 0), (0, 0), (0, more), (0, 0)]))
 
     def _missing_among(self, record: bytes) -> str:
         return ", ".join(each for each in self.missing if encode(f"RGZ{each}\0") in record)
