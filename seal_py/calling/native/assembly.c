@@ -2,7 +2,7 @@
  * defeat both, of the shortest longer k-mers that will do. */
 #include "region.h"
 
-enum { SHORT_K = 10, LONG_K = 25, K_STEP = 10, LAST_K = 85, USABLE_QUALITY = 10 };
+enum { K_STEP = 10, LAST_K = 85, USABLE_QUALITY = 10 };
 
 typedef struct {
     region *region;

@@ -7,6 +7,7 @@
 #include "reads.h"
 
 enum { NONE = -1 };
+enum { SHORT_K = 10, LONG_K = 25 }; /* the lengths that are always tried */
 
 typedef struct {
     const uint8_t *kmer;

@@ -1,4 +1,4 @@
-/* The loops that have NEON, AVX2 and plain forms. All forms give the same bits.
+/* The loops that have vector and plain forms. All forms give the same bits.
  *
  * A kernel may read and write up to SLACK bytes past the end of any array that it is given. */
 #pragma once
@@ -48,8 +48,8 @@ enum { MAX_SHIFT = 10 };
 
 typedef struct {
     const char *name;
-    /* BAM's two bases a byte to one. */
-    void (*unpack)(const uint8_t *packed, int length, uint8_t *bases);
+    /* BAM's two bases a byte to one. True if any is not A, C, G or T. */
+    bool (*unpack)(const uint8_t *packed, int length, uint8_t *bases);
     /* Sets bit i if base i differs from the reference's, or its quality is below `least`, and
      * clears the rest of the last word. */
     void (*mark_doubtful)(const uint8_t *bases, const uint8_t *reference, const uint8_t *qualities,
@@ -57,14 +57,17 @@ typedef struct {
     int (*count_mismatches)(const uint8_t *a, const uint8_t *b, int length);
     /* Bit i says if `bases[i]` is `base`, for i from 0 to 31. */
     uint32_t (*find_base)(const uint8_t *bases, uint8_t base);
+    /* The first index from `from` on at which the seed's 8 bases start, or else `end`. */
+    int (*find_seed)(const uint8_t *bases, int from, int end, const uint8_t *seed);
     void (*add_qualities)(const uint8_t *qualities, int length, uint32_t *sums);
     void (*pair_hmm)(hmm_pair *pairs, int count);
     void (*fill_band)(const band *band);
 } kernel_set;
 
 extern const kernel_set plain_kernels;
-/* NEON or AVX2 if this CPU has it, and otherwise the plain ones. */
+/* NEON, AVX2 or AVX-512 if this CPU has it, and otherwise the plain ones. */
 const kernel_set *fastest_kernels(void);
+void pair_hmm_avx512(hmm_pair *pairs, int count);
 
 enum { MARK_WORDS = MAX_READ_SPAN / 64 + 1 };
 

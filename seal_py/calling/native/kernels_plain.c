@@ -1,8 +1,11 @@
 /* The kernels of kernels.h, a base at a time. */
 #include "kernels.h"
 
-static void unpack(const uint8_t *packed, int length, uint8_t *bases) {
-    for (int i = 0; i < length; i++) bases[i] = packed[i / 2] >> (i % 2 ? 0 : 4) & 15;
+static bool unpack(const uint8_t *packed, int length, uint8_t *bases) {
+    bool is_odd = false;
+    for (int i = 0; i < length; i++)
+        is_odd |= !is_known(bases[i] = packed[i / 2] >> (i % 2 ? 0 : 4) & 15);
+    return is_odd;
 }
 
 static void mark_doubtful(const uint8_t *bases, const uint8_t *reference, const uint8_t *qualities,
@@ -22,6 +25,11 @@ static uint32_t find_base(const uint8_t *bases, uint8_t base) {
     uint32_t found = 0;
     for (int i = 0; i < 32; i++) found |= (uint32_t)(bases[i] == base) << i;
     return found;
+}
+
+static int find_seed(const uint8_t *bases, int from, int end, const uint8_t *seed) {
+    while (from < end && word_at(bases + from) != word_at(seed)) from++;
+    return lesser(from, end);
 }
 
 static void add_qualities(const uint8_t *qualities, int length, uint32_t *sums) {
@@ -75,6 +83,6 @@ static void fill_band(const band *b) {
 }
 
 const kernel_set plain_kernels = {
-    "plain", unpack, mark_doubtful, count_mismatches, find_base, add_qualities, pair_hmm,
-    fill_band,
+    "plain", unpack, mark_doubtful, count_mismatches, find_base, find_seed, add_qualities,
+    pair_hmm, fill_band,
 };

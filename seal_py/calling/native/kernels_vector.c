@@ -7,24 +7,23 @@
 #define VECTORIZED static inline __attribute__((target("avx2,popcnt")))
 #define cpu_has_vectors() __builtin_cpu_supports("avx2")
 #define LANE_NUMBERS {0, 1, 2, 3, 4, 5, 6, 7}
-enum { WIDTH = 32 };
+#define LANES 8
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define VECTOR_NAME "neon"
 #define VECTORIZED static inline
 #define cpu_has_vectors() true
 #define LANE_NUMBERS {0, 1, 2, 3}
-enum { WIDTH = 16 };
+#define LANES 4
 #endif
 
 #ifdef VECTOR_NAME
+#include "pair_hmm_lanes.h"
 
-enum { LANES = WIDTH / 4 };
+enum { WIDTH = 4 * LANES };
 
 typedef uint8_t bytes __attribute__((vector_size(WIDTH), aligned(1), may_alias));
 typedef int8_t byte_mask __attribute__((vector_size(WIDTH)));
-typedef int32_t integers __attribute__((vector_size(WIDTH), aligned(4), may_alias));
-typedef float floats __attribute__((vector_size(WIDTH)));
 
 VECTORIZED bytes load(const uint8_t *from) { return *(const bytes *)from; }
 
@@ -37,17 +36,19 @@ VECTORIZED uint32_t bits_of(byte_mask mask) {
 #endif
 }
 
-VECTORIZED void unpack(const uint8_t *restrict packed, int length, uint8_t *restrict bases) {
-    /* In whole steps, which the compiler vectorizes. Qualities follow the bases in a record. */
-    enum { STEP = 16 };
-    int i = 0;
-    for (; i < length && length >= 2 * STEP; i += 2 * STEP)
-        for (int j = 0; j < STEP; j++) {
-            uint16_t two = packed[i / 2 + j];
-            two = (two >> 4 | two << 8) & 0x0f0f;
-            memcpy(bases + i + 2 * j, &two, 2);
-        }
-    if (i < length) plain_kernels.unpack(packed, length, bases);
+/* In whole vectors, unless the read is so short that they might pass its qualities. */
+VECTORIZED bool unpack(const uint8_t *restrict packed, int length, uint8_t *restrict bases) {
+    typedef uint8_t half __attribute__((vector_size(WIDTH / 2), aligned(1), may_alias));
+    typedef uint16_t pairs __attribute__((vector_size(WIDTH)));
+    if (length < WIDTH) return plain_kernels.unpack(packed, length, bases);
+    uint32_t odd = 0;
+    for (int i = 0; i < length; i += WIDTH) {
+        pairs two = __builtin_convertvector(*(const half *)(packed + i / 2), pairs);
+        bytes each = *(bytes *)(bases + i) = (bytes)((two >> 4 | two << 8) & 0x0f0f);
+        uint32_t inside = (1ull << lesser(length - i, WIDTH)) - 1;
+        odd |= bits_of((each == 0) | ((each & (each - 1)) != 0)) & inside;
+    }
+    return odd;
 }
 
 VECTORIZED void mark_doubtful(const uint8_t *bases, const uint8_t *reference,
@@ -75,71 +76,25 @@ VECTORIZED uint32_t find_base(const uint8_t *bases, uint8_t base) {
     return found;
 }
 
+VECTORIZED uint32_t find_word(const uint8_t *bases, const uint8_t *word) {
+    uint32_t found = 0;
+    for (int i = 0; i < 32; i += WIDTH) {
+        byte_mask equal = load(bases + i) == word[0];
+        for (int j = 1; j < 8; j++) equal &= load(bases + i + j) == word[j];
+        found |= bits_of(equal) << i;
+    }
+    return found;
+}
+
+VECTORIZED int find_seed(const uint8_t *bases, int from, int end, const uint8_t *seed) {
+    for (uint32_t found; from < end; from += 32)
+        if ((found = find_word(bases + from, seed))) return lesser(from + __builtin_ctz(found), end);
+    return end;
+}
+
 VECTORIZED void add_qualities(const uint8_t *restrict qualities, int length,
                               uint32_t *restrict sums) {
     for (int i = 0; i < length; i++) sums[i] += qualities[i];
-}
-
-/* Each lane is one pair. */
-typedef struct {
-    integers base, faced; /* `faced` is on the lowest diagonal */
-    floats error, gap_rate;
-} hmm_row;
-
-VECTORIZED void transpose(const hmm_pair *pairs, int count, int longest, hmm_row *restrict rows) {
-    int shortest = count < LANES ? 0 : longest;
-    for (int lane = 0; lane < count; lane++) shortest = lesser(shortest, pairs[lane].length);
-    memset(rows + shortest, 0, (longest + HMM_BAND - shortest) * sizeof *rows);
-    for (int lane = 0; lane < count; lane++) {
-        hmm_pair pair = pairs[lane];
-        int row = 0;
-        for (; row < pair.length; row++) {
-            rows[row].base[lane] = pair.bases[row];
-            rows[row].faced[lane] = pair.haplotype[row];
-            rows[row].error[lane] = pair.errors[row];
-            rows[row].gap_rate[lane] = pair.gap_rates[row];
-        }
-        for (; row < pair.length + HMM_BAND - 1; row++) rows[row].faced[lane] = pair.haplotype[row];
-    }
-}
-
-/* As `likelihood_of` in kernels_plain.c, for up to LANES pairs. */
-VECTORIZED void fill_lanes(hmm_pair *pairs, int count) {
-    hmm_row rows[MAX_READ_LENGTH + HMM_BAND];
-    int longest = 0;
-    for (int lane = 0; lane < count; lane++) longest = greater(longest, pairs[lane].length);
-    transpose(pairs, count, longest, rows);
-    floats matched[HMM_BAND + 1] = {0}, inserted[HMM_BAND + 1] = {0}, gapped[HMM_BAND];
-    for (int d = 0; d < HMM_BAND; d++) gapped[d] = (floats){0} + HMM_SCALE;
-    for (int row = 0; row < longest;) {
-        int stop = longest;
-        for (int lane = 0; lane < count; lane++)
-            if (pairs[lane].length > row) stop = lesser(stop, pairs[lane].length);
-        for (; row < stop; row++) {
-            floats right = 1 - rows[row].error, wrong = rows[row].error * (1.0f / 3);
-            floats opens = rows[row].gap_rate, stays = 1 - (opens + opens), deleted = {0};
-#pragma GCC unroll 16
-            for (int d = 0; d < HMM_BAND; d++) {
-                integers faced = rows[row + d].faced, is_right = (faced & rows[row].base) > 0;
-                integers either = (is_right & (integers)right) | (~is_right & (integers)wrong);
-                floats emitted = (floats)(either & (faced > 0));
-                matched[d] = emitted * (matched[d] * stays + gapped[d] * GAP_CLOSES);
-                if (d == HMM_REACH) matched[d] += HMM_FLOOR;
-                inserted[d] = matched[d + 1] * opens + inserted[d + 1] * GAP_EXTENDS;
-                gapped[d] = inserted[d] + deleted;
-                deleted = matched[d] * opens + deleted * GAP_EXTENDS;
-            }
-        }
-        floats sum = {0};
-#pragma GCC unroll 16
-        for (int d = 0; d < HMM_BAND; d++) sum += matched[d] + inserted[d];
-        for (int lane = 0; lane < count; lane++)
-            if (pairs[lane].length == row) pairs[lane].likelihood = sum[lane];
-    }
-}
-
-VECTORIZED void pair_hmm(hmm_pair *pairs, int count) {
-    for (int i = 0; i < count; i += LANES) fill_lanes(pairs + i, lesser(count - i, LANES));
 }
 
 VECTORIZED integers larger(integers a, integers b) {
@@ -200,13 +155,18 @@ VECTORIZED void fill_band(const band *given) {
     }
 }
 
-static const kernel_set vector_kernels = {
-    VECTOR_NAME, unpack, mark_doubtful, count_mismatches, find_base, add_qualities, pair_hmm,
-    fill_band,
-};
+#define KERNELS(name, hmm) \
+    {name, unpack, mark_doubtful, count_mismatches, find_base, find_seed, add_qualities, hmm, \
+     fill_band}
 
 const kernel_set *fastest_kernels(void) {
-    return cpu_has_vectors() ? &vector_kernels : &plain_kernels;
+    static const kernel_set vector_kernels = KERNELS(VECTOR_NAME, pair_hmm);
+    if (!cpu_has_vectors()) return &plain_kernels;
+#if defined(__x86_64__)
+    static const kernel_set wide_kernels = KERNELS("avx512", pair_hmm_avx512);
+    if (__builtin_cpu_supports("avx512dq")) return &wide_kernels;
+#endif
+    return &vector_kernels;
 }
 
 #else

@@ -64,15 +64,10 @@ static void try_diagonal(const weigher *w, const alignment *read, int h, int64_t
 
 static void try_seed(const weigher *w, const alignment *read, int h, int offset, placement *best) {
     const uint8_t *bases = w->padded[h], *seed = read->bases + offset;
-    uint32_t (*find_base)(const uint8_t *, uint8_t) = w->region->context->kernels->find_base;
+    const kernel_set *kernels = w->region->context->kernels;
     int starts = w->region->haplotypes.items[h].path.length - SEED_LENGTH + 1;
-    for (int from = 0; from < starts; from += 32) {
-        uint32_t found = find_base(bases + from, seed[0]) & find_base(bases + from + 7, seed[7]);
-        for (; found; found &= found - 1) {
-            int at = from + __builtin_ctz(found);
-            if (word_at(bases + at) == word_at(seed)) try_diagonal(w, read, h, at - offset, best);
-        }
-    }
+    for (int at = 0; (at = kernels->find_seed(bases, at, starts, seed)) < starts; at++)
+        try_diagonal(w, read, h, at - offset, best);
 }
 
 static placement place(const weigher *w, const alignment *read, int h) {

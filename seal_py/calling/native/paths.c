@@ -32,9 +32,14 @@ static bool leads_to_end(const search *s, int v) {
 static void count_onward_edges(search *s) {
     const graph *g = s->graph;
     int *reached = TAKE(g->arena, int, g->vertices.count), count = 0;
-    reached[count++] = g->reference_count - 1;
+    /* The reference leads there, so only the branches that join it are searched. */
+    for (int v = 0; v < g->reference_count; v++) {
+        s->onward[v] = v < g->reference_count - 1;
+        reached[count] = v, count += g->vertices.items[v].ins > (v > 0);
+    }
     for (int i = 0; i < count; i++)
         FOR_IN_EDGES(e, g, reached[i]) {
+            if (is_reference_edge(g, e)) continue;
             int from = g->edges.items[e].from;
             if (!leads_to_end(s, from)) reached[count++] = from;
             s->onward[from]++;

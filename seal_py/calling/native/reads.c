@@ -32,13 +32,6 @@ static void mark_unknown(uint8_t *base, uint8_t *quality) {
     if (!is_known(*base)) *base = UNKNOWN_BASE, *quality = lesser(*quality, UNKNOWN_BASE_QUALITY);
 }
 
-/* Whether any base is not A, C, G or T, which have one bit each. */
-static bool has_odd_bases(const uint8_t *bases, int length) {
-    uint8_t odd = 0;
-    for (int i = 0; i < length; i++) odd |= (bases[i] == 0) | (bases[i] & (uint8_t)(bases[i] - 1));
-    return odd;
-}
-
 /* SAM's `=` becomes the reference's base, and IUPAC's codes become N. */
 static void spell_out(const context *cx, const alignment *path, uint8_t *bases, uint8_t *qualities,
                       int length) {
@@ -55,10 +48,10 @@ void store_unpack(read_store *store, const context *cx, const sampled_record *sa
     arena *arena = &store->arenas[store->filling];
     gap *gaps = TAKE(arena, gap, r->cigar_count / 2);
     uint8_t *bases = arena_take(arena, 2 * r->length), *qualities = bases + r->length;
-    cx->kernels->unpack(bam_bases(r), r->length, bases);
+    bool has_odd_bases = cx->kernels->unpack(bam_bases(r), r->length, bases);
     mean_qualities(sampled, qualities);
     alignment path = follow_cigar(r, bases, gaps);
-    if (has_odd_bases(bases, r->length)) spell_out(cx, &path, bases, qualities, r->length);
+    if (has_odd_bases) spell_out(cx, &path, bases, qualities, r->length);
     int before = (int)(path.bases - bases);
     read->path = path, read->qualities = qualities + before, read->copies = sampled->copies;
     read->clipped[0] = before, read->clipped[1] = r->length - before - path.length;

@@ -2,7 +2,7 @@
  * the k-mers that differ are hashed. */
 #include "graph.h"
 
-enum { FIRST_SLOTS = 4096, FIRST_ROOM = 2048 };
+enum { FIRST_SLOTS = 8192, FIRST_ROOM = 2048 };
 
 typedef struct {
     graph *graph;
@@ -18,6 +18,13 @@ typedef struct {
 } repeat;
 
 typedef LIST(repeat) kmer_list;
+
+/* One product will do, as a base leaves half of its byte free. */
+static inline uint32_t hash_of_kmer(const uint8_t *kmer, int k) {
+    uint64_t sum = word_at(kmer + k - 8);
+    for (int i = 0; i + 8 < k; i += 8) sum = (sum << 11 | sum >> 53) + word_at(kmer + i) * 17;
+    return (sum ^ sum >> 29) * 0x9e3779b97f4a7c15 >> 32;
+}
 
 static inline int *slot_for(const graph *g, const uint8_t *kmer, uint32_t hash) {
     for (uint32_t at = hash;; at++) {
@@ -42,7 +49,7 @@ static void grow_table(graph *g) {
 /* The vertex that was first made for this k-mer. That is the graph's last if it is new. */
 static inline int vertex_for(graph *g, const uint8_t *kmer) {
     if (2 * g->vertices.count > g->slot_count) grow_table(g);
-    uint32_t hash = hash_of(kmer, g->k);
+    uint32_t hash = hash_of_kmer(kmer, g->k);
     int *slot = slot_for(g, kmer, hash);
     if (!*slot) {
         *slot = add_vertex(g, kmer, kmer[g->k - 1]) + 1;
@@ -54,6 +61,38 @@ static inline int vertex_for(graph *g, const uint8_t *kmer) {
 static void mark_repeated(graph *g, int v) {
     g->repeated_count += !g->vertices.items[v].is_repeated;
     g->vertices.items[v].is_repeated = true;
+}
+
+/* An error makes a row of new k-mers, and so does the reference. This adds up to `most` of those
+ * from `kmer` on, each after the graph's last vertex, and returns how many it has added. It leaves
+ * a k-mer to the caller if it may be known, or there is no room. */
+static inline __attribute__((always_inline)) int add_row_of(graph *g, const uint8_t *kmer, int k,
+                                                            int most, int read, int weight) {
+    int first = g->vertices.count, e = g->edges.count, *slots = g->slots, mask = g->slot_count - 1;
+    most = lesser(most, lesser(g->vertices.room - first, g->edges.room - e));
+    int v = first, end = lesser(first + most, g->slot_count / 2);
+    vertex *vertices = g->vertices.items;
+    edge *edges = g->edges.items;
+    for (int offset = vertices[v - 1].offset + 1; v < end; v++, e++, kmer++, offset++) {
+        uint32_t hash = hash_of_kmer(kmer, k), at = hash & mask;
+        while (slots[at] && vertices[slots[at] - 1].hash != hash) at = (at + 1) & mask;
+        if (slots[at]) break;
+        slots[at] = v + 1;
+        vertices[v] = (vertex){kmer, hash, e + 1, e, 1, 1, read, offset, kmer[k - 1]};
+        edges[e] = (edge){v - 1, v, NONE, NONE, weight};
+    }
+    if (v == first) return 0;
+    vertices[first - 1].first_out = g->edges.count, vertices[first - 1].outs = 1;
+    vertices[v - 1].first_out = NONE, vertices[v - 1].outs = 0;
+    g->vertices.count = v, g->edges.count = e;
+    return v - first;
+}
+
+/* The last vertex must have no edge out. */
+static int add_row(graph *g, const uint8_t *kmer, int most, int read, int weight) {
+    if (g->k == SHORT_K) return add_row_of(g, kmer, SHORT_K, most, read, weight);
+    if (g->k == LONG_K) return add_row_of(g, kmer, LONG_K, most, read, weight);
+    return add_row_of(g, kmer, g->k, most, read, weight);
 }
 
 static int add_copy(graph *g, const uint8_t *kmer) {
@@ -70,12 +109,14 @@ static bool start_graph(graph *g, arena *arena, int k, sequence reference, bool 
     for (int i = 0; i < g->reference_count; i++) {
         g->offset = i;
         int first = vertex_for(g, reference.bases + i);
-        if (first == i) continue;
-        if (!allow_repeats) return false;
-        mark_repeated(g, first);
-        add_copy(g, reference.bases + i);
+        if (first != i) {
+            if (!allow_repeats) return false;
+            mark_repeated(g, first);
+            add_copy(g, reference.bases + i);
+        }
+        if (i) add_edge(g, i - 1, i, 1);
+        i += add_row(g, reference.bases + i + 1, g->reference_count - 1 - i, NONE, 1);
     }
-    for (int i = 1; i < g->reference_count; i++) add_edge(g, i - 1, i, 1);
     return true;
 }
 
@@ -117,6 +158,23 @@ static int step_from(threader *t, int v, const uint8_t *kmer) {
     return next;
 }
 
+/* A variant's later reads follow the row that its first one made, so no step need wait for the
+ * last one's edge. Returns how many steps were taken. */
+static int follow_row(threader *t, int start, const uint8_t *bases, int most) {
+    vertex *vertices = t->graph->vertices.items;
+    edge *edges = t->graph->edges.items;
+    int steps = 0, read = t->read, copies = t->copies;
+    bool may_repeat = false;
+    for (int v = start; steps < most; steps++, v++) {
+        int e = vertices[v].first_out;
+        if (e == NONE || edges[e].to != v + 1 || vertices[v + 1].base != bases[steps]) break;
+        edges[e].weight += copies;
+        may_repeat |= vertices[v + 1].last_read == read, vertices[v + 1].last_read = read;
+    }
+    t->may_repeat |= may_repeat;
+    return steps;
+}
+
 static int first_vertex(graph *g, const uint8_t *kmer, int guess) {
     bool fits = guess >= 0 && guess < g->reference_count &&
                 common_prefix(kmer, g->reference + guess, g->k) == g->k;
@@ -141,6 +199,12 @@ static void thread_piece(threader *t, read_piece piece) {
             t->weight_changes[v] += t->copies, t->weight_changes[v + run] -= t->copies;
             i += run, v += run;
             t->furthest = greater(t->furthest, v);
+        } else if (v == g->vertices.count - 1 && !g->vertices.items[v].outs) {
+            int run = add_row(g, piece.bases + i + 1, last - i, t->read, t->copies);
+            i += run, v += run;
+        } else {
+            int run = follow_row(t, v, piece.bases + i + g->k, last - i);
+            i += run, v += run;
         }
         if (i == last) return;
     }
@@ -155,7 +219,7 @@ static void find_repeats(const graph *g, const read_piece *first, const read_pie
     for (const read_piece *piece = first; piece < end; piece++)
         for (const uint8_t *kmer = piece->bases; kmer + g->k <= piece->bases + piece->length;
              kmer++) {
-            int at = hash_of(kmer, g->k) % SLOTS;
+            int at = hash_of_kmer(kmer, g->k) % SLOTS;
             while (slots[at] && memcmp(first->bases + __builtin_abs(slots[at]) - 1, kmer, g->k))
                 at = (at + 1) % SLOTS;
             if (slots[at] > 0) {

@@ -15,6 +15,7 @@ cdef extern from "tools/call/native/caller.h" nogil:
     enum:
         BLOCK_BYTES
         COVERAGE_KINDS
+        DEPTH_STEP
         HIGHEST_GQ
 
     ctypedef struct interval:
@@ -138,6 +139,7 @@ def block_fields(block):
     b.ploidy, b.least_depth = len(block.likelihoods) - 1, min(block.depths)
     for number, likelihood in enumerate(block.likelihoods):
         b.likelihoods[number] = likelihood
-    depths = np.bincount(list(block.depths), list(block.depths.values())).astype(np.uint32)
+    depths = np.zeros(max(block.depths) + 1 + DEPTH_STEP, np.uint32)
+    depths[list(block.depths)] = list(block.depths.values())
     b.depths = <uint32_t *>address(depths)
     return text[:put_block(text, &b) - text]

@@ -1,6 +1,5 @@
 """The records depend on the reads alone: not on cuts, threads, memory, CPU, executor or kills."""
 
-import platform
 import signal
 import subprocess
 import time
@@ -173,8 +172,10 @@ def test_the_vector_kernels_agree_with_the_plain_ones(arrays):
     assert native_text(arrays) == native_text(arrays, plain=True)
 
 
-def test_the_other_architecture_gives_the_same_bytes(arrays, tmp_path):
-    other, kernels = ("aarch64", "neon") if platform.machine() == "x86_64" else ("x86_64", "avx2")
+@pytest.mark.parametrize(
+    ("other", "cpu", "kernels"), [("aarch64", "max", "neon"), ("x86_64", "max,-avx512dq", "avx2")]
+)
+def test_other_cpus_give_the_same_bytes(arrays, tmp_path, other, cpu, kernels):
     sources = [Path(__file__).with_name("driver.c")]
     for folder in ("calling", "tools/call"):
         sources += PROJECT.glob(f"seal_py/{folder}/native/*.c")
@@ -185,6 +186,6 @@ def test_the_other_architecture_gives_the_same_bytes(arrays, tmp_path):
     given = [codes, territory.rows, names, territory.targets, records.data, records.offsets]
     for number, array in enumerate(given):
         array.tofile(tmp_path / str(number))
-    command = [program(f"qemu-{other}"), "-cpu", "max", "driver", "1", *"012345"]
+    command = [program(f"qemu-{other}"), "-cpu", cpu, "driver", "1", *"012345"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True)
     assert (done.stderr.decode(), done.stdout) == (kernels, native_text(arrays))

@@ -9,11 +9,13 @@ static inline bool is_open(const reference_block *b) { return b->end > b->start;
 
 static int median_depth(const reference_block *b) {
     int64_t count = b->end - b->start, seen = 0;
-    int low = b->least_depth;
-    while ((seen += b->depths[low]) < (count + 1) / 2) low++;
-    int high = low;
-    while (seen < count / 2 + 1) seen += b->depths[++high];
-    return (low + high + 1) / 2;
+    int below = 0; /* depths below each of the two middle ones */
+    for (const uint32_t *bases = b->depths + b->least_depth; seen < count / 2 + 1;)
+        for (int i = 0; i < DEPTH_STEP; i++) {
+            seen += *bases++;
+            below += (seen < (count + 1) / 2) + (seen < count / 2 + 1);
+        }
+    return b->least_depth + (below + 1) / 2;
 }
 
 char *put_block(char *at, const reference_block *b) {
@@ -35,7 +37,8 @@ void close_block(output *out) {
     char *at = start_line(&out->lines, out->context, b->start, BLOCK_BYTES);
     end_line(&out->lines, put_block(at, b), b->start, b->end - b->start);
     out->has_lines = true;
-    memset(b->depths + b->least_depth, 0, (b->most_depth - b->least_depth + 1) * sizeof *b->depths);
+    for (int depth = b->least_depth; depth <= b->most_depth; depth += DEPTH_STEP)
+        memset(b->depths + depth, 0, DEPTH_STEP * sizeof *b->depths);
     b->end = b->start;
 }
 
@@ -51,18 +54,30 @@ static inline bool continues(const reference_block *b, int64_t locus, int ploidy
 }
 
 static void make_room(reference_block *b, int depth) {
-    int room = 2 * (depth + 1);
-    b->depths = resize(b->depths, room * sizeof *b->depths);
-    memset(b->depths + b->depth_room, 0, (room - b->depth_room) * sizeof *b->depths);
+    int room = 2 * (depth + 1), size = room + DEPTH_STEP;
+    b->depths = resize(b->depths, size * sizeof *b->depths);
+    memset(b->depths + b->depth_room, 0, (size - b->depth_room) * sizeof *b->depths);
     b->depth_room = room;
 }
 
-static inline void extend(reference_block *b, int64_t count, int depth, const int likelihoods[2]) {
+static inline void add_depth(reference_block *b, int depth, int64_t count) {
     if (depth >= b->depth_room) make_room(b, depth);
-    b->end += count, b->depths[depth] += count;
-    b->least_depth = lesser(b->least_depth, depth), b->most_depth = greater(b->most_depth, depth);
-    b->likelihoods[1] = lesser(b->likelihoods[1], likelihoods[0]);
-    b->likelihoods[2] = lesser(b->likelihoods[2], likelihoods[1]);
+    b->depths[depth] += count;
+}
+
+/* By the positions from `first` to `end` of those that `found` has. */
+static inline void extend(reference_block *b, const confidence_site *sites,
+                          const confidences *found, int first, int end) {
+    int least = b->least_depth, most = b->most_depth;
+    int het = b->likelihoods[1], hom = b->likelihoods[2];
+    for (int i = first; i < end; i++) {
+        int depth = sites[i].depth;
+        add_depth(b, depth, 1);
+        least = lesser(least, depth), most = greater(most, depth);
+        het = lesser(het, found->het[i]), hom = lesser(hom, found->hom[i]);
+    }
+    b->end += end - first, b->least_depth = least, b->most_depth = most;
+    b->likelihoods[1] = het, b->likelihoods[2] = hom;
 }
 
 /* The next own and targeted loci before `end` that need a block, and their ploidy; or 0. */
@@ -77,18 +92,31 @@ static int next_uncovered(output *out, int64_t end, span *loci) {
     return is_found ? target->ploidy : 0;
 }
 
+static void cover_step(output *out, const pile *p, int64_t locus, int count, int ploidy) {
+    int64_t position = position_of(locus);
+    confidences found;
+    find_confidences(p, position, count, ploidy, &found);
+    int starts[CONFIDENCE_STEP + 1], bands[CONFIDENCE_STEP], runs = 0;
+    for (int i = 0, last = NONE; i < count; i++) {
+        int band = band_of(out, lesser(found.het[i], found.hom[i]));
+        starts[runs] = i, bands[runs] = band;
+        runs += band != last, last = band;
+    }
+    starts[runs] = count;
+    for (int run = 0; run < runs; run++) {
+        int first = starts[run];
+        if (run || !continues(out->open_block, locus, ploidy, bands[0]))
+            open_block(out, locus + first, ploidy, bands[run],
+                       out->context->reference[position + first]);
+        extend(out->open_block, p->sites + position, &found, first, starts[run + 1]);
+    }
+}
+
 void cover_with_pile(output *out, const pile *p, int64_t end) {
     span loci;
     for (int ploidy; (ploidy = next_uncovered(out, end, &loci));)
-        for (int64_t locus = loci.start; locus < loci.end; locus++) {
-            int64_t position = position_of(locus);
-            int likelihoods[2];
-            confidence_at(p, position, ploidy, likelihoods);
-            int band = band_of(out, lesser(likelihoods[0], likelihoods[1]));
-            if (!continues(out->open_block, locus, ploidy, band))
-                open_block(out, locus, ploidy, band, out->context->reference[position]);
-            extend(out->open_block, 1, p->sites[position].depth, likelihoods);
-        }
+        for (int64_t locus = loci.start; locus < loci.end; locus += CONFIDENCE_STEP)
+            cover_step(out, p, locus, lesser(loci.end - locus, CONFIDENCE_STEP), ploidy);
 }
 
 void cover_without_reads(output *out, int64_t end) {
@@ -101,6 +129,8 @@ void cover_without_reads(output *out, int64_t end) {
             decode_reference(out->context, contig_of(loci.start), first, &base);
             open_block(out, loci.start, ploidy, 0, base);
         }
-        extend(out->open_block, loci.end - loci.start, 0, (int[]){0, 0});
+        reference_block *b = out->open_block;
+        add_depth(b, 0, loci.end - loci.start);
+        b->end = loci.end, b->least_depth = b->likelihoods[1] = b->likelihoods[2] = 0;
     }
 }

@@ -21,6 +21,8 @@ typedef struct {
 } germline_options;
 
 enum { BLOCK_BYTES = 256 }; /* of a block's line, after CHROM and POS */
+/* A block's depths are read and cleared this many at a time, which is nearly always all. */
+enum { DEPTH_STEP = 8 };
 
 /* Neighbouring bases of a gVCF whose confidence lies in one band. */
 typedef struct {
@@ -28,7 +30,7 @@ typedef struct {
     int ploidy, band, least_depth, most_depth;
     int likelihoods[3]; /* the least of each PL */
     char base;
-    uint32_t *depths; /* how many bases have each */
+    uint32_t *depths; /* how many bases have each; DEPTH_STEP zeros follow the highest */
     int depth_room;
 } reference_block;
 

@@ -2,6 +2,10 @@
 
 enum { IGNORED_QUALITY = 6 /* or less */, DELETION_QUALITY = 30, LEAST_READ_LENGTH = 10 };
 
+enum { MAX_INFORMATIVE = 40 }; /* reads; more would pass the highest GQ */
+#define INDEL_HET 3.0102f
+#define INDEL_HOM 45.0f
+
 /* A read with one base for each position: none for insertions, and quality 0 for deletions. */
 typedef struct {
     const uint8_t *bases, *qualities, *reference;
@@ -78,26 +82,49 @@ static void add_deletion(pile *p, gap g, span evidence, int copies) {
     }
 }
 
-/* The lowest index from which the rest of the read fits the reference as well with an indel of
- * `shift` bases there (a deletion if positive) as it does without. */
-static int first_doubted(const flat_read *read, int shift) {
-    int inserted = greater(-shift, 0), deleted = greater(shift, 0), lowest = read->length;
-    int with = 0, without = 0;
-    for (int i = read->length - 1; i >= read->length - inserted; i--)
-        without += is_mismatch(read->bases[i], read->reference[i]) * read->qualities[i];
-    for (int i = read->length - 1 - inserted; i >= 0; i--) {
-        with += is_mismatch(read->bases[i + inserted], read->reference[i + deleted]) *
-                read->qualities[i + inserted];
-        if (with > read->penalty) break;
-        without += is_mismatch(read->bases[i], read->reference[i]) * read->qualities[i];
-        if (with <= without) lowest = i;
-    }
-    return lowest;
+static int cost_at(const flat_read *read, int i) {
+    return is_mismatch(read->bases[i], read->reference[i]) * read->qualities[i];
 }
 
-/* The same for all shifts at once, if the read has no mismatch where they are compared. */
+/* The lowest index from which the rest of the read fits the reference as well with an indel there
+ * as it does without. Each lane has a shift, from the longest insertion to the longest deletion. */
+static int first_doubted(const flat_read *read) {
+    typedef int16_t lanes __attribute__((vector_size(16), aligned(2), may_alias));
+    typedef uint8_t bases __attribute__((vector_size(8), aligned(1), may_alias));
+    enum { LANES = 8, VECTORS = 3, NEVER = INT16_MAX - UINT8_MAX };
+    static const lanes INSERTED[VECTORS] = {{10, 9, 8, 7, 6, 5, 4, 3}, {2, 1}};
+    _Static_assert(MAX_SHIFT == 10, "the lanes are laid out for it");
+    if (read->penalty >= NEVER) return 0;
+    lanes with[VECTORS] = {{0}, {0, 0, NEVER}, {0, 0, 0, 0, 0, NEVER, NEVER, NEVER}};
+    lanes lowest = (lanes){0} + (int16_t)read->length;
+    /* The cost of the bases from each index on, as they lie. It is filled just ahead of its use. */
+    int16_t costs[MAX_SHIFT + 2 * MAX_READ_SPAN + 2 * LANES], *without = costs + MAX_SHIFT;
+    memset(without + read->length, 0, 2 * LANES * sizeof *without);
+    for (int i = read->length - 1, filled = read->length, cost = 0; i >= 0; i--) {
+        while (filled > i - MAX_SHIFT)
+            filled--, without[filled] = filled < 0 ? -1 : (cost += cost_at(read, filled));
+        lanes is_open = {0};
+        for (int v = 0; v < VECTORS; v++) {
+            int first = i - MAX_SHIFT + v * LANES;
+            lanes faced = __builtin_convertvector(*(const bases *)(read->reference + first), lanes);
+            with[v] += ((faced & read->bases[i]) == 0) & (with[v] < NEVER) & read->qualities[i];
+            lanes is_insertion = INSERTED[v] > 0, start = (int16_t)i - INSERTED[v];
+            lanes bound = ~is_insertion & without[i];
+            if (v < VECTORS - 1) bound |= is_insertion & *(const lanes *)(without + first);
+            lanes is_lower = (with[v] <= bound) & (start < lowest);
+            lowest = (is_lower & start) | (~is_lower & lowest);
+            is_open |= with[v] <= (int16_t)read->penalty;
+        }
+        if (!(word_at(&is_open) | word_at((int16_t *)&is_open + 4))) break;
+    }
+    int first = read->length;
+    for (int lane = 0; lane < LANES; lane++) first = lesser(first, lowest[lane]);
+    return first;
+}
+
+/* The same, if the read has no mismatch where they are compared. */
 static int first_doubted_if_clean(const context *cx, const flat_read *read) {
-    /* A bit for each shift, from the longest insertion to the longest deletion. */
+    /* A bit for each shift. */
     uint32_t fitting = ((1u << (2 * MAX_SHIFT + 1)) - 1) & ~(1u << MAX_SHIFT);
     int lowest = read->length;
     for (int i = read->length - 1; i >= 0; i--) {
@@ -117,9 +144,7 @@ static int informative_length(const context *cx, const flat_read *read) {
     if (limit <= 0) return 0;
     int length = lesser(first_doubted_if_clean(cx, read), limit);
     if (!read->penalty || read->last_mismatch < length - CLEAN_BASES) return length;
-    for (int size = 1; size <= MAX_SHIFT; size++)
-        limit = lesser(limit, lesser(first_doubted(read, size), first_doubted(read, -size)));
-    return limit;
+    return lesser(limit, first_doubted(read));
 }
 
 static void flatten(const short_read *read, uint8_t *bases, uint8_t *qualities, flat_read *flat) {
@@ -160,4 +185,31 @@ void pile_settle(pile *p, int64_t position) {
     for (confidence_site *site = p->sites + p->settled; site < p->sites + position; site++)
         site->depth = depth += site->depth, site->informative = informative += site->informative;
     p->settled = greater(p->settled, position);
+}
+
+/* The compiler would not vectorise a choice between floats. */
+static inline int32_t either(bool is_first, int32_t first, int32_t second) {
+    return (-is_first & first) | (~-is_first & second);
+}
+
+static inline int32_t phred_or_zero(float phred) { return -(phred > 0) & (int32_t)(phred + 0.5f); }
+
+static inline void fill_confidences(const confidence_site *sites, const uint32_t *quality_sums,
+                                    int count, bool is_haploid, confidences *restrict found) {
+    for (int i = 0; i < count; i++) {
+        float hom = sites[i].weight.hom + quality_sums[i] + sites[i].depth * PLAIN_HOM;
+        float het = is_haploid ? hom : sites[i].weight.het + sites[i].depth * PLAIN_HET;
+        int informative =
+            either(sites[i].informative < MAX_INFORMATIVE, sites[i].informative, MAX_INFORMATIVE);
+        float indel_hom = informative * INDEL_HOM;
+        float indel_het = is_haploid ? indel_hom : informative * INDEL_HET;
+        bool is_indel = (indel_het < het) & (indel_het < hom);
+        found->het[i] = either(is_indel, phred_or_zero(indel_het), phred_or_zero(het));
+        found->hom[i] = either(is_indel, phred_or_zero(indel_hom), phred_or_zero(hom));
+    }
+}
+
+void find_confidences(const pile *p, int64_t start, int count, int ploidy, confidences *found) {
+    if (ploidy == 1) fill_confidences(p->sites + start, p->quality_sums + start, count, true, found);
+    else fill_confidences(p->sites + start, p->quality_sums + start, count, false, found);
 }

@@ -35,20 +35,12 @@ pile pile_over(arena *arena, span positions, base_weight weights[2][256]);
 void pile_add(pile *pile, const context *cx, const short_read *read);
 void pile_settle(pile *pile, int64_t position);
 
-enum { MAX_INFORMATIVE = 40 }; /* reads; more would pass the highest GQ */
-#define INDEL_HET 3.0102f
-#define INDEL_HOM 45.0f
+enum { CONFIDENCE_STEP = 256 };
 
-/* The PLs of one and of two copies of another allele, at a settled position. If haploid, both are
- * that of the one copy. */
-static inline void confidence_at(const pile *p, int64_t position, int ploidy, int likelihoods[2]) {
-    confidence_site site = p->sites[position];
-    float hom = site.weight.hom + p->quality_sums[position] + site.depth * PLAIN_HOM;
-    float het = ploidy == 1 ? hom : site.weight.het + site.depth * PLAIN_HET;
-    int informative = site.informative < MAX_INFORMATIVE ? site.informative : MAX_INFORMATIVE;
-    float indel_hom = informative * INDEL_HOM,
-          indel_het = ploidy == 1 ? indel_hom : informative * INDEL_HET;
-    if (indel_het < het && indel_het < hom) het = indel_het, hom = indel_hom;
-    likelihoods[0] = het > 0 ? (int)(het + 0.5f) : 0;
-    likelihoods[1] = hom > 0 ? (int)(hom + 0.5f) : 0;
-}
+/* The PLs of one and of two copies of another allele. If haploid, both are that of the one copy. */
+typedef struct {
+    int32_t het[CONFIDENCE_STEP], hom[CONFIDENCE_STEP];
+} confidences;
+
+/* At `count` settled positions, which are at most CONFIDENCE_STEP. */
+void find_confidences(const pile *pile, int64_t start, int count, int ploidy, confidences *found);
