@@ -88,7 +88,8 @@ VECTORIZED uint32_t find_word(const uint8_t *bases, const uint8_t *word) {
 
 VECTORIZED int find_seed(const uint8_t *bases, int from, int end, const uint8_t *seed) {
     for (uint32_t found; from < end; from += 32)
-        if ((found = find_word(bases + from, seed))) return lesser(from + __builtin_ctz(found), end);
+        if ((found = find_word(bases + from, seed)))
+            return lesser(from + __builtin_ctz(found), end);
     return end;
 }
 

@@ -112,7 +112,8 @@ VECTORIZED floats fill_lanes(const hmm_pair *pairs) {
 VECTORIZED void pair_hmm(hmm_pair *pairs, int count) {
     for (int first = 0; first < count; first += LANES) {
         hmm_pair lanes[LANES];
-        for (int lane = 0; lane < LANES; lane++) lanes[lane] = pairs[lesser(first + lane, count - 1)];
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] = pairs[lesser(first + lane, count - 1)];
         floats likelihoods = fill_lanes(lanes);
         for (int lane = 0; lane < lesser(LANES, count - first); lane++)
             pairs[first + lane].likelihood = likelihoods[lane];

@@ -17,7 +17,8 @@ static bool is_assembled(const region *r, span replaced) {
     FOR_EACH(h, r->haplotypes)
         for (const event *e = h->events; e < h->events + h->event_count; e++) {
             int size = e->replaced + e->allele.length - 2;
-            if (overlap(widened(event_span(e), size ? size + NEAR_INDEL : 0), replaced)) return true;
+            if (overlap(widened(event_span(e), size ? size + NEAR_INDEL : 0), replaced))
+                return true;
         }
     return false;
 }

@@ -159,7 +159,8 @@ static __attribute__((noinline, cold)) void add_cell(const counter *c, size_t ce
     size_t table = 2 * (line / capacity / 2), row = cell % CYCLE_CELLS / DINUCLEOTIDES;
     const event_counts *counts = &c->events[MISMATCH];
     counts->contexts[table * CYCLE_CELLS + cell % CYCLE_CELLS] += amount;
-    counts->cycles[((2 * table + mate) * QUALITY_ROWS + row) * capacity + line % capacity] += amount;
+    int64_t *cycles = counts->cycles + ((2 * table + mate) * QUALITY_ROWS + row) * capacity;
+    cycles[line % capacity] += amount;
 }
 
 void add_pending(counter *c, int group) {

@@ -54,7 +54,8 @@ class Recalibrator:
         by_context = np.zeros((len(listed), kernels.QUALITY_ROWS, 4**size + 1), np.int8)
         by_cycle = np.zeros((len(listed), 2, table.longest_read, kernels.QUALITY_ROWS), np.int8)
         for name, number in numbers.items():
-            _fill(by_context[number], by_cycle[number].swapaxes(1, 2), table.counts[name, "M"], options)
+            cycles_last = by_cycle[number].swapaxes(1, 2)
+            _fill(by_context[number], cycles_last, table.counts[name, "M"], options)
         return cls(
             options,
             ReadGroups.of({each: numbers.get(name, absent) for each, name in names.items()} | kept),

@@ -210,6 +210,7 @@ static inline void fill_confidences(const confidence_site *sites, const uint32_t
 }
 
 void find_confidences(const pile *p, int64_t start, int count, int ploidy, confidences *found) {
-    if (ploidy == 1) fill_confidences(p->sites + start, p->quality_sums + start, count, true, found);
-    else fill_confidences(p->sites + start, p->quality_sums + start, count, false, found);
+    const confidence_site *sites = p->sites + start;
+    if (ploidy == 1) fill_confidences(sites, p->quality_sums + start, count, true, found);
+    else fill_confidences(sites, p->quality_sums + start, count, false, found);
 }
