@@ -5,3 +5,5 @@ NO_QUALITIES: int
 LONG_READ: int
 UNKNOWN_CONTIG: int
 WRONG_REFERENCE: int
+FILTERS: dict[str, str]
+"""Each hard filter's description, by its name."""

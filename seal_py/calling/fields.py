@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from seal_py.calling._engine import FILTERS
+
 _RANK = "Z-score of the rank sum test, alternate against reference reads, on"
 # Number, type and description.
 FIELDS = {
@@ -45,24 +47,10 @@ def header_lines(*names: str, more: Mapping[str, tuple[str, str, str]] | None = 
     ]
 
 
-# Those of native/filters.h.
-FILTERS = {
-    "PASS": "All filters passed",
-    "FS60": "A SNP's FS is over 60",
-    "FS200": "An indel's FS is over 200",
-    "MQ40": "A SNP's MQ is under 40",
-    "MQRankSum-12.5": "A SNP's MQRankSum is under -12.5",
-    "QD2": "QD is under 2",
-    "QUAL30": "QUAL is under 30",
-    "ReadPosRankSum-8": "A SNP's ReadPosRankSum is under -8",
-    "ReadPosRankSum-20": "An indel's ReadPosRankSum is under -20",
-    "SOR3": "A SNP's SOR is over 3",
-}
-
-
 def filter_line(name: str, description: str) -> str:
     return f'##FILTER=<ID={name},Description="{description}">'
 
 
 def filter_lines() -> list[str]:
-    return [filter_line(name, text) for name, text in FILTERS.items()]
+    described = {"PASS": "All filters passed", **FILTERS}
+    return [filter_line(name, text) for name, text in described.items()]

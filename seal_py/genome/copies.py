@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 from seal_py.core.batch import Column, Offsets
 from seal_py.core.run import Run
 from seal_py.core.side_data import SideData
-from seal_py.core.storage import Location, is_stream
+from seal_py.core.storage import is_stream
 from seal_py.core.task import Tallies, Task
 from seal_py.formats.alignments.header import Header
 from seal_py.genome._copies import REACH, add_bases
 from seal_py.genome.composition import read_composition
 from seal_py.genome.contigs import is_autosome, lengths_in
-from seal_py.genome.intervals import Intervals, read_intervals
+from seal_py.genome.intervals import Intervals
 from seal_py.genome.loci import Loci, locus
 from seal_py.genome.sex import Copies, SexChromosome
 
@@ -168,15 +168,12 @@ class SexSurvey:
     counter: SideData
 
     @classmethod
-    def plan(cls, run: Run, header: Header, fasta: str, targets: Location | None) -> Self | None:
+    def plan(cls, run: Run, header: Header, fasta: str, targets: Intervals | None) -> Self | None:
         lengths = lengths_in(header)
         if not any(SexChromosome.find(kind, lengths) for kind in "xy"):
             return None
-        # A pipe can be read only once, and calling needs it.
-        is_file = targets and not is_stream(str(targets))
-        wanted = read_intervals(str(targets), lengths) if is_file else None
         known = None if is_stream(fasta) else read_composition(fasta, lengths).known
-        counter = CopyCounter.plan(header, known, wanted)
+        counter = CopyCounter.plan(header, known, targets)
         return cls(run.share_bytes("copy-counter", pickle.dumps(counter))) if counter else None
 
     def count(self, records: Column, task: Task) -> None:

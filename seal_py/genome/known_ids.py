@@ -5,12 +5,18 @@ The file holds the entries and texts of known_ids.h, and then a footer.
 
 import shutil
 import tempfile
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from seal_py.core import storage
 from seal_py.core.cache import user_cache
 from seal_py.core.errors import UsageError
+from seal_py.core.run import Run
+from seal_py.core.side_data import SideData
 from seal_py.formats.variants.reader import read_records
 from seal_py.genome._ids import ENTRY_BYTES, IdParser
 from seal_py.genome.footer import footer_bytes, map_compiled
@@ -27,6 +33,22 @@ class KnownIds:
         self.ranges: dict[str, list[int]] = footer["ranges"]
         """Each contig's first entry, and the one after its last."""
         self.notes: list[str] = footer["notes"]
+
+
+def share_ids(run: Run, url: storage.Location | None, reference: str) -> SideData | None:
+    """The `KnownIds` of a job's `--dbsnp`, if it has one. What was odd about them is noted."""
+    if not url:
+        return None
+    ids = run.share(compile_ids(str(url), reference))
+    for note in ids.load(KnownIds).notes:
+        run.note(note)
+    return ids
+
+
+def id_ranges(ids: SideData | None, contigs: Iterable[str]) -> NDArray[np.int64]:
+    """The `ranges` of known_ids.h, in the order of a job's contigs."""
+    ranges = ids.load(KnownIds).ranges if ids else {}
+    return np.array([ranges.get(name, [0, 0]) for name in contigs], np.int64)
 
 
 def compile_ids(url: str, reference: str) -> str:

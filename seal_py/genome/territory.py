@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from seal_py.core.errors import InputError
 from seal_py.core.run import Run
-from seal_py.core.storage import Location, is_stream
+from seal_py.core.storage import Location
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.contigs import Lengths, lengths_in
 from seal_py.genome.intervals import Intervals, read_intervals
 from seal_py.genome.ploidy import Ploidy
 from seal_py.genome.reference import Reference
 from seal_py.genome.sex import Copies, SexChromosome
-from seal_py.genome.sex_ploidy import PloidyOptions, choose_ploidy, read_regions
+from seal_py.genome.sex_ploidy import PloidyOptions, Regions, choose_ploidy, read_regions
 
 
 class TerritoryOptions(PloidyOptions, Protocol):
@@ -23,6 +23,23 @@ class TerritoryOptions(PloidyOptions, Protocol):
     def intervals(self) -> Location | None: ...
     @property
     def interval_padding(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class RegionFiles:
+    """What the files of targets and of ploidies say. A bad one is refused before any read."""
+
+    lengths: dict[str, int]
+    """From `contigs_of`."""
+    targets: Intervals | None
+    """Not yet padded."""
+    ploidies: Regions
+
+    @classmethod
+    def read(cls, run: Run, lengths: dict[str, int], options: TerritoryOptions) -> Self:
+        url = options.intervals
+        targets = read_intervals(str(url), lengths, run.note) if url else None
+        return cls(lengths, targets, read_regions(options, lengths, run.note))
 
 
 @dataclass(frozen=True)
@@ -40,30 +57,24 @@ class Territory:
     def plan(
         cls,
         run: Run,
-        header: Header,
+        files: RegionFiles,
         reference: Reference,
         fasta: str,
         options: TerritoryOptions,
         copies: Copies | None = None,
     ) -> Self:
         """`copies` are those that a `SexSurvey` measured."""
-        lengths = contigs_of(header, reference, fasta)
-        wanted = Intervals.whole(lengths)
-        if options.intervals:
-            wanted = read_intervals(str(options.intervals), lengths, run.note)
-            wanted = wanted.padded(options.interval_padding, lengths)
-        notes: list[str] = []
-        regions = read_regions(options, lengths, notes.append)
-        ploidy, record = choose_ploidy(options, lengths, copies or Copies(), regions)
+        lengths, wanted = files.lengths, Intervals.whole(files.lengths)
+        if files.targets is not None:
+            wanted = files.targets.padded(options.interval_padding, lengths)
+        ploidy, record = choose_ploidy(options, lengths, copies or Copies(), files.ploidies)
         if record:
-            notes.append(record["note"])
+            run.note(record["note"])
         if _has_two_copies_of_pars(reference, lengths, wanted):
-            notes.append(
+            run.note(
                 f"{fasta} does not mask Y's pseudoautosomal regions with N. Reads there fit X and "
                 "Y alike, and so give few calls. Align to an analysis set, which masks them."
             )
-        for note in notes:
-            run.note(note)
         return replace(cls.of(lengths, reference, wanted, ploidy), ploidy_record=record)
 
     @classmethod
@@ -82,16 +93,6 @@ class Territory:
     @property
     def lengths(self) -> list[int]:
         return list(self.rows[:, 1].tolist())
-
-
-def check_regions(header: Header, options: TerritoryOptions) -> None:
-    """Refuse a bad file of targets or of ploidies, before the reads are aligned."""
-    files = options.intervals, options.haploid_regions, options.ploidy_regions
-    if any(is_stream(str(each)) for each in files if each):
-        return  # A pipe can be read only once.
-    read_regions(options, lengths := lengths_in(header))
-    if options.intervals:
-        read_intervals(str(options.intervals), lengths)
 
 
 def _has_two_copies_of_pars(reference: Reference, lengths: Lengths, wanted: Intervals) -> bool:

@@ -7,15 +7,12 @@ from seal_py.core.errors import InputError
 from seal_py.core.options import JobOptions
 from seal_py.core.storage import Location, absolute
 from seal_py.formats.alignments.header import Header
-from seal_py.pipeline.heteroplasmy import SamplePlan
+from seal_py.genome.contigs import lengths_in
 from seal_py.stages.steps import Step
 from seal_py.tools.call.job import call_sorted
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.recab.header import is_recalibrated
-from seal_py.tools.recab.options import ApplyOptions
-from seal_py.tools.recab.recalibrator import Recalibrator
-from seal_py.tools.recab.report_reader import read_report
-from seal_py.tools.recab.step import Recalibrate
+from seal_py.tools.call.plan import CallPlan
+from seal_py.tools.somatic.circle import mitochondrion_in
 
 
 def call(
@@ -35,7 +32,16 @@ def call(
     A mitochondrion with enough reads gets `x.mito.vcf.gz`, and its counts under "mitochondrion".
     """
     table = None if recal_table is None else _Recalibration(absolute(recal_table))
-    return call_sorted(alignments, output, reference, calling, table, options, SamplePlan)
+    return call_sorted(alignments, output, reference, calling, table, options, _plan_for)
+
+
+def _plan_for(header: Header) -> type[CallPlan]:
+    """Loading the somatic caller would be a tenth of a small job's time."""
+    if not mitochondrion_in(lengths_in(header)):
+        return CallPlan
+    from seal_py.pipeline.heteroplasmy import SamplePlan
+
+    return SamplePlan
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,12 @@ class _Recalibration:
     url: str
 
     def step(self, header: Header, source: str) -> Step[None]:
+        from seal_py.tools.recab.header import is_recalibrated
+        from seal_py.tools.recab.options import ApplyOptions
+        from seal_py.tools.recab.recalibrator import Recalibrator
+        from seal_py.tools.recab.report_reader import read_report
+        from seal_py.tools.recab.step import Recalibrate
+
         if is_recalibrated(header):
             raise InputError(
                 f"{source} is recalibrated already, as its header says. Leave out --recal-table, "

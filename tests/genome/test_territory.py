@@ -3,16 +3,14 @@ from types import SimpleNamespace
 import pytest
 
 from seal_py.core.errors import InputError
-from seal_py.formats.alignments.header import Header
 from seal_py.genome.builds import BUILDS, BY_LENGTH, Build, Chromosome
 from seal_py.genome.loci import contig_of, position_of
 from seal_py.genome.reference import Reference, compile_reference
 from seal_py.genome.sex import Copies
-from seal_py.genome.territory import Territory, check_regions
+from seal_py.genome.territory import RegionFiles, Territory
 from seal_py.tools.call.options import CallOptions
 
 LENGTHS = {"one": 5000, "two": 4001, "three": 3001}
-HEADER = Header(tuple({"SN": name, "LN": str(length)} for name, length in LENGTHS.items()))
 
 
 @pytest.fixture
@@ -30,7 +28,9 @@ def plan(tmp_path, monkeypatch):
         )
         reference, notes = Reference(compile_reference(str(fasta))), []
         run = SimpleNamespace(note=notes.append)
-        territory = Territory.plan(run, HEADER, reference, "ref.fa", CallOptions(**options), copies)
+        given = CallOptions(**options)
+        files = RegionFiles.read(run, LENGTHS, given)
+        territory = Territory.plan(run, files, reference, "ref.fa", given, copies)
         rows = territory.targets.tolist()
         return [(contig_of(a), position_of(a), position_of(b), n) for a, b, n in rows], notes
 
@@ -67,4 +67,4 @@ def test_padding_widens_and_joins_targets_within_their_contig(plan, tmp_path):
 def test_a_bad_file_of_regions_is_refused_before_any_read(tmp_path, flag):
     (bed := tmp_path / "a.bed").write_text("one\t5\t9000\t1\n")
     with pytest.raises(InputError, match="another build"):
-        check_regions(HEADER, CallOptions(**{flag: bed}))
+        RegionFiles.read(SimpleNamespace(note=print), LENGTHS, CallOptions(**{flag: bed}))

@@ -1,5 +1,6 @@
 """Calling from a sorted file, as a job: each task calls an interval, and the run joins them."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from itertools import pairwise
@@ -40,7 +41,7 @@ def call_sorted(
     calling: CallOptions | None,
     correction: Correction | None,
     options: JobOptions | None,
-    planner: type[CallPlan] = CallPlan,
+    plan_for: Callable[[Header], type[CallPlan]],
 ) -> dict[str, Any]:
     genome = ReferenceFiles.of(reference)
     url, target, fasta = absolute(alignments), absolute(output), genome.fasta
@@ -50,7 +51,7 @@ def call_sorted(
     def plan(run: Run) -> dict[str, Any]:
         reads = open_alignments(run, [url], fasta)
         before = [correction.step(reads.header, source)] if correction else []
-        planned = planner(run, reads.header, fasta, target, calling, source=source)
+        planned = plan_for(reads.header)(run, reads.header, fasta, target, calling, source=source)
         ordered = SortedInput.survey(run, reads.splits, source)
         assay = find_assay_of_sorted(run, calling.stated_assay, ordered.splits)
         survey = planned.sex_survey()

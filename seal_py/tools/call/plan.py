@@ -10,11 +10,11 @@ from seal_py.core.run import Run
 from seal_py.formats.alignments.header import Header
 from seal_py.genome.contigs import lengths_in
 from seal_py.genome.copies import SexSurvey
-from seal_py.genome.known_ids import KnownIds, compile_ids
+from seal_py.genome.known_ids import id_ranges, share_ids
 from seal_py.genome.primers import read_primers
 from seal_py.genome.reference import Reference, compile_reference
 from seal_py.genome.sex import Copies
-from seal_py.genome.territory import Territory, check_regions, contigs_of
+from seal_py.genome.territory import RegionFiles, Territory, contigs_of
 from seal_py.stages.steps import Step
 from seal_py.stages.variant_output import reserve_variants
 from seal_py.tools.call.consensus import check_consensus
@@ -44,11 +44,10 @@ class CallPlan:
         self._sample = sample_of(header, self._source)
         self._codes = compile_reference(fasta, known_sites)
         self._reference = Reference(self._codes)
-        contigs_of(header, self._reference, fasta)
-        check_regions(header, options)
+        self._regions = RegionFiles.read(run, contigs_of(header, self._reference, fasta), options)
         if options.consensus_fasta:
             check_consensus(self._reference, fasta, output)
-        self._ids = compile_ids(str(options.dbsnp), self._codes) if options.dbsnp else None
+        self._ids = share_ids(run, options.dbsnp, self._codes)
         self._primers = np.empty((0, 3), np.int64)
         if options.primers:
             self._primers = read_primers(str(options.primers), lengths_in(header), run.note)
@@ -57,7 +56,7 @@ class CallPlan:
         """What measures the `copies` for `step`, if the ploidy can depend on them."""
         if self._options.sex_ploidy == "off" or self._options.ploidy == 1:
             return None
-        return SexSurvey.plan(self._run, self._header, self._fasta, self._options.intervals)
+        return SexSurvey.plan(self._run, self._header, self._fasta, self._regions.targets)
 
     def step(self, is_amplicon: bool = False, copies: Copies | None = None) -> Step[Called]:
         """All that is called. The pipeline's plan adds the mitochondrion to it."""
@@ -65,16 +64,10 @@ class CallPlan:
 
     def germline_step(self, is_amplicon: bool, copies: Copies | None) -> CallStep:
         run, options = self._run, self._options
-        territory = Territory.plan(run, self._header, self._reference, self._fasta, options, copies)
-        ranges = {}
-        if self._ids:
-            known = KnownIds(self._ids)
-            for note in known.notes:
-                run.note(note)
-            ranges = known.ranges
-        id_ranges = np.array([ranges.get(name, [0, 0]) for name in territory.names], np.int64)
+        reference, fasta = self._reference, self._fasta
+        territory = Territory.plan(run, self._regions, reference, fasta, options, copies)
         header = vcf_header(self._sample, territory, options, is_amplicon)
-        shared = Shared(territory, header, id_ranges, self._primers)
+        shared = Shared(territory, header, id_ranges(self._ids, territory.names), self._primers)
         return CallStep(
             options,
             self._source,
@@ -83,7 +76,7 @@ class CallPlan:
             self._output,
             self._writer,
             codes=run.share(self._codes),
-            ids=run.share(self._ids) if self._ids else None,
+            ids=self._ids,
             shared=run.share_bytes("call-shared", pickle.dumps(shared)),
             is_amplicon=is_amplicon,
         )

@@ -14,12 +14,13 @@ from seal_py.calling.fields import filter_lines, header_lines
 from seal_py.calling.header import header_text
 from seal_py.core.batch import Column, Offsets
 from seal_py.core.errors import InputError
+from seal_py.core.side_data import SideData
 from seal_py.formats.alignments.header import encode
 from seal_py.formats.pedigree import Pedigree
 from seal_py.genome.contigs import Lengths, chromosome_of
 from seal_py.genome.interval_files import Note
 from seal_py.genome.intervals import Intervals, union
-from seal_py.genome.known_ids import KnownIds
+from seal_py.genome.known_ids import id_ranges
 from seal_py.genome.sex import SexChromosome
 from seal_py.tools.genotype.gvcfs import Gvcf
 from seal_py.tools.genotype.options import GenotypeOptions
@@ -65,7 +66,7 @@ class Cohort:
         lengths: Lengths,
         targets: Intervals | None,
         trios: Offsets,
-        ids: KnownIds | None,
+        ids: SideData | None,
         options: GenotypeOptions,
     ) -> Self:
         samples = [each.sample for each in gvcfs]
@@ -73,7 +74,6 @@ class Cohort:
         is_founder[trios[:, 0]] = False
         kinds = np.array([chromosome_of(name, length) for name, length in lengths.items()])
         sex_chromosomes = (SexChromosome.find(kind, lengths) for kind in "xy")
-        ranges = ids.ranges if ids else {}
         return cls(
             samples,
             _header(samples, lengths, options),
@@ -85,7 +85,7 @@ class Cohort:
             Intervals.whole(lengths, (kinds == "x") | (kinds == "m")),
             Intervals.whole(lengths, kinds == "y"),
             union(each.own for each in sex_chromosomes if each and each.build),
-            np.array([ranges.get(name, [0, 0]) for name in lengths], np.int64),
+            id_ranges(ids, lengths),
             not options.no_filter,
             any(each.is_amplicon for each in gvcfs),
         )

@@ -17,7 +17,7 @@ from seal_py.core.task import MAIN, Tallies, add_tallies
 from seal_py.formats.pedigree import read_pedigree
 from seal_py.formats.variants.writer import Encoder, VariantWriter
 from seal_py.genome.intervals import read_intervals
-from seal_py.genome.known_ids import KnownIds, compile_ids
+from seal_py.genome.known_ids import share_ids
 from seal_py.genome.reference import Reference, compile_reference
 from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.stages.variant_output import reserve_variants, write_variants
@@ -69,11 +69,8 @@ def _plan(
     targets = read_intervals(str(how.intervals), lengths, run.note) if how.intervals else None
     gvcfs = open_gvcfs(run, given, reference)
     trios = trios_in(pedigree, [each.sample for each in gvcfs], str(how.pedigree), run.note)
-    ids = run.share(compile_ids(str(how.dbsnp), compiled)) if how.dbsnp else None
-    known = ids.load(KnownIds) if ids else None
-    for note in known.notes if known else ():
-        run.note(note)
-    cohort = Cohort.of(gvcfs, lengths, targets, trios, known, how)
+    ids = share_ids(run, how.dbsnp, compiled)
+    cohort = Cohort.of(gvcfs, lengths, targets, trios, ids, how)
 
     width = window_width(run, len(gvcfs))
     mapper = MakeTracks(reference, width)

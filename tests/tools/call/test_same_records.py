@@ -18,7 +18,7 @@ from seal_py.core.run import Run
 from seal_py.formats.alignments import bam_reader
 from seal_py.genome.loci import END_OF_GENOME
 from seal_py.genome.reference import Reference, compile_reference
-from seal_py.genome.territory import Territory
+from seal_py.genome.territory import RegionFiles, Territory
 from seal_py.stages.steps import WHOLE_GENOME, Interval, SortedRecords, Steps
 from seal_py.tools.call._native import Caller
 from seal_py.tools.call.options import CallOptions
@@ -64,7 +64,7 @@ def header_and_records(bam):
 
 def called_in_intervals(case, cuts, is_amplicon=False, **options):
     """Each task gets only the records that a step is promised."""
-    header, records = header_and_records(case.bam)
+    _, records = header_and_records(case.bam)
     with pysam.AlignmentFile(case.bam) as file:
         places = np.array([read.reference_id << 32 | read.reference_start for read in file])
     output = str(case.folder / "cut.vcf")
@@ -157,7 +157,8 @@ def test_the_fused_run_gives_the_records_of_the_separate_command(tmp_path):
 def arrays(case):
     header, records = header_and_records(case.bam)
     codes = Reference(compile_reference(str(case.fasta), []))
-    return codes.codes, Territory.plan(None, header, codes, "", CallOptions()), records
+    files = RegionFiles(codes.lengths, None, {})
+    return codes.codes, Territory.plan(None, files, codes, "", CallOptions()), records
 
 
 def native_text(arrays, plain=False):
