@@ -67,8 +67,8 @@ INLINE void look_up(const recalibration *t, workspace *restrict w, const bam_rec
     const int8_t *by_context = t->by_context + group * columns * QUALITY_ROWS;
     const int8_t *by_cycle = t->by_cycle + (2 * group + is_second_mate(r)) * cycles * QUALITY_ROWS;
     by_cycle += reverse ? (length - 1) * QUALITY_ROWS : 0;
-    if (columns != DINUCLEOTIDES)
-        return add_terms(w, length, by_context, columns, by_cycle, QUALITY_ROWS * (1 - 2 * reverse));
+    ptrdiff_t step = reverse ? -QUALITY_ROWS : QUALITY_ROWS;
+    if (columns != DINUCLEOTIDES) return add_terms(w, length, by_context, columns, by_cycle, step);
     add_rows(w->contexts, w->rows, length);
     if (reverse) add_terms(w, length, by_context, 0, by_cycle, -QUALITY_ROWS);
     else add_terms(w, length, by_context, 0, by_cycle, QUALITY_ROWS);
@@ -131,6 +131,8 @@ INLINE verdict apply_to_all(const recalibration *t, const uint8_t *data, const i
     if (!w) return NO_MEMORY;
     verdict outcome = USED;
     for (int64_t i = *next; i < count; *next = ++i) {
+        if (i + PREFETCH_DISTANCE < count)
+            prefetch_record(data + offsets[i + PREFETCH_DISTANCE], RECORD_BYTES);
         bam_record *written = (bam_record *)(out + out_offsets[i]);
         outcome = recalibrate(t, w, (const bam_record *)(data + offsets[i]), written);
         if (outcome >= STOPS) break;
@@ -150,6 +152,7 @@ FOR_AVX2 verdict apply_avx2(const recalibration *t, const uint8_t *data, const i
 verdict recalibrate_records(const recalibration *t, const uint8_t *data, const int64_t *offsets,
                             int64_t count, int64_t *next, uint8_t *out, int64_t *out_offsets,
                             int64_t verdicts[STOPS]) {
-    if (cpu_has_avx2()) return apply_avx2(t, data, offsets, count, next, out, out_offsets, verdicts);
+    if (cpu_has_avx2())
+        return apply_avx2(t, data, offsets, count, next, out, out_offsets, verdicts);
     return apply_to_all(t, data, offsets, count, next, out, out_offsets, verdicts);
 }

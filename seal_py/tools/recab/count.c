@@ -13,8 +13,6 @@ enum {
     /* Bases at each end of a read that the cycle tables of indels leave out. */
     INDEL_CUSHION = 4,
     DEFAULT_INDEL_QUALITY = 45,
-    /* Records. A spill's reads are far apart, so each one's stretch of the mask is a cache miss. */
-    PREFETCH_DISTANCE = 6,
 };
 
 INLINE bool is_wanted(const counter *c, const bam_record *r) {
@@ -286,6 +284,7 @@ INLINE int window_bin(const bam_record *r) {
     return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> (64 - WINDOW_BIN_BITS);
 }
 
+/* A spill's reads are far apart, so each one's stretch of the mask is a cache miss. */
 INLINE void prefetch_mask(const counter *c, const bam_record *r) {
     if (!is_wanted(c, r)) return;
     int64_t at = c->contig_extents[2 * (int64_t)r->contig] + r->position;
@@ -301,7 +300,8 @@ INLINE verdict count_all(counter *c, const uint8_t *data, const int64_t *offsets
     verdict outcome = USED;
     for (int64_t i = *next; i < count; *next = ++i) {
         if (i + 2 * PREFETCH_DISTANCE < count) {
-            __builtin_prefetch(data + offsets[i + 2 * PREFETCH_DISTANCE]);
+            int bytes = c->sample_limit == UINT32_MAX ? RECORD_BYTES : 128; /* or just its name */
+            prefetch_record(data + offsets[i + 2 * PREFETCH_DISTANCE], bytes);
             prefetch_mask(c, (const bam_record *)(data + offsets[i + PREFETCH_DISTANCE]));
         }
         const bam_record *r = (const bam_record *)(data + offsets[i]);

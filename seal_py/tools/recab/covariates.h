@@ -17,6 +17,7 @@
 #endif
 
 enum { VECTOR = 32, SLACK = 2 * VECTOR, ROOM = MAX_READ_LENGTH + 2 * SLACK };
+enum { PREFETCH_DISTANCE = 6 /* records */, RECORD_BYTES = 384 /* of a usual one */ };
 enum { NO_GROUP = -1, MISSING_QUALITY = 0xff, PHRED_OFFSET = 33 };
 
 INLINE size_t whole_vectors(size_t count) { return (count + VECTOR - 1) & -(size_t)VECTOR; }
@@ -99,4 +100,9 @@ INLINE void find_contexts(uint16_t *restrict contexts, const uint8_t *restrict b
 /* Turns each dinucleotide into its cell in a table of [quality][dinucleotide]. */
 INLINE void add_rows(uint16_t *restrict contexts, const uint8_t *restrict rows, int length) {
     for (size_t i = 0; i < whole_vectors(length); i++) contexts[i] += rows[i] * DINUCLEOTIDES;
+}
+
+/* A batch is larger than the cache, and a kernel reads all of a record at once. */
+INLINE void prefetch_record(const uint8_t *record, int bytes) {
+    for (int at = 0; at < bytes; at += 64) __builtin_prefetch(record + at);
 }

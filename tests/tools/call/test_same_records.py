@@ -64,7 +64,7 @@ def header_and_records(bam):
 
 def called_in_intervals(case, cuts, is_amplicon=False, **options):
     """Each task gets only the records that a step is promised."""
-    _, records = header_and_records(case.bam)
+    header, records = header_and_records(case.bam)
     with pysam.AlignmentFile(case.bam) as file:
         places = np.array([read.reference_id << 32 | read.reference_start for read in file])
     output = str(case.folder / "cut.vcf")
@@ -155,7 +155,7 @@ def test_the_fused_run_gives_the_records_of_the_separate_command(tmp_path):
 
 @pytest.fixture(scope="module")
 def arrays(case):
-    header, records = header_and_records(case.bam)
+    _, records = header_and_records(case.bam)
     codes = Reference(compile_reference(str(case.fasta), []))
     files = RegionFiles(codes.lengths, None, {})
     return codes.codes, Territory.plan(None, files, codes, "", CallOptions()), records

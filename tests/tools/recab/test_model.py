@@ -62,6 +62,26 @@ def test_counts_and_qualities_equal_the_models(tmp_path, size, tail):
     assert [list(record.query_qualities) for record in study.apply(reads)] == expected
 
 
+def test_long_and_much_repeated_reads_equal_the_models(tmp_path):
+    study, reads = random_study(tmp_path, 3, 100)
+    rng = random.Random(4)
+    for number, length in enumerate([1, 2, 63, 64, 65, 127, 150, 151, 192, 193, 400] * 8):
+        start, clip = rng.randint(0, 601 - length), rng.choice([0, 0, 3, 70])
+        copied = study.reference[start : start + length]
+        bases = "".join(
+            rng.choice("ACGTN") if rng.random() < 0.1 else b for b in "A" * clip + copied
+        )
+        qualities = rng.choices([2, 5, 6, 20, 37, 63], [3, 1, 1, 4, 12, 1], k=len(bases))
+        cigar, flag = f"{clip}S" * (clip > 0) + f"{length}M", rng.choice([0, 16, 129, 145])
+        reads.append(Read(start, cigar, bases, qualities, flag=flag, name=f"long{number}"))
+    reads += reads[-11:-9] * 300  # So that small counters overflow.
+    rows = study.count(reads)
+    assert rows == model.count(reads, study.reference, study.sites, {"M": 2}, 2)
+    reported = read_report(str(study.table)).counts["a", "M"].reported_quality
+    expected = [list(model.recalibrate(read, rows, reported, 2, 2)) for read in reads[:188]]
+    assert [list(record.query_qualities) for record in study.apply(reads[:188])] == expected
+
+
 def test_baq_sums_are_the_same_in_any_order_and_splits(tmp_path):
     study, reads = random_study(tmp_path, 1, 3000)
     rules = {"enable_baq": True, "compute_indel_bqsr_tables": True}
