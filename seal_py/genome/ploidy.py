@@ -27,7 +27,7 @@ class Ploidy:
 
     def over(self, wanted: Intervals) -> NDArray[np.int64]:
         """Sorted rows of first locus, end and ploidy, for the loci that the sample has."""
-        edges = np.unique(np.vstack([wanted.rows[:0], *(each.rows for each, _ in self.regions)]))
+        edges = np.vstack([wanted.rows[:0], *(each.rows for each, _ in self.regions)]).ravel()
         rows = wanted.cut_at(edges[self.at(edges - 1) != self.at(edges)])
         copies = self.at(rows[:, 0])
         return np.column_stack([rows, copies])[copies > 0]
