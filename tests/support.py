@@ -70,9 +70,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
 
 
-def run_blocks(page, folder, *needed):
+def run_blocks(page, folder, *needed, skipped=()):
     """Run a page's shell blocks as one script, with the outside programs `needed` on its path."""
-    script = ["set -euo pipefail", f'seal() {{ {shlex.join(SEAL)} "$@"; }}', *blocks(page, "sh")]
+    chosen = (block for block in blocks(page, "sh") if block not in skipped)
+    script = ["set -euo pipefail", f'seal() {{ {shlex.join(SEAL)} "$@"; }}', *chosen]
     folders = [Path(each).parent for each in (sys.executable, *map(program, needed))]
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     done = subprocess.run(

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 
@@ -20,6 +21,14 @@ def demo(tmp_path_factory):
     return folder / "seal-demo"
 
 
+@pytest.fixture
+def demo_copy(demo, tmp_path):
+    """What `seal demo` wrote that commands read, without what other tests have added."""
+    for name in ("input", "fastq", "bam"):
+        shutil.copytree(demo / name, tmp_path / "seal-demo" / name)
+    return tmp_path / "seal-demo"
+
+
 def test_the_readmes_commands_work(demo):
     run_blocks("README.md", demo.parent)
     assert (demo / "alpha.bam.bai").exists()
@@ -30,25 +39,43 @@ def test_the_recipes_work(demo):
     run_blocks("docs/recipes.md", demo)
     made = ["exome.hs_metrics.txt", "exome.targets.tsv", "trio/vcf/child.g.vcf.gz"]
     made += ["trio/vcf/joint.vcf.gz", "pair/vcf/tumour_vs_normal.somatic.vcf.gz"]
-    made += ["exome.uncalled.bed", "isolate.consensus.fa"]
+    made += ["exome.uncalled.bed", "isolate.consensus.fa", "rare.vcf.gz"]
     assert all((demo / name).exists() for name in [*made, "pair/bam/tumour.bam"])
     on_target = {record.pos for record in pysam.VariantFile(demo / "exome.vcf.gz")}
     assert on_target and all(10_000 < pos <= 20_000 or 50_000 < pos <= 60_000 for pos in on_target)
     assert all(read.has_tag("RX") for read in reads_in(demo / "panel/bam/gamma.bam"))
-    realigned = reads_in(
-        demo / "realigned.cram", reference_filename=str(demo / "input/reference.fa")
-    )
+    assert all(read.has_tag("cD") for read in reads_in(demo / "consensus.bam"))
+    fasta = str(demo / "input/reference.fa")
+    assert not list(demo.glob("archive/fastq/alpha*"))
+    topped_up = reads_in(demo / "archive/bam/alpha.cram", reference_filename=fasta)
+    assert len(topped_up) == 2 * len(reads_in(demo / "bam/alpha.bam"))
+    realigned = reads_in(demo / "realigned.cram", reference_filename=fasta)
     assert {quality for read in realigned for quality in read.query_qualities} <= {2, 6, 10, 20, 30}
     isolate = pysam.VariantFile(demo / "isolate.vcf.gz")
     assert {record.samples[0]["GT"] for record in isolate} == {(1,)}
 
 
-def test_the_first_releases_commands_still_work(tmp_path):
-    run_blocks("tests/released/guide.md", tmp_path, "multiqc")
-    assert verdicts(tmp_path / "lab/input/results") == dict.fromkeys(SAMPLES, "pass")
-    (tmp_path / "lab").rename(tmp_path / "seal-demo")
-    run_blocks("tests/released/readme.md", tmp_path)
-    assert (tmp_path / "seal-demo/alpha.bam.bai").exists()
+def run_released(release, name, folder, *needed):
+    """Run the blocks of a release's page, but for those that the test of today's page runs."""
+    todays = blocks("README.md" if name == "readme" else f"docs/{name}.md", "sh")
+    run_blocks(f"tests/released/{release}/{name}.md", folder, *needed, skipped=todays)
+
+
+@pytest.mark.parametrize("release", ["0.1", "0.2"])
+def test_a_releases_readme_and_guide_still_work(demo_copy, release):
+    run_released(release, "readme", demo_copy.parent)
+    run_released(release, "guide", demo_copy / "input", "multiqc")
+    results = demo_copy / "input/results"
+    assert verdicts(results) == dict.fromkeys(SAMPLES, "pass")
+    assert (results / "vcf/gamma.vcf.gz").exists() == (release != "0.1")
+    assert not any(read.is_duplicate for read in reads_in(results / "bam/gamma.bam"))
+
+
+def test_the_recipes_of_0_2_still_work(demo_copy):
+    run_released("0.2", "recipes", demo_copy)
+    made = ["exome.vcf.gz", "exome.hs_metrics.txt", "exome.targets.tsv", "realigned.cram"]
+    made += ["trio/vcf/child.g.vcf.gz", "pair/bam/tumour.bam", "panel/bam/gamma.bam"]
+    assert all((demo_copy / name).exists() for name in [*made, "isolate.vcf.gz"])
 
 
 def test_the_python_example_works(demo):
