@@ -22,8 +22,9 @@ def test_every_command_has_an_example_and_is_in_the_reference(top):
     assert f"`seal {top}" in (PROJECT / "docs/commands.md").read_text()
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "seal_py", "--help"]
+@pytest.mark.parametrize("words", [[], ["run"], ["seqal"]], ids=" ".join)
+def test_help_imports_nothing_heavy(words):
+    command = [sys.executable, "-X", "importtime", "-m", "seal_py", *words, "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
