@@ -68,8 +68,12 @@ def demultiplexing(flowcell: Flowcell) -> Needs:
 
 
 def aligning(sample: Sample) -> Needs:
-    recalibration = RECALIBRATION_BYTES if sample.known_sites else 0
-    return Needs(read_bytes(sample), (INDEX_BYTES + recalibration) * _bases(sample.reference))
+    return Needs(read_bytes(sample), aligners_share(sample) * _bases(sample.reference))
+
+
+def aligners_share(sample: Sample) -> float:
+    """The bytes that aligning maps for each base of the reference."""
+    return INDEX_BYTES + (RECALIBRATION_BYTES if sample.known_sites else 0)
 
 
 def refining(sample: Sample) -> Needs:

@@ -74,6 +74,7 @@ def test_it_writes_nothing_and_then_counts_only_what_is_left(tmp_path, monkeypat
     assert (nothing.jobs_to_do, nothing.disk_bytes, nothing.scratch_bytes) == (0, 0, 0)
     assert modified(output) == written
     assert left(format="cram").jobs_to_do == 3
+    assert left(call="vcf").scratch_bytes == 0  # The samples are only called again.
 
     lost = (output / "bam/b.bam").rename(tmp_path / "b.bam")
     assert left().jobs_to_do == 2  # With its cohort.

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from seal_py.workflow.estimate.machine import CostedJob, Machine, pace
 from seal_py.workflow.estimate.reads import total
 from seal_py.workflow.estimate.to_do import jobs_to_do
 from seal_py.workflow.launch import configure
+from seal_py.workflow.needs import RECALIBRATION_BYTES, Needs, aligners_share
 from seal_py.workflow.planning import make_plan
 from seal_py.workflow.scopes import Job
 from seal_py.workflow.unrecorded import earlier_run, records_in
@@ -112,20 +113,30 @@ def estimate_workflow(
 
 
 def _costed(job: Job, given: Inputs, samples: dict[str, SampleWork], indexes: bool) -> CostedJob:
-    own, needs = [samples[stem] for stem in job.stems], job.needs
+    """`indexes` says that a job for an index has to build it."""
     if isinstance(job, jobs.Index):
-        cost = costs.indexing(given.genome_bases(given.plan.references[job.name]) * indexes)
-        needs = needs if indexes else replace(needs, size=0, shared=0)
+        cost, need = Cost(), Needs(0)
+        if indexes:
+            bases = given.genome_bases(given.plan.references[job.name])
+            cost, need = costs.indexing(bases), job.needs
     elif isinstance(job, jobs.Demux):
         fastq = total(given.fastq[job.name].values())
-        cost = costs.demultiplexing(fastq, given.plan.compression_level)
+        cost, need = costs.demultiplexing(fastq, given.plan.compression_level), job.needs
     else:
-        cost = costs.analysing(job, own)
-        if not job.is_local:  # Its own needs go by the files that exist so far.
-            is_small = isinstance(job, jobs.Genotype)
-            sizes = (each.calling().disk if is_small else each.raw.stored for each in own)
-            needs = replace(needs, size=round(sum(sizes)))
-    return CostedJob(job, cost + Cost(rates.JOB_SECONDS, rates.JOB_BYTES), needs)
+        own = [samples[stem] for stem in job.stems]
+        cost, need = costs.analysing(job, own), _needs(job, own)
+    return CostedJob(job, cost + Cost(rates.JOB_SECONDS, rates.JOB_BYTES), need)
+
+
+def _needs(job: Job, samples: list[SampleWork]) -> Needs:
+    """What `job.needs` will be once its inputs exist."""
+    if job.is_local:
+        return job.needs
+    if isinstance(job, jobs.Genotype):
+        return Needs(round(sum(each.calling().disk for each in samples)))
+    first, is_aligning = samples[0], isinstance(job, jobs.Aligning)
+    share = aligners_share(first.sample) if is_aligning else RECALIBRATION_BYTES
+    return Needs(round(sum(each.raw.stored for each in samples)), share * first.genome_bases)
 
 
 def _is_writable(reference: str) -> bool:

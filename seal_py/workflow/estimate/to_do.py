@@ -3,6 +3,7 @@
 from functools import cache
 
 from seal_py.workflow import jobs
+from seal_py.workflow.later_calls import with_calls_apart
 from seal_py.workflow.plan import Plan
 from seal_py.workflow.records import Records
 from seal_py.workflow.scopes import Job, ReadsJob
@@ -15,6 +16,8 @@ def jobs_to_do(plan: Plan, earlier: Plan | None, records: Records) -> list[Job]:
     planned, output = jobs.all_jobs(plan), records.output
     if not earlier or not all((output / name).exists() for name in _HISTORY):
         return planned
+    records = with_calls_apart(records, earlier, plan)
+    damaged = jobs.damaged_jobs(plan, records)
 
     def lacks_output(job: Job) -> bool:
         return not all((output / name).exists() for name in job.outputs)
@@ -23,11 +26,13 @@ def jobs_to_do(plan: Plan, earlier: Plan | None, records: Records) -> list[Job]:
     def is_outdated(job: Job) -> bool:
         if isinstance(job, jobs.Index):
             return lacks_output(job)
+        if job.id in damaged or not job.is_current(records):
+            return True
         if isinstance(job, ReadsJob) and _rows(earlier, job.name) != _rows(plan, job.name):
             folders = job.sample.flowcells
             if any(is_outdated(jobs.Demux(plan, folder)) for folder in folders):
                 return True
-        return not job.is_whole(records) or any(is_outdated(j) for j in job.after if j.stems)
+        return any(is_outdated(each) for each in job.after if each.stems)
 
     found = {job for job in planned if is_outdated(job)}
     for job in reversed(planned):  # steps/ may have been emptied.
