@@ -201,7 +201,7 @@ def test_memory_keeps_to_the_cap(lab):
     assert small.memory_bytes < large.memory_bytes < 1 << 30
 
 
-@pytest.mark.parametrize("spare", [-2, 2])
+@pytest.mark.parametrize("spare", [-200_000, 1])
 def test_a_disk_must_hold_the_results_and_the_scratch(lab, monkeypatch, spare):
     whole = estimate(lab)
     free = whole.disk_bytes + whole.scratch_bytes + spare

@@ -41,7 +41,7 @@ class Machine:
     def of(cls, profile: Location, options: JobOptions) -> "Machine":
         if profile == "local":
             memory = options.memory or granted_memory() * DEFAULT_MEMORY_SHARE
-            return cls(True, options.threads, memory)
+            return cls(not options.cluster, options.threads, memory)
         threads = MAX_THREADS
         for path in profile_folder(profile).glob("config*.yaml"):
             most = (yaml.safe_load(path.read_bytes()) or {}).get("max-threads")

@@ -1,14 +1,10 @@
 """The estimate of a whole run: its jobs' costs added up, and set against the free disk."""
 
-import os
-import shutil
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seal_py.core import storage
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.secrets import masked
 from seal_py.core.storage import Location, Locations
@@ -19,21 +15,13 @@ from seal_py.workflow.estimate.costs import Cost, SampleWork
 from seal_py.workflow.estimate.inputs import Inputs, has_index
 from seal_py.workflow.estimate.machine import CostedJob, Machine, pace
 from seal_py.workflow.estimate.reads import total
+from seal_py.workflow.estimate.room import Shortage, phases, shortages
 from seal_py.workflow.estimate.to_do import jobs_to_do
 from seal_py.workflow.launch import configure
 from seal_py.workflow.needs import RECALIBRATION_BYTES, Needs, aligners_share
 from seal_py.workflow.planning import make_plan
 from seal_py.workflow.scopes import Job
 from seal_py.workflow.unrecorded import earlier_run, records_in
-
-
-@dataclass(frozen=True)
-class Shortage:
-    """A disk that is too small."""
-
-    folder: Path
-    needed_bytes: int
-    free_bytes: int
 
 
 @dataclass(frozen=True)
@@ -86,16 +74,6 @@ def estimate_workflow(
     indexes = {url: rates.INDEX_BYTES * given.genome_bases(url) for url in unindexed.values()}
     reports = rates.REPORT_BYTES * (1 + len(plan.projects)) * bool(to_do)
     disk = reports + sum(each.cost.disk for each in costed)
-
-    # Flowcells are sorted first, when the disk holds nothing else of the run.
-    early = [each for each in costed if isinstance(each.job, jobs.Demux)]
-    late = [each for each in costed if not isinstance(each.job, jobs.Demux)]
-    scratch, is_here = Path(os.path.expandvars(plan.scratch or folder)), machine.is_here
-    first = [(folder, sum(each.cost.disk for each in early))]
-    first += [(scratch, machine.scratch(early))] * (is_here or not plan.scratch)
-    last = [(folder, disk), *[(scratch, machine.scratch(late))] * (is_here and not options.cluster)]
-    beside = [(Path(url).parent, size) for url, size in indexes.items() if _is_writable(url)]
-
     demultiplexed = (file for files in given.fastq.values() for file in files.values())
     return Estimate(
         output=folder,
@@ -104,10 +82,10 @@ def estimate_workflow(
         bases=round(max(total(demultiplexed).bases, sum(s.raw.bases for s in samples.values()))),
         cpu_seconds=pace() * (rates.RUN_SECONDS + sum(each.cost.seconds for each in costed)),
         memory_bytes=round(machine.memory_for(costed)),
-        scratch_bytes=round(max(machine.scratch(early), machine.scratch(late))),
+        scratch_bytes=round(max(map(machine.scratch, phases(costed)))),
         disk_bytes=round(disk),
         index_bytes=round(sum(indexes.values())),
-        shortages=_shortages([*first, *beside], [*last, *beside]),
+        shortages=shortages(machine, costed, folder, plan.scratch, indexes),
         notes=[*map(_index_note, indexes), *_consensus_notes(samples.values())],
     )
 
@@ -137,32 +115,6 @@ def _needs(job: Job, samples: list[SampleWork]) -> Needs:
     first, is_aligning = samples[0], isinstance(job, jobs.Aligning)
     share = aligners_share(first.sample) if is_aligning else RECALIBRATION_BYTES
     return Needs(round(sum(each.raw.stored for each in samples)), share * first.genome_bases)
-
-
-def _is_writable(reference: str) -> bool:
-    return storage.is_local(reference) and os.access(Path(reference).parent, os.W_OK)
-
-
-def _shortages(*moments: Iterable[tuple[Path, float]]) -> list[Shortage]:
-    """Each moment has the bytes that folders then hold. Folders on one disk share its room."""
-    most: Counter[int] = Counter()
-    first_on: dict[int, Path] = {}
-    for moment in moments:
-        held: Counter[int] = Counter()
-        for folder, size in moment:
-            first_on.setdefault(disk := _nearest(folder).stat().st_dev, folder)
-            held[disk] += round(size)
-        most |= held
-    found = (
-        Shortage(first_on[disk], size, shutil.disk_usage(_nearest(first_on[disk])).free)
-        for disk, size in most.items()
-    )
-    return [each for each in found if each.needed_bytes > each.free_bytes]
-
-
-def _nearest(folder: Path) -> Path:
-    """The folder, or the first above it that exists."""
-    return next(each for each in (folder, *folder.absolute().parents) if each.exists())
 
 
 def _index_note(reference: str) -> str:

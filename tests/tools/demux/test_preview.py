@@ -9,6 +9,7 @@ from seal_py.simulate import Flowcell, Genome, Library, write_flowcell
 from seal_py.tools.demux.options import DemuxOptions
 from seal_py.tools.demux.preview import preview
 from tests.tools.demux.runs import run_demux, sheet_text
+from tests.tools.demux.test_read_files import folder_of
 from tests.tools.demux.test_real_runs import unpacked
 
 
@@ -56,3 +57,11 @@ def test_undemultiplexed_fastq_is_sampled_too(tmp_path):
     for path in output.glob("all_*"):
         path.unlink()
     check(output, sheet)
+
+
+def test_a_lanes_first_qseq_files_stand_for_its_others(tmp_path):
+    line = "M\t1\t1\t1\t1000\t5\t0\t{}\t{}\t{}\t1\n"
+    reads = {1: line.format(1, "ACGTACGTAC", "h" * 10), 2: line.format(2, "AAAA", "hhhh")}
+    tiles = {1: 100, 2: 300}
+    files = {f"s_1_{r}_000{t}_qseq.txt": reads[r] * n for r in reads for t, n in tiles.items()}
+    check(folder_of(tmp_path, files | {"SampleSheet.csv": sheet_text(["a,AAAA"])}), rel=0.001)
