@@ -61,35 +61,13 @@ cdef class HtsFile:
             hts.hts_close(self.file)
 
 
-def copy_records(HtsFile source, HtsFile target):
-    cdef hts.sam_hdr_t *header
-    cdef hts.bam1_t *record
-    cdef int status = 0
-    cdef bint failed
-    with nogil:
-        errno.errno = 0
-        header, record = hts.sam_hdr_read(source.file), hts.bam_init1()
-        failed = not header or not record or hts.sam_hdr_write(target.file, header) < 0
-        while not failed:
-            status = hts.sam_read1(source.file, header, record)
-            if status < 0:
-                break
-            failed = hts.sam_write1(target.file, header, record) < 0
-        failed |= hts.hts_close(target.file) < 0 or status < END_OF_FILE
-        target.file = NULL
-        hts.bam_destroy1(record)
-        hts.sam_hdr_destroy(header)
-    if failed:
-        raise failure()
-
-
 cdef class RecordWriter:
-    cdef HtsFile target
+    cdef HtsFile source, target
     cdef hts.sam_hdr_t *header
     cdef hts.bam1_t *record
 
     def __cinit__(self, HtsFile source, HtsFile target):
-        self.target = target
+        self.source, self.target = source, target
         cdef bint failed
         with nogil:
             errno.errno = 0
@@ -117,6 +95,22 @@ cdef class RecordWriter:
             failed = failed or hts.hflush(self.target.stream) < 0
         if failed:
             raise failure()
+
+    def copy(self, int64_t size):
+        cdef int status = 0
+        cdef bint failed = False
+        with nogil:
+            errno.errno = 0
+            while size > 0 and not failed:
+                status = hts.sam_read1(self.source.file, self.header, self.record)
+                if status < 0:
+                    break
+                failed = hts.sam_write1(self.target.file, self.header, self.record) < 0
+                size -= sizeof(bam_record) + self.record.l_data
+            failed = failed or status < END_OF_FILE or hts.hflush(self.target.stream) < 0
+        if failed:
+            raise failure()
+        return status != END_OF_FILE
 
     def close(self):
         cdef bint failed

@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
 
+import numpy as np
 import pysam
 
-from seal_py.core.batch import Column
-from seal_py.formats.alignments._htslib import HtsFile, RecordWriter, copy_records
+from seal_py.core.batch import Bytes, Column
+from seal_py.formats.alignments._htslib import HtsFile, RecordWriter
 
 # conda's Python is built for a glibc without it, so it has no os.memfd_create.
 _memfd_create = ctypes.CDLL(None, use_errno=True).memfd_create
@@ -27,17 +28,21 @@ TRIAL_SIZE, USUAL_SIZE = "bases_per_slice=200000", "bases_per_slice=5000000"
 TRIAL_STEP = 500
 
 
-@contextmanager
-def decoded(cram: Iterable[bytes], fasta: str | None, options: Sequence[str]) -> Iterator[BinaryIO]:
-    """A file with the same records as BAM, but not in BGZF blocks."""
+def decoded(
+    cram: Iterable[bytes], fasta: str | None, options: Sequence[str], piece_bytes: int
+) -> Iterator[Bytes]:
+    """The same header and records as BAM, but not in BGZF blocks."""
     with _in_memory(cram) as source, _in_memory() as target:
         with _refusing():
-            copy_records(
+            writer = RecordWriter(
                 HtsFile(source.fileno(), "r", options, fasta),
                 HtsFile(target.fileno(), "wbu", (), None),
             )
-        os.lseek(target.fileno(), 0, os.SEEK_SET)
-        yield target
+        has_more = True
+        while has_more:
+            with _refusing():
+                has_more = writer.copy(piece_bytes)
+            yield _drain(target)
 
 
 def encoded(
@@ -56,13 +61,13 @@ def encoded(
                 stop = min(start + TRIAL_STEP, len(records)) if trials else len(records)
                 with _refusing():
                     writer.write(records.slice(start, stop))
-                start, containers = stop, _drain(target)
+                start, containers = stop, _drain(target).tobytes()
                 if trials and containers and not (trials := trials - 1):
                     file.configure([USUAL_SIZE])
                 yield containers
         with _refusing():
             writer.close()
-        yield _drain(target)
+        yield _drain(target).tobytes()
 
 
 def _in_memory(content: Iterable[bytes] = ()) -> BinaryIO:
@@ -75,9 +80,10 @@ def _in_memory(content: Iterable[bytes] = ()) -> BinaryIO:
     return file
 
 
-def _drain(file: BinaryIO) -> bytes:
+def _drain(file: BinaryIO) -> Bytes:
     """What htslib has written. It shares the file's offset, so it then writes over that."""
-    content = os.pread(file.fileno(), os.lseek(file.fileno(), 0, os.SEEK_CUR), 0)
+    content = np.empty(os.lseek(file.fileno(), 0, os.SEEK_CUR), np.uint8)
+    os.preadv(file.fileno(), [content.data], 0)
     os.lseek(file.fileno(), 0, os.SEEK_SET)
     return content
 

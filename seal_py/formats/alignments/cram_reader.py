@@ -4,7 +4,6 @@ A file is cut at byte offsets, and each task finds the containers that start bet
 """
 
 import io
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -15,7 +14,6 @@ import numpy as np
 from seal_py.core import storage
 from seal_py.core.batch import Bytes, Column
 from seal_py.core.errors import InputError
-from seal_py.formats import bgzf
 from seal_py.formats.alignments import bam_reader
 from seal_py.formats.alignments.cram_codec import decoded
 from seal_py.formats.alignments.cram_containers import (
@@ -81,8 +79,8 @@ class CramDecoder:
         options = [f"name_prefix={storage.base_name(self.url)[:200]}"]
         fasta = self.reference.for_htslib(self.is_mapped) if self.reference else None
         try:
-            with decoded([self.start, *containers], fasta, options) as bam:
-                yield from bam_reader.read_stream(_pieces(bam, batch_bytes), self.url)[1]
+            bam = decoded([self.start, *containers], fasta, options, batch_bytes)
+            yield from bam_reader.read_stream(bam, self.url)[1]
         except ValueError as error:
             raise self._failure() from error
 
@@ -171,13 +169,6 @@ def _from(url: str, start: int) -> BinaryIO:
             at, size = at + len(data), min(4 * size, MOST_READ_BYTES)
 
     return as_file(pieces())
-
-
-def _pieces(file: BinaryIO, size: int) -> Iterator[Bytes]:
-    piece = np.empty(size := max(size, bgzf.MAX_BLOCK_BYTES), np.uint8)
-    while filled := os.readv(file.fileno(), [piece.data]):
-        yield piece[:filled]
-        piece = np.empty(size, np.uint8)
 
 
 def _is_end(url: str, offset: int, version: Version) -> bool:

@@ -18,7 +18,7 @@ from seal_py.formats.alignments.cram_codec import decoded
 from seal_py.formats.alignments.cram_containers import MAGIC as CRAM_MAGIC
 from seal_py.formats.alignments.cram_containers import next_container
 from seal_py.formats.alignments.header import BAM_MAGIC, Header
-from seal_py.formats.alignments.source import FileSplit, Source
+from seal_py.formats.alignments.source import BATCH_BYTES, FileSplit, Source
 from seal_py.formats.fastq.parse import PHRED33, parse_reads
 from seal_py.formats.fastq.records import whole_records
 from seal_py.formats.first_text import first_text
@@ -137,11 +137,10 @@ def _cram_places(source: Source) -> Iterator[tuple[list[Column], int]]:
             assert isinstance(split, cram_reader.HeldContainers)
             data = b"".join(split.containers)
         try:
-            with decoded([split.decoder.start, data], None, _CRAM_FIELDS) as bam:
-                content = np.frombuffer(bam.read(), np.uint8)
+            bam = list(decoded([split.decoder.start, data], None, _CRAM_FIELDS, BATCH_BYTES))
         except ValueError as error:
             raise InputError(f"{source.url} is corrupt CRAM: {error}. Copy it again.") from None
-        yield list(bam_reader.read_stream(iter([content]), source.url)[1]), len(data)
+        yield list(bam_reader.read_stream(iter(bam), source.url)[1]), len(data)
 
 
 def _containers(split: cram_reader.CramSplit) -> bytes:
