@@ -111,6 +111,15 @@ def speed_figure(name: str, other: str, value: float | None, target: Target | No
     return Figure(f"{name}: speed against {other}", value, "×", target, basis=basis)
 
 
+def baseline_figures(name: str, ours: Cost, theirs: Cost, target: Target) -> list[Figure]:
+    """The kernel's time varies most, with what a fresh page of the cache costs."""
+    in_user_mode = (theirs.cpu - theirs.system) / (ours.cpu - ours.system)
+    return [
+        speed_figure(name, "the baseline", theirs.cpu / ours.cpu, target),
+        Figure(f"{name}: the same, in user time", in_user_mode, "×"),
+    ]
+
+
 def finished_by_seal(
     bench: Bench, reads: Reads, how: str, *flags: object, threads: int | None = None, **more: Any
 ) -> Aligned:

@@ -50,6 +50,9 @@ def prepare(bench: Bench) -> None:
     for reads in {each.reference: each for each in small}.values():
         aligners.index_for_seal(bench, reads)
         aligners.index_for_peer(bench, BWA, reads)
+    for reads in (each for each in hard_reads.real_sets(bench) if each.name == "real"):
+        for peer in PEERS:
+            aligners.index_for_peer(bench, peer, reads)
 
 
 def run(bench: Bench) -> Findings:
@@ -85,7 +88,9 @@ def _against_all(bench: Bench, reads: Reads, target: Target) -> Findings:
             aligned[peer] = result
     cpu = {name: each.cost.cpu for name, each in aligned.items()}
     yield speed_figure(reads.name, BWA, ratio(cpu.get(BWA), cpu["Seal"]), target)
-    fastest = min((name for name in PEERS if name != BWA), key=lambda name: cpu.get(name, np.inf))
+    others = [name for name in PEERS if name != BWA]
+    yield from (speed_figure(reads.name, n, cpu[n] / cpu["Seal"], None) for n in others if n in cpu)
+    fastest = min(others, key=lambda name: cpu.get(name, np.inf))
     yield speed_figure(
         reads.name,
         "the fastest other" + f", {fastest}" * (fastest in cpu),
@@ -104,7 +109,7 @@ def _against_all(bench: Bench, reads: Reads, target: Target) -> Findings:
 def _against_the_baseline(bench: Bench, reads: Reads, ours: Aligned) -> Findings:
     if bench.options.baseline and (target := AGAINST_THE_BASELINE.get(reads.name)):
         theirs = aligners.with_seal(bench, reads, bench.options.baseline)
-        yield speed_figure(reads.name, "the baseline", theirs.cost.cpu / ours.cost.cpu, target)
+        yield from aligners.baseline_figures(reads.name, ours.cost, theirs.cost, target)
 
 
 def _against_bwa(bench: Bench, reads: Reads) -> Findings:

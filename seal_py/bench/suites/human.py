@@ -45,8 +45,8 @@ def run(bench: Bench) -> Findings:
     yield Figure("The same for the whole command", share, "%")
     if bench.options.baseline:
         theirs = aligners.with_seal(bench, large, bench.options.baseline)
-        times = theirs.cost.cpu / aligned[large.name].cost.cpu
-        yield aligners.speed_figure(large.name, "the baseline", times, at_least(1.4))
+        ours = aligned[large.name]
+        yield from aligners.baseline_figures(large.name, ours.cost, theirs.cost, at_least(1.4))
     yield Bars("Align stage", "1,000 pairs per CPU second", {n: r / 1000 for n, r in rates.items()})
 
     placed = placements.read(aligned[large.name].path, large.pairs)
