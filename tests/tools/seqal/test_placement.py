@@ -263,6 +263,29 @@ def family(unit, copies, changes, seed):
     )
 
 
+def test_a_copy_that_shares_only_common_seeds_is_listed(tmp_path):
+    unit = COUSIN[:100]
+    own, copy = mutate(unit, 25), mutate(unit, 70, 92)
+    contigs = {"own": ONE[:300] + own, "copy": TWO[:300] + copy, "rest": family(unit, 900, 12, 1)}
+    _, second = Reference.of(tmp_path, **contigs).align(*ends(contigs["own"]))
+    assert (place(second), second.mapping_quality) == (("own", 300, "100M"), 60)
+    assert "copy,-301,100M,3;" in second.get_tag("XA")
+
+
+@pytest.mark.parametrize("gap", [-7, -3, -1, 1, 2, 10])
+@pytest.mark.parametrize("at", [35, 115])
+def test_a_poor_rival_with_a_gap_lowers_mapq(tmp_path, gap, at):
+    read = ONE[:150]
+    noisy = mutate(read, 8, 17, 50, 100, 133, 142)
+    gapped = noisy[:at] + NOVEL[: max(gap, 0)] + noisy[at - min(gap, 0) :]
+    cost = 6 + (gap if gap > 0 else -2 * gap)
+    own = mutate(noisy, *[12, 137, 26, 123][: cost // 5])
+    contigs = {name: TWO[:200] + bases + TWIN[:200] for name, bases in [("a", own), ("b", gapped)]}
+    [record] = Reference.of(tmp_path, **contigs).align(read)
+    assert (record.reference_name, record.mapping_quality < 30) == ("a", True)
+    assert record.get_tag("XS") == 120 - cost
+
+
 def test_a_split_read_in_a_repeat_is_as_sure_as_its_parts(tmp_path):
     repeats = family(COUSIN[:90], 300, 6, seed=1)
     reference = Reference.of(tmp_path, repeats=repeats, two=TWO)

@@ -27,12 +27,18 @@ static void prepare_group(const alignment_task *task, workspace *work, int64_t f
         for (int mate = 0; mate < task->read_count; mate++) {
             int64_t later = first + i + GROUP;
             if (later < task->template_count) prefetch_text(task->reads + mate, later);
-            prepare_query(*end++ = &work->queries[i][mate], task->kernels, task->reads + mate,
-                          first + i);
+            encode_query(*end++ = &work->queries[i][mate], task->kernels, task->reads + mate,
+                         first + i);
         }
+    /* In turns, as a CPU is slow to load what several recent stores wrote. */
+    for (query **q = reads; q < end; q++) find_seeds(*q, task->kernels);
     for (query **q = reads; q < end; q++) probe_first_seeds(*q, task->table, lines);
     prefetch_burst(lines);
     for (query **q = reads; q < end; q++) finish_probes(task->genome, *q, lines);
+    /* A read with repeated seeds is nearly always sought beside its mate. */
+    for (int i = 0; i < 2 * count && task->read_count == 2; i++)
+        if ((reads[i]->repeated_count > 1) & (reads[i ^ 1]->unique_count > 0))
+            want_mate(&work->search, reads[i ^ 1], reads[i ^ 1]->unique[0]);
     prefetch_burst(lines);
 }
 

@@ -1,7 +1,4 @@
 /* A read's other places: a better one on an ALT contig, and the near-equal ones that XA lists. */
-#include <limits.h>
-#include <stdlib.h>
-
 #include "search.h"
 
 enum {
@@ -10,15 +7,8 @@ enum {
      * that are poorer, bwa mem's included, so their count says little. */
     CLOSE_PERCENT = 90,
 
-    /* See places_for_copies. The first three seeds are a poorer guide than all. */
-    LEAST_REPEATED_PERCENT = 50,
-    LARGE_FAMILY = 2000,
-    PLACES_FROM_ALL_SEEDS = 100,
-    PLACES_FROM_FIRST_SEEDS = 64,
-    PLACES_IF_UNLIKELY = 12,
-    PLACES_FOR_A_SEED = 4, /* what taking a seed costs apart from its places */
     MAX_GAPPED_COPIES = 4,
-    GAPPED_COPY_PERCENT = 35, /* of the score that a copy needs: gaps are tried from there */
+    GAPPED_COPY_PERCENT = 55, /* of the score that a copy needs: gaps are tried from there */
 };
 
 static bool any_on_alt(const search *s) {
@@ -44,13 +34,14 @@ static hit *best_on_alt(search *s, const hit *primary, bool only_open_to_gaps) {
 void add_alt_piece(search *s, int mate) {
     const hit *primary = s->pieces[mate][0].hit;
     if (!s->piece_counts[mate] || !primary->cost || is_alt(primary) || !any_on_alt(s)) return;
-    seed_part(s, mate, (span){0, s->reads[mate]->length}, 0);
+    seed_alts(s, mate);
     hit *h;
     for (int i = 0; i < MAX_GAPPED_ALTS && (h = best_on_alt(s, primary, true)); i++)
-        try_gaps(s, h, h->cost, true);
+        try_gaps(s, h, h->cost, LONG_GAPS);
     h = best_on_alt(s, primary, false);
-    if (h && h->score > primary->score && h->peak >= MIN_SCORE)
-        add_supplementary(s, h);
+    if (!h || h->score <= primary->score || h->peak < MIN_SCORE) return;
+    seed_part(s, mate, (span){0, s->reads[mate]->length}, 0); /* for its rivals */
+    add_supplementary(s, best_on_alt(s, primary, false));
 }
 
 static bool goes_before(const hit *a, const hit *b) {
@@ -86,38 +77,6 @@ static bool list_hits(const search *s, piece *p, int first) {
     return true;
 }
 
-/* How many more places are worth examining for a read's copies. A close copy shares half its
- * seeds. A read from a family of thousands, such as Alu, mostly has no close copy or too many. */
-static int places_for_copies(const query *q) {
-    int repeated = 0, commonest = 0;
-    for (const seed *seed = q->seeds; seed < q->seeds + q->seed_count; seed++)
-        repeated += seed->found.count > 1, commonest = max_int(commonest, seed->found.count);
-    if (!repeated) return 0;
-    if (100 * repeated < LEAST_REPEATED_PERCENT * q->seed_count || commonest > LARGE_FAMILY)
-        return PLACES_IF_UNLIKELY;
-    return q->has_all_seeds ? PLACES_FROM_ALL_SEEDS : PLACES_FROM_FIRST_SEEDS;
-}
-
-/* The seed with the fewest places, of those not taken that have two or more. */
-static const seed *rarest_repeated(const query *q, int most) {
-    unsigned best = UINT_MAX;
-    for (int i = 0; i < q->seed_count; i++) {
-        unsigned key = (q->seeds[i].found.count - 2u) << 16 | i;
-        key |= -(unsigned)has_bit(q->taken, q->seeds[i].offset);
-        best = key < best ? key : best;
-    }
-    return (int)(best >> 16) + 2 <= most ? q->seeds + (best & UINT16_MAX) : NULL;
-}
-
-/* Seeds that overlap share most of their places, unless one has half as many again. */
-static bool adds_little(const query *q, const seed *next) {
-    for (const seed *old = q->seeds; old < q->seeds + q->seed_count; old++)
-        if (abs(old->offset - next->offset) < SEED_LENGTH && has_bit(q->taken, old->offset) &&
-            3 * old->found.count > 2 * next->found.count)
-            return true;
-    return false;
-}
-
 static bool may_gain_from_gaps(const search *s, const piece *p, const hit *h, int highest_cost) {
     return h->mate == p->hit->mate && 100 * h->peak >= GAPPED_COPY_PERCENT * least_score(p) &&
            h->floor < h->cost && h->floor - handicap(s, h) <= highest_cost && !h->superseded &&
@@ -128,24 +87,20 @@ static bool may_gain_from_gaps(const search *s, const piece *p, const hit *h, in
  * has another. False if there are too many. */
 static bool seek_other_places(search *s, piece *p) {
     int mate = p->hit->mate, listed = s->hit_count;
-    query *q = s->reads[mate];
-    int highest = q->length - least_score(p) + CLIP_COST, left = places_for_copies(q);
-    if (!left && s->hit_count == s->read_count) return true;
+    const query *q = s->reads[mate];
+    if (!q->repeated_count && s->hit_count == s->read_count) return true;
+    int highest = q->length - least_score(p) + CLIP_COST;
     add_copies_from_near_misses(s, mate, highest);
-    for (const seed *seed;;) {
+    copy_search copies;
+    copies.seed_count = copies.places = 0;
+    do {
         if (!list_hits(s, p, listed)) return false;
-        if (p->other_count || !left || !(seed = rarest_repeated(q, left))) break;
         listed = s->hit_count;
-        if (!adds_little(q, seed)) {
-            add_copies_from_seed(s, mate, seed, highest);
-            left -= seed->found.count + PLACES_FOR_A_SEED;
-        }
-        set_bit(q->taken, seed->offset);
-    }
+    } while (!p->other_count && add_more_copies(s, mate, &copies, highest));
     int tries = MAX_GAPPED_COPIES;
     for (hit *h = s->hits; h < s->hits + s->hit_count && tries && !p->other_count; h++)
         if (may_gain_from_gaps(s, p, h, highest))
-            try_gaps(s, h, highest + handicap(s, h), false), list_hit(s, p, h), tries--;
+            try_gaps(s, h, highest + handicap(s, h), LIKELY_GAPS), list_hit(s, p, h), tries--;
     return true;
 }
 

@@ -11,13 +11,17 @@ enum {
     MAX_SHORT_INSERTION = 14,
     MAX_TARGET = MAX_READ + MAX_BAND,
     SHIFT_PATIENCE = 3, /* new mismatches, at which a gap is moved no further */
+    LIKELY_RUN = 8,     /* bases: see has_run_nearby. Fewer than a gap's cost seldom pay for it. */
+    LONG_CLIP = 12,     /* bases; within a shorter one, reaching the read's end may pay */
+    USUAL_ROWS = 16,    /* that a band fills in vain */
 };
 
 typedef struct {
     const uint8_t *query;
     uint8_t padding[MAX_INSERTION], target[MAX_TARGET + KERNEL_SLACK];
     int length, target_length;
-    bool long_gaps;
+    gap_kind kind;
+    bool settled; /* whether no gap is to be sought on this side */
     /* The result. Its operations run from the far end back to the anchor. */
     int cost, read_used, target_used, op_count;
     uint32_t ops[MAX_CIGAR / 2];
@@ -114,20 +118,56 @@ static bool may_have_long_gap(const search *s, const band *b) {
     return most > GAP_OPEN_COST;
 }
 
+/* Whether some of `part` matches exactly on another diagonal of the narrow band. Most rivals' clips
+ * don't, and this is far less work than that band. The compiler makes it SIMD. */
+static bool has_run_nearby(const search *s, const hit *h, span part) {
+    enum { STARTS = BASES_PER_WORD - LIKELY_RUN + 1, OWN = NARROW_BAND / 2 };
+    /* Bits, for each diagonal but the hit's own. Two are repeated, to fill the vectors. */
+    static const uint64_t SHIFTS[NARROW_BAND] = {
+        2,  2,  4,  6,  8,  10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30,
+        34, 34, 36, 38, 40, 42, 44, 46, 48, 50, 52, 54, 56, 58, 60, 62,
+    };
+    uint64_t runs = 0;
+    for (int at = part.start; at + LIKELY_RUN <= part.end; at += STARTS) {
+        uint64_t read = bases_at(s->reads[h->mate]->packed[h->reverse], at), broken = ~0ull;
+        uint64_t low = bases_at(s->genome->packed, h->diagonal + at - OWN);
+        uint64_t high = bases_at(s->genome->packed, h->diagonal + at + OWN);
+#pragma GCC unroll 1
+        for (int lane = 0; lane < NARROW_BAND; lane++) {
+            uint64_t bits = read ^ (low >> SHIFTS[lane] | high << (64 - SHIFTS[lane]));
+            bits |= bits >> 1, bits |= bits >> 2, bits |= bits >> 4;
+            broken &= bits | bits >> LIKELY_RUN;
+        }
+        runs |= ~broken & first_bases(min_int(part.end - at - LIKELY_RUN + 1, STARTS));
+    }
+    return runs & EACH_BASE;
+}
+
+/* Returns the least that the extension may cost. */
+static int settle_if_unlikely(search *s, hit *h, bool leftward, extension *e) {
+    span part = leftward ? (span){0, e->length} : (span){h->anchor_end, h->anchor_end + e->length};
+    e->settled = e->kind == LIKELY_GAPS && e->length - e->read_used >= LONG_CLIP &&
+                 !has_run_nearby(s, h, part);
+    if (e->settled) h->gaps_tried = LIKELY_GAPS;
+    return e->settled ? e->cost : min_int(e->cost, CHEAPEST_GAP);
+}
+
+static int band_effort(int rows, int width) { return (rows + 8) * ((width + 31) / 32 * 32); }
+
 /* Replaces the extension if gaps bring its cost below both its own and `bound`. */
 static void extend_with_gaps(search *s, hit *h, bool leftward, int bound, extension *e) {
     band b = {e->query, e->target, e->length, .costs = s->band_costs, min_int(bound, e->cost)};
     int for_bases = b.bound - 1 - GAP_OPEN_COST;
-    if (for_bases < DELETED_BASE_COST) return;
+    if (for_bases < DELETED_BASE_COST || e->settled) return;
     b.origin = min_int(for_bases / INSERTED_BASE_COST, MAX_INSERTION);
     b.width = min_int(b.origin + 1 + for_bases / DELETED_BASE_COST, MAX_BAND);
     fetch_target(s, h, leftward, b.rows + (b.width + 31) / 32 * 32 - b.origin, e);
-    if (b.width > NARROW_BAND && !(e->long_gaps && may_have_long_gap(s, &b))) {
+    if (b.width > NARROW_BAND && !(e->kind == LONG_GAPS && may_have_long_gap(s, &b))) {
         b.origin = min_int(b.origin, MAX_SHORT_INSERTION), b.width = NARROW_BAND;
-        h->narrowed |= !e->long_gaps;
+        h->gaps_tried = min_int(h->gaps_tried, max_int(e->kind, SHORT_GAPS));
     }
     s->kernels->fill_band(&b);
-    s->band_cells += (b.rows_filled + 8) * ((b.width + 31) / 32 * 32);
+    s->band_cells += band_effort(b.rows_filled, b.width);
     if (b.end_row) trace_back(&b, e);
 }
 
@@ -204,20 +244,26 @@ static void reach_diagonals(search *s, hit *h) {
 }
 
 /* Improves the hit if gaps bring its cost to `highest_cost` or less, and raises its floor. */
-void try_gaps(search *s, hit *h, int highest_cost, bool long_gaps) {
-    bool done = h->fully_gapped && !(long_gaps && h->narrowed);
+void try_gaps(search *s, hit *h, int highest_cost, gap_kind kind) {
+    bool done = h->fully_gapped && kind <= h->gaps_tried;
     if (done || s->cigar_count + MAX_CIGAR > CIGAR_POOL) return;
     int bound = min_int(highest_cost + 1, h->cost) - handicap(s, h);
     extension left, right;
-    left.long_gaps = right.long_gaps = long_gaps, h->narrowed = false;
+    left.kind = right.kind = kind, h->gaps_tried = LONG_GAPS;
     start_extension(s, h, true, &left);
     start_extension(s, h, false, &right);
-    extend_with_gaps(s, h, true, bound - min_int(right.cost, CHEAPEST_GAP), &left);
-    extend_with_gaps(s, h, false, bound - left.cost, &right);
+    int right_floor = settle_if_unlikely(s, h, false, &right), left_floor = 0;
+    if (right_floor < bound) left_floor = settle_if_unlikely(s, h, true, &left);
+    if (h->gaps_tried == LIKELY_GAPS) s->band_cells += band_effort(USUAL_ROWS, NARROW_BAND);
+    if (left_floor + right_floor < bound) {
+        extend_with_gaps(s, h, true, bound - right_floor, &left);
+        extend_with_gaps(s, h, false, bound - left.cost, &right);
+    }
     if (left.cost + right.cost < bound) {
         adopt_extensions(s, h, &left, &right);
         reach_diagonals(s, h);
     }
-    h->fully_gapped = h->cost <= highest_cost + 1;
-    h->floor = min_int(h->cost, highest_cost + 1);
+    int likely = h->gaps_tried == LIKELY_GAPS ? left_floor + right_floor + handicap(s, h) : 0;
+    h->floor = min_int(h->cost, max_int(highest_cost + 1, likely));
+    h->fully_gapped = h->floor == h->cost;
 }

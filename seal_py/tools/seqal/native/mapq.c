@@ -163,7 +163,7 @@ void set_primary_mapqs(search *s) {
 static void polish(search *s, hit *h) {
     if (!h || h->cost - handicap(s, h) <= CHEAPEST_GAP) return;
     int clipped = s->reads[h->mate]->length - (h->read_end - h->read_start);
-    try_gaps(s, h, h->cost, clipped >= LONG_GAP_CLIP);
+    try_gaps(s, h, h->cost, clipped >= LONG_GAP_CLIP ? LONG_GAPS : SHORT_GAPS);
 }
 
 static void accept_plain_hits(search *s) {

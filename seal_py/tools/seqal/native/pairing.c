@@ -161,7 +161,8 @@ static void refine(search *s, hit *h, int mate_cost, const hit *partner) {
         s->out_of_cells[h->mate] = true, s->out_of_cells[!h->mate] |= partner != NULL;
         return;
     }
-    if (h->floor <= affordable) try_gaps(s, h, affordable, is_clean(h)), note_alone(s, h);
+    gap_kind kind = is_clean(h) ? LONG_GAPS : leading || is_diverged(s) ? SHORT_GAPS : LIKELY_GAPS;
+    if (h->floor <= affordable) try_gaps(s, h, affordable, kind), note_alone(s, h);
     h->postponed |= h->floor < h->cost && h->floor <= highest;
 }
 
@@ -215,6 +216,8 @@ static void pursue(search *s, hit *h) {
     int unseen = unseen_cost(s, mate);
     refine(s, h, unseen, NULL);
     if (h->peak < MIN_PAIRED_SCORE || h->cost + unseen > highest_useful_cost(s)) return;
+    /* Nor is a sure read sought beside a match too short to place its mate. */
+    if (h->peak < MIN_SCORE && seed_support(s, s->best.hits[mate]) == SURE_SUPPORT) return;
     if (may_rescue(s, h)) note_rival(s, h, search_beside(s, h, false));
     else if (s->seeding && s->rescues_left > 0) h->postponed = true;
     else if (s->rescues_left > 0 || seed_support(s, s->best.hits[mate]) < SURE_SUPPORT)

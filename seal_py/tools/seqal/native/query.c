@@ -18,7 +18,7 @@ static void note_unknown_bases(query *q) {
     }
 }
 
-void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row) {
+void encode_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row) {
     const uint8_t *text = reads->text;
     read_fields fields = reads->fields[row];
     int length = q->length = fields.length;
@@ -26,12 +26,15 @@ void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads,
     q->name_length = fields.name_length, q->failed_qc = fields.failed_qc;
     q->tags_length = reads->tag_offsets ? reads->tag_offsets[row + 1] - reads->tag_offsets[row] : 0;
     if (q->tags_length) q->tags = reads->tags + reads->tag_offsets[row];
-    uint8_t ranks[READ_BYTES];
     strand own = {q->codes[0], q->packed[0]}, other = {q->codes[1], q->packed[1]};
     q->has_unknown = kernels->encode(text + fields.bases, length, own, other);
-    mark_seeds(kernels, q->codes[0], length, ranks, q->seed_starts);
-    if (q->has_unknown) note_unknown_bases(q);
     clear_bits(q->taken, length), q->supported = NULL;
+}
+
+void find_seeds(query *q, const kernel_set *kernels) {
+    uint8_t ranks[READ_BYTES];
+    mark_seeds(kernels, q->codes[0], q->length, ranks, q->seed_starts);
+    if (q->has_unknown) note_unknown_bases(q);
 }
 
 /* Two-colour instruments call G where there is no signal. */

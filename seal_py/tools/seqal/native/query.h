@@ -23,24 +23,28 @@ typedef struct {
     const int64_t *tag_offsets; /* NULL if there are no tags */
 } read_batch;
 
-typedef struct {
+typedef struct seed {
     probe probe;
     slot found;
     int16_t offset; /* in the read as it was sequenced */
     bool flipped;
 } seed;
 
-/* A place that a seed points to. */
-typedef struct {
-    int64_t diagonal;
-    int offset; /* of the seed */
-    int reverse; /* as a byte, it would be put in place through memory, which stalls the CPU */
-} candidate;
+/* A place that a seed points to: a diagonal, the seed's offset (which may be negative) and a
+ * strand, in one number. */
+typedef int64_t candidate;
+
+enum { CANDIDATE_SHIFT = 16 };
+
+static inline int64_t diagonal_of(candidate c) { return c >> CANDIDATE_SHIFT; }
+static inline int offset_of(candidate c) { return (int16_t)c >> 1; }
+static inline bool is_reverse(candidate c) { return c & 1; }
 
 typedef struct {
     const uint8_t *name, *qualities; /* Phred+33, as sequenced */
     const uint8_t *tags;
     int length, name_length, tags_length, seed_count, unique_count;
+    int repeated_count, common_count; /* of seeds with several places, and with TOO_MANY */
     bool failed_qc, has_unknown, has_all_seeds;
     uint64_t seed_starts[READ_BIT_WORDS];
     uint64_t taken[READ_BIT_WORDS]; /* starts of the seeds whose every place is among the hits */
@@ -55,7 +59,8 @@ typedef struct {
     candidate unique[MAX_READ]; /* where those point */
 } query;
 
-STAGE void prepare_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row);
+STAGE void encode_query(query *q, const kernel_set *kernels, const read_batch *reads, int64_t row);
+STAGE void find_seeds(query *q, const kernel_set *kernels);
 /* Starts to look up a few seeds that do not overlap, spread along the read. */
 STAGE void probe_first_seeds(query *q, const seed_table *table, burst *lines);
 /* Starts to look up every seed, in place of the first few. */

@@ -15,6 +15,7 @@ enum {
     MAX_DIAGONALS = 12, /* that become hits */
     TILE_LENGTH = 2 * SIEVE_NIBBLES + WORD_STEP - 1, /* holds whole bytes for any alignment */
     MAX_TILES = 8,      /* a bit for each */
+    LINE_BASES = WORD_STEP * CACHE_LINE,
     MAX_WINDOW = MAX_INSERT + 2 * WORD_STEP,
 };
 
@@ -160,6 +161,14 @@ static bool rescue_by_tiles(search *s, int mate, bool reverse, int64_t start, in
     return true;
 }
 
+/* Asks memory for where the mate of a read at `c` would be sought. */
+void want_mate(search *s, const query *q, candidate c) {
+    int size = min_int(s->inserts.high, GENOME_MARGIN / 2);
+    int64_t start = diagonal_of(c) + is_reverse(c) * (q->length - size);
+    for (int at = 0; at < size + LINE_BASES; at += LINE_BASES)
+        add_to_burst_if(&s->lines, word_of(s->genome, max_int64(start + at, 0)), true);
+}
+
 void rescue_mate(search *s, hit *h, int highest_cost, bool closely) {
     int mate = !h->mate;
     bool reverse = !h->reverse;
@@ -169,7 +178,7 @@ void rescue_mate(search *s, hit *h, int highest_cost, bool closely) {
     start = (start + WORD_STEP - 1) & -WORD_STEP;
     h->searched_beside = true;
     if (end - start < WORD_LENGTH) return;
-    for (int64_t position = start; position < end + 256; position += 256)
+    for (int64_t position = start; position < end + LINE_BASES; position += LINE_BASES)
         prefetch(word_of(s->genome, position));
     if (!closely && rescue_by_tiles(s, mate, reverse, start, end - start, highest_cost)) return;
 

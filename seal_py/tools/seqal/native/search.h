@@ -19,6 +19,7 @@
  *   evidence.c      and against those not seen, by the model in doubt.h
  *   split.c       places what that leaves clipped
  *   alternatives.c finds its better place on an ALT contig, and seeks its near-equal ones
+ *   copies.c      picks the seeds for that
  *   records.c     writes BAM
  *
  * Offsets in a hit are along the strand that it aligns, so they grow with genome positions. */
@@ -62,6 +63,9 @@ typedef struct {
     int16_t bases, cost;
 } reach;
 
+/* Which gaps are sought: see gapped.c. Each kind includes those before it. */
+typedef enum { LIKELY_GAPS, SHORT_GAPS, LONG_GAPS } gap_kind;
+
 typedef struct hit {
     int64_t diagonal;   /* the genome position under offset 0, going by the seed */
     int64_t start, end; /* in the genome */
@@ -84,7 +88,7 @@ typedef struct hit {
     bool searched_beside; /* whether its mate has been searched for */
     bool postponed;       /* whether only its cheap gaps have been tried, until seeding ends */
     bool fully_gapped;    /* whether no gap can improve it */
-    bool narrowed;        /* whether that is known of short gaps only */
+    uint8_t gaps_tried;   /* the gap_kind of which that is known */
     bool superseded;      /* whether another hit gives the same placement as well, or better */
 } hit;
 
@@ -114,6 +118,12 @@ typedef struct {
     uint8_t tables[SIEVE_NIBBLES][16];
     bool current;
 } tile_sieve;
+
+/* The seeds that copies.c may yet take, and how many places it has examined. */
+typedef struct {
+    int seed_count, places;
+    int32_t keys[MAX_READ], offsets[MAX_READ];
+} copy_search;
 
 typedef struct {
     const genome *genome;
@@ -159,6 +169,8 @@ typedef struct {
 
 /* seeding.c */
 STAGE void find_placement(search *s);
+STAGE void look_up_other_seeds(search *s, int mate);
+STAGE void seed_alts(search *s, int mate);
 STAGE void seed_part(search *s, int mate, span part, int shared);
 
 /* near_seeds.c */
@@ -170,7 +182,8 @@ STAGE void take_unique_seeds(search *s, int mate);
 STAGE void add_places(search *s, int mate, const seed *seed);
 STAGE void sift_places(search *s, int mate, const seed *seed, int first, int end);
 STAGE void add_places_like(search *s, int mate, const seed *seed, span sample);
-STAGE void add_copies_from_seed(search *s, int mate, const seed *seed, int highest_cost);
+STAGE void add_alt_places(search *s, int mate, const seed *seed);
+STAGE void add_copies_from_seeds(search *s, int mate, const seed *const *seeds, int highest_cost);
 STAGE void add_copies_from_near_misses(search *s, int mate, int highest_cost);
 
 /* support.c */
@@ -188,7 +201,8 @@ STAGE int hits_beside(search *s, const hit *h, hit **mates);
 
 /* ungapped.c, gapped.c, rescue.c */
 STAGE void measure_hit(search *s, hit *h);
-STAGE void try_gaps(search *s, hit *h, int highest_cost, bool long_gaps);
+STAGE void try_gaps(search *s, hit *h, int highest_cost, gap_kind kind);
+STAGE void want_mate(search *s, const query *q, candidate c);
 STAGE void rescue_mate(search *s, hit *h, int highest_cost, bool closely);
 
 /* pairing.c */
@@ -206,7 +220,7 @@ STAGE int insert_penalty(const insert_sizes *inserts, int size);
 STAGE int points_unexplained(const search *s, const hit *h);
 STAGE void set_penalties(search *s);
 
-/* evidence.c, mapq.c, split.c, alternatives.c, records.c */
+/* evidence.c, mapq.c, split.c, alternatives.c, copies.c, records.c */
 STAGE evidence gather_evidence(const search *s, const piece *const *pieces, int count, int room,
                                int places);
 STAGE void choose_primaries(search *s);
@@ -215,6 +229,7 @@ STAGE void add_supplementary(search *s, const hit *h);
 STAGE void split_reads(search *s);
 STAGE void add_alt_piece(search *s, int mate);
 STAGE void list_other_places(search *s, piece *p);
+STAGE bool add_more_copies(search *s, int mate, copy_search *c, int highest_cost);
 STAGE int64_t most_record_bytes(const search *s, int read_group_length);
 STAGE void write_records(const search *s, const char *read_group, int read_group_length,
                          output *out);
@@ -222,6 +237,14 @@ STAGE void write_records(const search *s, const char *read_group, int read_group
 enum { MAX_BESIDE = 32 }; /* of a mate's hits beside one hit: only tandem repeats have more */
 
 static inline uint32_t cigar_op(int kind, int length) { return (uint32_t)length << 4 | kind; }
+
+/* A large genome's table of contigs does not stay in the caches, but each region's last does. */
+static inline const stretch *contig_at(search *s, int64_t position) {
+    const stretch **last = s->last_contigs + (uint64_t)position / (1 << REGION_BITS) % REGIONS;
+    if (!*last || position < (*last)->start || position >= (*last)->end)
+        *last = stretch_from(&s->genome->contigs, position);
+    return *last;
+}
 
 static inline bool is_alt(const hit *h) { return h->contig->label; }
 

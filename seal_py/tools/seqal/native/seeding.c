@@ -185,15 +185,37 @@ void find_placement(search *s) {
     finish_search(s);
 }
 
+void look_up_other_seeds(search *s, int mate) {
+    query *q = s->reads[mate];
+    if (q->has_all_seeds) return;
+    probe_all_seeds(q, s->table, &s->lines), prefetch_burst(&s->lines);
+    finish_probes(s->genome, q, &s->lines), prefetch_burst(&s->lines);
+}
+
+/* Adds the hits on ALT contigs that seed_part would. The seeds do not count as taken. */
+void seed_alts(search *s, int mate) {
+    query *q = s->reads[mate];
+    uint64_t taken[READ_BIT_WORDS];
+    look_up_other_seeds(s, mate);
+    take_rare_seeds(s, mate, whole(q), RARE_PLACES);
+    memcpy(taken, q->taken, sizeof taken);
+    for (int left = MAX_PLACES_FOR_PART, i = 0; i < SURE_SUPPORT; i++) {
+        choice next = {.weight = INT_MAX};
+        choose_seed(s, mate, whole(q), NULL, left, &next);
+        if (!next.seed) break;
+        add_alt_places(s, mate, next.seed);
+        set_bit(q->taken, next.seed->offset);
+        left -= next.seed->found.count;
+    }
+    memcpy(q->taken, taken, sizeof taken);
+    prefetch_burst(&s->lines);
+}
+
 /* Adds the hits of the rarest seeds in part of a read, or up to `shared` bases outside it. Those
  * outside mostly lead to copies of what is placed already, so the part itself must match too. */
 void seed_part(search *s, int mate, span part, int shared) {
-    query *q = s->reads[mate];
     span wider = {part.start - shared, part.end + shared};
-    if (!q->has_all_seeds) {
-        probe_all_seeds(q, s->table, &s->lines), prefetch_burst(&s->lines);
-        finish_probes(s->genome, q, &s->lines), prefetch_burst(&s->lines);
-    }
+    look_up_other_seeds(s, mate);
     take_rare_seeds(s, mate, wider, RARE_PLACES);
     for (int left = MAX_PLACES_FOR_PART, taken = 0; taken < SURE_SUPPORT; taken++) {
         choice next = {.weight = INT_MAX};

@@ -36,7 +36,7 @@ static void measure_parts(search *s, int mate) {
 
 static void try_gaps_within_part(search *s, hit *h) {
     hit before = *h;
-    try_gaps(s, h, h->cost, true);
+    try_gaps(s, h, h->cost, LONG_GAPS);
     if (!is_new_part(s, h)) *h = before;
     h->fully_gapped = true;
 }

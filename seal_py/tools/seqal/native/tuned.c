@@ -9,6 +9,7 @@
 
 #include "aligner.c"
 #include "alternatives.c"
+#include "copies.c"
 #include "evidence.c"
 #include "gapped.c"
 #include "hits.c"

@@ -95,14 +95,6 @@ static reach reach_of(int bases, int cost, int room) {
     return bases > 0 && cost < clip_cost(room) ? (reach){bases, cost} : (reach){0, clip_cost(room)};
 }
 
-/* A large genome's table of contigs does not stay in the caches, but each region's last does. */
-static const stretch *contig_at(search *s, int64_t position) {
-    const stretch **last = s->last_contigs + (uint64_t)position / (1 << REGION_BITS) % REGIONS;
-    if (!*last || position < (*last)->start || position >= (*last)->end)
-        *last = stretch_from(&s->genome->contigs, position);
-    return *last;
-}
-
 /* `h->anchor_start` comes in as an offset that is known to lie in the contig. */
 void measure_hit(search *s, hit *h) {
     int length = s->reads[h->mate]->length;
