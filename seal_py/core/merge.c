@@ -152,5 +152,8 @@ int64_t merge_into(merger *m, batch_view *out, merge_room room) {
         if (!advance(c)) return m->unfinished--, m->tree->cursor;
         /* With many inputs, a cursor's next record has left the cache by the time it is wanted. */
         prefetch_bytes(c->value, *c->value_size);
+        __builtin_prefetch(c->key + 64);
+        __builtin_prefetch(c->key_size + 4);
+        __builtin_prefetch(c->value_size + 4);
     }
 }

@@ -28,12 +28,18 @@ typedef struct __attribute__((packed, may_alias)) {
 typedef uint8_t vector __attribute__((vector_size(VECTOR), aligned(1), may_alias));
 typedef int16_t loose_int16 __attribute__((aligned(1), may_alias));
 
+/* Knowing that a size is small, GCC copies by an instruction that is slower to start than a call. */
+INLINE size_t unbounded(size_t size) {
+    if (!__builtin_constant_p(size)) __asm__("" : "+r"(size));
+    return size;
+}
+
 INLINE uint8_t *put(uint8_t *out, const void *from, size_t size) {
-    return (uint8_t *)memcpy(out, from, size) + size;
+    return (uint8_t *)memcpy(out, from, unbounded(size)) + size;
 }
 
 INLINE const uint8_t *take(const uint8_t *in, void *to, size_t size) {
-    memcpy(to, in, size);
+    memcpy(to, in, unbounded(size));
     return in + size;
 }
 
@@ -156,7 +162,7 @@ INLINE uint8_t *put_unusual(uint8_t *out, const uint8_t *qualities, int length, 
 
 INLINE const uint8_t *take_unusual(const uint8_t *in, uint8_t *qualities, int length,
                                    uint8_t usual) {
-    memset(qualities, usual, length);
+    memset(qualities, usual, unbounded(length));
     for (int start = 0; start < length; start += 64) {
         uint64_t bits = 0;
         for (int at = 0; at < 64 && start + at < length; at += 8) bits |= (uint64_t)*in++ << at;

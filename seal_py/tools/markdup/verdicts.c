@@ -16,8 +16,11 @@ static const uint8_t *look_up(position_table table, column keys, int64_t row, in
 }
 
 void set_flags(position_table duplicates, batch records, bool *marked) {
+    enum { ROWS_AHEAD = 24 }; /* Sorted records have their bits all over the table. */
     for (int64_t row = 0; row < records.keys.count; row++) {
         int bit;
+        if (row + ROWS_AHEAD < records.keys.count)
+            __builtin_prefetch(look_up(duplicates, records.keys, row + ROWS_AHEAD, 1, &bit));
         const uint8_t *byte = look_up(duplicates, records.keys, row, 1, &bit);
         marked[row] = byte && *byte >> bit & 1;
         bam_prefetch_start(records.values.data, records.values.offsets, row, records.keys.count);

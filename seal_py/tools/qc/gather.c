@@ -52,7 +52,8 @@ typedef struct {
 static inline void find_good_bases(good_bases *good, const bam_record *r, int64_t span) {
     good->words = (least(span, DEPTH_REACH) + 63) / 64;
     good->count = 0;
-    memset(good->bits, 0, USUAL_WORDS * sizeof *good->bits);
+#pragma GCC unroll 6
+    for (int i = 0; i < USUAL_WORDS / 2; i++) ((byte_vector *)good->bits)[i] = (byte_vector){0};
     for (int i = USUAL_WORDS; i <= good->words + OVERLAP_WORDS; i++) good->bits[i] = 0;
     for (block b = blocks_of(r, 0); next_block(&b);) {
         int64_t length = least(b.end - b.start, r->length - b.offset);
