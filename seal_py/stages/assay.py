@@ -14,7 +14,6 @@ order and any cuts. A cheap test spares nearly every shotgun library that job.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -25,6 +24,7 @@ from seal_py.core.partition import BalancedRanges
 from seal_py.core.run import Run
 from seal_py.core.shuffle import FAST, Shuffle
 from seal_py.core.task import MAIN, Task
+from seal_py.formats.alignments.bam_reader import BamSplit
 from seal_py.formats.alignments.source import AlignmentSplit, FileSplit
 from seal_py.stages._starts import REVERSE, read_starts
 from seal_py.stages.assay_options import Kind
@@ -59,6 +59,7 @@ LEAST_DUPLICATE_SHARE = 1 / 3
 # A sorted file is probed at this many places, each for this many bytes of records. With under this
 # share of those in piles, the whole file has too few, though piles compress several times better.
 PROBES, PROBE_BYTES, LEAST_PROBED_SHARE = 32, 1 << 16, 0.1
+PROBE_TASKS = 4  # A task costs as much as a probe.
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,9 @@ def find_assay_of_sorted(run: Run, stated: Kind, splits: Sequence[AlignmentSplit
     """`find_assay` for a sorted file, of which a shotgun library's is only probed."""
     may_be_amplicon = True
     if stated == "auto" and len(probes := _probes(splits)) >= PROBES:
-        counts = np.array(run.map("probe", probes, _probe).values)
-        reads, piled = counts.sum(axis=0)[:2]
-        is_sample = np.count_nonzero(counts[:, 0]) >= PROBES // 2
+        shares = [probes[number::PROBE_TASKS] for number in range(PROBE_TASKS)]
+        filled, reads, piled = np.sum(run.map("probe", shares, _probe).values, axis=0)[:3]
+        is_sample = filled >= PROBES // 2
         may_be_amplicon = not is_sample or piled >= LEAST_PROBED_SHARE * reads
     return find_assay(run, stated, splits, file_records, may_be_amplicon)
 
@@ -134,15 +135,20 @@ def _probes(splits: Sequence[AlignmentSplit]) -> list[AlignmentSplit]:
     for split in splits:
         if isinstance(split, FileSplit) and split.end - split.start >= parts * PROBE_BYTES:
             edges = np.linspace(split.start, split.end, parts + 1, dtype=np.int64).tolist()
-            pieces += [replace(split, start=start, end=end) for start, end in pairwise(edges)]
+            # Only its first records are read, so a BAM's piece is spared the search for its end.
+            ends = [split.end] * parts if isinstance(split, BamSplit) else edges[1:]
+            pieces += [replace(split, start=edges[n], end=end) for n, end in enumerate(ends)]
         else:
             pieces.append(split)
     return pieces[:: max(len(pieces) // PROBES, 1)]
 
 
-def _probe(split: AlignmentSplit, task: Task) -> Numbers:
-    records = next(filter(len, split.records(PROBE_BYTES)), Column.of([]))
-    return _piles(*np.unique(read_starts(records)[0], return_counts=True))
+def _probe(splits: Sequence[AlignmentSplit], task: Task) -> Numbers:
+    """How many of the splits have reads, and the `_piles` of their first ones."""
+    firsts = (next(filter(len, each.records(PROBE_BYTES)), Column.of([])) for each in splits)
+    starts = [read_starts(records)[0] for records in firsts]
+    piles = _piles(*np.unique(np.concatenate(starts), return_counts=True))
+    return np.append(sum(len(each) > 0 for each in starts), piles)
 
 
 def _emit_starts(read: Callable[[Any, Task], Iterable[Column]], split: Any, task: Task) -> bool:

@@ -53,7 +53,7 @@ def vcf_index(
     entries: IndexEntries, names: Sequence[str], lengths: Sequence[int]
 ) -> tuple[str, bytes]:
     """TBI, unless a contig needs CSI. Both list only the contigs that have records."""
-    used = np.unique(entries.chunks["contig"])
+    used = np.flatnonzero(np.bincount(entries.chunks["contig"]))
     chunks, reaches = entries.chunks.copy(), entries.reaches.copy()
     chunks["contig"] = used.searchsorted(chunks["contig"])
     contigs, windows = np.divmod(reaches["window"], 1 << 32)
