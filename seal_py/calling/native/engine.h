@@ -22,6 +22,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "formats/bam_record.h"
+
 enum {
     CALL_MARGIN = 4096,
     MAX_READ_LENGTH = 1000,
@@ -106,6 +108,8 @@ typedef struct {
     void (*start_stretch)(void *state, int64_t position);
     /* More reads that are final. No later one reaches before `position`. */
     void (*add_reads)(void *state, const short_read *reads, int count, int64_t position);
+    /* Takes each record that does not count. */
+    void (*leave_out)(void *state, const bam_record *record);
     /* No later region has a site before this position. */
     void (*pass)(void *state, int64_t position);
     void (*finish)(void *state);

@@ -23,6 +23,8 @@ enum {
     /* A deletion that was called this far before the task's own loci may reach into them. */
     WARM_UP = MAX_REGION + 2 * REGION_PADDING,
     NEAR_TARGET = MAX_RESTORED + 2 * REGION_PADDING,
+    /* A batch is larger than the cache. These bytes hold a usual record up to its tags. */
+    PREFETCH_RECORDS = 4, PREFETCH_BYTES = 384,
     /* Aligned bases on a contig that show a wrong reference, if this share of them differ. */
     JUDGED_BASES = 500, WRONG_PERCENT = 40,
 };
@@ -224,7 +226,11 @@ static void add_record(stream *s, const bam_record *r, int sample) {
     int64_t locus = r->contig < 0 ? INT64_MAX : locus_of(r->contig, greater(r->position, 0));
     if (locus < s->last_locus) fail(CALL_UNSORTED);
     s->last_locus = locus;
-    if (!is_usable(&s->context, r) || !is_near(s, r, locus)) return;
+    if (!is_usable(&s->context, r)) {
+        if (s->model->leave_out) s->model->leave_out(s->model->state, r);
+        return;
+    }
+    if (!is_near(s, r, locus)) return;
     if (locus != s->group.locus) add_group(s);
     s->group.locus = locus;
     group_add(&s->group, &s->context, r, sample);
@@ -236,9 +242,12 @@ call_status stream_add(stream *s, const uint8_t *records, const int64_t *offsets
     on_failure = &failure;
     call_status status = setjmp(failure);
     if (status) return status;
-    for (s->row = 0; s->row < count; s->row++)
+    for (s->row = 0; s->row < count; s->row++) {
+        const uint8_t *ahead = records + offsets[lesser(s->row + PREFETCH_RECORDS, count - 1)];
+        for (int at = 0; at < PREFETCH_BYTES; at += 64) __builtin_prefetch(ahead + at);
         add_record(s, (const bam_record *)(records + offsets[s->row]),
                    samples ? samples[s->row] : 0);
+    }
     group_copy_records(&s->group);
     return CALL_DONE;
 }

@@ -47,7 +47,6 @@ cdef extern from "tools/call/native/caller.h" nogil:
 
     caller *caller_new(const engine.call_settings *, const germline_options *)
     void caller_free(caller *)
-    int caller_add(caller *, const uint8_t *records, const int64_t *offsets, int64_t count)
     engine.stream *caller_stream(caller *)
     engine.vcf_lines *caller_lines(caller *)
     engine.vcf_lines *caller_edits(caller *)
@@ -88,7 +87,7 @@ cdef class Caller:
         cdef int64_t count = offsets.shape[0] - 1
         cdef int status
         with nogil:
-            status = caller_add(self.state, &data[0], &offsets[0], count)
+            status = engine.stream_add(self.stream, &data[0], &offsets[0], NULL, count)
         return engine.checked(status)
 
     def finish(self):

@@ -26,7 +26,7 @@ char *put_block(char *at, const reference_block *b) {
     at = put_number(b->ploidy == 2 ? PUT(at, "/0:") : PUT(at, ":"), median_depth(b));
     at = put_number(PUT(at, ":"), lesser(lesser(b->likelihoods[1], b->likelihoods[b->ploidy]), 99));
     at = put_number(PUT(at, ":"), b->least_depth);
-    return put_numbers(PUT(at, ":"), b->likelihoods, b->ploidy + 1);
+    return put_numbers(PUT(at, ":0,"), b->likelihoods + 1, b->ploidy);
 }
 
 void close_block(output *out) {

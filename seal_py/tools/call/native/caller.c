@@ -68,6 +68,14 @@ static void add_reads(void *state, const short_read *reads, int count, int64_t p
     if (c->genotyper.gvcf) pile_settle(&c->pile, position);
 }
 
+static void note_poorly_mapped(void *state, const bam_record *r) {
+    caller *c = state;
+    int left_out = BAM_UNMAPPED | BAM_SECONDARY | BAM_QC_FAIL;
+    if (!c->output.context->settings.is_amplicon) left_out |= BAM_DUPLICATE;
+    if (r->mapq < c->model.least_mapq && !(r->flag & left_out) && r->contig >= 0)
+        coverage_add_poor(&c->coverage, c->output.context, r);
+}
+
 static void write_blocks(void *state, int64_t position) {
     caller *c = state;
     cover(c, &c->pile, position);
@@ -83,7 +91,7 @@ static void configure(caller *c, bool gvcf) {
     fill_base_weights(c->weights);
     *m = germline_model(c->weights);
     m->state = c, m->call_region = write_calls;
-    m->start_stretch = start_stretch, m->add_reads = add_reads;
+    m->start_stretch = start_stretch, m->add_reads = add_reads, m->leave_out = note_poorly_mapped;
     if (!gvcf) return;
     m->call_region = write_calls_and_blocks, m->pass = write_blocks, m->finish = write_last_blocks;
 }
@@ -118,25 +126,6 @@ void caller_free(caller *c) {
     free(c->output.first_block.depths);
     free(c->output.later_block.depths);
     free(c);
-}
-
-static bool is_poorly_mapped(const caller *c, const bam_record *r) {
-    int left_out = BAM_UNMAPPED | BAM_SECONDARY | BAM_QC_FAIL;
-    if (!c->output.context->settings.is_amplicon) left_out |= BAM_DUPLICATE;
-    return r->mapq < c->model.least_mapq && !(r->flag & left_out) && r->contig >= 0;
-}
-
-call_status caller_add(caller *c, const uint8_t *records, const int64_t *offsets, int64_t count) {
-    call_status status = stream_add(c->stream, records, offsets, NULL, count);
-    if (status) return status;
-    jmp_buf failure;
-    on_failure = &failure;
-    if (setjmp(failure)) return CALL_NO_MEMORY;
-    for (int64_t row = 0; row < count; row++) {
-        const bam_record *r = (const bam_record *)(records + offsets[row]);
-        if (is_poorly_mapped(c, r)) coverage_add_poor(&c->coverage, c->output.context, r);
-    }
-    return CALL_DONE;
 }
 
 stream *caller_stream(caller *c) { return c->stream; }

@@ -48,9 +48,7 @@ typedef struct caller caller;
 /* NULL if there is no memory. What the arguments point to must outlive the caller. */
 caller *caller_new(const call_settings *settings, const germline_options *options);
 void caller_free(caller *caller);
-call_status caller_add(caller *caller, const uint8_t *records, const int64_t *offsets,
-                       int64_t count);
-/* To finish, and to ask what failed. */
+/* To add records, to finish, and to ask what failed. */
 stream *caller_stream(caller *caller);
 /* The user may empty these whenever it has taken them. */
 vcf_lines *caller_lines(caller *caller);
