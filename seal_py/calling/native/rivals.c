@@ -29,7 +29,7 @@ static bool is_needless(const region *r, const uint8_t *roles) {
     FOR_EACH(e, r->evidence) {
         double best[ROLES] = {0};
         for (int h = 0; h < r->haplotypes.count; h++)
-            best[roles[h]] = fmax(best[roles[h]], e->likelihoods[h]);
+            if (e->likelihoods[h] > best[roles[h]]) best[roles[h]] = e->likelihoods[h];
         if (best[RIVAL] <= INFORMATIVE_RATIO * best[PLAIN]) continue;
         if (best[RIVAL] <= INFORMATIVE_RATIO * best[DOUBLED]) disputed += e->read.copies;
         else if (best[RIVAL] > INFORMATIVE_RATIO * best[OTHER]) needing += e->read.copies;
@@ -64,21 +64,26 @@ static event_set distinct_events(region *r) {
     return all;
 }
 
-/* Its length, or 0 if the event is no duplication, or a short one. */
+/* How many bases an event doubles, if that is all it does; or else 0. */
 static int doubled_length(const region *r, const event *e) {
     int length = e->allele.length - e->replaced;
-    return length >= SHORTEST_DUPLICATION && slack_of(r, e) >= length ? length : 0;
+    return length > 0 && slack_of(r, e) >= length ? length : 0;
+}
+
+/* Another length of the same tandem repeat is for the genotype to settle. */
+static bool may_be_rival(const region *r, const event *e, const event *doubled) {
+    return doubled_length(r, e) < (e->position == doubled->position ? 1 : SHORTEST_DUPLICATION);
 }
 
 bool drop_rivals_of_duplications(region *r) {
     bool is_dropped[MAX_HAPLOTYPES] = {0};
     event_set events = distinct_events(r);
     FOR_EACH(doubled, events) {
-        if (!doubled_length(r, *doubled)) continue;
+        if (doubled_length(r, *doubled) < SHORTEST_DUPLICATION) continue;
         span near = {(*doubled)->position, (*doubled)->position + slack_of(r, *doubled)};
         near = widened(near, RIVAL_REACH);
         FOR_EACH(rival, events)
-            if (overlap(event_span(*rival), near) && !doubled_length(r, *rival))
+            if (overlap(event_span(*rival), near) && may_be_rival(r, *rival, *doubled))
                 judge(r, *doubled, *rival, near, is_dropped);
     }
     int count = r->haplotypes.count;
