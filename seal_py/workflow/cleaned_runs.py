@@ -12,7 +12,6 @@ from typing import Self
 
 from seal_py.core import storage
 from seal_py.core.errors import InputError
-from seal_py.formats import only_copy
 from seal_py.formats.identity import Identity
 from seal_py.tools.demux.run_info import UNKNOWN_RUN
 from seal_py.workflow.config import Config
@@ -20,6 +19,7 @@ from seal_py.workflow.fastq_lists import LIST
 from seal_py.workflow.flowcells import choices_of, sheet_of
 from seal_py.workflow.given import version_of
 from seal_py.workflow.input_rows import InputRow, sheet_rows
+from seal_py.workflow.jobs import Demux
 from seal_py.workflow.plan import CleanedRun, Flowcell, Lane, Plan
 from seal_py.workflow.records import EMPTY_CRC32, Records
 from seal_py.workflow.unrecorded import earlier_run, records_in
@@ -38,7 +38,10 @@ class CleanedRuns:
     @cached_property
     def folders(self) -> set[str]:
         """The FASTQ folders of which some lanes are cleaned."""
-        return {_folder(lane) for lane in self.earlier.lanes if lane.holder(self.records)}
+        cleaned = {_folder(lane) for lane in self.earlier.lanes if lane.holder(self.records)}
+        # If the last plan's sheet was not yet applied, its names may stand for others' reads.
+        demuxes = Demux.all_in(self.earlier)
+        return cleaned - {job.name for job in demuxes if not job.is_current(self.records)}
 
     @cached_property
     def runs(self) -> dict[str, CleanedRun]:
@@ -78,10 +81,9 @@ class CleanedRuns:
                 raise cause
             if not (same := [f for f in folders if _is_unchanged(self.runs[f], entry)]):
                 raise InputError(
-                    f"{cause} Its sheet or its options have changed, and only its base calls can "
-                    "be demultiplexed again. To rename, move or leave out cleaned samples without "
-                    f"them, give an edited copy of {self.records.output / folders[0] / LIST} in "
-                    "the run's place."
+                    f"{cause} If the run's base calls are gone, no other sheet or options can be "
+                    "applied to it. To rename, move or leave out its cleaned samples, give an "
+                    f"edited copy of {self.records.output / folders[0] / LIST} in its place."
                 )
             taken.add(same[0])
         return rows
@@ -146,10 +148,10 @@ class CleanedRuns:
         path = Path(row.lane.files[0])
         if not self.folders or not row.lane.table or path.suffix not in (".bam", ".cram"):
             return None
-        is_copy = path.parent.name == only_copy.FOLDER
-        stem = path.stem.rpartition(".")[0] if is_copy else path.stem
+        stem = path.stem
         is_own = (
-            path.resolve().is_relative_to(self.records.output.resolve())
+            path.parent.name == "bam"
+            and path.resolve().is_relative_to(self.records.output.resolve())
             and self._is_of(row, stem)
             and any(lane.holder(self.records) for lane in self.earlier.samples[stem].lanes)
         )

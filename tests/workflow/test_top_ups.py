@@ -1,6 +1,7 @@
 """A cleaned sample's alignments are an input: they are topped up and called, and never lost."""
 
 import gzip
+import re
 import shutil
 from dataclasses import replace
 
@@ -238,6 +239,18 @@ def test_a_dropped_run_keeps_its_only_copy(lab):
     [kept] = (lab / "out/only-copies").glob("*.cram")
     free(lab)
     assert reads(kept) == before
+    write_table(lab / "t.csv", [["a", "Oak", kept]], ["sample", "project", "cram"])
+    seal_run("t.csv", *ARCHIVE)
+    assert [read for read in reads(lab / "out/bam/a.cram") if ":FIRST:" in read[0]] == before
+
+
+def test_a_corrected_sheet_that_was_never_applied_does_not_name_the_old_reads(lab):
+    sheet = lab / "first/SampleSheet.csv"
+    sheet.write_text(re.sub(r"\na,[ACGT]+,", "\na,AAAAAAAAAA,", sheet.read_text()))
+    seal_run("first", *ARCHIVE, "--", "--forcerun", "index", "--until", "index")
+    assert not [*(lab / "out").rglob("a_S*.fastq.gz")]
+    shutil.rmtree(lab / "first")
+    assert "not among the inputs" in seal_run("second", *ARCHIVE, status=1)
 
 
 def test_calls_that_are_added_later_need_no_aligning_and_are_a_fresh_runs(lab):
