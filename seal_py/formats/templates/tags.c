@@ -141,7 +141,13 @@ static uint8_t *put_comment(const uint8_t *tags, uint8_t *to, bytes comment) {
 }
 
 void tag_templates(const tagged_reads *mates, int mate_count, int64_t count, int copy_comments) {
+    enum { ROWS_AHEAD = 16 }; /* A split's text has left the cache by now. */
     for (int64_t row = 0; row < count; row++) {
+        for (int mate = 0; mate < mate_count && row + ROWS_AHEAD < count; mate++) {
+            const read_fields *later = mates[mate].fields + row + ROWS_AHEAD;
+            __builtin_prefetch(name_of(mates[mate].text, later).end);
+            __builtin_prefetch(mates[mate].text + later->bases);
+        }
         bytes comments[2] = {0}, umis[2] = {0};
         int present = mate_count == 2 && mates[1].fields[row].name_length ? 2 : 1;
         for (int mate = 0; mate < present; mate++) {
