@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from seal_py.core import storage
@@ -62,8 +62,10 @@ class OpenedLane:
             origin = replace(origin, barcode=barcode[1])
         if origin.run_mark and (mark := _RUN_MARK_IN_ID.search(self.lane.read_group)):
             origin = replace(origin, run_mark=mark[1])
-        if self.lane.inserts and self.has_same_genome and not settings.read_structure:
-            findings = replace(findings, inserts=InsertSizes(**self.lane.inserts))
+        inserts = self.lane.inserts or {}
+        is_known = inserts.keys() == asdict(InsertSizes()).keys()  # Other releases' may differ.
+        if is_known and self.has_same_genome and not settings.read_structure:
+            findings = replace(findings, inserts=InsertSizes(**inserts))
         return replace(findings, origin=origin)
 
 

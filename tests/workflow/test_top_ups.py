@@ -130,6 +130,18 @@ def test_top_ups_give_the_alignments_and_calls_of_a_fresh_run(lab):
     assert_delivered(lab)
 
 
+def test_a_bam_with_original_qualities_is_topped_up_as_in_a_fresh_run(lab):
+    options = ("--known-sites", "sites.vcf", "--emit-original-quals", "--call", "gvcf")
+    seal_run("first", "second", *options, output="fresh")
+    shutil.rmtree(lab / "out")
+    seal_run("first", *options)
+    free(lab)
+    seal_run("first", "second", *options)
+    assert not [*(lab / "out/fastq").rglob("a_S*")]
+    assert alignments(lab / "out/bam/a.bam") == alignments(lab / "fresh/bam/a.bam")
+    assert calls(lab / "out/vcf/a.g.vcf.gz") == calls(lab / "fresh/vcf/a.g.vcf.gz")
+
+
 def test_the_reads_outlast_options_that_lose_them_and_the_loss_of_the_records(lab):
     before = reads(lab / "out/bam/a.cram")
     shutil.rmtree(lab / "first")
