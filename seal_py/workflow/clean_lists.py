@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -15,6 +16,8 @@ from seal_py.workflow.records import MadeFile, Records, checksum_lines, md5_of
 
 # A line of md5sum's has its name after 32 digits and two spaces.
 _NAME_AT = 34
+# Not beside its list, where a kill would leave it to be sent to a customer.
+_DRAFT = ".seal/list-draft"
 
 
 def is_inside(output: Path, name: str) -> bool:
@@ -54,9 +57,9 @@ def _rewrite(output: Path, name: str, edit: Callable[[str], str]) -> None:
         return
     old, status = os.fsdecode(path.read_bytes()), path.stat()
     if (new := edit(old)) != old:
-        write_like(draft := path.with_name(f".{path.name}.partial"), os.fsencode(new), path)
+        write_like(draft := output / _DRAFT, os.fsencode(new), path)
         os.utime(draft, ns=(status.st_atime_ns, status.st_mtime_ns))
-        draft.replace(path)
+        shutil.move(draft, path)
 
 
 def _without_sums(text: str, names: set[str]) -> str:

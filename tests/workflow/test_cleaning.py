@@ -138,16 +138,19 @@ def test_only_held_reads_go_and_every_list_stays_true(out):
 
 
 def test_it_may_be_killed_again_and_again(out):
-    """Each attempt may make two more changes than the last, to what that has left."""
+    """Each attempt may make one more change than the last, to what that has left."""
     whole, changes = contents(out), 0
     while clean_until_killed(out, changes):
         # The table and its checksum can't change at one stroke.
         check_sums(out, but="qc/samples.csv")
         gone = whole.keys() - contents(out)
+        assert all(
+            name.startswith((".seal/", "only-copies/")) for name in contents(out).keys() - whole
+        )
         for sample in (each for each in run_status(out).samples if reads_of(gone, each.name)):
             [copy] = sample.only_copies
             assert copy.read_bytes() == whole[f"bam/{sample.name}.cram"]
-        changes += 2
+        changes += 1
     assert changes > 10
     check_sums(out)
     assert whole.keys() - contents(out).keys() == reads_of(whole, "a", "kept")
