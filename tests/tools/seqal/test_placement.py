@@ -263,6 +263,15 @@ def family(unit, copies, changes, seed):
     )
 
 
+@pytest.mark.parametrize("size", [45, 55])
+def test_a_short_unique_fragment_is_sure(reference, size):
+    fragments = [ONE[start : start + size] for start in range(0, 10_000, 100)]
+    mates = [[(each + ADAPTER)[:150] for each in fragments]]
+    mates.append([(reverse_complement(each) + ADAPTER)[:150] for each in fragments])
+    records = reference.records(*map(reads_of, mates))
+    assert np.median([record.mapping_quality for record in records]) == 60
+
+
 def test_a_copy_that_shares_only_common_seeds_is_listed(tmp_path):
     unit = COUSIN[:100]
     own, copy = mutate(unit, 25), mutate(unit, 70, 92)

@@ -18,6 +18,16 @@ static void prefetch_text(const read_batch *reads, int64_t row) {
         prefetch(reads->text + fields.bases + at), prefetch(reads->text + fields.qualities + at);
 }
 
+/* Errors and repeats spoil some seeds, and three more look-ups are far cheaper than a search. */
+static void add_second_seeds(const alignment_task *task, query **q, query **end, burst *lines) {
+    query *doubtful[2 * GROUP];
+    int count = 0;
+    for (; q < end; q++) doubtful[count] = *q, count += (*q)->single_count < PLAIN_SUPPORT;
+    for (int i = 0; i < count; i++) probe_second_seeds(doubtful[i], task->table, lines);
+    prefetch_burst(lines);
+    for (int i = 0; i < count; i++) finish_probes(task->genome, doubtful[i], lines);
+}
+
 /* Looks up the first seeds of a group, and asks memory for their places. */
 static void prepare_group(const alignment_task *task, workspace *work, int64_t first) {
     int count = min_int64(task->template_count - first, GROUP);
@@ -35,9 +45,10 @@ static void prepare_group(const alignment_task *task, workspace *work, int64_t f
     for (query **q = reads; q < end; q++) probe_first_seeds(*q, task->table, lines);
     prefetch_burst(lines);
     for (query **q = reads; q < end; q++) finish_probes(task->genome, *q, lines);
-    /* A read with repeated seeds is nearly always sought beside its mate. */
+    if (!task->inserts.diverged) add_second_seeds(task, reads, end, lines);
+    /* A read with few seeds of its own is nearly always sought beside its mate. */
     for (int i = 0; i < 2 * count && task->read_count == 2; i++)
-        if ((reads[i]->repeated_count > 1) & (reads[i ^ 1]->unique_count > 0))
+        if ((reads[i]->single_count < PLAIN_SUPPORT) & (reads[i ^ 1]->unique_count > 0))
             want_mate(&work->search, reads[i ^ 1], reads[i ^ 1]->unique[0]);
     prefetch_burst(lines);
 }

@@ -9,9 +9,9 @@
 #include "search.h"
 
 enum {
-    /* Places for one read. With the first seeds alone, if one of them is repeated or more are: */
-    PLACES_FOR_ONE_SEED = 8,
+    /* Places for one read. With the first seeds alone, if most are repeated or few are: */
     PLACES_FOR_FIRST_SEEDS = 48,
+    PLACES_FOR_FEW_SEEDS = 24,
     /* With all seeds, while fewer than three disjoint ones are taken, or three, or more: */
     PLACES_IF_LIKELY = 1000,
     PLACES_IF_POSSIBLE = 300,
@@ -29,7 +29,8 @@ enum {
 
 static int places_for_copies(const query *q) {
     if (!q->has_all_seeds)
-        return q->repeated_count > 1 ? PLACES_FOR_FIRST_SEEDS : PLACES_FOR_ONE_SEED;
+        return 2 * q->repeated_count > q->seed_count ? PLACES_FOR_FIRST_SEEDS
+                                                     : PLACES_FOR_FEW_SEEDS;
     if (100 * q->repeated_count < LEAST_REPEATED_PERCENT * q->seed_count ||
         100 * q->common_count > MOST_COMMON_PERCENT * q->seed_count)
         return PLACES_IF_UNLIKELY;
@@ -76,13 +77,20 @@ static bool take_rarest_seeds(search *s, int mate, copy_search *c, int highest_c
     return count;
 }
 
+/* Whether two thirds of the first seeds were too common to take, in a family that is not huge. */
+static bool needs_all_seeds(const query *q) {
+    int untaken = 0;
+    for (int i = 0; i < q->seed_count; i++) untaken += !has_bit(q->taken, q->seeds[i].offset);
+    return 3 * untaken >= 2 * q->seed_count && q->common_count <= 1;
+}
+
 /* One step, whose hits are measured. False if no more is worth its time. */
 bool add_more_copies(search *s, int mate, copy_search *c, int highest_cost) {
     query *q = s->reads[mate];
     if (!q->repeated_count) return false;
     if (!c->seed_count) list_open_seeds(q, c);
     if (take_rarest_seeds(s, mate, c, highest_cost)) return true;
-    if (q->has_all_seeds || q->common_count > 1 || disjoint_seeds_taken(q) > 1) return false;
+    if (q->has_all_seeds || !needs_all_seeds(q)) return false;
     hit *h = s->hits + s->hit_count;
     look_up_other_seeds(s, mate), take_unique_seeds(s, mate);
     for (; h < s->hits + s->hit_count; h++) measure_hit(s, h);

@@ -285,7 +285,7 @@ static bool fits_well(const search *s, const hit *h) {
 
 static bool are_plain(const search *s, const hit *a, const hit *b) {
     for (const hit *h = a; h <= b; h++)
-        if (!fits_well(s, h) || seed_support(s, h) < 2) return false;
+        if (!fits_well(s, h) || seed_support(s, h) < PLAIN_SUPPORT) return false;
     if (a == b) return seed_support(s, a) == SURE_SUPPORT;
     return a->contig == b->contig && a->reverse != b->reverse && insert_size(s, a, b);
 }
@@ -325,7 +325,8 @@ void finish_search(search *s) {
     /* A read that leans on its mate may have other places near by, in a tandem repeat. */
     for (int mate = 0; mate < 2 && s->best.paired; mate++) {
         hit *other = s->best.hits[!mate];
-        if (other->searched_beside || seed_support(s, s->best.hits[mate]) >= 2) continue;
+        if (other->searched_beside || seed_support(s, s->best.hits[mate]) >= PLAIN_SUPPORT)
+            continue;
         search_beside(s, other, false);
         settle_hits(s);
     }

@@ -56,7 +56,7 @@ void take_unique_seeds(search *s, int mate) {
 /* Ends the look-up of the seeds, lists the places of the unique ones, and adds to `lines` what
  * all will need next. No CPU could guess which are unique, so nothing branches. */
 void finish_probes(const genome *genome, query *q, burst *lines) {
-    int count = 0, repeated = 0, common = 0;
+    int count = 0, single = 0, repeated = 0, common = 0;
     int64_t last = 0;
     clear_bits(q->unique_starts, q->length);
     for (seed *seed = q->seeds, *end = seed + q->seed_count; seed < end; seed++) {
@@ -64,11 +64,13 @@ void finish_probes(const genome *genome, query *q, burst *lines) {
         candidate c = q->unique[count] = candidate_at(q, seed, found.value);
         int64_t key = 2 * diagonal_of(c) + is_reverse(c);
         count += (found.count == 1) & (key != last), last = found.count == 1 ? key : last;
-        repeated += found.count > 1, common += found.count == TOO_MANY;
+        single += found.count == 1, repeated += found.count > 1;
+        common += found.count == TOO_MANY;
         q->unique_starts[seed->offset >> 6] |= (uint64_t)(found.count <= 1) << (seed->offset & 63);
         add_to_burst_if(lines, seed->probe.lists + found.value, found.count - 2u < LIST_AHEAD);
     }
-    q->unique_count = count, q->repeated_count = repeated, q->common_count = common;
+    q->unique_count = count, q->single_count = single;
+    q->repeated_count = repeated, q->common_count = common;
     for (int i = 0; i < count; i++) want_diagonal(genome, q, diagonal_of(q->unique[i]), lines);
     if (count)
         add_to_burst_if(lines, block_of(&genome->ambiguous, diagonal_of(q->unique[0])), true);

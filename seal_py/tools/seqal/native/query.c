@@ -63,6 +63,21 @@ void probe_first_seeds(query *q, const seed_table *table, burst *lines) {
     }
 }
 
+void probe_second_seeds(query *q, const seed_table *table, burst *lines) {
+    enum { USUAL_SPACING = 5 }; /* bases between seeds */
+    seed first[FIRST_SEEDS];
+    int count = q->seed_count, latest = q->length - SEED_LENGTH - USUAL_SPACING;
+    memcpy(first, q->seeds, sizeof first);
+    q->seed_count = 0;
+    for (int i = 0; i < count; i++) {
+        int from = min_int(first[i].offset + (q->length / FIRST_SEEDS - USUAL_SPACING) / 2, latest);
+        int offset = next_start(q, q->seed_starts, max_int(from, first[i].offset + 1));
+        q->seeds[q->seed_count++] = first[i];
+        if (offset >= 0 && (i + 1 == count || offset < first[i + 1].offset))
+            probe_seed(q, table, offset, lines);
+    }
+}
+
 void probe_all_seeds(query *q, const seed_table *table, burst *lines) {
     q->seed_count = 0, q->has_all_seeds = true;
     for (int word = 0; word * 64 + SEED_LENGTH <= q->length; word++)

@@ -44,7 +44,7 @@ typedef struct {
     const uint8_t *name, *qualities; /* Phred+33, as sequenced */
     const uint8_t *tags;
     int length, name_length, tags_length, seed_count, unique_count;
-    int repeated_count, common_count; /* of seeds with several places, and with TOO_MANY */
+    int single_count, repeated_count, common_count; /* seeds with one place, more, and TOO_MANY */
     bool failed_qc, has_unknown, has_all_seeds;
     uint64_t seed_starts[READ_BIT_WORDS];
     uint64_t taken[READ_BIT_WORDS]; /* starts of the seeds whose every place is among the hits */
@@ -63,6 +63,8 @@ STAGE void encode_query(query *q, const kernel_set *kernels, const read_batch *r
 STAGE void find_seeds(query *q, const kernel_set *kernels);
 /* Starts to look up a few seeds that do not overlap, spread along the read. */
 STAGE void probe_first_seeds(query *q, const seed_table *table, burst *lines);
+/* Starts to look up one more after each of those. */
+STAGE void probe_second_seeds(query *q, const seed_table *table, burst *lines);
 /* Starts to look up every seed, in place of the first few. */
 STAGE void probe_all_seeds(query *q, const seed_table *table, burst *lines);
 

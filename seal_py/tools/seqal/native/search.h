@@ -35,6 +35,7 @@ enum {
     PHRED_PER_POINT = 5,
     USUAL_DIVERGENCE = 15, /* see penalties.c: errors and variants alone seldom give more */
 
+    PLAIN_SUPPORT = 2, /* disjoint seeds with which a read of a pair does not lean on its mate */
     MIN_CLIP = 20, /* bases; a part that scores MIN_SCORE may share the rest with the primary */
 
     NO_PLACEMENT = INT16_MAX, /* as a cost */

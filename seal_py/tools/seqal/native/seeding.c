@@ -169,6 +169,15 @@ static void try_near_seeds(search *s) {
         }
 }
 
+/* Mates that both cover their whole fragment may be supported by the same seeds. Their MAPQ counts
+ * those once, and then rests on how rare all the seeds are: see evidence.c. */
+static bool is_supported_twice_over(const search *s) {
+    hit *const *best = s->best.hits;
+    if (!s->best.paired || is_diverged(s)) return false;
+    return insert_size(s, best[0], best[1]) <= min_int(s->reads[0]->length, s->reads[1]->length) &&
+           max_int(seed_support(s, best[0]), seed_support(s, best[1])) < SURE_SUPPORT;
+}
+
 void find_placement(search *s) {
     int budgets[2];
     for (int mate = 0; mate < s->read_count; mate++) take_unique_seeds(s, mate);
@@ -182,6 +191,7 @@ void find_placement(search *s) {
         take_seeds_by_rarity(s);
         try_near_seeds(s);
     }
+    if (is_supported_twice_over(s)) look_up_all_seeds(s, (int[]){true, true}), settle_hits(s);
     finish_search(s);
 }
 
