@@ -11,8 +11,8 @@ from seal_py.core.batch import Bytes
 from seal_py.core.errors import LostWork
 from seal_py.core.fast_zlib import zlib
 
-# Bytes. Few enough to stay in the processor's cache between the checksum and the copy.
-READ_BYTES = 1 << 20
+# Bytes. Few enough for the L3 cache, and enough to keep Python's steps under the GIL few.
+READ_BYTES = 4 << 20
 # Bytes. Enough to be worth a round trip.
 FETCH_BYTES = 8 << 20
 
