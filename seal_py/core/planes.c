@@ -33,7 +33,8 @@ INLINE void transpose_block(uint8_t *to, const uint8_t *from, int64_t size, bool
     uint32_t width = key_sizes[0], others = 0;
     for (int64_t i = 0; i < count; i++) others |= key_sizes[i] ^ width;
     if (others || count * width != size - head) memcpy(to + head, from + head, size - head);
-    else if (width == USUAL_KEY_BYTES) transpose(to + head, from + head, count, USUAL_KEY_BYTES, back);
+    else if (width == USUAL_KEY_BYTES)
+        transpose(to + head, from + head, count, USUAL_KEY_BYTES, back);
     else transpose(to + head, from + head, count, width, back);
 }
 

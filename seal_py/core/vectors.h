@@ -17,7 +17,8 @@ static inline uint64_t bits_of(byte_vector found) {
 #else
     uint64_t halves[2];
     __builtin_memcpy(halves, &found, sizeof halves);
-    for (int i = 0; i < 2; i++) halves[i] = (halves[i] & 0x8080808080808080) * 0x0002040810204081 >> 56;
+    for (int i = 0; i < 2; i++)
+        halves[i] = (halves[i] & 0x8080808080808080) * 0x0002040810204081 >> 56;
     return halves[0] | halves[1] << 8;
 #endif
 }

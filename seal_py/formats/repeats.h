@@ -197,8 +197,8 @@ INLINE size_t deflate_with(void find_repeats(encoder *), quick_deflater *d, cons
         make_pairs(d->pairs, d->codes.symbols);
         memset(d->recent, 0, sizeof d->recent);
     }
-    encoder writer = {first, .end = first + size, .recent = d->recent, .codes = &d->codes, .pairs = d->pairs,
-                      .stream = start_block(&d->codes, out)};
+    encoder writer = {first, .end = first + size, .recent = d->recent, .codes = &d->codes,
+                      .pairs = d->pairs, .stream = start_block(&d->codes, out)};
     encode(&writer, find_repeats);
     return end_block(&d->codes, &writer.stream) - out;
 }
