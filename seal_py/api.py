@@ -13,6 +13,7 @@ from seal_py.pipeline.call import call
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.reference import build_reference
 from seal_py.pipeline.seqal import seqal
+from seal_py.pipeline.somatic import somatic
 from seal_py.script.options import ScriptOptions, StreamOptions
 from seal_py.script.python_job import run_script
 from seal_py.script.stream_job import run_stream
@@ -30,7 +31,6 @@ from seal_py.tools.readsort.job import readsort
 from seal_py.tools.recab.job import recab_apply, recab_table
 from seal_py.tools.recab.options import ApplyOptions, CountOptions
 from seal_py.tools.seqal import AlignerOptions, build_index
-from seal_py.tools.somatic.job import somatic
 from seal_py.tools.somatic.options import SomaticOptions
 from seal_py.web.options import WebOptions
 from seal_py.web.server import serve

@@ -24,7 +24,11 @@ SLOW = [
     *("script/test_cluster.py", "script/test_python_job.py"),
     *("tools/call/test_same_records.py", "tools/recab/test_shared_cases.py"),
     *("tools/genotype/test_same_records.py", "tools/call/test_panels.py"),
-    *("tools/somatic/test_same_records.py", "pipeline/test_consensus.py"),
+    *(
+        "tools/somatic/test_same_records.py",
+        "tools/somatic/test_any_cpu.py",
+        "pipeline/test_consensus.py",
+    ),
     *("tools/seqal/test_indexing.py", "tools/seqal/test_records.py"),
 ]
 collect_ignore_glob = SLOW if os.environ.get("SEAL_QUICK") else []

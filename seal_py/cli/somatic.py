@@ -19,10 +19,23 @@ from seal_py.tools.somatic.options import SomaticOptions
 @click.option(
     "-o", "--output", required=True, metavar="OUT", help="A .vcf.gz, .vcf or .bcf, or - for a pipe."
 )
+@click.option(
+    "--recal-table",
+    metavar="TABLE",
+    help="Recalibrate the tumour first, if it was written with --keep-qualities.",
+)
+@click.option("--normal-recal-table", metavar="TABLE", help="The same for the normal.")
 @flags_for(declared(SomaticOptions))
 @job_options
 def command(
-    tumour: str, normal: str | None, reference: str, output: str, options: JobOptions, **flags: Any
+    tumour: str,
+    normal: str | None,
+    reference: str,
+    output: str,
+    recal_table: str | None,
+    normal_recal_table: str | None,
+    options: JobOptions,
+    **flags: Any,
 ) -> None:
     """Call and filter a tumour's SNVs and indels, as GATK's Mutect2 and its filters do.
 
@@ -35,7 +48,15 @@ def command(
           --germline-resource gnomad.vcf.gz --panel-of-normals pon.vcf.gz
       seal somatic x.bam --mitochondria -r GRCh38.fa -o x.mito.vcf.gz
     """
-    from seal_py.tools.somatic.job import somatic
+    from seal_py.pipeline.somatic import somatic
 
-    calling = SomaticOptions(**given(flags))
-    somatic(tumour, output, reference=reference, normal=normal, calling=calling, options=options)
+    somatic(
+        tumour,
+        output,
+        reference=reference,
+        normal=normal,
+        calling=SomaticOptions(**given(flags)),
+        recal_table=recal_table,
+        normal_recal_table=normal_recal_table,
+        options=options,
+    )

@@ -30,7 +30,7 @@ def lossy_setting(sample: Sample) -> str:
     if sample.gets_new_qualities and not sample.options.get("emit_original_quals"):
         return (
             "Recalibration has replaced the sequencer's qualities. To free these, run again with "
-            "--keep-qualities, which gives the same calls, or for tumours --emit-original-quals."
+            "--keep-qualities, which gives the same calls."
         )
     return ""
 

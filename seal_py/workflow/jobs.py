@@ -404,14 +404,25 @@ class Somatic(GroupJob, rule="somatic"):
     @property
     def after(self) -> list[Job]:
         own = ((stem, job) for stem in self.stems for job in own_jobs(self.plan, stem))
-        return [job for stem, job in own if self.plan.alignments(stem) in job.outputs]
+        aligning = [job for stem, job in own if self.plan.alignments(stem) in job.outputs]
+        return [*aligning, *(job for job in self._tables.values() if job.is_planned)]
 
     @property
     def flags(self) -> Flags:
         """The tumour's settings hold for both."""
         settings = self.plan.samples[self.stems[0]].settings
         reads = dict(zip(("", "normal"), map(self.plan.alignments, self.stems), strict=False))
-        return {key: settings.get(key) for key in ("reference", *offered(SomaticOptions))} | reads
+        own = {key: settings.get(key) for key in ("reference", *offered(SomaticOptions))}
+        return own | reads | {flag: job.outputs[0] for flag, job in self._tables.items()}
+
+    @property
+    def _tables(self) -> dict[str, Job]:
+        """By their flags, the tables of the alignments that have kept the sequencer's qualities."""
+        stems = zip(("recal_table", "normal_recal_table"), self.stems, strict=False)
+        tables = {flag: RecabTable(self.plan, stem) for flag, stem in stems}
+        return {
+            k: job for k, job in tables.items() if job.fits and not job.sample.gets_new_qualities
+        }
 
     @property
     def needs(self) -> needs.Needs:

@@ -29,11 +29,6 @@ def check_tumours(plan: Plan) -> None:
             raise InputError(f"The calls of {called} can't be named {name}. Rename one of them.")
         if len({plan.versions[each.reference] for each in samples}) > 1:
             raise InputError(f"{called} can't be called, as they have different references.")
-        if any(each.options.get("keep_qualities") and each.known_sites for each in samples):
-            raise InputError(
-                f"{called} would be called from qualities that are not recalibrated. "
-                "Leave out keep_qualities for somatic calls."
-            )
 
 
 def tumour_notes(plan: Plan) -> Iterator[str]:

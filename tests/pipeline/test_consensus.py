@@ -15,10 +15,10 @@ from seal_py.api import JobOptions
 from seal_py.core.errors import SealError
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.seqal import seqal
+from seal_py.pipeline.somatic import somatic
 from seal_py.simulate import Genome, Variants
 from seal_py.simulate.duplex import READ_STRUCTURE, DuplexLibrary, RareAlleles
 from seal_py.tools.consensus._kernels import MOST_TEMPLATES
-from seal_py.tools.somatic.job import somatic
 from tests.pipeline.bams import lines_in, read_groups_in, reads_in, record_of, write_fastq
 from tests.support import SEAL, held_at, seal
 

@@ -12,8 +12,8 @@ from seal_py.core.options import JobOptions
 from seal_py.pipeline.call import call
 from seal_py.pipeline.options import SeqalOptions
 from seal_py.pipeline.seqal import seqal
+from seal_py.pipeline.somatic import somatic
 from seal_py.tools.call.options import CallOptions
-from seal_py.tools.somatic.job import somatic
 from seal_py.tools.somatic.options import SomaticOptions
 from tests.support import SEAL, held_at, seal
 from tests.tools.call.donor import Record, haplotype, lines_in, random_bases, snp

@@ -5,9 +5,9 @@ import gzip
 import pysam
 import pytest
 
-from seal_py.api import CallOptions, JobOptions, SeqalOptions, call, seqal
+from seal_py.api import CallOptions, JobOptions, SeqalOptions, call, seqal, somatic
 from seal_py.core.errors import InputError, UsageError
-from tests.support import shared
+from tests.support import seal, shared
 
 GVCF = CallOptions(gvcf=True)
 
@@ -52,6 +52,27 @@ def test_the_calls_are_the_same_fused_and_through_the_table(folder, tmp_path):
     assert calls_in(folder / "kept.g.vcf.gz") == expected
     assert call_from(folder / "kept.bam", out, folder / "kept.recal.table") == expected
     assert call_from(folder / "kept.bam", out) != expected
+
+
+def test_a_tumour_and_its_normal_are_called_through_their_tables(folder, tmp_path):
+    """The normal is some first reads of the same sample, under another name."""
+    reference, sites = shared("human/ref.fa.gz"), [shared("human/known_sites.vcf.gz")]
+    normal = tmp_path / "normal.fastq"
+    lines = gzip.decompress(shared("human/NA12878_R1.fastq.gz").read_bytes()).splitlines(True)
+    normal.write_bytes(b"".join(lines[: 4 * 12_000]))
+    for name in "recal", "kept":
+        settings = SeqalOptions(known_sites=sites, keep_qualities=name == "kept", sample="n")
+        seqal(reference, normal, None, tmp_path / f"{name}.bam", settings)
+    expected, out = tmp_path / "recal.vcf.gz", tmp_path / "kept.vcf.gz"
+    somatic(folder / "recal.bam", expected, reference=reference, normal=tmp_path / "recal.bam")
+    command = (
+        *("somatic", folder / "kept.bam", "--normal", tmp_path / "kept.bam", "-r", reference),
+        *("--recal-table", folder / "kept.recal.table", "-o", out),
+    )
+    seal(*command, "--normal-recal-table", tmp_path / "kept.recal.table")
+    assert calls_in(out) == calls_in(expected)
+    seal(*command)
+    assert calls_in(out) != calls_in(expected)
 
 
 def test_a_table_is_not_applied_twice_or_to_other_reads(folder, tmp_path):

@@ -48,6 +48,17 @@ def test_each_tumour_is_paired_with_the_normal_of_its_individual(tmp_path, mode)
     assert words <= {*jobs[1].words({})}
 
 
+@pytest.mark.parametrize("mode", ["fused", "steps"])
+def test_samples_that_keep_their_qualities_are_called_through_their_tables(tmp_path, mode):
+    table = "sample,status,individual,keep_qualities n,0,A,yes t1,1,A,yes t2,1,A,no"
+    both, one = Somatic.all_in(plan_of(tmp_path, table, mode=mode, known_sites="af.vcf"))
+    normal = "--normal-recal-table=bam/n.recal.table"
+    assert [word for word in one.words({}) if "recal" in word] == [normal]
+    assert {normal, "--recal-table=bam/t1.recal.table"} <= {*both.words({})}
+    written = {name for job in both.after for name in job.files}
+    assert {"bam/n.recal.table", "bam/t1.recal.table"} <= written
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [

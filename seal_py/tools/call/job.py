@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any
 
 from seal_py.core.options import JobOptions, on_its_cluster
 from seal_py.core.run import Run
@@ -18,19 +18,11 @@ from seal_py.genome.reference_folder import ReferenceFiles
 from seal_py.genome.sex import Copies
 from seal_py.stages.alignment_input import AlignmentSplit, open_alignments
 from seal_py.stages.assay import find_assay_of_sorted
+from seal_py.stages.correction import Correction
 from seal_py.stages.sorted_input import SortedInput, read
-from seal_py.stages.steps import Step, Steps
+from seal_py.stages.steps import Steps
 from seal_py.tools.call.options import CallOptions
 from seal_py.tools.call.plan import CallPlan
-
-
-class Correction(Protocol):
-    """A step that changes the reads before they are called, by what one file says."""
-
-    @property
-    def url(self) -> str: ...
-
-    def step(self, header: Header, source: str) -> Step[Any]: ...
 
 
 @on_its_cluster

@@ -21,8 +21,9 @@ from seal_py.genome.contigs import lengths_in
 from seal_py.genome.reference_folder import fasta_of
 from seal_py.stages.alignment_input import open_alignments
 from seal_py.stages.assay import find_assay_of_sorted
+from seal_py.stages.correction import Correction
 from seal_py.stages.sorted_input import SortedInput
-from seal_py.stages.steps import Steps
+from seal_py.stages.steps import Step, Steps
 from seal_py.stages.variant_output import reserve_variants
 from seal_py.tools.somatic.circle import mitochondrion_in
 from seal_py.tools.somatic.filtering import filter_candidates, learn, write_calls
@@ -44,39 +45,45 @@ NOTED_CONTAMINATION = 0.02
 
 
 @on_its_cluster
-def somatic(
+def call_tumour(
     tumour: Location,
+    normal: Location | None,
     output: Location,
-    *,
     reference: Location,
-    normal: Location | None = None,
-    calling: SomaticOptions | None = None,
-    options: JobOptions | None = None,
+    calling: SomaticOptions | None,
+    corrections: Sequence[Correction | None],
+    options: JobOptions | None,
 ) -> dict[str, Any]:
-    """Call a tumour's variants, or a sample's heteroplasmy, from reads in coordinate order.
-
-    Returns the job's record, with the counts under "somatic" or "mitochondrion".
-    `OUTPUT.job.json` holds it too.
-    """
+    """`corrections` are the tumour's and the normal's."""
     urls = [absolute(each) for each in (tumour, normal) if each]
     target, fasta, calling = absolute(output), fasta_of(reference), calling or SomaticOptions()
     VariantWriter.for_name(target, None)
     if normal and calling.mitochondria:
         raise UsageError("--mitochondria calls one sample, so it can't go with --normal.")
     inputs, record = [*urls, fasta, *calling.files], f"{target}.job.json"
-    options, key = options or JobOptions(), (len(urls), calling)
+    inputs += [each.url for each in corrections if each]
+    options, key = options or JobOptions(), (len(urls), calling, [*map(bool, corrections)])
     run = Run("somatic", options, inputs=inputs, output=target, settings=key, record=record)
-    return run.perform(partial(_plan, urls, fasta, target, calling))
+    return run.perform(partial(_plan, urls, fasta, target, calling, corrections))
 
 
 def _plan(
-    urls: Sequence[str], fasta: str, output: str, calling: SomaticOptions, run: Run
+    urls: Sequence[str],
+    fasta: str,
+    output: str,
+    calling: SomaticOptions,
+    corrections: Sequence[Correction | None],
+    run: Run,
 ) -> dict[str, Any]:
     _refuse_one_file_as_both(urls)
     roles = dict(zip(("tumour", "normal"), urls, strict=False))
     files = [open_alignments(run, [url], fasta, role) for role, url in roles.items()]
     sources = ["standard input" if url == "-" else url for url in urls]
     samples = [Reads(source, file.header) for source, file in zip(sources, files, strict=True)]
+    before = [
+        [each.step(sample.header, sample.source)] if each else []
+        for each, sample in zip(corrections, samples, strict=False)
+    ]
     circle = _mitochondrion(samples[0]) if calling.mitochondria else None
     plan, writer = SomaticPlan(run, samples, fasta, calling, circle), reserve_variants(run, output)
     reads = []
@@ -85,13 +92,14 @@ def _plan(
             reads.append(SortedInput.survey(run, file.splits, source))
     assay = find_assay_of_sorted(run, calling.stated_assay, reads[0].splits)
     if circle:
-        steps = Steps([MitochondrionStep(*plan.finder(assay.is_amplicon), output, writer)])
-        figures = steps.over_splits(run, "unroll", reads[0].splits)
+        step = MitochondrionStep(*plan.finder(assay.is_amplicon), output, writer)
+        figures = Steps([*before[0], step]).over_splits(run, "unroll", reads[0].splits)
         return run.write_record({"assay": asdict(assay), **figures})
 
     finder, filters = plan.finder(assay.is_amplicon)
     shuffles = {ORIENTATIONS: Shuffle(spill_level=FAST)}
-    found = run.map("find", split_pair(run, reads, MARGIN), partial(_find, finder), shuffles)
+    splits = split_pair(run, reads, MARGIN)
+    found = run.map("find", splits, partial(_find, finder, before), shuffles)
     counts = run.reduce("orientations", found.shuffled[ORIENTATIONS], sum_counts).values
     orientation = Orientation.learn(summed(*np.hstack([np.empty((2, 0), np.int64), *counts])))
     judge = learn(found.values, filters, orientation)
@@ -109,9 +117,15 @@ def _plan(
     return run.write_record({"assay": asdict(assay), "somatic": names | figures})
 
 
-def _find(finder: Finder, split: PairSplit, task: Task) -> Found:
+def _find(
+    finder: Finder, before: Sequence[Sequence[Step[Any]]], split: PairSplit, task: Task
+) -> Found:
+    samples = [split.records(0, task), split.records(1, task)]
+    for number, steps in enumerate(before):
+        for step in steps:
+            samples[number] = map(step.start(split.interval, task).add_margin, samples[number])
     finding = Finding(finder, split.interval, task)
-    finding.add_samples(split.records(0, task), split.records(1, task))
+    finding.add_samples(*samples)
     return finding.finish()
 
 

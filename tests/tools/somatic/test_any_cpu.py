@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from seal_py.core.batch import Column
+from seal_py.pipeline.somatic import somatic
 from seal_py.tools.somatic import _special, circle, finding
 from seal_py.tools.somatic._native import Caller, unroll
-from seal_py.tools.somatic.job import somatic
 from seal_py.tools.somatic.options import SomaticOptions
 from tests.other_architecture import OTHER_KERNELS, cross_compile, on_other_architecture
 from tests.support import PROJECT, shared

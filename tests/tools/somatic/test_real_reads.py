@@ -3,7 +3,7 @@
 import pytest
 
 from seal_py.core.options import JobOptions
-from seal_py.tools.somatic.job import somatic
+from seal_py.pipeline.somatic import somatic
 from seal_py.tools.somatic.options import SomaticOptions
 from tests.support import shared
 from tests.tools.somatic.tumours import passing_alleles, records_in

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 
 from seal_py.core.options import JobOptions
-from seal_py.tools.somatic.job import somatic
+from seal_py.pipeline.somatic import somatic
 from seal_py.tools.somatic.options import SomaticOptions
 from tests.tools.call.donor import READ_LENGTH, Case, aligned, haplotype, lines_in
 
