@@ -13,8 +13,8 @@ enum {
     PLACES_FOR_FIRST_SEEDS = 48,
     PLACES_FOR_FEW_SEEDS = 24,
     /* With all seeds, while fewer than three disjoint ones are taken, or three, or more: */
-    PLACES_IF_LIKELY = 1000,
-    PLACES_IF_POSSIBLE = 300,
+    PLACES_IF_LIKELY = 800,
+    PLACES_IF_POSSIBLE = 200,
     PLACES_IF_UNLIKELY = 40,
 
     LEAST_REPEATED_PERCENT = 60, /* of a read's seeds: a close copy shares about as many */

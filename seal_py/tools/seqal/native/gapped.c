@@ -152,13 +152,22 @@ static int settle_if_unlikely(search *s, hit *h, bool leftward, extension *e) {
     return e->settled ? e->cost : min_int(e->cost, CHEAPEST_GAP);
 }
 
+/* An extension starts at a mismatch. If it cannot afford a gap and another edit, the gap must come
+ * first, and all the rest must match. That spares a band for most reads with two errors. */
+static bool lacks_only_gap(const search *s, const hit *h, bool leftward, const band *b) {
+    enum { NEAR = LIKELY_RUN + (MISMATCH_COST + 1) / INSERTED_BASE_COST };
+    if (b->bound > CHEAPEST_GAP + MISMATCH_COST || b->rows < NEAR) return false;
+    int start = leftward ? h->anchor_start - NEAR : h->anchor_end;
+    return !s->reads[h->mate]->has_unknown && !has_run_nearby(s, h, (span){start, start + NEAR});
+}
+
 static int band_effort(int rows, int width) { return (rows + 8) * ((width + 31) / 32 * 32); }
 
 /* Replaces the extension if gaps bring its cost below both its own and `bound`. */
 static void extend_with_gaps(search *s, hit *h, bool leftward, int bound, extension *e) {
     band b = {e->query, e->target, e->length, .costs = s->band_costs, min_int(bound, e->cost)};
     int for_bases = b.bound - 1 - GAP_OPEN_COST;
-    if (for_bases < DELETED_BASE_COST || e->settled) return;
+    if (for_bases < DELETED_BASE_COST || e->settled || lacks_only_gap(s, h, leftward, &b)) return;
     b.origin = min_int(for_bases / INSERTED_BASE_COST, MAX_INSERTION);
     b.width = min_int(b.origin + 1 + for_bases / DELETED_BASE_COST, MAX_BAND);
     fetch_target(s, h, leftward, b.rows + (b.width + 31) / 32 * 32 - b.origin, e);

@@ -39,7 +39,8 @@ static inline int cost_of_bits(uint64_t mismatches, uint64_t unknown) {
     return cost;
 }
 
-static walk walk_diagonal(const search *s, const hit *h, span inside) {
+static inline __attribute__((always_inline)) walk walk_diagonal(const search *s, const hit *h,
+                                                                span inside, bool has_unknown) {
     const query *q = s->reads[h->mate];
     mark run = {inside.start, inside.start};
     int32_t cost = 0, lowest = start_key(run);
@@ -48,7 +49,7 @@ static walk walk_diagonal(const search *s, const hit *h, span inside) {
         uint64_t bits =
             mismatches_at(q, h->reverse, from, s->genome, h->diagonal + from, inside.end - from);
         if (!bits) continue;
-        uint64_t unknown = q->has_unknown ? bits & bases_at(q->unknown[h->reverse], from) : 0;
+        uint64_t unknown = has_unknown ? bits & bases_at(q->unknown[h->reverse], from) : 0;
         /* A mismatch that closely follows another ends no best alignment, and one that another
          * closely follows starts none. So most of those in unrelated sequence need no visit. */
         uint64_t late = (bits ^ unknown) << 2, early = (bits ^ unknown) >> 2;
@@ -101,7 +102,8 @@ void measure_hit(search *s, hit *h) {
     h->contig = contig_at(s, h->diagonal + h->anchor_start);
     span inside = {max_int64(h->contig->start - h->diagonal, 0),
                    min_int64(h->contig->end - h->diagonal, length)};
-    walk w = walk_diagonal(s, h, inside);
+    walk w = s->reads[h->mate]->has_unknown ? walk_diagonal(s, h, inside, true)
+                                            : walk_diagonal(s, h, inside, false);
     int core = cost_before(w.end) - cost_before(w.start);
     int aligned = w.end.offset - w.start.offset;
     int rate = core > CHANCE_COST ? (core - CHANCE_COST) * 256 / aligned : 0;
