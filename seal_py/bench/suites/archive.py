@@ -1,6 +1,8 @@
 """What is kept: the sizes of BAM and CRAM on real reads, and what CRAM adds to the job."""
 
 import gzip
+import os
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +13,9 @@ from seal_py.bench.reads import Reads, given
 from seal_py.bench.references import FASTA, RealSample, Reference, fingerprint
 from seal_py.bench.results import Bars, Figure, Findings, at_most, ratio
 from seal_py.bench.session import Bench
+from seal_py.core.options import JobOptions
 from seal_py.formats.fasta import read_fasta
+from seal_py.pipeline.read_sums import sum_alignments
 
 # What A, C, G and T become. Each keeps complements, so the reads fit their genome as before.
 SPELLINGS = (b"ACGT", b"TCGA", b"AGCT", b"TGCA", b"CATG", b"GATC", b"CTAG", b"GTAC")
@@ -52,7 +56,24 @@ def run(bench: Bench) -> Findings:
             bam = cpu["BAM" + "".join(name.partition(",")[1:])]
             basis = "The job's CPU time to CRAM over that to BAM"
             yield Figure(f"{name}: cost of the job", cpu[name] / bam, "×", at_most(1.25), basis)
+        if name == "CRAM 3.0, qualities kept":
+            basis = "CPU time to decode and sum it for seal clean, over that of samtools fastq"
+            yield Figure(
+                f"{name}: cost of the check", _check(bench, reads, output), "×", None, basis
+            )
     yield Bars("Size", "Bytes a read", {name: size / reads.count for name, size in sizes.items()})
+
+
+def _check(bench: Bench, reads: Reads, cram: Path) -> float | None:
+    """It is timed in this process, as one start of Python serves all of a folder's samples."""
+    if not bench.find("samtools"):
+        return None
+    fasta = reads.reference.fasta
+    command = ["samtools", "fastq", "--reference", fasta, cram]
+    peer = bench.time("samtools fastq of the CRAM", command, output=Path(os.devnull))
+    started = time.process_time()
+    sum_alignments(str(cram), str(fasta), JobOptions(1, cluster=None))
+    return ratio(time.process_time() - started, peer.cpu)
 
 
 def _size_by_samtools(bench: Bench, reads: Reads, file: Path) -> int | None:
