@@ -23,6 +23,7 @@ enum {
     TIMES_AS_MANY = 4,     /* see close_seeds_like */
     PLACES_IN_A_STEP = 48, /* of seeds that are taken together, so that cache misses overlap */
 
+    KEYS_AT_ONCE = 8,      /* in a vector: whole ones spare each loop an unpredictable end */
     KEYS_PER_PLACE = 1024, /* a seed's key is its count of places, and then its number */
     CLOSED = TOO_MANY * KEYS_PER_PLACE,
 };
@@ -41,14 +42,16 @@ static int places_for_copies(const query *q) {
 /* Seeds that overlap share most of their places, unless one has several times as many. */
 static void close_seeds_like(copy_search *c, const seed *taken) {
     int32_t offset = taken->offset, more = TIMES_AS_MANY * taken->found.count * KEYS_PER_PLACE;
-    for (int i = 0, count = c->seed_count; i < count; i++) {
+    for (int i = 0, count = c->seed_count & -KEYS_AT_ONCE; i < count; i++) {
         bool alike = (abs(c->offsets[i] - offset) < SEED_LENGTH) & (c->keys[i] < more);
         c->keys[i] = alike ? CLOSED : c->keys[i];
     }
 }
 
 static void list_open_seeds(const query *q, copy_search *c) {
-    c->seed_count = q->seed_count;
+    c->seed_count = (q->seed_count + KEYS_AT_ONCE - 1) & -KEYS_AT_ONCE;
+    for (int i = 1; i <= KEYS_AT_ONCE; i++)
+        c->keys[c->seed_count - i] = CLOSED, c->offsets[c->seed_count - i] = 0;
     for (int i = 0; i < q->seed_count; i++) {
         int count = q->seeds[i].found.count;
         c->keys[i] = count < 2 ? CLOSED : count * KEYS_PER_PLACE + i;
@@ -64,7 +67,7 @@ static bool take_rarest_seeds(search *s, int mate, copy_search *c, int highest_c
     int count = 0;
     for (int before = c->places;;) {
         int32_t key = CLOSED;
-        for (int i = 0; i < c->seed_count; i++) key = min_int(key, c->keys[i]);
+        for (int i = 0; i < (c->seed_count & -KEYS_AT_ONCE); i++) key = min_int(key, c->keys[i]);
         int places = c->places + key / KEYS_PER_PLACE;
         if (key == CLOSED || (count && places > before + PLACES_IN_A_STEP) ||
             places > places_for_copies(q))

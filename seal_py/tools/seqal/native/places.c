@@ -59,8 +59,10 @@ void finish_probes(const genome *genome, query *q, burst *lines) {
     int count = 0, single = 0, repeated = 0, common = 0;
     int64_t last = 0;
     clear_bits(q->unique_starts, q->length);
-    for (seed *seed = q->seeds, *end = seed + q->seed_count; seed < end; seed++) {
-        slot found = seed->found = finish_probe(seed->probe);
+    const seed *end = q->seeds + q->seed_count;
+    for (seed *seed = q->seeds; seed < end; seed++) seed->found = finish_probe(seed->probe);
+    for (const seed *seed = q->seeds; seed < end; seed++) {
+        slot found = seed->found;
         candidate c = q->unique[count] = candidate_at(q, seed, found.value);
         int64_t key = 2 * diagonal_of(c) + is_reverse(c);
         count += (found.count == 1) & (key != last), last = found.count == 1 ? key : last;
