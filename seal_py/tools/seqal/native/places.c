@@ -74,8 +74,6 @@ void finish_probes(const genome *genome, query *q, burst *lines) {
     q->unique_count = count, q->single_count = single;
     q->repeated_count = repeated, q->common_count = common;
     for (int i = 0; i < count; i++) want_diagonal(genome, q, diagonal_of(q->unique[i]), lines);
-    if (count)
-        add_to_burst_if(lines, block_of(&genome->ambiguous, diagonal_of(q->unique[0])), true);
 }
 
 /* The places of some seeds, a batch at a time. Memory is asked for each batch one turn ahead. */

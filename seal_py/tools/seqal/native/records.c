@@ -71,9 +71,10 @@ static uint64_t ambiguous_bases(const genome *genome, int64_t position, int coun
 }
 
 /* Works out MD, NM and AS. As in samtools calmd, an ambiguous base never matches. */
-static void compare_with_genome(const search *s, const hit *h, description *d) {
+static void compare_with_genome(search *s, const hit *h, description *d) {
     const query *q = s->reads[h->mate];
-    bool ambiguous = stretch_from(&s->genome->ambiguous, h->start)->start < h->end;
+    const stretch *run = recall_stretch(&s->genome->ambiguous, s->last_runs, h->start);
+    bool ambiguous = run->start < h->end;
     if (h->score == q->length && !ambiguous) {
         d->edits = 0, d->score = h->score, d->md_length = put_decimal(d->md, q->length) - d->md;
         return;
@@ -115,7 +116,7 @@ static void compare_with_genome(const search *s, const hit *h, description *d) {
 
 static int contig_of(const search *s, const hit *h) { return h->contig - s->genome->contigs.items; }
 
-static void describe(const search *s, const hit *h, description *d) {
+static void describe(search *s, const hit *h, description *d) {
     int after = s->reads[h->mate]->length - h->read_end;
     d->op_count = 0;
     d->contig = contig_of(s, h), d->position = h->start - h->contig->start;
@@ -146,7 +147,7 @@ static uint8_t *put_contig_name(uint8_t *to, const search *s, const description 
     return put_bytes(to, s->genome->names + name[0], name[1] - name[0]);
 }
 
-static uint8_t *put_other_places_tag(uint8_t *to, const search *s, const piece *p) {
+static uint8_t *put_other_places_tag(uint8_t *to, search *s, const piece *p) {
     to = put_bytes(to, "XAZ", 3);
     for (int i = 0; i < p->other_count; i++) {
         description d;
@@ -227,7 +228,7 @@ static bam_record fixed_fields(const search *s, record_source r) {
     return record;
 }
 
-static uint8_t *put_alignment_tags(uint8_t *to, const search *s, record_source r) {
+static uint8_t *put_alignment_tags(uint8_t *to, search *s, record_source r) {
     if (r.own) {
         to = put_number_tag(to, "NM", r.own->edits);
         to = put_text(put_bytes(to, "MDZ", 3), r.own->md, r.own->md_length), *to++ = 0;
@@ -243,7 +244,7 @@ static uint8_t *put_alignment_tags(uint8_t *to, const search *s, record_source r
     return count > 1 ? put_other_pieces_tag(to, s, r.pieces, count, r.own) : to;
 }
 
-static void write_record(const search *s, record_source r, const char *read_group,
+static void write_record(search *s, record_source r, const char *read_group,
                          int read_group_length, output *out) {
     const query *q = s->reads[r.mate];
     bam_record *record = (bam_record *)(out->data + out->size);
@@ -274,7 +275,7 @@ static void write_record(const search *s, record_source r, const char *read_grou
     out->ends[out->count++] = out->size = to - out->data;
 }
 
-void write_records(const search *s, const char *read_group, int read_group_length, output *out) {
+void write_records(search *s, const char *read_group, int read_group_length, output *out) {
     description pieces[2][MAX_PIECES];
     for (int mate = 0; mate < s->read_count; mate++)
         for (int i = 0; i < s->piece_counts[mate]; i++) {

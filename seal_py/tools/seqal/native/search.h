@@ -51,7 +51,7 @@ enum {
     HIT_BINS = 4096,
     HIT_BIN_BITS = 10,   /* diagonals in a bin: most windows for a mate touch two bins */
     RESCUE_BUCKETS = 4096,
-    REGIONS = 512,   /* see contig_at */
+    REGIONS = 512,   /* see recall_stretch */
     REGION_BITS = 23, /* of a position: a human genome then has fewer regions than that */
 };
 
@@ -159,7 +159,7 @@ typedef struct {
     candidate near_misses[2][MAX_NEAR_MISSES + 1]; /* sifted out, but perhaps good enough for XA */
     int near_miss_counts[2];
     burst lines; /* what new hits will need, until it is asked for */
-    const stretch *last_contigs[REGIONS];
+    const stretch *last_contigs[REGIONS], *last_runs[REGIONS];
     hit *bins[HIT_BINS];
     hit hits[MAX_HITS];
     uint32_t cigars[CIGAR_POOL];
@@ -232,19 +232,23 @@ STAGE void add_alt_piece(search *s, int mate);
 STAGE void list_other_places(search *s, piece *p);
 STAGE bool add_more_copies(search *s, int mate, copy_search *c, int highest_cost);
 STAGE int64_t most_record_bytes(const search *s, int read_group_length);
-STAGE void write_records(const search *s, const char *read_group, int read_group_length,
-                         output *out);
+STAGE void write_records(search *s, const char *read_group, int read_group_length, output *out);
 
 enum { MAX_BESIDE = 32 }; /* of a mate's hits beside one hit: only tandem repeats have more */
 
 static inline uint32_t cigar_op(int kind, int length) { return (uint32_t)length << 4 | kind; }
 
-/* A large genome's table of contigs does not stay in the caches, but each region's last does. */
-static inline const stretch *contig_at(search *s, int64_t position) {
-    const stretch **last = s->last_contigs + (uint64_t)position / (1 << REGION_BITS) % REGIONS;
-    if (!*last || position < (*last)->start || position >= (*last)->end)
-        *last = stretch_from(&s->genome->contigs, position);
+/* As stretch_from. A large genome's blocks do not stay in the caches, but each region's last does. */
+static inline const stretch *recall_stretch(const stretches *all, const stretch **by_region,
+                                            int64_t position) {
+    const stretch **last = by_region + (uint64_t)position / (1 << REGION_BITS) % REGIONS;
+    if (!*last || position >= (*last)->end || (*last > all->items && position < (*last)[-1].end))
+        *last = stretch_from(all, position);
     return *last;
+}
+
+static inline const stretch *contig_at(search *s, int64_t position) {
+    return recall_stretch(&s->genome->contigs, s->last_contigs, position);
 }
 
 static inline bool is_alt(const hit *h) { return h->contig->label; }
