@@ -34,7 +34,8 @@ static hit *best_on_alt(search *s, const hit *primary, bool only_open_to_gaps) {
 void add_alt_piece(search *s, int mate) {
     const hit *primary = s->pieces[mate][0].hit;
     if (!s->piece_counts[mate] || !primary->cost || is_alt(primary) || !any_on_alt(s)) return;
-    seed_alts(s, mate);
+    /* A place that is not among the hits has an edit in every seed that has been taken. */
+    if (MISMATCH_COST * disjoint_seeds_taken(s->reads[mate]) < primary->cost) seed_alts(s, mate);
     hit *h;
     for (int i = 0; i < MAX_GAPPED_ALTS && (h = best_on_alt(s, primary, true)); i++)
         try_gaps(s, h, h->cost, LONG_GAPS);
