@@ -41,8 +41,10 @@ void add_alt_piece(search *s, int mate) {
         try_gaps(s, h, h->cost, LONG_GAPS);
     h = best_on_alt(s, primary, false);
     if (!h || h->score <= primary->score || h->peak < MIN_SCORE) return;
-    seed_part(s, mate, (span){0, s->reads[mate]->length}, 0); /* for its rivals */
-    add_supplementary(s, best_on_alt(s, primary, false));
+    seed_part(s, mate, (span){0, s->reads[mate]->length}, 0);
+    for (hit *rival = s->hits; rival < s->hits + s->hit_count; rival++)
+        if (rival->mate == mate && !rival->measured) measure_hit(s, rival);
+    add_supplementary(s, h);
 }
 
 static bool goes_before(const hit *a, const hit *b) {

@@ -308,7 +308,7 @@ static void appeal(search *s, hit *h) {
     if (!h->searched_beside) search_beside(s, h, false);
     hit *mates[MAX_BESIDE];
     for (int i = mates_of(s, h, mates); i--;)
-        if (!mates[i]->fully_gapped)
+        if (!mates[i]->fully_gapped || mates[i]->gaps_tried == LIKELY_GAPS)
             mates[i]->floor = min_int(mates[i]->floor, CHEAPEST_GAP + handicap(s, mates[i]));
     refine_pairs(s, h);
     settle_hits(s);

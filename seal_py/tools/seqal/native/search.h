@@ -36,6 +36,7 @@ enum {
     USUAL_DIVERGENCE = 15, /* see penalties.c: errors and variants alone seldom give more */
 
     PLAIN_SUPPORT = 2, /* disjoint seeds with which a read of a pair does not lean on its mate */
+
     MIN_CLIP = 20, /* bases; a part that scores MIN_SCORE may share the rest with the primary */
 
     NO_PLACEMENT = INT16_MAX, /* as a cost */
@@ -238,7 +239,7 @@ enum { MAX_BESIDE = 32 }; /* of a mate's hits beside one hit: only tandem repeat
 
 static inline uint32_t cigar_op(int kind, int length) { return (uint32_t)length << 4 | kind; }
 
-/* As stretch_from. A large genome's blocks do not stay in the caches, but each region's last does. */
+/* As stretch_from. A large genome's blocks leave the caches, but each region's last stays. */
 static inline const stretch *recall_stretch(const stretches *all, const stretch **by_region,
                                             int64_t position) {
     const stretch **last = by_region + (uint64_t)position / (1 << REGION_BITS) % REGIONS;
