@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_NAME_LENGTH = 254 };
+enum { MAX_NAME_LENGTH = 254, BLOCK = 16 /* bytes in the narrowest vector */ };
 
 static inline int is_blank(uint8_t c) { return c == '\n' || c == '\r' || c == ' ' || c == '\t'; }
 
@@ -79,9 +79,17 @@ static inline line take_line(uint8_t **next, uint8_t *end) {
     return (line){start, stop - start, newline != NULL};
 }
 
+static inline int are_eight_printable(const uint8_t *text) {
+    uint64_t word, each = 0x0101010101010101;
+    memcpy(&word, text, sizeof word);
+    return !((word | (word - '!' * each) | (word + each)) & 0x80 * each);
+}
+
 static read_fault parse_name(const uint8_t *text, line header, read_fields *read) {
     const uint8_t *name = header.start + 1;
     int64_t length = 0, room = header.length - 1;
+    while (length + 8 <= room && are_eight_printable(name + length)) length += 8;
+    if (room >= 8 && length + 8 > room && are_eight_printable(name + room - 8)) length = room;
     while (length < room && (uint8_t)(name[length] - '!') <= '~' - '!') length++;
     if (length == 0 || name[0] == '@' || (length < room && !is_blank(name[length])))
         return BAD_NAME;
@@ -93,20 +101,33 @@ static read_fault parse_name(const uint8_t *text, line header, read_fields *read
     return READ_OK;
 }
 
-/* This loop and the next have no branches, so that the compiler makes them SIMD. */
-static int are_bases(const uint8_t *bases, int length) {
+/* This loop and the next have no branches, so that the compiler makes them SIMD. Their callers end
+ * with a block that overlaps the one before, or the last bytes would take as long as the rest. */
+static inline int are_letters(const uint8_t *bases, int length) {
     uint8_t wrong = 0;
+#pragma GCC unroll 1
     for (int i = 0; i < length; i++)
         wrong |= ((uint8_t)((bases[i] | 32) - 'a') >= 26) & (bases[i] != '.');
     return !wrong;
 }
 
+static inline void widen_range(const uint8_t *bytes, int count, uint8_t *lowest, uint8_t *highest) {
+    uint8_t low = *lowest, high = *highest;
+#pragma GCC unroll 1
+    for (int i = 0; i < count; i++)
+        low = bytes[i] < low ? bytes[i] : low, high = bytes[i] > high ? bytes[i] : high;
+    *lowest = low, *highest = high;
+}
+
+static int are_bases(const uint8_t *bases, int length) {
+    if (length < BLOCK) return are_letters(bases, length);
+    return are_letters(bases, length & -BLOCK) & are_letters(bases + length - BLOCK, BLOCK);
+}
+
 static read_fault check_qualities(uint8_t *qualities, int length, read_rules rules) {
     uint8_t lowest = 255, highest = 0;
-    for (int i = 0; i < length; i++) {
-        lowest = qualities[i] < lowest ? qualities[i] : lowest;
-        highest = qualities[i] > highest ? qualities[i] : highest;
-    }
+    widen_range(qualities, length < BLOCK ? length : length & -BLOCK, &lowest, &highest);
+    if (length >= BLOCK) widen_range(qualities + length - BLOCK, BLOCK, &lowest, &highest);
     if (lowest < '!' || highest > '~') return BAD_QUALITY;
     if (lowest < rules.offset || (lowest >= '@' && highest > rules.highest_usual))
         return OTHER_ENCODING;
