@@ -114,9 +114,10 @@ def speed_figure(name: str, other: str, value: float | None, target: Target | No
 def baseline_figures(name: str, ours: Cost, theirs: Cost, target: Target) -> list[Figure]:
     """The kernel's time varies most, with what a fresh page of the cache costs."""
     in_user_mode = (theirs.cpu - theirs.system) / (ours.cpu - ours.system)
+    basis = "The baseline's user time over Seal's, for the whole command"
     return [
         speed_figure(name, "the baseline", theirs.cpu / ours.cpu, target),
-        Figure(f"{name}: the same, in user time", in_user_mode, "×"),
+        Figure(f"{name}: the same, in user time", in_user_mode, "×", basis=basis),
     ]
 
 
