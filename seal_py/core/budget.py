@@ -14,6 +14,8 @@ class Budget:
     memory: int
     aside: int = 0
     """What the plan has taken for itself. Splits ignore it, so that they stay as they were."""
+    threads: int = 64
+    """The tasks that share one GIL."""
 
     @property
     def split_bytes(self) -> int:
@@ -40,8 +42,11 @@ class Budget:
 
     @property
     def batch_bytes(self) -> int:
-        """What compiled code gets at a time. Python's step between two takes some 0.2 ms."""
-        return _between(32 << 10, self.memory // 32, 24 << 20)
+        """What compiled code gets at a time. Python's step between two takes some 0.2 ms.
+
+        A few threads gain from batches that stay in the L3 cache, and many from fewer steps.
+        """
+        return _between(32 << 10, self.memory // 32, min(max(self.threads * 3, 4), 24) << 20)
 
     @property
     def fan_in(self) -> int:

@@ -7,6 +7,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from seal_py import __version__
@@ -108,7 +109,7 @@ class Run(MapReduce):
         if self.executor.in_process:
             whole = self.executor.task_memory
             left = max(whole - total // self.executor.slots, LEAST_TASK_MEMORY)
-            self.budget = Budget(left, whole - left)
+            self.budget = replace(self.budget, memory=left, aside=whole - left)
         if (least := PROCESS_MEMORY + total) > cap:
             self.note(
                 f"With {' and '.join(name for name, its in self._aside.items() if its >> 20)}, "
@@ -197,7 +198,7 @@ class Run(MapReduce):
         while True:
             self.stages = []
             self._aside: dict[str, int] = {}
-            self.budget = Budget(self.executor.task_memory)
+            self.budget = Budget(self.executor.task_memory, threads=self.executor.slots)
             self.outputs.clear()
             try:
                 result = plan(self)
