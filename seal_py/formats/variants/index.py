@@ -59,7 +59,7 @@ def vcf_index(
     contigs, windows = np.divmod(reaches["window"], 1 << 32)
     reaches["window"] = used.searchsorted(contigs) << 32 | windows
     entries = IndexEntries(chunks, reaches)
-    listed = b"".join(names[contig].encode() + b"\0" for contig in used)
+    listed = b"".join(names[contig].encode() + b"\0" for contig in used.tolist())
     settings = _VCF_SETTINGS + struct.pack("<i", len(listed)) + listed
     # A BAM's index has the count of contigs, and then the same sections.
     extension, content = entries.to_file([max(lengths)] * len(used))
