@@ -416,7 +416,7 @@ class Somatic(GroupJob, rule="somatic"):
         return own | reads | {flag: job.outputs[0] for flag, job in self._tables.items()}
 
     @property
-    def _tables(self) -> dict[str, Job]:
+    def _tables(self) -> dict[str, SampleJob]:
         """By their flags, the tables of the alignments that have kept the sequencer's qualities."""
         stems = zip(("recal_table", "normal_recal_table"), self.stems, strict=False)
         tables = {flag: RecabTable(self.plan, stem) for flag, stem in stems}
