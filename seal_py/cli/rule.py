@@ -1,5 +1,6 @@
 """`seal rule`, by which the Snakefile's rules act in a run's folder. It is not for users."""
 
+import os
 import shlex
 import sys
 from functools import partial
@@ -14,6 +15,8 @@ from seal_py.core.secrets import masked
 @click.group("rule")
 def command() -> None:
     """What the workflow's rules call, in the output folder."""
+    # Snakemake has set it to the job's threads, each of which would spin as numpy is imported.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 @command.command()
