@@ -97,7 +97,7 @@ def job_options(command: Command) -> Command:
         flags |= click.get_current_context().obj or {}  # What a workflow's job adds.
         size = None if memory is None else parse_size(memory)
         options = JobOptions(memory=size, **flags)
-        reuse_freed_memory(options.task_memory(options.threads))
+        reuse_freed_memory(options.task_memory(options.threads), options.threads)
         on_its_cluster(command)(options=options, **arguments)
 
     return _with_flags(with_options)

@@ -76,7 +76,7 @@ class LocalAgent(Agent):
 
     async def setup(self, worker: Worker) -> None:
         start_logging()
-        reuse_freed_memory(self.task_memory)
+        reuse_freed_memory(self.task_memory, worker.state.nthreads)
         if not self._layout.temporary:
             self.disk = Disk(Path(self._layout.folder, f"worker-{worker.name + 1}"))
         await super().setup(worker)
@@ -146,7 +146,7 @@ def serve_worker(
     file: storage.Location, disk: Disk, rack: str, threads: int, task_memory: int, host: str | None
 ) -> None:
     """Serve until the cluster is stopped. A scheduler that is lost is waited for."""
-    reuse_freed_memory(task_memory)
+    reuse_freed_memory(task_memory, threads)
 
     async def serve_once() -> bool:
         connection = await asyncio.to_thread(_find_scheduler, file)

@@ -7,6 +7,7 @@ from seal_py.core._blocks import FAST as FAST
 from seal_py.core._blocks import LIGHT as LIGHT
 from seal_py.core._blocks import STORED as STORED
 from seal_py.core._rows import Rows
+from seal_py.core.allocator import release_surplus
 from seal_py.core.batch import Batch
 from seal_py.core.partition import BalancedRanges, Partitioner
 from seal_py.core.sorting import sort_batches
@@ -47,6 +48,7 @@ class SortBuffer:
 
     def spill(self) -> None:
         self._spills.append(self._write_held().whole())
+        release_surplus()
 
     def finish(self) -> Spill:
         if not self._spills:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seal_py.core import storage
+from seal_py.core.allocator import release_surplus
 from seal_py.core.batch import Batch
 from seal_py.core.budget import Budget
 from seal_py.core.errors import SealError
@@ -137,6 +138,7 @@ class Task:
             raise
         finally:
             self._buffers.clear()  # They point back at the task, and may hold much memory.
+            release_surplus()
         seconds = time.thread_time() - started
         return Outcome(value, self._counters, self._tallies, spills, self._files, seconds, reads)
 
