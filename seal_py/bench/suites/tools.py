@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import pysam
+
 from seal_py.bench import aligners
 from seal_py.bench.measure import Command
 from seal_py.bench.reads import headline_reads
@@ -45,10 +47,17 @@ def run(bench: Bench) -> Findings:
         marking = aligners.samtools_marking(bench, "-", marked, f"{MEMORY_MB}M")
         time("samtools markdup", marked, collate, *marking)
     if picard:
-        files = ("-I", ordered, "-O", marked, "-M", work / "picard.txt", "--TMP_DIR", work)
+        empty = work / "no-reads.bam"
+        with pysam.AlignmentFile(str(ordered)) as file:
+            pysam.AlignmentFile(str(empty), "wb", template=file).close()
+        files = ("-O", marked, "-M", work / "picard.txt", "--TMP_DIR", work)
         command = ["PicardCommandLine", "MarkDuplicates", *files, "--COMPRESSION_LEVEL", 1]
+        command += ["--CREATE_INDEX", "true", "-I"]
         java = {"JAVA_OPTIONS": f"-Xmx{MEMORY_MB}m -XX:+UseSerialGC"}
-        time("Picard", marked, [*command, "--CREATE_INDEX", "true"], environment=java)
+        start_up = bench.time("Picard's start-up", [*command, empty], environment=java)
+        time("Picard", marked, [*command, ordered], environment=java)
+        cpu["Picard"] -= start_up.cpu
+        yield "Java's start-up is taken off Picard's time."
 
     if reads.sites:
         table, sites = work / "recal.table", ("--known-sites", reads.sites)
